@@ -1,0 +1,71 @@
+"""What the audit asks of an engine: count, sample, and look rows up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from amiss.findings import Cells, Example
+from amiss.table import Reading
+from amiss.tally import Tally, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """All that the checks see of a table.
+
+    Attributes
+    ----------
+    tallies
+        One for each column that can be audited, in the table's order.
+    sample
+        Every row of a table of up to 100,000 rows (fewer when it is very wide), and otherwise a
+        repeatable random sample. It has the tallies' types, null for NaN, and the word columns.
+    held
+        The rows that can be judged one by one: the whole table if it is in memory, else `sample`.
+    notes
+        What was guessed, sampled or skipped in reading and counting.
+    """
+
+    rows: int
+    tallies: Mapping[str, Tally]
+    sample: pl.DataFrame
+    held: pl.DataFrame
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Located:
+    """Where a finding's cells are: how many in all, the first 20 rows and places, and up to 3 examples."""
+
+    count: int
+    rows: tuple[Value, ...]
+    places: tuple[Value, ...]
+    examples: tuple[Example, ...]
+
+
+class Source(Protocol):
+    """A table, wherever it lives."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def unit(self) -> str: ...
+
+    @property
+    def reading(self) -> Reading: ...
+
+    def summarise(self, columns: Sequence[str]) -> Summary:
+        """Tally and sample these columns."""
+        ...
+
+    def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
+        """For each pair of cells and columns to show, find the rows. One pass serves them all."""
+        ...

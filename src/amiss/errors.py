@@ -1,0 +1,28 @@
+"""The one error that bad input raises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AmissError(ValueError):
+    """Bad input. The message names the cause and, where there is one, the way out."""
+
+
+class AmissWarning(UserWarning):
+    """Something was guessed, set aside or changed, and the caller should know."""
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> AmissError:
+    """Build the error for a name that is not among the choices.
+
+    >>> unknown("column", "prcie", ["price", "carat"])
+    AmissError("no column 'prcie'; did you mean 'price'?")
+    """
+    choices = list(choices)
+    folded = {choice.casefold().strip(): choice for choice in choices}
+    if close := get_close_matches(str(name).casefold().strip(), folded, n=1):
+        return AmissError(f"no {what} {name!r}; did you mean {folded[close[0]]!r}?")
+    listed = ", ".join(map(repr, choices[:10])) + (", ..." if len(choices) > 10 else "")
+    return AmissError(f"no {what} {name!r}; choose from {listed}")

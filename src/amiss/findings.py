@@ -1,0 +1,174 @@
+"""The plain records that an audit produces. Text, JSON, HTML and plans are all views of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from amiss.table import Reading
+from amiss.tally import Floats, Tally, Value
+
+Kind: TypeAlias = Literal[
+    "placeholder",
+    "cap",
+    "spike",
+    "heaping",
+    "coarse-date",
+    "extreme",
+    "unit-slip",
+    "mixture",
+    "combination",
+    "out-of-range",
+]
+Level: TypeAlias = Literal["warning", "note"]
+Cause: TypeAlias = Literal["error", "genuine", "signal", "unclear"]
+Role: TypeAlias = Literal["measure", "count", "category", "flag", "identifier", "date", "text", "constant", "empty"]
+
+# How many values and rows a finding lists; `Finding.cells` describes them all.
+LISTED = 20
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Another column of the row holds one of `values` (None is missing), or none of them if `negate`."""
+
+    column: str
+    values: tuple[Value | None, ...]
+    negate: bool = False
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells of one column, described so that any engine can find them in any batch.
+
+    A cell matches when it meets any of the tests that are set, and its row meets all of `where`.
+    In a column of numbers or dates, a string among `values` is a word such as "?". `below` and
+    `above` are strict, `between` includes both ends, and `day` is a day of the month, narrowed by `month`.
+    """
+
+    column: str
+    values: tuple[Value, ...] = ()
+    below: Value | None = None
+    above: Value | None = None
+    between: tuple[Value, Value] | None = None
+    day: int | None = None
+    month: int | None = None
+    where: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A change of unit: the true value is probably `value * factor + offset`."""
+
+    name: str
+    factor: float
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """A few hundred ordinary rows and the suspect ones, with the blamed column on the y axis."""
+
+    x_name: str
+    x: Floats
+    y: Floats
+    suspect_x: Floats
+    suspect_y: Floats
+    expected_y: Floats
+
+
+@dataclass(frozen=True)
+class Example:
+    """One flagged row: where people find it, and its cells in the blamed, related and a few more columns."""
+
+    place: Value
+    cells: Mapping[str, Value | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One cause of suspect values in one column.
+
+    Attributes
+    ----------
+    kind, level, cause
+        What was found, whether it deserves someone's time, and its likeliest explanation.
+    values, rows
+        Up to 20 distinct values, most suspect first, and up to 20 0-based positions (or keys).
+    count
+        How many cells are concerned.
+    related, group
+        The other columns that gave evidence, and the group of `by` in which it was found.
+    evidence
+        The figures behind the message, as JSON values.
+    impact
+        `total`, `mean`, `std` and `median` of the column, each also `_without` these cells.
+    cells
+        All the cells concerned. It is empty for a finding about the column as a whole.
+    blankable
+        No honest row is among `cells`, so a plan may blank them.
+    repair
+        The conversion that would bring the values into the body, if there is one.
+    places
+        `rows` as people see them: lines of the file, rows of the sheet, or keys.
+    """
+
+    kind: Kind
+    level: Level
+    cause: Cause
+    column: str
+    values: tuple[Value, ...] = ()
+    count: int
+    rows: tuple[Value, ...] = ()
+    related: tuple[str, ...] = ()
+    group: Value | None = None
+    message: str
+    advice: str
+    evidence: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    impact: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
+    cells: tuple[Cells, ...] = field(default=(), repr=False)
+    blankable: bool = field(default=False, repr=False)
+    repair: Repair | None = field(default=None, repr=False)
+    places: tuple[Value, ...] = field(default=(), repr=False)
+    examples: tuple[Example, ...] = field(default=(), repr=False, compare=False)
+    scatter: Scatter | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One audited column: everything in it (`tally`), and what is left without its placeholders (`body`)."""
+
+    name: str
+    role: Role
+    tally: Tally = field(repr=False)
+    body: Tally = field(repr=False)
+
+    @property
+    def missing(self) -> int:
+        return self.tally.missing
+
+    @property
+    def distinct(self) -> int:
+        return self.tally.distinct + len(self.tally.words)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outcome:
+    """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key."""
+
+    name: str
+    rows: int
+    columns: tuple[Column, ...]
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+    unit: str = "row"
+    reading: Reading = field(default_factory=Reading)
+    by: str | None = None
+    target: str | None = None
+    key: str | None = None
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """The findings that deserve someone's time."""
+        return tuple(finding for finding in self.findings if finding.level == "warning")

@@ -1,0 +1,1 @@
+"""The row-scoring algorithms, free of scikit-learn."""
