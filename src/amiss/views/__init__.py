@@ -1,0 +1,1 @@
+"""Text, JSON and HTML views of the plain records in findings.py."""

@@ -1,0 +1,64 @@
+"""A finding's picture in characters: two lines of bars, carets under the suspect ones, and labels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from amiss.findings import Finding
+from amiss.tally import Tally
+from amiss.views.escaping import clip, plain, span
+from amiss.views.histogram import Island, brief, histogram
+from amiss.views.marks import marked
+
+BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
+BINS = 40
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Lines of equal length, and the positions in them that are suspect."""
+
+    bars: list[str]
+    suspect: list[bool]
+    labels: str
+
+
+def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | None:
+    """Draw the finding in at most `width` cells, unless there is nothing to draw or no room."""
+    if by_day := finding.evidence.get("by_day"):
+        days = {cells.day for cells in finding.cells}
+        bars = [(count, day in days) for day, count in enumerate(by_day, 1)]
+        return _draw(bars, max(by_day), f"{'1':<14}{'15':<15}31  day of the month", glyphs, width)
+    if tally.type in ("text", "boolean") or len(tally) < 2:
+        return None
+    peaks = finding.kind in ("spike", "heaping")
+    marks = marked(tally, finding)
+    for bins in (BINS, BINS // 2):
+        drawn = histogram(tally, marks, bins, suspects=finding.values, peaks=peaks)
+        ends = list(dict.fromkeys(brief(tally, end) for end in drawn.ends))
+        thickness = min(bins // max(len(drawn.counts), 1), 4)
+        body = [(int(n), bool(m)) for n, m in zip(drawn.counts, drawn.marked, strict=True) for _ in range(thickness)]
+        scale = " (log scale) " if drawn.axis.log else " "
+        middle = ends[0] + (scale.center(len(body) - len("".join(ends))) + ends[1] if len(ends) > 1 else "")
+        parts = [*map(_island, drawn.left), (body + [(0, False)] * (len(middle) - len(body)), middle.ljust(len(body)))]
+        parts += map(_island, drawn.right)
+        bars = [bar for part, _ in parts for bar in [*part, *[(0, False)] * 4]][:-4]
+        if picture := _draw(bars, drawn.top, " // ".join(label for _, label in parts), glyphs, width):
+            return picture
+    return None
+
+
+def _island(island: Island) -> tuple[list[tuple[int, bool]], str]:
+    label = clip(plain(island.label), 24)
+    bars = [(0, False)] * span(label)
+    bars[(len(bars) - 1) // 2] = (island.count, island.marked > 0)
+    return bars, label
+
+
+def _draw(bars: list[tuple[int, bool]], top: int, labels: str, glyphs: str, width: int) -> Sketch | None:
+    if max(len(bars), span(labels)) > width:
+        return None
+    heights = [math.ceil(16 * min(count / max(top, 1), 1)) for count, _ in bars]
+    lines = ["".join(glyphs[min(max(height - floor, 0), 8)] for height in heights) for floor in (8, 0)]
+    return Sketch(lines, [suspect for _, suspect in bars], labels.rstrip())
