@@ -1,0 +1,7 @@
+"""Plans: what to do about each finding, written down so that it can be read, edited and repeated."""
+
+from amiss.treatment.entries import Entry, Valid
+from amiss.treatment.plan import Plan
+from amiss.treatment.proposing import Piece, Pieces, pieces, propose, propose_entries
+
+__all__ = ["Entry", "Piece", "Pieces", "Plan", "Valid", "pieces", "propose", "propose_entries"]
