@@ -1,0 +1,110 @@
+"""Tally columns that are in memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from amiss.engines import condensing
+from amiss.engines.plain import Plain, tally_type
+from amiss.table import word_column
+from amiss.tally import Ints, Tally
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Below this many rows, handing a column to another thread costs more than counting it.
+_THREADED_ROWS = 50_000
+
+
+def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequence[str]) -> dict[str, Tally]:
+    """Tally these columns of a plain frame."""
+    columns = {column.name: column for column in frame.get_columns()}
+
+    def tally(name: str) -> Tally:
+        column, plain, words = columns[name], plains[name], columns.get(word_column(name))
+        if plain == "text":
+            counted = text_tally(count_text(column))
+        else:
+            counted = condensing.condense(*runs(np.sort(numbers(column))), tally_type(plain))
+        return completed(counted, len(column), None if words is None else count_text(words))
+
+    return dict(zip(names, each(tally, names, rows=frame.height), strict=True))
+
+
+def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int) -> list[_Result]:
+    """Do some work on each column, on as many threads as Polars has if the columns are long."""
+    if rows < _THREADED_ROWS:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, items))
+
+
+def numbers(column: pl.Series) -> NDArray[Any]:
+    """The values of a plain column on a tally's scale, without the missing."""
+    present = column.drop_nulls() if column.has_nulls() else column
+    if column.dtype.is_numeric():
+        return present.to_numpy()
+    physical = present.to_physical().to_numpy().astype(np.int64, copy=False)
+    return physical // 1000 if column.dtype == pl.Time else physical
+
+
+def runs(ascending: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The distinct values of a sorted array, and their counts.
+
+    >>> runs(np.array([-0.0, 0.0, 2.5]))
+    (array([0. , 2.5]), array([2, 1]))
+    """
+    edges = np.ones(len(ascending) + 1, dtype=bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=edges[1:-1])
+    starts = np.flatnonzero(edges)
+    values = ascending[starts[:-1]]
+    values += 0  # turns -0.0 into 0.0
+    return values, starts[1:] - starts[:-1]
+
+
+def count_text(column: pl.Series) -> pl.DataFrame:
+    """The distinct texts, as `value`, and their `rows`."""
+    return column.drop_nulls().alias("value").value_counts(name="rows")
+
+
+def text_tally(counted: pl.DataFrame) -> Tally:
+    """Tally counted text, keeping only what repeats if there is too much."""
+    if counted.height <= condensing.EXACT:
+        return listed_text(counted)
+    counts = counted["rows"].to_numpy().astype(np.int64)
+    ceiling = condensing.ceiling_of(counts)
+    return condensed_text(counted.filter(counts > ceiling), int(counts.sum()), counted.height, ceiling)
+
+
+def listed_text(counted: pl.DataFrame) -> Tally:
+    order = counted["value"].arg_sort().to_numpy()
+    return Tally(counted["value"].to_numpy()[order], counted["rows"].to_numpy()[order].astype(np.int64), "text")
+
+
+def condensed_text(kept: pl.DataFrame, rows: int, distinct: int, ceiling: int) -> Tally:
+    """The tally of `rows` texts with `distinct` values, of which only these are kept."""
+    tally = listed_text(kept)
+    return replace(tally, ceiling=ceiling, unlisted=rows - tally.n)
+
+
+def completed(tally: Tally, rows: int, words: pl.DataFrame | Tally | None) -> Tally:
+    """Add a column's words to its tally; the other rows without a value are missing."""
+    found: dict[str, int] = {}
+    if words is not None:
+        counted = words if isinstance(words, Tally) else text_tally(words)
+        order = np.argsort(-counted.counts, kind="stable")
+        found = dict(zip(counted.values[order].tolist(), counted.counts[order].tolist(), strict=True))
+    return replace(tally, words=found, missing=rows - tally.n - sum(found.values()))
+
+
+def sample_rows(columns: int) -> int:
+    """How many rows the sample of a table this wide holds."""
+    return max(1_000, min(100_000, math.ceil(10_000_000 / max(columns, 1))))

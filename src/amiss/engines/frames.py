@@ -1,0 +1,188 @@
+"""Arrays and other libraries' frames to Polars and back. Neither pandas nor pyarrow is needed or imported for it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from amiss.errors import AmissError
+
+_ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
+_OPAQUE = (bytes, bytearray, complex, dict, list, set, tuple, np.ndarray)
+
+
+def is_from(data: object, module: str, *classes: str) -> bool:
+    """Whether `data` is of one of a module's classes. If the module was never imported, it cannot be."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(data, tuple(getattr(loaded, name) for name in classes))
+
+
+def to_polars(data: Any) -> pl.DataFrame:
+    """Convert data in memory, leaving text as text. The columns of an array are named x0, x1 and so on.
+
+    >>> to_polars([[1, 2.5], [3, 4.5]]).columns
+    ['x0', 'x1']
+    """
+    if isinstance(data, pl.DataFrame):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if isinstance(data, pl.Series) or is_from(data, "pandas", "Series", "Index"):
+        return _named([("x0" if data.name in (None, "") else data.name, _series(data))])
+    if is_from(data, "pandas", "DataFrame"):
+        return _named((name, _from_pandas(column)) for name, column in data.items())
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return _named(zip(data.column_names, map(_series, data.columns), strict=True))
+    if is_from(data, "pyarrow", "Array", "ChunkedArray"):
+        return _named([("x0", _series(data))])
+    if isinstance(data, Mapping):
+        return _named((name, _series(values)) for name, values in data.items())
+    if hasattr(data, "__arrow_c_stream__"):
+        return pl.DataFrame(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return _named((name, _from_objects([row.get(name) for row in data])) for name in names)
+    if isinstance(data, list | tuple | range):
+        return _from_array(np.array(data, dtype=object))
+    if hasattr(data, "__array__") and not isinstance(data, np.generic):
+        return _from_array(data if np.ma.isMaskedArray(data) else np.asarray(data))
+    raise AmissError(f"cannot read a table from {type(data).__name__!r}; pass {_ACCEPTED}")
+
+
+def like(frame: pl.DataFrame, data: object) -> Any:
+    """Convert a frame to pandas or Arrow if `data` is of that kind; for any other it stays as it is."""
+    if is_from(data, "pandas", "DataFrame", "Series"):
+        pandas = sys.modules["pandas"]
+        return pandas.DataFrame({column.name: _to_pandas(column, pandas) for column in frame.get_columns()})
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return frame.to_arrow()
+    return frame
+
+
+def _named(columns: Iterable[tuple[object, pl.Series]]) -> pl.DataFrame:
+    named: dict[str, pl.Series] = {}
+    for label, column in columns:
+        stem = name = " ".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
+        number = 1
+        while name in named:
+            number += 1
+            name = f"{stem}_{number}"
+        named[name] = column.alias(name)
+    if len(lengths := {len(column) for column in named.values()}) > 1:
+        raise AmissError(f"the columns differ in length, from {min(lengths):,} to {max(lengths):,} values")
+    return pl.DataFrame(list(named.values()))
+
+
+def _series(values: Any) -> pl.Series:
+    if isinstance(values, pl.Series) or is_from(values, "pyarrow", "Array", "ChunkedArray"):
+        return pl.Series(values)
+    if is_from(values, "pandas", "Series", "Index"):
+        return _from_pandas(sys.modules["pandas"].Series(values))
+    if isinstance(values, np.ndarray) and values.ndim == 1:
+        return _from_numpy(values)
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise AmissError(f"a column must be a sequence of values, not {type(values).__name__!r}")
+    return _from_objects(list(values))
+
+
+def _from_array(array: NDArray[Any]) -> pl.DataFrame:
+    if array.dtype.names and array.ndim == 1:
+        return _named((name, _series(array[name])) for name in array.dtype.names)
+    if array.ndim not in (1, 2):
+        raise AmissError(f"an array must have one or two dimensions, not {array.ndim}")
+    if array.ndim == 1 and array.dtype == object and len(array) and all(isinstance(row, list | tuple) for row in array):
+        raise AmissError("the rows differ in length")
+    columns = [array] if array.ndim == 1 else array.T
+    return _named((f"x{number}", _from_numpy(column)) for number, column in enumerate(columns))
+
+
+def _from_numpy(array: NDArray[Any]) -> pl.Series:
+    if np.ma.isMaskedArray(array):
+        return _blanked(_from_numpy(np.ma.getdata(array)), np.ma.getmaskarray(array))
+    kind = array.dtype.kind
+    if kind not in "biufmM":
+        return _from_objects((np.char.decode(array, errors="replace") if kind == "S" else array).tolist())
+    dtype = array.dtype.newbyteorder("=")
+    if kind in "mM" and np.datetime_data(dtype)[0] not in ("ms", "us", "ns"):
+        dtype = np.dtype("M8[D]" if kind == "M" and np.datetime_data(dtype)[0] in "YMWD" else f"{kind}8[us]")
+    elif kind == "f" and dtype.itemsize > 8:
+        dtype = np.dtype(np.float64)
+    return pl.Series(np.ascontiguousarray(array, dtype=dtype))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    pandas, dtype = sys.modules["pandas"], column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(column.to_numpy())
+    if isinstance(dtype, pandas.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        levels = _series(dtype.categories)
+        levels = levels.cast(pl.Categorical) if levels.dtype == pl.String else levels
+        return levels.gather(_blanked(pl.Series(codes), codes < 0))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return _from_pandas(column.dt.tz_localize(None))
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _from_pandas(column.dt.to_timestamp())
+    if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
+        return pl.Series(column.array.__arrow_array__())
+    if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
+        return _blanked(pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0)), column.isna().to_numpy())
+    return _from_objects(np.where(column.isna().to_numpy(), None, column.to_numpy(dtype=object)).tolist())  # type: ignore[call-overload]
+
+
+def _blanked(column: pl.Series, blank: NDArray[np.bool_]) -> pl.Series:
+    return column.set(pl.Series(blank), None) if blank.any() else column
+
+
+def _from_objects(values: Sequence[Any]) -> pl.Series:
+    """Give Python objects the one type that holds them all. A mixture becomes text, to be typed as a file's is."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {str}:
+        return pl.Series(values, dtype=pl.String)
+    if any(issubclass(each, _OPAQUE) for each in types):
+        return pl.Series(values, dtype=pl.Object)
+    values = [_python(value) for value in values]
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int} and types and all(value is None or -(2**127) <= value < 2**127 for value in values):
+        wide = pl.Series(values, dtype=pl.Int128)
+        narrow = wide.cast(pl.Int64, strict=False)
+        return narrow if narrow.count() == wide.count() else wide
+    if types <= {int, float, Decimal}:
+        return pl.Series([value if value is None else float(str(value)) for value in values], dtype=pl.Float64)
+    if len(types) == 1 and types <= {bool, date, datetime, time, timedelta}:
+        return pl.Series(values)
+    return pl.Series([value if value is None else str(value) for value in values], dtype=pl.String)
+
+
+def _python(value: Any) -> Any:
+    """One object as a built-in type, without a zone, and None for every spelling of missing."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]")
+    if isinstance(value, np.generic):
+        value = float(str(value)) if isinstance(value, np.floating) else value.item()
+    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float | Decimal) and value != value):
+        return None
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.time())
+    return timedelta(seconds=value.total_seconds()) if isinstance(value, timedelta) else value
+
+
+def _to_pandas(column: pl.Series, pandas: Any) -> Any:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return pandas.Categorical(column.to_list())
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        return pandas.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if column.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
+        holder = pandas.arrays.BooleanArray if dtype == pl.Boolean else pandas.arrays.IntegerArray
+        return holder(column.fill_null(strategy="zero").to_numpy(writable=True), column.is_null().to_numpy())
+    if dtype.is_nested() or dtype == pl.Date:
+        return pandas.Series(column.to_list(), dtype=object)
+    return pandas.Series(column.to_numpy(), dtype="str" if dtype == pl.String and pandas.__version__ >= "3" else None)

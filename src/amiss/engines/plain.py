@@ -1,0 +1,132 @@
+"""The few plain types that tallies, samples and comparisons use, and how every other type becomes one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from amiss.tally import Type
+from amiss.wording import listed
+
+Plain: TypeAlias = Literal["integer", "float", "date", "datetime", "time", "text", "boolean"]
+
+DTYPES: Mapping[Plain, pl.DataType] = {
+    "integer": pl.Int64(),
+    "float": pl.Float64(),
+    "date": pl.Date(),
+    "datetime": pl.Datetime("us"),
+    "time": pl.Time(),
+    "text": pl.String(),
+    "boolean": pl.Boolean(),
+}
+LARGEST_INTEGER = 2**63 - 1
+
+
+def plain_of(dtype: pl.DataType) -> Plain | None:
+    """The plain type of a column, or None if it cannot be audited.
+
+    >>> plain_of(pl.Decimal(9, 2)), plain_of(pl.UInt8()), plain_of(pl.List(pl.Int8))
+    ('float', 'integer', None)
+    """
+    if dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0):
+        return "integer"
+    if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Null):
+        return "float"
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return "text"
+    return next((plain for plain, known in DTYPES.items() if isinstance(dtype, type(known))), None)
+
+
+def tally_type(plain: Plain) -> Type:
+    return "number" if plain == "integer" or plain == "float" else plain
+
+
+def may_overflow(dtype: pl.DataType) -> bool:
+    """Whether a column of integers can hold some that Int64 cannot."""
+    if isinstance(dtype, pl.Decimal):
+        return dtype.scale == 0 and dtype.precision > 18
+    return isinstance(dtype, pl.UInt64 | pl.Int128 | pl.UInt128)
+
+
+def plain_types(frame: pl.DataFrame | pl.LazyFrame, names: Collection[str] | None = None) -> dict[str, Plain]:
+    """The plain type of each column that has one. Integers too large for 64 bits count as floats."""
+    plains: dict[str, Plain] = {}
+    wide = {}
+    for position, (name, dtype) in enumerate(frame.collect_schema().items()):
+        if (names is None or name in names) and (plain := plain_of(dtype)):
+            plains[name] = plain
+            if may_overflow(dtype):
+                column = pl.nth(position)
+                wide[name] = (column.cast(pl.Int64, strict=False).count() < column.count()).alias(str(position))
+    if wide:
+        overflows = frame.lazy().select(wide.values()).collect().row(0)
+        plains |= {name: "float" for name, overflow in zip(wide, overflows, strict=True) if overflow}
+    return plains
+
+
+def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
+    """Convert a column to its plain type, with null for NaN."""
+    if isinstance(dtype, pl.Duration):
+        return column.dt.total_seconds(fractional=True)
+    if isinstance(dtype, pl.Datetime):
+        return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    if isinstance(dtype, pl.Time):
+        return (column.to_physical() // 1000 * 1000).cast(pl.Time)
+    if dtype.is_float():
+        return (column if dtype == pl.Float64 else widened(column)).fill_nan(None)
+    return column.cast(DTYPES[plain])
+
+
+def widened(column: pl.Expr) -> pl.Expr:
+    """Widen narrow floats by their shortest spelling: 999.9 must not become 999.9000244140625."""
+    return column.cast(pl.String).cast(pl.Float64)
+
+
+def plain_columns(schema: Mapping[str, pl.DataType], plains: Mapping[str, Plain]) -> dict[str, pl.Expr]:
+    """Each column as a plain expression. They go by position, as Polars reads some names as patterns."""
+    return {
+        name: as_plain(pl.nth(position), dtype, plains[name])
+        for position, (name, dtype) in enumerate(schema.items())
+        if name in plains
+    }
+
+
+def plain_frame(frame: pl.DataFrame, plains: Mapping[str, Plain]) -> pl.DataFrame:
+    """The columns of `plains`, converted. Those that are plain already are not copied."""
+    columns = {column.name: column for column in frame.get_columns() if column.name in plains}
+    changing = {name: plains[name] for name, column in columns.items() if not _is_plain(column, plains[name])}
+    if changing:
+        changed = frame.select(plain_columns(frame.schema, changing).values())
+        columns |= {column.name: column for column in changed.get_columns()}
+    return pl.DataFrame(list(columns.values()))
+
+
+def _is_plain(column: pl.Series, plain: Plain) -> bool:
+    if column.dtype != DTYPES[plain] or plain == "time":
+        return False
+    if plain != "float":
+        return True
+    total = column.sum()  # the quickest way to rule out NaN
+    return bool(total == total)
+
+
+def conversion_notes(dtypes: Mapping[str, pl.DataType], plains: Mapping[str, Plain]) -> list[str]:
+    """Say which of these columns were skipped, and which were converted in a way that shows."""
+    named: dict[str, list[str]] = {}
+    for name, dtype in dtypes.items():
+        if name not in plains:
+            note = "skipped {}: lists, records, bytes and other objects are not audited"
+        elif isinstance(dtype, pl.Duration):
+            note = "durations in {} were audited as seconds"
+        elif plains[name] == "float" and may_overflow(dtype):
+            note = "integers in {} exceed 64 bits, and were audited to about 16 digits"
+        else:
+            continue
+        named.setdefault(note, []).append(name)
+    return [note.format(quoted(names)) for note, names in named.items()]
+
+
+def quoted(names: Sequence[str]) -> str:
+    return listed([repr(name) for name in names])
