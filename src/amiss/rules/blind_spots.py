@@ -1,4 +1,4 @@
-"""What each fence cannot see in the sample at hand, in words."""
+"""What each rule cannot see in the sample at hand, in words."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 
 from amiss.rules.sample import Sample
 from amiss.rules.scales import MAD_FACTOR, fallback
-from amiss.wording import counted, figure, share
+from amiss.wording import counted, share
 
 # Normal data reach this many standard deviations about once in 150,000 values.
 _FAR = 4.5
@@ -19,7 +19,7 @@ _MEDIAN_VARIANCE, _MAD_VARIANCE = 1.571, 1.361
 def of_zscore(sample: Sample, lower: float, upper: float, threshold: float, ddof: int) -> list[str]:
     n = sample.n
     ceiling = math.sqrt((n - 1) * (n - ddof) / n)
-    masked = _masked(sample, lower, upper, "the standard deviation")
+    masked = _masked(sample, lower, upper, threshold, "the standard deviation")
     if ceiling <= threshold:
         unreachable = f"with {n:,} values no |z| can exceed {ceiling:.4f}, so the threshold of {threshold:g}"
         return [f"{unreachable} cannot be reached", *masked]
@@ -28,8 +28,8 @@ def of_zscore(sample: Sample, lower: float, upper: float, threshold: float, ddof
 
 def of_iqr(sample: Sample, lower: float, upper: float, k: float) -> list[str]:
     variance = ((1 + k) ** 2 + k**2) * _QUARTILE_VARIANCE - 2 * k * (1 + k) * _QUARTILE_COVARIANCE
-    chance = _by_chance(sample.n, _QUARTILE * (1 + 2 * k), variance)
-    return [*_masked(sample, lower, upper, "the IQR"), *_skewed(sample), chance]
+    reach = _QUARTILE * (1 + 2 * k)
+    return [*_masked(sample, lower, upper, reach, "the IQR"), *_skewed(sample), _by_chance(sample.n, reach, variance)]
 
 
 def of_mad(sample: Sample, lower: float, upper: float, threshold: float) -> list[str]:
@@ -48,6 +48,16 @@ def of_adjusted_boxplot(sample: Sample, lower: float, upper: float, skew: float,
     return notes
 
 
+def of_test(sample: Sample, lower: float, upper: float, cause: str) -> list[str]:
+    """The blind spots of a test that passed the values from `lower` to `upper`."""
+    far = max(_FAR, math.sqrt(2 * math.log(sample.n)) + 1.5)  # the root is about the largest of n normal values
+    hidden = _hidden(sample, lower, upper, far)
+    notes = [f"masking: {cause}, and passed {hidden}"] if hidden else []
+    if sample.n > 3 and not sample.sketch.mad:
+        notes.append("over half the values are tied, and the test assumes normal data, so its error rate does not hold")
+    return notes + _skewed(sample)
+
+
 def _by_chance(n: int, reach: float, variance: float) -> str:
     """Say how many clean values a fence `reach` deviations out would flag, if its own variance is `variance / n`."""
     expected = n * math.erfc(reach / math.sqrt(2 * max(1 + variance / n, 1e-9)))
@@ -55,20 +65,23 @@ def _by_chance(n: int, reach: float, variance: float) -> str:
     return f"expect {about} flags by chance in a clean normal sample of {n:,} values"
 
 
-def _masked(sample: Sample, lower: float, upper: float, scale: str) -> list[str]:
-    """Look for values inside the fences that the median and the MAD put far out."""
+def _masked(sample: Sample, lower: float, upper: float, reach: float, scale: str) -> list[str]:
+    far = max(_FAR, 1.5 * reach)
+    hidden = _hidden(sample, lower, upper, far)
+    return [f"masking: far values inflate {scale}, which hides {hidden}"] if hidden else []
+
+
+def _hidden(sample: Sample, lower: float, upper: float, far: float) -> str | None:
+    """Describe the values within the limits that the median and the MAD put over `far` deviations out."""
     sketch = sample.sketch
     stand_in = None if sketch.mad else fallback(sketch, "MAD")
-    reach = _FAR * MAD_FACTOR * (stand_in.mad if stand_in else sketch.mad)
+    reach = far * MAD_FACTOR * (stand_in.mad if stand_in else sketch.mad)
     x, counts = sketch.tally.x, sketch.tally.counts
     hidden = int(counts[(x >= lower) & (x <= upper) & (abs(x - sketch.median) > reach)].sum())
     if not hidden:
-        return []
+        return None
     values = counted(hidden, "value") if sketch is sample else f"about {share(hidden / sketch.n)} of the values"
-    return [
-        f"masking: far values inflate {scale}, which hides {values} lying over {_FAR:g} robust deviations "
-        f"({figure(reach * sample.unit)}) from the median"
-    ]
+    return f"{values} lying over {far:.2g} robust deviations from the median"
 
 
 def _skewed(sample: Sample) -> list[str]:
@@ -79,6 +92,4 @@ def _skewed(sample: Sample) -> list[str]:
     if abs(skew) < max(0.2, 3 / math.sqrt(sketch.n)):
         return []
     side, tail = ("right", "high") if skew > 0 else ("left", "low")
-    return [
-        f"the values are skewed to the {side} and this rule assumes symmetry, so it can flag ordinary {tail} values"
-    ]
+    return [f"the values are skewed to the {side}, so ordinary {tail} values can be flagged"]

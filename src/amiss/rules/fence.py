@@ -13,7 +13,7 @@ import numpy as np
 from amiss.errors import unknown
 from amiss.rules import blind_spots
 from amiss.rules.inputs import positive, whole
-from amiss.rules.results import described, spell_limits
+from amiss.rules.results import described, infinities, spell_limits
 from amiss.rules.sample import Sample
 from amiss.rules.scales import MAD_FACTOR, fallback
 from amiss.rules.skew import medcouple_of
@@ -86,7 +86,7 @@ class Fence:
     def notes(self) -> tuple[str, ...]:
         """The rule's blind spots in this sample, and any fallback that it used."""
         sample, ruler = self._sample, self._ruler
-        notes = sample.infinities()
+        notes = infinities(sample.infinite)
         if sample.n < 3:
             notes.append(f"too few values to judge: {sample.n}")
         elif not ruler.up:

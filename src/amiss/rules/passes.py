@@ -28,18 +28,23 @@ def threads() -> int:
     return min(cores, _MOST_THREADS)
 
 
+def side_by_side(work: Callable[[int], T], tasks: range) -> list[T]:
+    """Run each task on a thread of its own. NumPy lets go of the interpreter while it works."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        others = [pool.submit(work, task) for task in tasks[1:]]
+        return [work(tasks[0]), *(other.result() for other in others)]
+
+
 def in_blocks(work: Callable[[slice], T], length: int, size: int = BLOCK) -> list[T]:
     """Call `work` on each block of an array of this length, and return the answers in order."""
     blocks = [slice(start, start + size) for start in range(0, length, size)]
     if len(blocks) < 8:
         return [work(block) for block in blocks]
-    from concurrent.futures import ThreadPoolExecutor
-
     share = -(-len(blocks) // threads())
-    shares = [blocks[start : start + share] for start in range(0, len(blocks), share)]
-    with ThreadPoolExecutor(len(shares)) as pool:
-        others = [pool.submit(list, map(work, theirs)) for theirs in shares[1:]]
-        return [*map(work, shares[0]), *(answer for other in others for answer in other.result())]
+    shares = side_by_side(lambda start: list(map(work, blocks[start : start + share])), range(0, len(blocks), share))
+    return [answer for answers in shares for answer in answers]
 
 
 def sums(x: Floats, origin: float = 0.0) -> list[tuple[float, float]]:

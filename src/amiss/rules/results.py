@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from textwrap import fill
 
-from amiss.wording import figure
+from amiss.wording import counted, figure
+
+
+def infinities(count: int, fate: str = "flagged, and left out of the statistics") -> list[str]:
+    """The note that reports infinite values, if there are any."""
+    return [f"{counted(count, 'infinite value')}: {fate}"] if count else []
 
 
 def described(headline: str, notes: Iterable[str]) -> str:

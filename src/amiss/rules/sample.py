@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from amiss.errors import AmissError
 from amiss.rules import inputs, passes
 from amiss.tally import Floats, Mask, Tally
-from amiss.wording import counted
 
 # Values past _HUGE are divided by a power of two, which is exact, so that their differences stay finite.
 _HUGE, _SHRINK = 1e300, 2.0**20
+# Integers past this would leave a float too few digits for their mean.
+_LONG = 2**32
 # Sorting is the quickest way to several ranks only for an array as short as this.
 _SORTED = 1000
 _SKETCH = 2**14
@@ -89,22 +90,18 @@ class Sample(ABC):
         """Mark the entries past these limits, and the infinite ones."""
         return passes.outside(self.x, max(lower, -sys.float_info.max), min(upper, sys.float_info.max))
 
-    def restore(self, number: float, rounding: Any = round) -> float:
+    def restore(self, number: float, rounding: Callable[[float], int] = round) -> float:
         """Leave the working scale. Where floats are too coarse for the values, the answer is an integer."""
-        if self.origin and math.isfinite(number):
-            return self.origin + int(rounding(number)) * int(self.unit)
-        return number * self.unit
-
-    def infinities(self, fate: str = "flagged, and left out of the statistics") -> list[str]:
-        """The note that reports infinite values, if there are any."""
-        return [f"{counted(self.infinite, 'infinite value')}: {fate}"] if self.infinite else []
+        if abs(self.origin) > inputs.ROOMY and math.isfinite(number):
+            return self.origin + rounding(number) * int(self.unit)
+        return self.origin + number * self.unit
 
     def _floats(self, values: NDArray[Any]) -> Floats:
-        """Turn integers into floats, counting from their median if they are too long to be held whole."""
-        if not len(values) or max(-int(values.min()), int(values.max())) <= inputs.ROOMY:
+        """Turn integers into floats, counting from their median if they are long."""
+        if not len(values) or max(-int(values.min()), int(values.max())) <= _LONG:
             return values.astype(np.float64)
         middle = self._middle(values)
-        if abs(middle) <= inputs.ROOMY:
+        if abs(middle) <= _LONG:
             return values.astype(np.float64)
         self.origin = middle
         if values.dtype.kind == "O":

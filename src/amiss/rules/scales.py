@@ -11,6 +11,7 @@ import numpy as np
 
 from amiss.errors import AmissWarning
 from amiss.rules.pairs import ranked_differences
+from amiss.rules.results import infinities
 from amiss.rules.sample import ArraySample, Sample, distances
 from amiss.rules.skew import medcouple_of
 from amiss.wording import counted, figure, spell
@@ -96,7 +97,7 @@ def medcouple(x: Any) -> float:
 
 def _finite(x: Any) -> ArraySample:
     sample = ArraySample(x)
-    for note in sample.infinities("left out"):
+    for note in infinities(sample.infinite, "left out"):
         warnings.warn(note, AmissWarning, stacklevel=3)
     return sample
 
