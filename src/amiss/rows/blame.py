@@ -1,0 +1,78 @@
+"""Decide which cell of a row breaks a relation, and what it should have been."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amiss.rows.relations import Relation
+from amiss.tally import Floats, Ints
+
+# No relation is trusted to better than this share of a column's spread.
+NOISE = 0.01
+# A second cell is distrusted if that removes three quarters of what the first leaves, and at least eight sigmas.
+SECOND_SHARE = 0.25
+SECOND_GAIN = 64.0
+
+
+@dataclass(frozen=True, eq=False)
+class Blame:
+    """For each member of a relation and each row: the case that this cell is the wrong one.
+
+    Attributes
+    ----------
+    rest
+        The squared Mahalanobis distance of the row without the cell. The least marks the culprit.
+    expected, tolerance
+        The value that the other cells predict, and its standard error as a share of that value.
+    """
+
+    rest: Floats
+    expected: Floats
+    tolerance: Floats
+
+    @property
+    def culprit(self) -> Ints:
+        """The position, among the members, of the cell to blame in each row."""
+        return np.asarray(self.rest.argmin(axis=0))
+
+
+def blame(relation: Relation, numbers: Floats) -> Blame:
+    """Weigh each member's guilt under a normal model of the relation's columns. No member may be missing."""
+    centred = relation.scales.standard(numbers[relation.columns]) - relation.mean[:, None]
+    covariance = relation.covariance + NOISE**2 * np.eye(len(centred))
+    members = len(relation.members)
+    rest, shift, error = np.empty((3, members, centred.shape[1]))
+    patterns, pattern_of = np.unique((1 << np.arange(len(centred))) @ np.isnan(centred), return_inverse=True)
+    for pattern in range(len(patterns)):
+        rows = np.flatnonzero(pattern_of == pattern)
+        known = ~np.isnan(centred[:, rows[0]])
+        precision = np.linalg.inv(covariance[known][:, known])
+        for member in range(members):
+            found = _without(member, precision, centred[known][:, rows])
+            rest[member, rows], shift[member, rows], error[member, rows] = found
+    scales = relation.scales.take(slice(members))
+    expected = scales.original(relation.mean[:members, None] + shift)
+    with np.errstate(all="ignore"):
+        tolerance = error * scales.spread[:, None] / np.where(scales.logged[:, None], 1, np.abs(expected))
+    return Blame(rest, expected, tolerance)
+
+
+def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, Floats, Floats]:
+    """The distance left without one cell, and that cell's conditional mean and standard error."""
+    others = np.arange(len(centred)) != member
+    slopes = -precision[member, others] / precision[member, member]
+    marginal = precision[others][:, others] + np.outer(slopes, precision[member, others])
+    values = centred[others]
+    pulls = marginal @ values
+    rest = (values * pulls).sum(axis=0)
+
+    # Were another cell wrong as well, it would drag the prediction along.
+    corrections = pulls / np.diag(marginal)[:, None]
+    second, rows = (pulls * corrections).argmax(axis=0), np.arange(len(rest))
+    gain = (pulls * corrections)[second, rows]
+    wrong = (gain > SECOND_GAIN) & (rest - gain < SECOND_SHARE * rest) & (len(values) > 1)
+    mean = slopes @ values - wrong * slopes[second] * corrections[second, rows]
+    variance = 1 / precision[member, member] + wrong * slopes[second] ** 2 / np.diag(marginal)[second]
+    return np.where(wrong, rest - gain + SECOND_GAIN + np.log1p(np.abs(gain)), rest), mean, np.sqrt(variance)

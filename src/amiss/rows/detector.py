@@ -1,0 +1,124 @@
+"""The model behind `OutlierDetector`: a ranking of all rows, and four tests that can flag one.
+
+Each test divides a measure by the most that honest rows reach, so evidence above 1 is a flag.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from amiss.rows.categories import fit_grouping, fit_lookup, likely_groupings, likely_lookups
+from amiss.rows.distances import Handfuls
+from amiss.rows.ranking import Ranking, compress
+from amiss.rows.reach import reach
+from amiss.rows.relations import Relation, find_relations
+from amiss.rows.scales import Scales
+from amiss.tally import Floats, Ints, Mask
+
+# The honest rows that a whole training set may expect to see flagged, by each kind of test.
+FALSE_ALARMS = 0.2
+# Cells scored at a time, which keeps the work in the processor's cache.
+CHUNK = 1 << 16
+# A miss smaller than this share of a column's spread is never worth a flag.
+LEAST_MISS = 0.3
+# The rows kept to tell what a cell should have been, when no relation does.
+PEERS = 256
+# Time moves on, so a date is late only this many spreads (about ten spans) past the middle of training.
+LATEST = 30.0
+
+
+class Detector:
+    """Learns from a random sample of a table of `rows` rows. `dates` marks the numeric columns that hold times."""
+
+    def __init__(self, numbers: Floats, codes: Ints, *, dates: Mask, rows: int, rng: np.random.Generator) -> None:
+        chance = FALSE_ALARMS / max(rows, 500)
+        self.scales = Scales.of(numbers)
+        scores = self.scales.standard(numbers)
+        self.ranking = Ranking(scores, codes, rng)
+        self.peers = np.nan_to_num(compress(scores[:, :PEERS]))
+
+        # Spreading tied values over their step makes a count's tail as smooth as a measure's.
+        steps = self.scales.step / self.scales.spread
+        blurred = np.abs(scores) + steps[:, None] * rng.random(scores.shape[1])
+        self.low, self.high = (
+            np.array([reach(row[on], chance / len(scores)) for row, on in zip(blurred, side, strict=True)]).clip(3)
+            for side in (scores < 0, scores > 0)
+        )
+        # A side on which nothing was seen is given ten times the room of the other.
+        self.low, self.high = (
+            np.where(np.isinf(side), 10 * np.nan_to_num(other, posinf=1), side)
+            for side, other in ((self.low, self.high), (self.high, self.low))
+        )
+        self.high[dates] = np.maximum(self.high[dates], LATEST)
+
+        # Flags and piles part rows into islands, on which being far from the mainland means nothing.
+        self.smooth = np.flatnonzero((self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates)
+        self.neighbours, self.isolation = None, np.inf
+        if len(self.smooth):
+            points = compress(scores[self.smooth])
+            self.neighbours = Handfuls.deal(points, size=64, count=4, rng=rng)
+            self.isolation = max(reach(self.neighbours.distances(points), chance), LEAST_MISS)
+
+        study = slice(1000)
+        relations = find_relations(numbers[:, study])
+        self.relations = [
+            (r, _limit(r, numbers, chance / len(relations))) for r in relations if not dates[r.members].any()
+        ]
+        groupings = [
+            fit_grouping(s, t, codes[s], numbers[t]) for s, t in likely_groupings(codes[:, study], numbers[:, study])
+        ]
+        self.groupings = [
+            (g, max(reach(g.misses(codes[g.source], numbers[g.target]), chance / len(groupings)), 3))
+            for g in groupings
+            if g and not dates[g.target]
+        ]
+        lookups = (fit_lookup(s, t, codes[s], codes[t]) for s, t in likely_lookups(codes[:, study]))
+        self.lookups = [lookup for lookup in lookups if lookup]
+
+    def strangeness(self, numbers: Floats, codes: Ints) -> Floats:
+        """Above 1 for a flagged row; otherwise its place in the ranking, about a half for a typical row."""
+        result = np.empty(numbers.shape[1])
+        for rows in self.chunks(numbers):
+            part, levels = np.ascontiguousarray(numbers[:, rows]), codes[:, rows]
+            scores = self.scales.standard(part)
+            evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=1e-9)
+            np.fmax(evidence, self.isolated(scores), out=evidence)
+            for relation, limit in self.relations:
+                # A miss is at most its residual, which is cheaper; under half the limit it cannot matter.
+                near = np.flatnonzero(np.abs(relation.residuals(part)) > 0.5 * limit)
+                if len(near):
+                    evidence[near] = np.fmax(evidence[near], relation.misses(part[:, near]) / limit)
+            for grouping, limit in self.groupings:
+                np.fmax(evidence, grouping.misses(levels[grouping.source], part[grouping.target]) / limit, out=evidence)
+            for lookup in self.lookups:
+                np.fmax(evidence, 2 * lookup.broken(levels[lookup.source], levels[lookup.target]), out=evidence)
+            result[rows] = np.maximum(self.ranking.strangeness(scores, levels), 1 + np.log(evidence))
+        return result
+
+    def extremes(self, scores: Floats, numbers: Floats, codes: Ints) -> Floats:
+        """The evidence against each cell on its own."""
+        evidence = np.maximum(scores / self.high[:, None], scores / -self.low[:, None])
+        for grouping, limit in self.groupings:
+            # A value is not extreme if it is usual for its own level.
+            within = grouping.misses(codes[grouping.source], numbers[grouping.target]) / limit
+            np.minimum(evidence[grouping.target], within, out=evidence[grouping.target], where=within < 1)
+        return np.asarray(evidence)
+
+    def isolated(self, scores: Floats) -> Floats:
+        """The evidence that each row lies where no others do."""
+        if self.neighbours is None:
+            return np.zeros(scores.shape[1])
+        return self.neighbours.distances(compress(scores[self.smooth])) / self.isolation
+
+    def chunks(self, numbers: Floats) -> Iterator[slice]:
+        """Runs of rows to work on at a time."""
+        size = 256 * max(CHUNK // (256 * max(len(numbers), 8)), 4)
+        return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
+
+
+def _limit(relation: Relation, numbers: Floats, chance: float) -> float:
+    rounding = 2 * relation.scales.step[0] / relation.scales.spread[0]
+    honest = reach(relation.misses(numbers), chance)
+    return float(max(honest if np.isfinite(honest) else 0, LEAST_MISS, rounding))

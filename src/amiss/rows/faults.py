@@ -1,0 +1,110 @@
+"""Name the cells that make a row strange to a `Detector`, and the values expected in them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from amiss.rows.blame import blame
+from amiss.rows.detector import Detector
+from amiss.rows.distances import Points
+from amiss.rows.ranking import compress, expand
+from amiss.tally import Floats, Ints, Mask
+
+Reason: TypeAlias = Literal["relation", "mapping", "group", "extreme", "unlike its neighbours", "rare level"]
+
+NEIGHBOURS = 9
+MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A cell to blame. Columns are numbered with the numeric ones first, and a category's `expected` is a code."""
+
+    row: int
+    reason: Reason
+    column: int
+    expected: float
+    related: tuple[int, ...] = ()
+
+
+def find_faults(detector: Detector, numbers: Floats, codes: Ints) -> list[list[Fault]]:
+    """For each row, the cells that fail a test or, if none does, those least like the row's neighbours."""
+    faults: list[list[Fault]] = []
+    for rows in detector.chunks(numbers):
+        part, levels = numbers[:, rows], codes[:, rows]
+        found: list[list[Fault]] = [[] for _ in range(part.shape[1])]
+        for fault in chain(_relations(detector, part), _categories(detector, part, levels)):
+            # One wrong cell breaks every relation that it is in, and is named once.
+            if not {fault.column, *fault.related} & {earlier.column for earlier in found[fault.row]}:
+                found[fault.row].append(fault)
+        _add_lone_cells(detector, part, levels, found)
+        faults += found
+    return faults
+
+
+def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
+    weighed = []
+    for relation, limit in detector.relations:
+        evidence = relation.misses(numbers) / limit
+        rows = np.flatnonzero(evidence > 1)
+        case = blame(relation, numbers[:, rows])
+        for i, member in enumerate(case.culprit):
+            column, others = int(relation.members[member]), tuple(np.delete(relation.members, member).tolist())
+            weighed.append(
+                (evidence[rows[i]], Fault(int(rows[i]), "relation", column, case.expected[member, i], others))
+            )
+    return [fault for _, fault in sorted(weighed, key=lambda pair: -pair[0])]
+
+
+def _categories(detector: Detector, numbers: Floats, codes: Ints) -> Iterator[Fault]:
+    first = len(numbers)
+    for lookup in detector.lookups:
+        partners, _ = lookup.expect(codes[lookup.source])
+        for row in np.flatnonzero(lookup.broken(codes[lookup.source], codes[lookup.target])).tolist():
+            yield Fault(row, "mapping", first + lookup.target, partners[row], (first + lookup.source,))
+    for grouping, limit in detector.groupings:
+        medians, _ = grouping.expect(codes[grouping.source])
+        expected = grouping.scales.original(medians[None])[0]
+        for row in np.flatnonzero(grouping.misses(codes[grouping.source], numbers[grouping.target]) > limit).tolist():
+            yield Fault(row, "group", grouping.target, expected[row], (first + grouping.source,))
+
+
+def _add_lone_cells(detector: Detector, numbers: Floats, codes: Ints, found: list[list[Fault]]) -> None:
+    """Add extreme cells, and give each row that is still unexplained the cells that most set it apart."""
+    scores = detector.scales.standard(numbers)
+    extreme = detector.extremes(scores, numbers, codes) > 1
+    points = compress(scores)
+    known = ~np.isnan(points) & ~extreme
+    usual = _usual(detector.peers, np.nan_to_num(points), known)
+    gaps = np.nan_to_num(np.abs(points - usual))
+    # The cell that stands out most has drawn the neighbours towards itself, so look again without it.
+    known &= gaps < gaps.max(axis=0, initial=0)
+    usual = _usual(detector.peers, np.nan_to_num(points), known)
+    gaps = np.vstack([np.nan_to_num(np.abs(points - usual)), detector.ranking.rarities(codes)])
+    expected = detector.scales.original(expand(usual))
+
+    for row, faults in enumerate(found):
+        named = {fault.column for fault in faults}
+        far = [column for column in np.flatnonzero(extreme[:, row]).tolist() if column not in named]
+        faults += [Fault(row, "extreme", column, expected[column, row]) for column in far]
+        if not faults:
+            for column in np.argsort(-gaps[:, row], kind="stable")[:MOST_NAMED].tolist():
+                if gaps[column, row] > 0.6 * gaps[:, row].max():
+                    faults.append(
+                        Fault(row, "unlike its neighbours", column, expected[column, row])
+                        if column < len(numbers)
+                        else Fault(row, "rare level", column, 0)
+                    )
+
+
+def _usual(peers: Points, points: Points, known: Mask) -> Points:
+    """The medians of each row's nearest peers, judged by its known cells."""
+    distances = known.T.astype(np.float32) @ peers**2 - 2 * (points * known).T @ peers
+    count = min(NEIGHBOURS, peers.shape[1])
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return np.sort(peers[:, nearest], axis=2)[:, :, count // 2]

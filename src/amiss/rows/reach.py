@@ -1,0 +1,68 @@
+"""How far a set of magnitudes, such as residuals or distances, can honestly reach."""
+
+from __future__ import annotations
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from amiss.tally import Floats
+
+# Fewer magnitudes than this say nothing about a tail, which is then given this many times their median.
+FEWEST = 12
+BLIND_REACH = 12.0
+# A rung of the ladder needs this many magnitudes beyond it, or its height is mostly noise.
+RUNG = 6
+# A Cauchy tail, the heaviest that passes for clean, outgrows the forecast by about 1.5 from rung to rung.
+SURPRISE = 2.0
+
+
+_score = NormalDist().inv_cdf
+
+
+def reach(magnitudes: Floats, chance: float) -> float:
+    """The magnitude that an honest row exceeds with about this chance, however the largest tenth are spoilt.
+
+    A detached group at the top is set aside. Then a lognormal tail is drawn through two quantiles, and
+    redrawn through rarer ones for as long as they keep to its forecast. NaNs are ignored.
+
+    >>> draws = np.abs(np.random.default_rng(0).normal(size=1000))
+    >>> round(reach(draws, 1e-4)), round(reach(np.append(draws, [50.0] * 30), 1e-4))
+    (6, 6)
+    """
+    ordered = np.sort(magnitudes)
+    ordered = ordered[np.searchsorted(ordered, 0, side="right") : np.searchsorted(ordered, np.inf)]
+    if len(ordered) < FEWEST:
+        return BLIND_REACH * float(ordered[(len(ordered) - 1) // 2]) if len(ordered) else math.inf
+    logs = _attached(np.log(ordered[::-1][: len(ordered) // 2 + 1]), len(ordered))
+    count = len(ordered) - (len(ordered) // 2 + 1 - len(logs))
+    # Shifting before the logarithm bends the forecast down for a light tail, and hardly touches a heavy one.
+    shift = math.exp(logs[-1]) * 1.5
+
+    def rung(beyond: int) -> tuple[float, float]:
+        return -_score((beyond + 0.7) / (count + 0.4)), math.log(math.exp(logs[beyond]) + shift)
+
+    beyond = max(count // 10, 2)
+    (inner_score, inner), (score, height) = rung(min(3 * beyond, len(logs) - 1)), rung(beyond)
+    slope = (height - inner) / (score - inner_score)
+    while beyond // 4 >= RUNG:
+        next_score, next_height = rung(beyond // 4)
+        if next_height > height + slope * (next_score - score) + math.log(SURPRISE):
+            break
+        # Half of the old slope is kept, since each rung rests on a quarter as many rows.
+        slope = (slope + (next_height - height) / (next_score - score)) / 2
+        beyond, score, height = beyond // 4, next_score, next_height
+    # The last term allows for the slope's own error, and keeps a flat top from leaving no room at all.
+    height += slope * max(-_score(chance) - score, 0) + 0.02 + 0.15 / math.sqrt(beyond)
+    return math.exp(min(height, 700)) - shift
+
+
+def _attached(logs: Floats, count: int) -> Floats:
+    """Drop from descending logs any group at the top that a wide gap parts from the rest."""
+    most = max(count // 10, 2)
+    gaps = logs[:most] - logs[1 : most + 1]
+    # In a power-law tail, the k-th gap times k is exponential, with the mean excess (Hill's estimate) as its mean.
+    hill = float(np.mean(logs[most:-1] - logs[-1]))
+    wide = np.flatnonzero((gaps > math.log(1.4)) & (gaps * np.arange(1, most + 1) > 6 * hill))
+    return logs[wide[-1] + 1 :] if len(wide) else logs

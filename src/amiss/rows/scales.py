@@ -1,0 +1,94 @@
+"""Put columns on one footing. Throughout this package a table is an array of shape (columns, rows), with NaN missing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amiss.tally import Floats, Ints, Mask
+
+# Standard scores stop here, so that their squares and products stay finite in float32.
+FURTHEST = 1e15
+# Columns are compared only within a block of neighbours, which keeps the work linear in their number.
+BLOCK = 100
+
+
+def blocks(columns: int) -> list[Ints]:
+    """Split column positions into equal runs of at most `BLOCK`."""
+    return np.array_split(np.arange(columns), -(-columns // BLOCK)) if columns else []
+
+
+def ranked(ordered: Floats, share: float) -> Floats:
+    """A quantile of each row of a sorted array whose NaNs come last, without interpolation."""
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
+    return ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Each column's median, spread and usual step between neighbouring values, after any logarithm.
+
+    The spread is the mean distance from the median, with far values drawn in. Unlike the MAD it
+    survives ties, and for normal data it equals the standard deviation.
+
+    >>> scales = Scales.of(np.array([[10.0, 20.0, 30.0, 40.0, 50.0]]))
+    >>> scales.standard(np.array([[30.0, 60.0]])).tolist()
+    [[0.0, 2.0]]
+    """
+
+    logged: Mask
+    centre: Floats
+    spread: Floats
+    step: Floats
+    distinct: Ints
+
+    @classmethod
+    def of(cls, numbers: Floats, logged: Mask | None = None) -> Scales:
+        logged = np.zeros(len(numbers), dtype=bool) if logged is None else logged
+        with np.errstate(all="ignore"):
+            values = _logarithms(numbers, logged)
+            ordered = np.sort(np.where(np.isinf(values), np.nan, values), axis=1)
+            centre = np.nan_to_num(ranked(ordered, 0.5))
+            steps = np.diff(ordered, axis=1, append=np.nan)
+            steps = np.sort(np.where(steps > 0, steps, np.nan), axis=1)
+            step = np.nan_to_num(ranked(steps, 0.3))
+            distances = np.abs(ordered - centre[:, None])
+            usual = ranked(np.sort(np.where(distances > 0, distances, np.nan), axis=1), 0.8)
+            present = np.count_nonzero(~np.isnan(ordered), axis=1)
+            spread = 1.25 * usual * (np.nansum(np.minimum(distances / usual[:, None], 10), axis=1) / present)
+        # Without the floor, a rare flag would outweigh every other column.
+        spread = np.fmax(np.minimum(spread, np.finfo(float).max), 0.35 * step)
+        spread = np.where(spread > 0, spread, np.maximum(np.abs(centre), 1))
+        return cls(logged, centre, spread, step, np.count_nonzero(~np.isnan(steps), axis=1) + (present > 0))
+
+    def take(self, columns: Ints | slice) -> Scales:
+        """Keep only these columns."""
+        return Scales(*(part[columns] for part in vars(self).values()))
+
+    def standard(self, numbers: Floats) -> Floats:
+        """Standard scores. A value with no logarithm counts as missing."""
+        with np.errstate(all="ignore"):
+            scores = _logarithms(numbers, self.logged) - self.centre[:, None]
+            scores /= self.spread[:, None]
+        return np.clip(scores, -FURTHEST, FURTHEST, out=scores)
+
+    def original(self, scores: Floats) -> Floats:
+        """The inverse of `standard`."""
+        with np.errstate(over="ignore"):
+            values = scores * self.spread[:, None] + self.centre[:, None]
+            values[self.logged] = np.exp(values[self.logged])
+        return values
+
+
+def _logarithms(numbers: Floats, logged: Mask) -> Floats:
+    if not logged.any():
+        return numbers
+    values = np.log(numbers, out=numbers.copy(), where=logged[:, None])
+    values[values == -np.inf] = np.nan
+    return values
+
+
+def loggable(numbers: Floats) -> Mask:
+    """Which columns are positive, but for a stray cell or two in a hundred."""
+    return np.asarray(np.count_nonzero(numbers <= 0, axis=1) < 0.02 * np.count_nonzero(numbers > 0, axis=1))
