@@ -1,0 +1,40 @@
+"""Find equal rows with a hash table, in one pass."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amiss.rows.kernels.runtime import Array, inline, kernel
+
+
+@inline
+def _hash(row: Array) -> int:
+    mixed = np.uint64(0)
+    for column in range(len(row)):
+        word = np.float64(row[column] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+        mixed = (mixed ^ word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return int(np.int64(mixed >> np.uint64(1)))
+
+
+@inline
+def _equal(row: Array, other: Array) -> bool:
+    column = 0
+    while column < len(row) and row[column] == other[column]:
+        column += 1
+    return column == len(row)
+
+
+@kernel
+def find_originals(X: Array, table: Array, originals: Array) -> None:
+    """For each row, find the first row equal to it. `table` is all -1, and its length a power of two above len(X)."""
+    last = len(table) - 1
+    for row in range(len(X)):
+        originals[row] = _hash(X[row]) & last  # In a pass of its own, so that the reads of the table overlap.
+    for row in range(len(X)):
+        slot = originals[row]
+        while table[slot] >= 0 and not _equal(X[row], X[table[slot]]):
+            slot = (slot + 1) & last
+        if table[slot] < 0:
+            table[slot] = row
+        originals[row] = table[slot]
