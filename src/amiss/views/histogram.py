@@ -9,6 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
+from amiss.findings import Finding
 from amiss.tally import Floats, Ints, Mask, Tally, Value
 from amiss.wording import spell
 
@@ -37,9 +38,13 @@ class Axis:
 class Island:
     """Values that stand off the axis: far numbers, or a word among numbers."""
 
-    label: str
+    ends: tuple[str, ...]
     count: int
     marked: int
+
+    @property
+    def label(self) -> str:
+        return " to ".join(self.ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +55,22 @@ class Histogram:
     counts: Ints
     marked: Ints
     ends: tuple[float, float]
-    left: tuple[Island, ...]
-    right: tuple[Island, ...]
+    left: tuple[Island, ...] = ()
+    right: tuple[Island, ...] = ()
+    peaks: bool = False
+
+    def bin_of(self, values: Floats | float) -> Ints:
+        return _bin_of(self.axis, len(self.counts), values)
 
     @property
     def top(self) -> int:
         """The count at which to cut bars off, so that one pile does not flatten the others."""
         bars = np.sort(np.append(self.counts, [island.count for island in self.left + self.right]))
         bars = bars[bars > 0]
+        if self.peaks:  # here the piles are the point, so only ordinary ones that dwarf them are cut
+            suspect = max([int(self.marked.max(initial=0)), *(island.marked for island in self.left + self.right)])
+            if suspect:
+                return int(bars[bars <= 3 * suspect].max(initial=suspect))
         if len(bars) > 8:
             for piles in (3, 2, 1):
                 if bars[-piles] > 4 * bars[-piles - 1]:
@@ -78,7 +91,7 @@ def histogram(
         counts = -(-counts // np.maximum(tally.folded, 1))
         marked = np.minimum(marked, counts)
     words = [
-        Island(spell(w), tally.words[w], tally.words[w]) for w in suspects if isinstance(w, str) and w in tally.words
+        Island((spell(w),), tally.words[w], tally.words[w]) for w in suspects if isinstance(w, str) and w in tally.words
     ]
     if not np.isfinite(x).any():
         nothing = np.zeros(0, dtype=np.int64)
@@ -87,12 +100,27 @@ def histogram(
     reach = stretch(x, tally.counts * (marked < counts), may_log=tally.type == "number")
     inside = (x >= reach.low) & (x <= reach.high)
     axis, bins = _on_grid(reach, x[inside], bins)
-    index = np.clip(axis.place(x[inside]) * bins, 0, bins - 1).astype(np.intp)
+    index = _bin_of(axis, bins, x[inside])
     binned = np.zeros((2, bins), dtype=np.int64)
     for row, weights in zip(binned, (counts, marked), strict=True):
         (np.maximum if peaks else np.add).at(row, index, weights[inside])
     left, right = _islands(tally, marked, x < reach.low), _islands(tally, marked, x > reach.high)
-    return Histogram(axis, binned[0], binned[1], (reach.low, reach.high), (*words[:3], *left), right)
+    return Histogram(axis, binned[0], binned[1], (reach.low, reach.high), (*words[:3], *left), right, peaks)
+
+
+def wants_peaks(finding: Finding, drawn: Histogram) -> bool:
+    """Whether a finding shows better as count against value than in this histogram of it."""
+    hidden = drawn.marked.any() and 2 * drawn.marked.sum() < drawn.counts[drawn.marked > 0].sum()
+    return finding.kind in ("spike", "heaping", "cap") or (finding.kind == "placeholder" and bool(hidden))
+
+
+def by_day(finding: Finding) -> Histogram | None:
+    """Count rows by day of the month, for a finding about coarse dates."""
+    if "by_day" not in finding.evidence:
+        return None
+    counts = np.array(finding.evidence["by_day"], dtype=np.int64)
+    suspect = np.isin(np.arange(1, 32), [cells.day or 0 for cells in finding.cells])
+    return Histogram(Axis(0.5, 31.5), counts, counts * suspect, (1, 31))
 
 
 def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
@@ -121,6 +149,10 @@ def brief(tally: Tally, number: float) -> str:
     if math.isfinite(number) and 1000 <= abs(number) < 1e10:
         return f"{number:.0f}" if abs(number) >= 1e5 else f"{number:.6g}"
     return f"{number:.5g}"
+
+
+def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:
+    return np.asarray(np.clip(axis.place(values) * bins, 0, bins - 1), dtype=np.int64)
 
 
 def _ranked(x: Floats, weights: Ints, shares: list[float]) -> list[float]:
@@ -153,5 +185,5 @@ def _islands(tally: Tally, marked: Ints, chosen: Mask) -> tuple[Island, ...]:
     islands = []
     for part in sorted(parts, key=lambda part: int(part[0])):
         ends = dict.fromkeys(brief(tally, float(tally.x[end])) for end in (part[0], part[-1]))
-        islands.append(Island(" to ".join(ends), int(tally.counts[part].sum()), int(marked[part].sum())))
+        islands.append(Island(tuple(ends), int(tally.counts[part].sum()), int(marked[part].sum())))
     return tuple(islands)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import date, time
+from functools import reduce
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from amiss.findings import Cells, Finding
 from amiss.tally import Ints, Mask, Tally, Value
 
 
-def marked(tally: Tally, finding: Finding) -> Ints:
+def marked(tally: Tally, *findings: Finding) -> Ints:
     """Count the suspect rows in each entry of the tally."""
+    return reduce(np.maximum, (_marked(tally, finding) for finding in findings), np.zeros_like(tally.counts))
+
+
+def _marked(tally: Tally, finding: Finding) -> Ints:
     chosen = np.zeros(len(tally), dtype=bool)
     conditional = np.zeros(len(tally), dtype=np.int64)
     for cells in finding.cells:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from amiss.findings import Finding
 from amiss.tally import Tally
 from amiss.views.escaping import clip, plain, span
-from amiss.views.histogram import Island, brief, histogram
+from amiss.views.histogram import Histogram, Island, brief, by_day, histogram, wants_peaks
 from amiss.views.marks import marked
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
@@ -26,19 +26,17 @@ class Sketch:
 
 def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | None:
     """Draw the finding in at most `width` cells, unless there is nothing to draw or no room."""
-    if by_day := finding.evidence.get("by_day"):
-        days = {cells.day for cells in finding.cells}
-        bars = [(count, day in days) for day, count in enumerate(by_day, 1)]
-        return _draw(bars, max(by_day), f"{'1':<14}{'15':<15}31  day of the month", glyphs, width)
+    if days := by_day(finding):
+        return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
     if tally.type in ("text", "boolean") or len(tally) < 2:
         return None
-    peaks = finding.kind in ("spike", "heaping")
     marks = marked(tally, finding)
     for bins in (BINS, BINS // 2):
-        drawn = histogram(tally, marks, bins, suspects=finding.values, peaks=peaks)
+        drawn = histogram(tally, marks, bins, suspects=finding.values)
+        if finding.kind != "cap" and wants_peaks(finding, drawn):
+            drawn = histogram(tally, marks, bins, suspects=finding.values, peaks=True)
         ends = list(dict.fromkeys(brief(tally, end) for end in drawn.ends))
-        thickness = min(bins // max(len(drawn.counts), 1), 4)
-        body = [(int(n), bool(m)) for n, m in zip(drawn.counts, drawn.marked, strict=True) for _ in range(thickness)]
+        body = _bins(drawn, min(bins // max(len(drawn.counts), 1), 4))
         scale = " (log scale) " if drawn.axis.log else " "
         middle = ends[0] + (scale.center(len(body) - len("".join(ends))) + ends[1] if len(ends) > 1 else "")
         parts = [*map(_island, drawn.left), (body + [(0, False)] * (len(middle) - len(body)), middle.ljust(len(body)))]
@@ -47,6 +45,10 @@ def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | 
         if picture := _draw(bars, drawn.top, " // ".join(label for _, label in parts), glyphs, width):
             return picture
     return None
+
+
+def _bins(drawn: Histogram, thickness: int) -> list[tuple[int, bool]]:
+    return [(int(n), bool(m)) for n, m in zip(drawn.counts, drawn.marked, strict=True) for _ in range(thickness)]
 
 
 def _island(island: Island) -> tuple[list[tuple[int, bool]], str]:

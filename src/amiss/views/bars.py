@@ -1,0 +1,130 @@
+"""A histogram laid out on a canvas: the axis in the middle, and islands beyond a break at either end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from markupsafe import Markup
+
+from amiss.tally import Floats, Ints, Tally
+from amiss.views.escaping import clip, plain
+from amiss.views.histogram import Histogram, Island
+from amiss.views.svg import Canvas
+from amiss.views.ticks import ticks
+from amiss.wording import counted
+
+# Even one suspect row in a million gets a bar this many pixels high.
+LEAST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Where each bar stands: first the bins, then the islands. The tallest reach `rise` pixels above `base`."""
+
+    histogram: Histogram
+    base: float
+    rise: float
+    top: int
+
+    @cached_property
+    def islands(self) -> tuple[Island, ...]:
+        return self.histogram.left + self.histogram.right
+
+    @cached_property
+    def slot(self) -> float:
+        """The width of an island, which has to hold its label."""
+        longest = max((len(end) for island in self.islands for end in island.ends), default=0)
+        return min(max(100, 17 * longest), 190, 560 / max(len(self.islands), 1))
+
+    @cached_property
+    def body(self) -> tuple[float, float]:
+        return self.slot * len(self.histogram.left), 1000 - self.slot * len(self.histogram.right)
+
+    @cached_property
+    def pitch(self) -> float:
+        return (self.body[1] - self.body[0]) / max(len(self.histogram.counts), 1)
+
+    @cached_property
+    def centres(self) -> Floats:
+        left, right = np.arange(len(self.histogram.left)), np.arange(len(self.histogram.right))
+        bins = self.body[0] + (np.arange(len(self.histogram.counts)) + 0.5) * self.pitch
+        return np.concatenate([bins, (left + 0.4) * self.slot, self.body[1] + (right + 0.6) * self.slot])
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.array([*self.histogram.counts, *(island.count for island in self.islands)], dtype=np.int64)
+
+    @cached_property
+    def marked(self) -> Ints:
+        return np.array([*self.histogram.marked, *(island.marked for island in self.islands)], dtype=np.int64)
+
+    @cached_property
+    def tops(self) -> Floats:
+        return self.y(self.counts, np.where(self.marked > 0, LEAST, 1))
+
+    def x(self, values: Floats | float) -> Floats:
+        """Place values of the column across the canvas; those off the axis stop at its ends."""
+        return self.body[0] + np.clip(np.nan_to_num(self.histogram.axis.place(values)), 0, 1) * (
+            self.body[1] - self.body[0]
+        )
+
+    def y(self, counts: Ints | float, least: Ints | float = 0) -> Floats:
+        return np.asarray(self.base - np.maximum(np.minimum(counts / self.top, 1) * self.rise, least))
+
+    def fill(self, canvas: Canvas) -> None:
+        """Draw bars, with the suspect share at the top of each."""
+        bins = len(self.histogram.counts)
+        half = np.where(
+            np.arange(len(self.counts)) < bins, min(self.pitch * 0.43, 45), min(max(self.pitch * 0.43, 9), 25)
+        )
+        split = np.maximum(
+            self.tops + (self.base - self.tops) * self.marked / np.maximum(self.counts, 1), self.tops + LEAST
+        )
+        left, right = self.centres - half, self.centres + half
+        ordinary = np.column_stack([left, right, self.tops, np.full(len(left), self.base)])
+        canvas.boxes("bar", ordinary[self.counts > self.marked].tolist())
+        canvas.boxes("bar suspect", np.column_stack([left, right, self.tops, split])[self.marked > 0].tolist())
+        self._cut(canvas, half)
+
+    def stems(self, canvas: Canvas) -> None:
+        """Draw a dot for each count, and a stem under those that are suspect or cut short."""
+        points = np.column_stack([self.centres, self.tops])
+        canvas.uprights("stem", ((x, self.base, y) for x, y in points[self.counts > 1].tolist()))
+        canvas.dots("plain", points[(self.counts > 0) & (self.marked == 0)].tolist())
+        canvas.uprights("stem suspect", ((x, self.base, y) for x, y in points[self.marked > 0].tolist()))
+        canvas.dots("suspect", points[self.marked > 0].tolist())
+        self._cut(canvas, np.full(len(points), 8.0))
+
+    def frame(self, canvas: Canvas, tally: Tally) -> None:
+        """Draw the baseline with its labels, and a break before each group of islands."""
+        histogram = self.histogram
+        canvas.level("rule", self.base)
+        fixed = []
+        for island, x in zip(self.islands, self.centres[len(histogram.counts) :], strict=True):
+            fixed.append((float(x), clip(plain(island.ends[0]), 14)))
+            if len(island.ends) > 1:
+                canvas.text(x, self.base + 31, f"to {island.ends[1]}")
+            elif island.count > self.top and not island.marked:
+                canvas.text(x, self.base + 31, counted(island.count, "row"))
+        along = ticks(histogram.axis, tally) if len(histogram.counts) else []
+        if np.array_equal(tally.x, np.round(tally.x)):  # whole numbers have no halves to label
+            along = [(value, label) for value, label in along if value == round(value)] or along
+        canvas.axis(self.base, fixed, [(float(self.x(float(value))), label) for value, label in along])
+        for x, islands in ((self.body[0] - 16, histogram.left), (self.body[1] + 16, histogram.right)):
+            if islands:
+                canvas.boxes("gap", [(x - 5, x + 5, self.base - 2, self.base + 2)])
+                canvas.path("rule", (f"M{x + side - 4:.0f} {self.base + 6:.0f}l8 -12" for side in (-5, 5)))
+
+    def _cut(self, canvas: Canvas, half: Floats) -> None:
+        y = self.base - self.rise * 0.8
+        for bar in np.flatnonzero(self.counts > self.top):
+            canvas.path("cut", [f"M{self.centres[bar] - half[bar] - 2:.0f} {y + 2:.0f}l{2 * half[bar] + 4:.0f} -4"])
+
+
+def sparkline(histogram: Histogram, height: int) -> Markup:
+    """Draw a small histogram with no labels."""
+    canvas = Canvas(height, "", "spark")
+    Bars(histogram, height, height, histogram.top).fill(canvas)
+    return canvas.markup()

@@ -1,0 +1,121 @@
+"""What the page shows of one finding."""
+
+from __future__ import annotations
+
+import calendar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from amiss.findings import Column, Finding, Outcome
+from amiss.tally import Value
+from amiss.views import summary
+from amiss.views.escaping import clip
+from amiss.views.pictures import Picture, picture
+from amiss.views.scatter import Plot
+from amiss.wording import counted, figure, listed, share, spell
+
+EXAMPLE_ROWS, EXAMPLE_COLUMNS = 4, 6
+
+
+@dataclass(frozen=True)
+class Card:
+    """A finding, spelled out. In each row of `examples` the place comes first, and the blamed cell next."""
+
+    number: int
+    finding: Finding
+    headline: str
+    size: str
+    picture: Picture | None
+    evidence: Sequence[tuple[str, str]]
+    shifts: Sequence[summary.Shift]
+    headings: Sequence[str]
+    examples: Sequence[Sequence[str]]
+
+
+def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
+    finding = outcome.findings[number]
+    drawn = None
+    if plot := Plot.of(finding, columns):
+        drawn = plot.picture(f"{finding.column}: {finding.message}")
+    elif finding.column in columns:
+        drawn = picture(finding, columns[finding.column])
+    examples = finding.examples[:EXAMPLE_ROWS]
+    names = list(dict.fromkeys([finding.column, *(name for row in examples for name in row.cells)]))[:EXAMPLE_COLUMNS]
+    part = f", {share(finding.count / outcome.rows)}" if 1 < finding.count <= outcome.rows else ""
+    size = counted(finding.count, "row") + part if finding.count else ""
+    context = {
+        "extent": size,
+        "where": summary.whereabouts(finding, outcome.unit, 3),
+        "group": finding.group,
+        "likely_cause": finding.cause,
+        "related_columns": finding.related,
+    }
+    return Card(
+        number=number,
+        finding=finding,
+        headline=headline(finding),
+        size=size,
+        picture=drawn,
+        evidence=_evidence({**context, **finding.evidence}),
+        shifts=summary.shifts(finding),
+        headings=[outcome.unit, *names],
+        examples=[[_cell(row.place), *(_cell(row.cells.get(name)) for name in names)] for row in examples],
+    )
+
+
+def headline(finding: Finding) -> str:
+    """Say in a few words what a warning is about. A note may be harmless, so only its own message speaks for it."""
+    if finding.level == "note":
+        return finding.message
+    values = [clip(spell(value), 24) for value in finding.values]
+    few = len(values) in (1, 2, 3) and (finding.count == len(values) or finding.kind in ("placeholder", "cap", "spike"))
+    subject = listed(values) if few else counted(finding.count, "value")
+    one = (len(values) if few else finding.count) == 1
+    s, does = ("s", "does") if one else ("", "do")
+    match finding.kind:
+        case "placeholder":
+            return f"{subject} look{s} like a stand-in for missing"
+        case "cap" if few:
+            return f"Values pile up at a limit of {subject}"
+        case "spike":
+            return f"{subject} repeat{s} far too often"
+        case "heaping":
+            return "Many values are rounded"
+        case "coarse-date" if finding.cells and finding.cells[0].day:
+            day, month = finding.cells[0].day, finding.cells[0].month
+            return f"Too many dates fall on {f'{day} {calendar.month_name[month]}' if month else f'day {day}'}"
+        case "extreme":
+            return f"{subject} lie{s} far from the rest"
+        case "unit-slip":
+            return f"{subject} look{s} like a slip of unit or scale"
+        case "mixture":
+            return "Two populations share this column"
+        case "combination":
+            return f"{subject} {does} not fit the rest of the row"
+    return finding.message
+
+
+def _evidence(evidence: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Spell the figures behind a message, but not the long series that are drawn instead."""
+    return [
+        (name.replace("_", " "), share(value) if name.endswith("share") and isinstance(value, float) else _any(value))
+        for name, value in evidence.items()
+        if name != "by_day" and value is not None and not (isinstance(value, list | tuple | str) and not value)
+    ]
+
+
+def _any(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return spell(value) if len(spell(value)) < 8 else figure(value)
+    if isinstance(value, Mapping):
+        return listed([f"{name}: {_any(item)}" for name, item in value.items()], 5)
+    if isinstance(value, list | tuple):
+        return listed([_any(item) for item in value], 5)
+    return _cell(value)
+
+
+def _cell(value: Value | None) -> str:
+    return "" if value is None else clip(value, 60) if isinstance(value, str) else spell(value)

@@ -1,0 +1,156 @@
+"""For each finding, the picture that makes it obvious."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+
+from amiss.findings import Column, Finding, Repair
+from amiss.tally import Ints, Tally
+from amiss.views.bars import Bars
+from amiss.views.escaping import clip, plain
+from amiss.views.histogram import Axis, Histogram, brief, by_day, histogram, wants_peaks
+from amiss.views.marks import marked, on_scale
+from amiss.views.svg import Canvas
+from amiss.views.ticks import ticks
+from amiss.wording import counted, spell
+
+HEIGHT, BASE, RISE = 212, 178, 150
+BINS, STEMS = 56, 160
+# More labels than this would hide the picture.
+LABELS = 5
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: Markup
+    caption: str
+
+
+def picture(finding: Finding, column: Column) -> Picture | None:
+    """Draw a finding against the rest of its column."""
+    tally = column.tally
+    if days := by_day(finding):
+        return _days(finding, days)
+    marks = marked(tally, finding)
+    unordered = column.role in ("identifier", "category") and len(tally) > 30
+    if tally.type in ("text", "boolean") or unordered or len(tally) < 2:
+        return _commonest(finding, tally, marks)
+    return _distribution(finding, tally, marks)
+
+
+def _distribution(finding: Finding, tally: Tally, marks: Ints) -> Picture:
+    canvas = Canvas(HEIGHT, f"{finding.column}: {finding.message}")
+    drawn = histogram(tally, marks, BINS, suspects=finding.values)
+    bars = Bars(drawn, BASE, RISE, drawn.top)
+    if peaks := wants_peaks(finding, drawn):
+        piles = histogram(tally, marks, STEMS, suspects=finding.values, peaks=True)
+        outline, bars = bars, Bars(piles, BASE, RISE, piles.top)
+        _shade(canvas, outline, bars)
+    _grid(canvas, bars)
+    (bars.stems if peaks else bars.fill)(canvas)
+    bars.frame(canvas, tally)
+    _label_suspects(canvas, bars, tally, marks, singly=peaks)
+    if finding.repair and finding.values and on_scale(tally, finding.values[0]):
+        _show_repair(canvas, bars, tally, finding.repair, tally.encode(finding.values[0]))
+    caption = "Rows at each single value, over the column's shape" if peaks else "Rows by value"
+    caption += ", on a log scale" if drawn.axis.log else ""
+    caption += ", all groups together" if finding.group is not None else ""
+    caption += ". Slashes mark a break in the scale." if bars.islands or (bars.counts > bars.top).any() else "."
+    return Picture(canvas.markup(), caption)
+
+
+def _shade(canvas: Canvas, outline: Bars, bars: Bars) -> None:
+    """Put the shape of the ordinary values behind the stems, for orientation."""
+    shape = outline.histogram
+    if len(shape.counts) > 8:
+        ordinary = np.convolve(np.minimum(shape.counts - shape.marked, shape.top), [0.25, 0.5, 0.25], mode="same")
+        x = np.linspace(*bars.body, 2 * len(ordinary) + 1)[1::2]
+        y = BASE - 0.6 * RISE * ordinary / max(ordinary.max(), 1)
+        steps = "".join(f"L{a:.0f} {b:.0f}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
+        canvas.path("shade", [f"M{x[0]:.0f} {BASE}{steps}V{BASE}"])
+
+
+def _grid(canvas: Canvas, bars: Bars) -> None:
+    reach = bars.top * (0.75 if (bars.counts > bars.top).any() else 1)  # the scale ends where bars are cut
+    for count, label in ticks(Axis(0, max(reach, 1)), most=5):
+        if count and count == int(count):
+            y = float(bars.y(count))
+            canvas.level("grid", y)
+            canvas.text(-12, y + 4, label, "end")
+
+
+def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, singly: bool) -> None:
+    """Name the suspect values above their bars: one by one if they are piles, and otherwise in clusters."""
+    drawn = bars.histogram
+    labels = [
+        (island.marked, len(drawn.counts) + position, island.label)
+        for position, island in enumerate(bars.islands)
+        if island.marked
+    ]
+    entries = np.flatnonzero((marks > 0) & (tally.x >= drawn.ends[0]) & (tally.x <= drawn.ends[1]))
+    if singly:
+        clusters = list(entries[np.argsort(-marks[entries], kind="stable")[:LABELS], None])
+    else:
+        clusters = np.split(entries, np.flatnonzero(np.diff(bars.x(tally.x[entries])) > 150) + 1)
+    for cluster in filter(len, clusters):
+        anchor = tally.x[cluster[np.argmax(marks[cluster])]]
+        ends = dict.fromkeys(brief(tally, float(tally.x[end])) for end in (cluster[0], cluster[-1]))
+        labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends)))
+    for count, bar, text in sorted(labels, reverse=True)[:LABELS]:
+        point = (bars.centres[bar], bars.tops[bar], text, f"in {counted(count, 'row')}")
+        if singly:
+            canvas.beside(*point)
+        else:
+            canvas.callout(*point, clear=_clearance(bars, bar))
+
+
+def _clearance(bars: Bars, bar: int) -> float:
+    """How far a label has to rise to clear the bars beside this one."""
+    near = np.abs(bars.centres - bars.centres[bar]) < 170
+    return float(bars.tops[bar] - min(bars.tops[near].min(), BASE - 24))
+
+
+def _show_repair(canvas: Canvas, bars: Bars, tally: Tally, repair: Repair, value: float) -> None:
+    repaired = value * repair.factor + repair.offset
+    if bars.histogram.ends[0] <= repaired <= bars.histogram.ends[1]:
+        bar = int(bars.histogram.bin_of(repaired))
+        x, y = float(bars.x(repaired)), bars.tops[bar]
+        canvas.dots("expected", [(x, y)])
+        canvas.dots("hole", [(x, y)])
+        canvas.callout(x, y, brief(tally, repaired), "if repaired", style="aside", clear=_clearance(bars, bar))
+
+
+def _days(finding: Finding, days: Histogram) -> Picture:
+    canvas = Canvas(HEIGHT - 10, f"{finding.column}: {finding.message}")
+    bars = Bars(days, BASE, RISE, int(days.counts.max()))
+    _grid(canvas, bars)
+    bars.fill(canvas)
+    canvas.level("rule", BASE)
+    canvas.level("usual", float(bars.y(float(np.median(days.counts)))))
+    canvas.axis(BASE, [], [(bars.centres[day - 1], str(day)) for day in (1, 5, 10, 15, 20, 25, 31)])
+    for bar in np.flatnonzero(days.marked):
+        canvas.callout(bars.centres[bar], bars.tops[bar], f"day {bar + 1}", f"in {counted(days.counts[bar], 'row')}")
+    return Picture(canvas.markup(), "Rows by day of the month. The dashed line is a typical day.")
+
+
+def _commonest(finding: Finding, tally: Tally, marks: Ints) -> Picture | None:
+    """Set the suspect values among the commonest, for a column whose values have no order."""
+    counts = tally.counts * tally.exact
+    entries = {*np.argsort(-counts, kind="stable")[:6].tolist(), *np.flatnonzero(marks)[:4].tolist()}
+    rows = [(int(counts[i]), int(marks[i]), spell(tally.decode(tally.values[i]))) for i in sorted(entries) if counts[i]]
+    rows += [(tally.words[word], tally.words[word], spell(word)) for word in tally.words if word in finding.values][:4]
+    if not rows:
+        return None
+    rows.sort(key=lambda row: -row[0])
+    canvas = Canvas(32 * len(rows) + 2, f"{finding.column}: {finding.message}", "chart list")
+    for position, (count, suspect, label) in enumerate(rows):
+        y, end = 32 * position, max(1000 * count / rows[0][0], 5)
+        canvas.boxes("bar", [(0, end, y + 18, y + 26)])
+        if suspect:
+            canvas.boxes("bar suspect", [(0, max(end * suspect / count, 5), y + 18, y + 26)])
+        style = "callout start" if suspect else "aside start"
+        canvas.text(0, y + 13, clip(plain(label), 30), style, f"in {counted(count, 'row')}")
+    return Picture(canvas.markup(), "The commonest values, and the suspect ones.")
