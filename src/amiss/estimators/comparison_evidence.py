@@ -1,0 +1,70 @@
+"""What cross-validated scores can show: a paired difference with its interval, and whether a total is biased."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import stats
+
+from amiss.tally import Floats
+
+CONFIDENCE = 0.95
+# A gain under this share of the error is not worth a change to a pipeline, however certain it is.
+WORTHWHILE = 0.01
+# A total this near the truth is unbiased, and one this near the untreated model's was not moved by the treatment.
+FAIR_TOTAL, SAME_TOTAL = 0.02, 0.01
+# How far off a total may be and still be excused because the untreated model's is further off.
+EXCUSABLE_TOTAL = 0.1
+
+
+def gain_interval(gains: Floats, *, test_over_train: float, comparisons: int = 1) -> tuple[float, float]:
+    """Bound the mean of per-fold gains, so that all `comparisons` intervals hold together 95% of the time.
+
+    Folds share training rows, so their gains are correlated and the plain standard error is too small. The
+    correction is that of Nadeau and Bengio, "Inference for the generalization error" (2003).
+
+    One wild test row can give its fold a gain a million times the others', which would swamp the spread and hide a
+    treatment that won every fold. Capping gains can only lower their mean, so the lower end is sound when worked out
+    from capped gains. The upper end treats losses likewise.
+
+    >>> [round(end, 2) for end in gain_interval(np.array([1.0, 2, 3, 4, 5]), test_over_train=0.25)]
+    [0.06, 5.94]
+    """
+    folds = len(gains)
+    critical = stats.t.ppf(1 - (1 - CONFIDENCE) / 2 / comparisons, folds - 1)
+    margin = critical * np.sqrt(1 / folds + test_over_train)
+
+    def lower_end(values: Floats) -> float:
+        capped = np.minimum(values, np.median(values) + 3 * stats.median_abs_deviation(values, scale="normal"))
+        return float(capped.mean() - margin * capped.std(ddof=1))
+
+    return lower_end(gains), -lower_end(-gains)
+
+
+def worthwhile(gain: float, untreated: float) -> bool:
+    """Whether a gain matters, beside the untreated score's distance from 0 or 1, whichever is nearer."""
+    return gain >= WORTHWHILE * min(abs(untreated), abs(1 - untreated))
+
+
+def cancels(actual: Floats) -> bool:
+    """Whether positive and negative values so offset each other that a ratio of totals would be noise."""
+    return bool(abs(actual.sum()) < np.abs(actual).sum() / 2)
+
+
+def total_ratio(predicted: float, actual: Floats) -> float:
+    """Predicted over actual total; where the total cancels, 1 plus the excess over the sum of absolute values.
+
+    >>> total_ratio(9, np.array([4.0, 6])), total_ratio(1, np.array([-5.0, 5]))
+    (0.9, 1.1)
+    """
+    scale = np.abs(actual).sum() if cancels(actual) else actual.sum()
+    return float(1 + (predicted - actual.sum()) / scale) if scale else float("nan")
+
+
+def biases_total(total: float, untreated: float) -> bool:
+    """Whether a treatment is to blame for a total that is off. Drift that every model suffers is not its fault.
+
+    >>> biases_total(0.9, 1.0), biases_total(0.8, 0.8), biases_total(0.5, 40.0)
+    (True, False, True)
+    """
+    allowed = max(FAIR_TOTAL, min(abs(untreated - 1), EXCUSABLE_TOTAL))
+    return abs(total - 1) > allowed and abs(total - untreated) > SAME_TOTAL

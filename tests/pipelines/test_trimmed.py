@@ -1,0 +1,171 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn.base import BaseEstimator, OutlierMixin, is_classifier, is_regressor
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+from amiss import AmissError, AmissWarning, TrimmedEstimator
+
+
+class Beyond(OutlierMixin, BaseEstimator):
+    """Flags the rows whose first column is over a limit."""
+
+    def __init__(self, limit=100):
+        self.limit = limit
+
+    def fit_predict(self, X, y=None):
+        first = (X.toarray() if sparse.issparse(X) else np.asarray(X))[:, 0]
+        return np.where(first > self.limit, -1, 1)
+
+
+class Recorder(LinearRegression):
+    def fit(self, X, y, sample_weight=None, tags=None):
+        self.seen_ = (X, y, sample_weight, tags)
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.fixture
+def line():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X @ [3, -1] + rng.normal(0, 0.1, 200)
+    X[[7, 150], 0] = 500, 900
+    return X, y
+
+
+def test_rows_targets_and_weights_are_cut_alike(line, as_kind):
+    X, y = line
+    weights = np.arange(1.0, 201)
+    trimmed = TrimmedEstimator(Recorder(), Beyond()).fit(as_kind(X), y, sample_weight=weights, tags=list(range(200)))
+    kept = np.delete(np.arange(200), [7, 150])
+    seen_X, seen_y, seen_weights, tags = trimmed.model_.seen_
+    assert trimmed.dropped_.tolist() == [7, 150]
+    assert type(seen_X) is type(as_kind(X))
+    np.testing.assert_array_equal(np.asarray(seen_X), X[kept])
+    np.testing.assert_array_equal([seen_y, seen_weights, tags], [y[kept], weights[kept], kept])
+
+
+def test_every_test_row_is_predicted_and_scored(line):
+    X, y = line
+    trimmed = TrimmedEstimator(LinearRegression())
+    predicted = cross_val_predict(trimmed, X, y, cv=2)
+    assert predicted[[7, 150]] == pytest.approx([1500, 2700], rel=0.02)
+    assert np.delete(predicted - y, [7, 150]).std() < 0.15
+    assert (cross_validate(trimmed, X, y, cv=2)["test_score"] < -100).all()
+
+
+def test_clean_rows_are_all_kept():
+    X = np.random.default_rng(1).normal(size=(500, 3))
+    assert TrimmedEstimator(Ridge()).fit(X, X[:, 0]).dropped_.size == 0
+
+
+def test_the_target_is_judged_only_when_asked():
+    X = np.random.default_rng(2).normal(size=(300, 1))
+    y = 2 * X[:, 0] + np.random.default_rng(3).normal(0, 0.3, 300)
+    y[11] = 400
+    assert TrimmedEstimator(Ridge()).fit(X, y).dropped_.tolist() == []
+    assert TrimmedEstimator(Ridge(), judge_target=True).fit(X, y).dropped_.tolist() == [11]
+
+
+def test_a_pandas_index_is_no_position(line):
+    pd = pytest.importorskip("pandas")
+    X, y = line
+    index = np.arange(200)[::-1] // 2
+    trimmed = TrimmedEstimator(Recorder(), Beyond()).fit(pd.DataFrame(X, index=index), pd.Series(y, index=index))
+    np.testing.assert_array_equal(trimmed.model_.seen_[1], np.delete(y, [7, 150]))
+    assert trimmed.model_.seen_[0].index.tolist() == np.delete(index, [7, 150]).tolist()
+
+
+@pytest.mark.parametrize("convert", [sparse.coo_array, np.ndarray.tolist])
+def test_sparse_matrices_and_lists(line, convert):
+    X, y = line
+    trimmed = TrimmedEstimator(LinearRegression(), Beyond()).fit(convert(X), pl.Series(y))
+    assert trimmed.model_.coef_ == pytest.approx([3, -1], abs=0.05)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_the_last_step_of_a_pipeline(line, routing):
+    with sklearn.config_context(enable_metadata_routing=routing):
+        scaler, last = StandardScaler(), Recorder()
+        if routing:
+            scaler.set_fit_request(sample_weight=False)
+            last.set_fit_request(sample_weight=True)
+        trimmed = TrimmedEstimator(make_pipeline(scaler, last), Beyond()).fit(*line, sample_weight=np.full(200, 2.0))
+    assert trimmed.model_[-1].seen_[2].tolist() == [2.0] * 198
+
+
+def rare_class(far):
+    X = np.random.default_rng(4).normal(size=(200, 1))
+    X[:far] = 1000
+    return X, np.where(np.arange(200) < 10, "fraud", "honest")
+
+
+def test_warns_when_a_rare_class_is_hit_hard():
+    with pytest.warns(AmissWarning, match='removes 6 of the 10 training rows of class "fraud"'):
+        trimmed = TrimmedEstimator(LogisticRegression(), Beyond()).fit(*rare_class(far=6))
+    assert len(trimmed.dropped_) == 6
+    assert len(TrimmedEstimator(LogisticRegression(), Beyond()).fit(*rare_class(far=1)).dropped_) == 1
+
+
+def test_a_class_is_never_wiped_out():
+    X, y = rare_class(far=10)
+    with pytest.warns(AmissWarning, match="would remove all 10"):
+        trimmed = TrimmedEstimator(LogisticRegression(), Beyond()).fit(X, y)
+    assert trimmed.classes_.tolist() == ["fraud", "honest"]
+    assert trimmed.predict_proba(X).shape == (200, 2)
+
+
+def test_it_is_the_kind_of_estimator_that_it_wraps(line):
+    assert is_regressor(TrimmedEstimator(Ridge()))
+    assert is_classifier(TrimmedEstimator(make_pipeline(StandardScaler(), LogisticRegression())))
+    assert not hasattr(TrimmedEstimator(Ridge()), "predict_proba")
+    clusters = TrimmedEstimator(KMeans(2, random_state=0), Beyond()).fit(line[0])
+    assert np.abs(clusters.model_.cluster_centers_).max() < 2
+
+
+def test_grid_search_and_pickling(line):
+    search = GridSearchCV(
+        TrimmedEstimator(Ridge(), Beyond()),
+        {"detector__limit": [1e9, 100], "model__alpha": [1e4, 0.1]},
+        scoring="neg_median_absolute_error",
+        cv=2,
+    ).fit(*line)
+    assert search.best_params_ == {"detector__limit": 100, "model__alpha": 0.1}
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(line[0]), search.predict(line[0]))
+
+
+class ZeroOrOne(Beyond):
+    def fit_predict(self, X, y=None):
+        return (super().fit_predict(X) < 0).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("detector", "message"),
+    [(ZeroOrOne(), "must give -1"), (Beyond(-100), "flags all 200 rows"), (Ridge(), "fit_predict"), ("iqr", "'iqr'")],
+)
+def test_unusable_detectors(line, detector, message):
+    with pytest.raises(AmissError, match=message):
+        TrimmedEstimator(Ridge(), detector).fit(*line)
+
+
+@pytest.mark.filterwarnings("ignore::amiss.AmissWarning", "ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("model", [Ridge(), LogisticRegression()], ids=repr)
+def test_scikit_learns_checks(model):
+    known = {"check_sample_weight_equivalence_on_dense_data": "the detector counts rows, not weights"}
+    results = estimator_checks.check_estimator(TrimmedEstimator(model), expected_failed_checks=known, on_fail=None)
+    assert len(results) > 50
+    assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+
+
+def test_scikit_learns_check_of_column_names():
+    pytest.importorskip("pandas")
+    estimator_checks.check_dataframe_column_names_consistency("TrimmedEstimator", TrimmedEstimator(Ridge()))
