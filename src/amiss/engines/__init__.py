@@ -2,6 +2,6 @@
 
 from amiss.engines.frames import like, to_polars
 from amiss.engines.lookup import matches
-from amiss.engines.opening import open_source
+from amiss.engines.opening import flag_cells, open_source, open_typed
 
-__all__ = ["like", "matches", "open_source", "to_polars"]
+__all__ = ["flag_cells", "like", "matches", "open_source", "open_typed", "to_polars"]

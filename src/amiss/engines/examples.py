@@ -1,54 +1,104 @@
-"""Read rows of a plain frame as the values that findings show."""
+"""Gather the rows that findings list and show."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from datetime import date, datetime, time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
+from itertools import islice
+from typing import Any
 
 import polars as pl
 
-from amiss.findings import Example
+from amiss.engines.lookup import with_words
+from amiss.engines.plain import Plain, plain_frame
+from amiss.engines.source import Located
+from amiss.findings import LISTED, Example
 from amiss.table import word_column
-from amiss.tally import Value
+from amiss.tally import Ints, Value
 
 EXAMPLES = 3
-NO_KEY = "this table has no row order, so findings list no rows; name the column that identifies them with --key"
 
 _LIMITS: Mapping[type[pl.DataType], tuple[Value, Value]] = {
     pl.Date: (date.min, date.max),
-    pl.Datetime: (datetime.min, datetime.combine(date.max, time.max)),
+    pl.Datetime: (datetime.min, datetime.max),
 }
 
 
-def cells_at(frame: pl.DataFrame, name: str, rows: Sequence[int]) -> list[Value | None]:
-    """These cells of a column, with words as typed."""
-    column = frame.get_column(name).gather(rows)
+def sample_note(sampled: int, rows: int) -> str:
+    return f"counts cover all {rows:,} rows; whatever compares columns rests on a random sample of {sampled:,}"
+
+
+class Finds:
+    """The count, first rows and examples of several findings, gathered from one frame or from its batches in order.
+
+    With a key, the first rows are those with the smallest keys, as they must be for an engine without row order.
+    """
+
+    def __init__(self, shown: Sequence[Sequence[str]], key: str | None) -> None:
+        self._shown, self._key, self._offset = shown, key, 0
+        self._counts = [0] * len(shown)
+        # Each listed row's position or key, and its cells if it may become an example.
+        self._listed: list[list[tuple[Any, dict[str, Value | None]]]] = [[] for _ in shown]
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        names = [name for names in self._shown for name in names]
+        return list(dict.fromkeys(names if self._key is None else [*names, self._key]))
+
+    def add(self, frame: pl.DataFrame, plains: Mapping[str, Plain], found: Sequence[Ints]) -> None:
+        """Take in the next rows, and the positions among them of each finding's cells."""
+        keys = None
+        if self._key in plains:
+            keys = plain_frame(frame.get_column(self._key).to_frame(), plains).to_series()
+        entering: dict[int, tuple[list[int], list[Any]]] = {}
+        for number, rows in enumerate(found):
+            self._counts[number] += len(rows)
+            if len(rows) and keys is not None:
+                keyed = pl.DataFrame({"key": keys.gather(rows), "row": rows}).drop_nulls()
+                keyed = keyed.bottom_k(LISTED, by=["key", "row"]) if len(keyed) > LISTED else keyed
+                keyed = keyed.sort("key", "row")
+                entering[number] = keyed["row"].to_list(), python_values(keyed["key"])
+            elif len(rows) and (room := LISTED - len(self._listed[number])):
+                entering[number] = rows[:room].tolist(), (rows[:room] + self._offset).tolist()
+        self._offset += frame.height
+
+        asked = sorted({row for rows, _ in entering.values() for row in rows[:EXAMPLES]})
+        names = list(dict.fromkeys(name for number in entering for name in self._shown[number] if name in plains))
+        cells, at = _cells(frame, plains, names, asked), {row: number for number, row in enumerate(asked)}
+        for number, (rows, labels) in entering.items():
+            shown = [name for name in self._shown[number] if name in cells]
+            examples = iter([{name: cells[name][at[row]] for name in shown} for row in rows[:EXAMPLES]])
+            listed = self._listed[number] + [(label, next(examples, {})) for label in labels]
+            self._listed[number] = sorted(listed, key=lambda each: each[0])[:LISTED]
+
+    def located(self, places: Callable[[Sequence[int]], Sequence[Value]]) -> list[Located]:
+        """The results. `places` turns positions into the numbers that people see."""
+        labels = [label for listed in self._listed for label, _ in listed]
+        seen = iter(places(labels) if labels and self._key is None else labels)
+        results = []
+        for count, listed in zip(self._counts, self._listed, strict=True):
+            where = tuple(islice(seen, len(listed)))
+            examples = tuple(Example(place, cells) for place, (_, cells) in zip(where[:EXAMPLES], listed, strict=False))
+            results.append(Located(count, tuple(label for label, _ in listed), where, examples))
+        return results
+
+
+def python_values(column: pl.Series) -> list[Any]:
     if limits := _LIMITS.get(type(column.dtype)):  # Python has no year 0 or 10,000
         column = column.clip(*limits)
-    words = frame.get_column(word_column(name), default=None)
-    if words is None:
-        return column.to_list()
-    return [value if word is None else word for value, word in zip(column, words.gather(rows), strict=True)]
+    return column.to_list()
 
 
-def examples_at(
-    frame: pl.DataFrame, wanted: Sequence[tuple[Sequence[int], Sequence[Value], Sequence[str]]]
-) -> list[tuple[Example, ...]]:
-    """For each triple of rows, their places and columns to show, the examples. Each column is read once."""
-    asked: dict[str, list[int]] = {}
-    for rows, _, names in wanted:
-        for name in names:
-            asked.setdefault(name, []).extend(rows[:EXAMPLES])
-    present = set(frame.columns)
-    cells = {
-        name: dict(zip(rows, cells_at(frame, name, rows), strict=True))
-        for name, rows in asked.items()
-        if name in present
-    }
-    return [
-        tuple(
-            Example(place, {name: cells[name][row] for name in names if name in cells})
-            for row, place in zip(rows[:EXAMPLES], places, strict=False)
-        )
-        for rows, places, names in wanted
-    ]
+def _cells(
+    frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequence[str], rows: Sequence[int]
+) -> dict[str, list[Value | None]]:
+    """These rows of these columns, with words as typed."""
+    if not names:
+        return {}
+    chosen = pl.DataFrame([frame.get_column(name) for name in with_words(names) if name in plains])[rows]
+    lists = {column.name: python_values(column) for column in plain_frame(chosen, plains).get_columns()}
+    for name in names:
+        if (words := lists.get(word_column(name))) is not None:
+            lists[name] = [value if word is None else word for value, word in zip(lists[name], words, strict=True)]
+    return lists

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
-from amiss.engines.selection import Operands, fitted, meets, selection, spans
+from amiss.engines.selection import Operands, fitted, is_open, meets, selection, spans
 from amiss.errors import unknown
 from amiss.findings import Cells, Condition
 from amiss.table import word_column
@@ -113,7 +113,9 @@ class Lookup:
         held = [condition for condition in cells.where if not condition.negate]
         plain = self._operands.plain(cells.column)
         ranges = spans(cells, plain)
-        if cells.day is not None or prod(len(condition.values) for condition in held) > _COMBINATIONS:
+        if is_open(cells) or cells.day is not None:
+            return None
+        if prod(len(condition.values) for condition in held) > _COMBINATIONS:
             return None
         if ranges and (not held or plain == "boolean"):
             return None

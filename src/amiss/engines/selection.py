@@ -68,6 +68,11 @@ def as_text(name: str, operands: Operands[Expression], string: Any) -> Expressio
     return text if words is None else words.fill_null(text)
 
 
+def is_open(cells: Cells) -> bool:
+    """Whether no test is set, so that every cell that is not blank matches if its row meets `where`."""
+    return not cells.values and all(test is None for test in (cells.below, cells.above, cells.between, cells.day))
+
+
 def fitted(value: Value, plain: Plain) -> Value | None:
     """The value as a column of this type would hold it, or None if it cannot.
 
@@ -119,11 +124,11 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
     """Fewer `Cells` that match the same rows: those that differ only in `values`, or in one condition's, are one."""
     if len(cells) < 2:
         return cells
-    by_tests: dict[Cells, list[Value]] = {}
+    by_tests: dict[tuple[Cells, bool], list[Value]] = {}
     for one in cells:
-        by_tests.setdefault(replace(one, values=()), []).extend(one.values)
+        by_tests.setdefault((replace(one, values=()), is_open(one)), []).extend(one.values)
     kept, by_rest = [], dict[tuple[Cells, str], list[Value | None]]()
-    for tests, values in by_tests.items():
+    for (tests, _), values in by_tests.items():
         one = replace(tests, values=tuple(values))
         if one.where and not one.where[-1].negate:
             last = one.where[-1]
@@ -151,6 +156,8 @@ def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
     tests = [~column.is_null() & any_of(tests, operands)] if tests else []
     tests += _equalities(name, cells.values, operands)
     held = any_of(tests, operands) if tests else _never(name, operands)
+    if is_open(cells):
+        held = meets(Condition(name, (None,), negate=True), operands)
     for condition in cells.where:
         held = held & meets(condition, operands)
     return held
