@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from amiss.findings import LISTED, Column, Finding, Role
+from amiss.checks.roles import name_words
+from amiss.checks.shapes import is_years
+from amiss.checks.tails import limits
+from amiss.findings import LISTED, Cells, Column, Finding, Role
 from amiss.tally import Tally, Type, Value
+from amiss.treatment.parts import Part
 
 # Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.
 MOST_CATEGORIES = 60
-# Limits allow for this many times the rows seen, and for at least `_LEAST_HORIZON`, since a plan judges many batches.
-_HORIZON, _LEAST_HORIZON = 10, 10_000
+# A plan judges many batches, so its limits allow for at least this many more rows.
+_HORIZON = 2_000
+_FAR = ("extreme", "unit-slip")
+_CALENDAR = frozenset(
+    "year yr month mon week wk day weekday quarter qtr season period hour date time timestamp".split()
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +34,11 @@ class Baseline:
     Attributes
     ----------
     spread
-        The least value, the three quartiles and the greatest.
+        The least value, the three quartiles of the values other than 0, and the greatest.
     limits
         The values past which a tail of this shape would not honestly reach.
+    known
+        The values past those limits that the audit has already warned of. They are left out of `spread`.
     commonest
         The rate of the commonest value.
     placeholders
@@ -39,6 +51,7 @@ class Baseline:
     role: Role | None = None
     spread: tuple[Value, ...] = ()
     limits: tuple[float, ...] = ()
+    known: tuple[Value, ...] = ()
     categories: tuple[Value, ...] = ()
     commonest: float | None = None
     missing: float = 0.0
@@ -46,49 +59,88 @@ class Baseline:
     pinned: bool = False
 
 
-def freeze(column: Column, findings: Iterable[Finding]) -> Baseline:
+def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     """Summarise a column and its findings."""
     tally, body = column.tally, column.body
-    if body.type == "number" and len(body) and not np.isfinite(body.x[[0, -1]]).all():
-        body = body.take(np.isfinite(body.x))
     rows = max(tally.rows, 1)
-    suspects = [value for finding in findings if finding.kind == "placeholder" for value in finding.values]
-    words = sorted(tally.words, key=lambda word: (-tally.words[word], word))[:LISTED]
-    listable = column.role in ("category", "flag") and len(body) <= MOST_CATEGORIES and not body.unlisted
-    single = body.counts[body.exact]
-    return Baseline(
+    suspects = [
+        value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
+    ]
+    words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
+    frozen = Baseline(
         type=tally.type,
         role=column.role,
-        spread=_spread(body) if len(body) and body.type in ("number", "date", "datetime") else (),
-        limits=_limits(body) if len(body) and body.type == "number" and column.role in ("measure", "count") else (),
-        categories=tuple(map(body.decode, body.values)) if listable and body.type != "boolean" else (),
-        commonest=_rounded(int(single.max(initial=1)) / rows, 2) if len(body) else None,
         missing=_rate(tally.missing / rows),
-        placeholders=tuple((value, _rate(count_of(tally, value) / rows)) for value in dict.fromkeys(suspects + words)),
+        placeholders=tuple(
+            (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
+        ),
+    )
+    if not len(body):
+        return frozen
+    if column.role in ("category", "flag", "constant") and len(body) <= MOST_CATEGORIES and not body.unlisted:
+        listed = tuple(map(body.decode, body.values))
+        if body.type in ("number", "text") and all(len(str(value)) <= 100 for value in listed):
+            return replace(frozen, categories=listed)
+    if body.type not in ("number", "date", "datetime"):
+        return frozen
+    if column.role not in ("measure", "count"):
+        return replace(frozen, spread=tuple(map(body.decode, spread_of(body))))
+
+    far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
+    warned = Part.of(body, [case for case in far if case.column == column.name and not case.where]).entries
+    if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
+        warned[:] = False  # so many are a part of the column, whatever their cause
+    ordinary = body.take(~warned) if warned.any() else body
+    return replace(
+        frozen,
+        spread=tuple(map(body.decode, spread_of(ordinary))),
+        limits=_limits(column.name, ordinary),
+        known=tuple(map(body.decode, body.values[warned])),
+        commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
     )
 
 
 def count_of(tally: Tally, value: Value) -> int:
     """How many cells hold this value or word."""
-    if isinstance(value, str) != (tally.type == "text"):
-        return tally.words.get(str(value), 0)
-    return int(tally.counts[(tally.values == tally.encode(value)) & tally.exact].sum())
+    return Part.of(tally, [Cells("", values=(value,))]).count(tally)
 
 
-def _spread(body: Tally) -> tuple[Value, ...]:
-    quartiles = body.values[np.searchsorted(body.cumulative, np.array([0.25, 0.5, 0.75]) * body.n)]
-    return tuple(map(body.decode, [body.values[0], *quartiles, body.values[-1]]))
+def spread_of(body: Tally) -> NDArray[Any]:
+    """The ends and the quartiles. Zeros are left out of the quartiles, because no change of unit moves them."""
+    counts = np.where(body.values == 0, 0, body.counts).cumsum()
+    inner = np.searchsorted(counts, np.array([0.25, 0.5, 0.75]) * counts[-1])
+    return body.values[[0, *inner, -1]]
 
 
-def _limits(body: Tally) -> tuple[float, float]:
-    from amiss.checks.tails import limits
+def is_calendar(name: str) -> bool:
+    """Whether a column's name suggests that every batch brings new values."""
+    return bool(name_words(name) & _CALENDAR)
 
-    low, high = limits(body, max(_HORIZON * body.n, _LEAST_HORIZON))
+
+def _limits(name: str, body: Tally) -> tuple[float, float]:
+    horizon = max(body.n, _HORIZON)
+    low, high = limits(body, horizon)
+    least, most = float(body.x[0]), float(body.x[-1])
+    # A column that crowds against zero has a floor there, which a tail fitted on a straight scale cannot see.
+    if least >= 0 and (most - body.median > 2 * (body.median - least) or (least == 0 and body.counts[0] >= 3)):
+        low = max(low, 0.0)
+        if low == 0 and least > 5 * np.diff(body.x[:20]).min(initial=math.inf):
+            low = math.exp(limits(replace(body, values=np.log(body.x)), horizon)[0])
+    if _moves_on(name, body):
+        high = max(high, most + 20 * (most - least)) if not is_years(body) else max(high, most + 25)
     # Short figures read better, but a narrow column far from zero needs more of its digits.
-    width = high / 2 - low / 2
-    extra = math.log10(max(abs(low), abs(high)) / width) if 0 < width < math.inf else 12
-    digits = 3 + math.ceil(extra)
-    return _rounded(low, digits), _rounded(high, digits)
+    width, size = high / 2 - low / 2, max(abs(low), abs(high))
+    digits = 3 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 17
+    return min(_rounded(low, digits), least), max(_rounded(high, digits), most)
+
+
+def _moves_on(name: str, body: Tally) -> bool:
+    """Whether a column of numbers looks like a clock or a counter: it has no tail, and tomorrow lies past its end."""
+    least, first, middle, third, most = body.ranked(np.linspace(0, body.n - 1, 5))
+    flat = most / 2 - least / 2 < 1.25 * (third - first)
+    epoch = any(1e9 * unit < least and most < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    serial = body.values.dtype.kind == "i" and body.distinct > 0.9 * body.n
+    return bool(epoch or (flat and (serial or is_calendar(name))) or (1900 <= middle <= 2100 and is_years(body)))
 
 
 def _rate(part: float) -> float:

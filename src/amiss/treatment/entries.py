@@ -33,7 +33,9 @@ class Entry:
     kind
         The kind of finding that led to the entry, if one did.
     evidence
-        The comment above a proposed entry.
+        The comment in a proposed entry.
+    declared
+        It comes from a `Valid`.
     """
 
     column: str
@@ -45,6 +47,12 @@ class Entry:
     offset: float = 0.0
     kind: Kind | None = None
     evidence: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    declared: bool = field(default=False, repr=False)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The entry's column, and those that its conditions read."""
+        return (self.column, *(condition.column for case in self.cells for condition in case.where))
 
     @property
     def proposed(self) -> bool:
@@ -98,6 +106,5 @@ class Valid:
         """The decision about those cells, if the declaration makes one."""
         if self.action is None:
             return None
-        return Entry(
-            column=self.column, cells=(self.outside,), action=self.action, reason=self.reason, kind="out-of-range"
-        )
+        cells, reason = (self.outside,), self.reason or "outside what the plan declares valid"
+        return Entry(column=self.column, cells=cells, action=self.action, reason=reason, declared=True)

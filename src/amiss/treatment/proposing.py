@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from amiss.findings import Column, Finding, Outcome
 from amiss.treatment.baseline import freeze
@@ -18,9 +19,15 @@ def propose(outcome: Outcome) -> Plan:
     found = defaultdict(list)
     for finding in outcome.findings:
         found[finding.column].append(finding)
+    # These describe one copy of a file rather than its columns, and are safer worked out again than assumed.
+    # That there is no header is the exception: a batch of one row could not show it.
+    loose = [key for key in ("encoding", "separator", "header_row") if key in outcome.reading.guessed]
+    layout = {key: value for key in loose if (value := getattr(outcome.reading, key))}
+    unset: dict[str, Any] = dict.fromkeys(layout)
     return Plan(
         entries=propose_entries(outcome.findings),
-        reading=outcome.reading,
+        reading=replace(outcome.reading, **unset),
+        layout=layout,
         rows=outcome.rows,
         baseline={column.name: freeze(column, found[column.name]) for column in outcome.columns},
     )
@@ -90,7 +97,7 @@ def pieces(outcome: Outcome, plan: Plan | None = None) -> Pieces:
         actions = {option.action: lines(action_settings(option)) for option in options}
         cut.append(Piece(position, spell_subject(entry), actions, chosen.action, chosen.reason))
     others = "".join(spell_entry(entry) for entry in plan.entries if id(entry) not in used)
-    return Pieces(HEAD + others, tuple(cut), spell_tail(plan.valid, plan.reading, plan.rows, plan.baseline))
+    return Pieces(HEAD + others, tuple(cut), spell_tail(plan))
 
 
 def _options(entry: Entry, finding: Finding, column: Column | None) -> list[Entry]:

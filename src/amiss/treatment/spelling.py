@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from datetime import date, time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amiss.findings import Cells
 from amiss.table import Reading
-from amiss.treatment.baseline import Baseline
-from amiss.treatment.entries import Entry, Valid
+from amiss.treatment.entries import Entry
+
+if TYPE_CHECKING:
+    from amiss.treatment.plan import Plan
 
 VERSION = 1
 
@@ -25,13 +27,17 @@ HEAD = f"""\
 version = {VERSION}
 """
 _VALID = """
-# What each column may hold, such as  age = { min = 0, max = 120 }  or  size = { values = ["S", "M", "L"] }
 [valid]
+# What a column may hold, such as  age = { min = 0, max = 120 }  or  size = { values = ["S", "M", "L"] }
 """
-_READING = "\n# How the file was read. Later batches are read the same way.\n[reading]\n"
-_BASELINE = (
-    "\n# What `amiss check` expects. Planning again renews each line that does not say `pinned = true`.\n[baseline]\n"
-)
+_READING = """
+[reading]
+# Later batches are read the same way.
+"""
+_BASELINE = """
+[baseline]
+# What `amiss check` expects. Planning again renews each column that does not say `pinned = true`.
+"""
 
 # Controls, and the characters that reorder or break a line, could make a plan read as something it is not.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -122,14 +128,22 @@ def spell_entry(entry: Entry) -> str:
     return spell_subject(entry) + lines(action_settings(entry) | {"reason": entry.reason})
 
 
-def spell_tail(valid: Iterable[Valid], reading: Reading, rows: int, baseline: Mapping[str, Baseline]) -> str:
+def reading_settings(reading: Reading) -> dict[str, Any]:
+    """The settings that are set, apart from the columns' formats."""
+    return {key: value for key, value in settings(reading).items() if key not in ("formats", "guessed")}
+
+
+def spell_tail(plan: Plan) -> str:
     """Spell all that follows the entries."""
-    text = _VALID + lines({rule.column: settings(rule, but="column") for rule in valid})
-    if how := settings(reading, but="formats"):
+    reading, baseline = plan.reading, plan.baseline
+    text = _VALID + lines({rule.column: settings(rule, but="column") for rule in plan.valid})
+    if (how := reading_settings(reading)) or plan.layout:
         text += _READING + lines(how)
+    if plan.layout:
+        text += comment(f"Worked out afresh for each batch unless set here: {', '.join(assignments(plan.layout))}")
     if reading.formats:
         text += "\n[reading.formats]\n" + lines(reading.formats)
     if baseline:
         columns = lines({name: settings(column) for name, column in baseline.items()})
-        text += _BASELINE + lines({"rows": rows}) + "\n[baseline.columns]\n" + columns
+        text += _BASELINE + lines({"rows": plan.rows}) + "\n[baseline.columns]\n" + columns
     return text
