@@ -49,7 +49,8 @@ def glance(column: Column, findings: Sequence[Finding]) -> Glance:
     """Sum up a column and its findings."""
     tally = column.tally
     warnings = [finding for finding in findings if finding.level == "warning"]
-    spark, scale, bands = Markup(), Markup(), []
+    scale = Markup()
+    bands: list[Band] = []
     if tally.type in ("text", "boolean") or len(tally) < 2:
         common = np.argsort(-tally.counts, kind="stable")[:3]
         extent = [clip(spell(tally.decode(value)), 20) for value in tally.values[common]]

@@ -50,7 +50,7 @@ class Canvas:
     def callout(
         self, x: float, y: float, text: str, after: str = "", *, style: str = "callout", clear: float = 0
     ) -> None:
-        """Label the point (x, y) from `clear` pixels above it, or higher if that is taken. With no room, say nothing."""
+        """Label the point (x, y) from `clear` pixels above it, or higher if that is taken, or not at all."""
         text = clip(plain(text), 28)
         width = _width(text + after)
         anchor, at = ("start", x - 10) if x < width / 2 else ("end", x + 10) if x > 1000 - width / 2 else ("", x)

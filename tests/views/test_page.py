@@ -1,0 +1,91 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import amiss
+from amiss.findings import Scatter
+from amiss.tally import Tally
+from amiss.views import page, terminal
+
+
+def card(html, number):
+    return re.search(f'id="f{number}".*?</details>', html, re.DOTALL)[0]
+
+
+@pytest.mark.parametrize(
+    ("number", "said"),
+    [
+        (0, ["0 looks like a stand-in", "Rows by value", "in 90 rows", "lines 4, 11, 32 and 87 more", "nearest value"]),
+        (1, ["812 looks like a slip", "break in the scale", "81.2<tspan> if repaired"]),
+        (2, ["Rows at each single value", "log scale", "353.77<tspan> in 50 rows", "390<tspan> in 20 rows"]),
+        (3, ["1 January", "Rows by day of the month"]),
+        (4, ["184.3<tspan> expected", "weight →"]),
+        (5, ["commonest values", "unknown&quot;<tspan> in 40 rows"]),
+        (6, ["?&quot;<tspan> in 30 rows"]),
+    ],
+)
+def test_each_finding_has_its_picture(gallery, number, said):
+    shown = card(page.render(gallery), number)
+    assert [words for words in said if words not in shown] == []
+
+
+def test_the_fences_stand_side_by_side(make):
+    html = page.render(make.outcome([make.column("score", [70, 75, 80, 85, 90, 92, 95, 100, 12])]))
+    rules = re.findall(r'<th scope="row">([^<]*) <small>([^<]*)</small>.*?</svg><td>(\d+)', html)
+    assert [flagged for _, _, flagged in rules] == ["0", "1", "1", "1", "1"]
+    assert rules[1] == ("IQR fence", "49.5 to 117.5", "1")
+
+
+def test_a_finding_about_an_absent_column_is_still_shown(make):
+    outcome = make.outcome([make.column("x", range(9))], [make.finding(name, kind="out-of-range") for name in "yz"])
+    assert "something is odd" in card(page.render(outcome), 1)
+    assert "something is odd" in terminal.render(outcome)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.lists(st.floats(allow_nan=False), max_size=30).map(lambda values: ("number", values))
+    | st.tuples(st.sampled_from(["number", "date", "datetime"]), st.lists(st.integers(-(2**62), 2**62), max_size=30))
+    | st.tuples(st.just("time"), st.lists(st.integers(0, 86_399_999_999), max_size=30)),
+    st.sampled_from(["placeholder", "spike", "extreme", "combination"]),
+)
+def test_any_column_can_be_drawn(make, typed, kind):
+    column = make.column("x", typed[1], type=typed[0])
+    x = column.tally.x
+    scatter = Scatter("x", x, x, x[-1:], x[-1:], x[:1]) if kind == "combination" else None
+    finding = make.finding("x", *map(column.tally.decode, column.tally.values[-1:]), kind=kind, scatter=scatter)
+    outcome = make.outcome([column], [finding, replace(finding)])
+    assert not re.search(r' (d|x|y|x1|width)="[^"]*(nan|inf)', page.render(outcome))
+    assert max(map(len, terminal.render(outcome).splitlines())) <= 80
+
+
+def test_a_condensed_bin_is_no_pile(make):
+    tally = Tally(np.arange(100.0), np.r_[[900] * 50, 40, [900] * 49], folded=np.r_[[900] * 50, 0, [900] * 49])
+    column = replace(make.column("x", []), tally=tally, body=tally)
+    shown = card(page.render(make.outcome([column], [make.finding("x", 50.0, kind="spike", count=40)])), 0)
+    assert max(map(int, re.findall(r'class="end"[^>]*>(\d+)<', shown))) == 40
+
+
+def test_size_does_not_grow_with_rows():
+    def size(rows):
+        rng = np.random.default_rng(0)
+        values = np.where(rng.random((rows, 20)) < 0.05, -999, rng.lognormal(3, 1, (rows, 20)))
+        report = amiss.audit(pl.DataFrame(values))
+        assert len(report.warnings) >= 20
+        return len(report.to_html().encode())
+
+    small, large = size(1000), size(100_000)
+    assert large < min(1.3 * small, 500_000)
+
+
+def test_too_few_rows_does_not_look_like_nothing_found():
+    few, many = (amiss.audit(np.random.default_rng(0).normal(size=(rows, 1))) for rows in (2, 500))
+    for view in (page.render, terminal.render):
+        assert "too few rows to judge" in view(few)
+        assert "nothing amiss" not in view(few)
+        assert "nothing amiss" in view(many)

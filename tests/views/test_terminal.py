@@ -1,0 +1,104 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from amiss.findings import Cells
+from amiss.views.escaping import plain, span
+from amiss.views.terminal import render
+
+STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029]")
+
+
+def test_a_warning_reads_like_a_diagnostic(make):
+    finding = make.finding(
+        "age",
+        999,
+        count=3,
+        places=(4, 9),
+        message="999 fills 3 rows",
+        advice="treat 999 as missing",
+        impact={"mean": 176.4, "mean_without": 22, "median": 22, "median_without": 22},
+    )
+    column = make.column("age", np.repeat([21, 22, 23, 999], [4, 8, 4, 3]))
+    assert render(make.outcome([column], [finding], unit="line", notes=("read as cp1252",))).splitlines() == [
+        "table.csv: 1 warning (19 rows, 1 column)",
+        "",
+        "warning[placeholder] age: 999 fills 3 rows",
+        "              ████",
+        "          ████████████     ▆",
+        "                           ^",
+        "          21        23 // 999",
+        "   where: lines 4, 9 and 1 more",
+        "  impact: without them, mean 176.4 -> 22",
+        "    help: treat 999 as missing",
+        "",
+        "guessed, sampled or skipped:",
+        "  - read as cp1252",
+    ]
+
+
+@pytest.mark.parametrize("width", [40, 60, 80])
+def test_lines_fit_and_colour_changes_nothing_else(gallery, width):
+    text = render(gallery, width=width)
+    assert max(map(span, text.splitlines())) <= width
+    assert "\x1b" not in text
+    coloured = render(gallery, width=width, colour=True)
+    assert coloured != text
+    assert re.sub("\x1b\\[[0-9;]*m", "", coloured) == text
+
+
+def test_notes_fold_to_a_line_unless_all_are_asked_for(make):
+    message = "the first clause is short; " + "the second goes on " * 5
+    outcome = make.outcome([make.column("x", range(50))], [make.finding("x", 3, level="note", message=message)])
+    assert render(outcome).splitlines()[2:] == ["note[placeholder] x: the first clause is short"]
+    assert "help: look at it" in render(outcome, all_notes=True)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp437"])
+def test_an_output_without_block_characters(make, encoding):
+    outcome = make.outcome([make.column("年齢", [*range(50), 999])], [make.finding("年齢", 999)])
+    text = render(outcome, encoding=encoding)
+    assert text.isascii()
+    assert "\\u5e74" in text
+    assert "#" in text
+
+
+@pytest.mark.parametrize("same_value", [True, False])
+def test_a_finding_repeated_in_many_columns_does_not_drown_the_rest(make, same_value):
+    names = [f"q{number}" for number in range(300)]
+    findings = [make.finding(name, 99 if same_value else 99 + number) for number, name in enumerate(names)]
+    findings.append(make.finding("q0", 7, kind="extreme", message="the other thing", cells=(Cells("q0", above=6),)))
+    outcome = make.outcome([make.column(name, [*range(8), 99]) for name in names], findings)
+    text = render(outcome)
+    assert len(text.splitlines()) < 65
+    assert "301 warnings" in text
+    assert "the other thing" in text
+    assert render(outcome, all_notes=True).count("help:") == 301
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.text(st.sampled_from("a \x1b[2J\x07\x9b\r\n\t\u202e\u2066\u2028\ud800年é"), min_size=1, max_size=120))
+def test_user_text_neither_steers_the_terminal_nor_overflows(make, text):
+    column = make.column(text, range(50), words={text: 3})
+    findings = [
+        make.finding(text, text, level=level, message=text, advice=text, places=(text,))
+        for level in ("warning", "note")
+    ]
+    shown = render(make.outcome([column], findings, name=text, notes=(text,), unit=text))
+    assert not STEERING.search(shown)
+    assert max(map(span, shown.splitlines())) <= 80
+    assert shown.encode()
+
+
+def test_ordinary_text_is_left_alone():
+    assert plain("naïve 年齢 שלום C:\\data 👩‍🔬") == "naïve 年齢 שלום C:\\data 👩‍🔬"
+
+
+def test_escaping_costs_no_numpy():
+    code = "import sys, amiss.views.escaping; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
