@@ -104,21 +104,36 @@ def fences(n: int) -> Iterator[Result]:
 
 
 def inliers(n: int) -> Iterator[Result]:
-    """The rivals only count the values, whereas ours also makes both passes and the mask."""
     rng = np.random.default_rng(0)
-    unique, tied = rng.lognormal(7, 1, n), rng.lognormal(3, 1, n).round()
-    unique[::100] = 200
-    for shape, x in (("near-unique", unique), ("tied", tied)):
-        series, database = pl.Series("x", x), duckdb.connect()
-        database.register("given", pd.DataFrame({"x": x}))
-        database.sql("create table t as from given")
-        rivals = {
-            "Polars sort": lambda series=series: series.sort().rle(),
-            "Polars": series.value_counts,
-            "DuckDB": lambda database=database: database.sql("select x, count(*) from t group by x").fetchnumpy(),
-            "NumPy": lambda x=x: np.unique(x, return_counts=True),
-        }
-        yield contest(f"inliers, {shape}", n, lambda x=x: rules.inliers(x), rivals, large=2)
+    amounts = rng.lognormal(7, 1, n)
+    amounts[::100] = 200
+    yield from count_and_flag("near-unique", amounts)
+    yield from count_and_flag("tied whole numbers", rng.lognormal(3, 1, n).round())
+    yield from count_and_flag("tied prices", rng.lognormal(3, 1, 5000).round(2)[rng.zipf(1.5, n) % 5000])
+
+
+def count_and_flag(shape: str, x: np.ndarray) -> Iterator[Result]:
+    """Each rival counts in its own way. The two passes and the mask are then the same NumPy code for all."""
+    series, database = pl.Series("x", x), duckdb.connect()
+    database.register("given", pd.DataFrame({"x": x}))
+    database.sql("create table t as from given")
+
+    def flag(values, counts):
+        values, counts = np.asarray(values), np.asarray(counts)
+        left = counts[counts <= counts.mean() + 3 * counts.std(ddof=1)]
+        return np.isin(x, values[counts > left.mean() + 3 * left.std(ddof=1)])
+
+    rivals = {
+        "Polars sort": lambda: flag(*series.sort().rle().struct.unnest().select("value", "len")),
+        "Polars": lambda: flag(*series.value_counts()),
+        "DuckDB": lambda: flag(*database.sql("select x, count(*) from t group by x").fetchnumpy().values()),
+        "NumPy": lambda: flag(*np.unique(x, return_counts=True)),
+    }
+    assert np.array_equal(rules.inliers(x).mask, rivals["NumPy"]()), shape
+    yield contest(f"inliers, {shape}", len(x), lambda: rules.inliers(x), rivals, large=2)
+    if len(x) not in SMALL and shape != "near-unique":
+        counting = {"DuckDB": lambda: database.sql("select x, count(*) from t group by x").fetchnumpy()}
+        yield contest(f"inliers, {shape}, against counting alone", len(x), lambda: rules.inliers(x), counting, large=2)
 
 
 def gesd(n: int) -> Result:

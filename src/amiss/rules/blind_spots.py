@@ -23,7 +23,7 @@ def of_zscore(sample: Sample, lower: float, upper: float, threshold: float, ddof
     if ceiling <= threshold:
         unreachable = f"with {n:,} values no |z| can exceed {ceiling:.4f}, so the threshold of {threshold:g}"
         return [f"{unreachable} cannot be reached", *masked]
-    return masked or [_by_chance(n, threshold, -(1 + threshold**2 / 2))]
+    return [*masked, *_skewed(sample), _by_chance(n, threshold, -(1 + threshold * threshold / 2))]
 
 
 def of_iqr(sample: Sample, lower: float, upper: float, k: float) -> list[str]:
@@ -33,7 +33,7 @@ def of_iqr(sample: Sample, lower: float, upper: float, k: float) -> list[str]:
 
 
 def of_mad(sample: Sample, lower: float, upper: float, threshold: float) -> list[str]:
-    return [*_skewed(sample), _by_chance(sample.n, threshold, _MEDIAN_VARIANCE + threshold**2 * _MAD_VARIANCE)]
+    return [*_skewed(sample), _by_chance(sample.n, threshold, _MEDIAN_VARIANCE + threshold * threshold * _MAD_VARIANCE)]
 
 
 def of_adjusted_boxplot(sample: Sample, lower: float, upper: float, skew: float, exact: bool) -> list[str]:
@@ -62,12 +62,14 @@ def _by_chance(n: int, reach: float, variance: float) -> str:
     """Say how many clean values a fence `reach` deviations out would flag, if its own variance is `variance / n`."""
     expected = n * math.erfc(reach / math.sqrt(2 * max(1 + variance / n, 1e-9)))
     about = f"about {expected:,.0f}" if expected >= 9.5 else f"about {expected:.1f}" if expected >= 0.05 else "no"
-    return f"expect {about} flags by chance in a clean normal sample of {n:,} values"
+    return f"a clean normal sample of {n:,} would give {about} flags"
 
 
 def _masked(sample: Sample, lower: float, upper: float, reach: float, scale: str) -> list[str]:
     far = max(_FAR, 1.5 * reach)
     hidden = _hidden(sample, lower, upper, far)
+    if not hidden and sample.sketch is not sample and upper - lower > 4 * far * MAD_FACTOR * sample.sketch.mad > 0:
+        hidden = f"any rare values lying over {far:.2g} robust deviations from the median"  # too rare for the sketch
     return [f"masking: far values inflate {scale}, which hides {hidden}"] if hidden else []
 
 

@@ -12,35 +12,41 @@ from amiss.tally import Ints, Mask
 
 # Up to this many comparisons of a block are quicker than looking each value up in a table.
 _COMPARED = 12
+# The narrower the type, the more values a vector instruction sorts at once.
+_NARROW = (np.int16, np.int32)
 # Knuth's multiplier: 2**64 over the golden ratio.
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Repeats(NamedTuple):
-    """The finite values that occur more than once, ascending, with their counts; and how many others there are."""
+    """The finite values that occur more than once, ascending, with their counts; and how many others there are.
+
+    `ordered` holds every value in order, if counting happened to leave such an array.
+    """
 
     values: NDArray[Any]
     counts: Ints
     singles: int
     infinite: int
+    ordered: NDArray[Any] | None = None
 
 
 def repeats(x: NDArray[Any]) -> Repeats:
     """Count an array, in which NaN is missing.
 
-    >>> repeats(np.array([5, 3, 5, 4]))
-    Repeats(values=array([5]), counts=array([2]), singles=2, infinite=0)
+    >>> repeats(np.array([5, 3, 5, 4]))[:3]
+    (array([5]), array([2]), 2)
     """
-    if len(x) < 8 * BLOCK:
+    if len(x) < 4 * BLOCK:
         return _of_sorted(np.sort(x))
     probe = x[:: len(x) // 2**14]
     if len(np.unique(probe)) < len(probe) // 4:
-        return _block_by_block(x)
+        return _block_by_block(x, next((kind for kind in _NARROW if _recast(probe, kind) is not None), None))
     # Cut the values into ranges, so that each thread sorts one. No value may lie in two of them.
     cuts = np.unique(np.sort(probe)[len(probe) * np.arange(1, threads()) // threads()])
     edges = [None, *cuts[cuts == cuts], None]
     parts = side_by_side(lambda i: _of_sorted(_sorted_range(x, edges[i], edges[i + 1])), range(len(edges) - 1))
-    values, counts, singles, infinite = zip(*parts, strict=True)
+    values, counts, singles, infinite, _ = zip(*parts, strict=True)
     return Repeats(np.concatenate(values), np.concatenate(counts), sum(singles), sum(infinite))
 
 
@@ -74,34 +80,57 @@ def _of_sorted(ordered: NDArray[Any]) -> Repeats:
     edges = (same[1:] != same[:-1]).nonzero()[0]  # the first and the last place of each run
     counts = edges[1::2] - edges[::2] + 1
     singles = len(values) - int(counts.sum())
-    return Repeats(values[edges[::2]], counts, singles, sum(len(ordered[ends]) for ends in infinite))
+    return Repeats(values[edges[::2]], counts, singles, sum(len(ordered[ends]) for ends in infinite), values)
 
 
-def _block_by_block(x: NDArray[Any]) -> Repeats:
+def _block_by_block(x: NDArray[Any], narrow: type | None) -> Repeats:
     """With few distinct values, each block shrinks to a short list while it is in the cache."""
-    blocks = in_blocks(lambda block: np.unique(x[block], return_counts=True), len(x))
+
+    def count(block: slice) -> tuple[NDArray[Any], Ints]:
+        part = _recast(x[block], narrow) if narrow else None
+        part = x[block].copy() if part is None else part
+        part.sort()
+        if part[-1] != part[-1]:
+            part = part[: part.searchsorted(np.nan)]
+        lasts = np.append((part[1:] != part[:-1]).nonzero()[0], len(part) - 1)[: len(part)]
+        return part[lasts].astype(x.dtype), np.diff(lasts, prepend=-1)
+
+    blocks = in_blocks(count, len(x))
     values, places = np.unique(np.concatenate([values for values, _ in blocks]), return_inverse=True)
     counts = np.bincount(places, np.concatenate([counts for _, counts in blocks])).astype(np.int64)
     finite, infinite = _finite_part(values)
     repeated = counts[finite] > 1
     ends = sum(int(counts[ends].sum()) for ends in infinite)
-    return Repeats(values[finite][repeated], counts[finite][repeated], int((~repeated).sum()), ends)
+    return Repeats(values[finite][repeated], counts[finite][repeated], int((~repeated).sum()), ends, values)
 
 
-def among(x: NDArray[Any], values: NDArray[Any]) -> Mask:
-    """Mark the places of `x` that hold one of these distinct values."""
-    if len(values) > _COMPARED and (len(x) < 2**10 or x.dtype.kind == "O"):
+def _recast(x: NDArray[Any], kind: type) -> NDArray[Any] | None:
+    """A copy in a narrower type, if that holds every value exactly."""
+    if x.dtype.kind == "O":
+        return None
+    with np.errstate(invalid="ignore"):
+        narrow: NDArray[Any] = x.astype(kind)
+    return narrow if (narrow == x).all() else None
+
+
+def among(x: NDArray[Any], values: NDArray[Any], ordered: NDArray[Any] | None) -> Mask:
+    """Mark the places of `x` that hold one of these ascending values. `ordered` is as in `Repeats`."""
+    firsts = lasts = values
+    if ordered is not None and len(values) > 2:  # common values are often neighbours, which one range covers
+        apart = ordered.searchsorted(values[:-1], "right") < ordered.searchsorted(values[1:])
+        firsts, lasts = values[np.concatenate([[True], apart])], values[np.concatenate([apart, [True]])]
+    if len(firsts) > _COMPARED and x.dtype.kind == "O":
         return np.isin(x, values)
     mask = np.zeros(len(x), dtype=bool)
+    while len(firsts) > _COMPARED:
+        firsts = lasts = values = _look_up(x, values, mask)
 
     def compare(block: slice) -> None:
         part, found = x[block], mask[block]
-        for value in values:
-            found |= part == value
+        for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+            found |= part == first if first == last else (part >= first) & (part <= last)
 
-    while len(values) > _COMPARED:
-        values = _look_up(x, values, mask)
-    if len(values):
+    if len(firsts):
         in_blocks(compare, len(x))
     return mask
 
@@ -121,5 +150,5 @@ def _look_up(x: NDArray[Any], values: NDArray[Any], mask: Mask) -> NDArray[Any]:
 
     table = np.full(2**bits, values[0], dtype=x.dtype)
     table[slots(values)] = values
-    in_blocks(mark, len(x), BLOCK // 2)
+    in_blocks(mark, len(x), BLOCK // 4)
     return np.asarray(values[table[slots(values)] != values])

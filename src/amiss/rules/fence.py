@@ -13,11 +13,11 @@ import numpy as np
 from amiss.errors import unknown
 from amiss.rules import blind_spots
 from amiss.rules.inputs import positive, whole
-from amiss.rules.results import described, infinities, spell_limits
+from amiss.rules.results import all_equal, described, infinities, spell_limits
 from amiss.rules.sample import Sample
 from amiss.rules.scales import MAD_FACTOR, fallback
 from amiss.rules.skew import medcouple_of
-from amiss.tally import Floats, Mask, Tally
+from amiss.tally import Floats, Mask
 from amiss.wording import counted
 
 # A value on a fence is not flagged. This much slack keeps rounding from pushing it over.
@@ -90,7 +90,7 @@ class Fence:
         if sample.n < 3:
             notes.append(f"too few values to judge: {sample.n}")
         elif not ruler.up:
-            notes.append(f"all {sample.n:,} finite values are equal, so there is no spread to judge by")
+            notes.append(all_equal(sample.n))
         elif ruler.remark:
             notes.append(ruler.remark)
         elif ruler.explain:
@@ -186,7 +186,7 @@ def adjusted_boxplot(x: Any, *, k: float = 1.5) -> Fence:
     return _judge("adjusted boxplot", x, k, measure)
 
 
-def fences(x: Tally | Any) -> dict[str, Fence]:
+def fences(x: Any) -> dict[str, Fence]:
     """Run the five fence rules with their defaults, and key the results by the names of their functions.
 
     >>> {name: fence.count for name, fence in fences([70, 75, 80, 85, 90, 92, 95, 100, 12]).items()}

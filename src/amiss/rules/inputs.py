@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,7 +29,7 @@ def numbers(x: Any) -> tuple[NDArray[Any], Mask | None]:
     """
     array, present = (x, None) if type(x) is np.ndarray else _unwrap(x)
     if array.ndim != 1:
-        found = f"its shape is {array.shape}" if array.ndim else f"it is a single {type(x).__name__}"
+        found = f"its shape is {array.shape}" if array.ndim else f"its type is {type(x).__name__}"
         raise AmissError(f"x must be one column of numbers, but {found}")
     kind = array.dtype.kind
     if kind == "O":
@@ -77,17 +78,17 @@ def _unwrap(x: Any) -> tuple[NDArray[Any], Mask | None]:
 
 def _from_objects(items: list[Any]) -> tuple[NDArray[Any], Mask]:
     absent = getattr(sys.modules.get("pandas"), "NA", None)
-    present = []
-    for item in items:
-        if item is not None and item is not absent and not isinstance(item, float | int | Real | Decimal | np.bool_):
-            raise _not_a_number(item)
-        present.append(item is not None and item is not absent and item == item)
-    kept = [item for item, known in zip(items, present, strict=True) if known]
+    present = [item is not None and item is not absent for item in items]
+    kinds = set(map(type, compress(items, present)))
+    if foreign := {kind for kind in kinds if not issubclass(kind, Real | Decimal | np.bool_)}:
+        raise _not_a_number(next(item for item in items if type(item) in foreign))
+    present = [known and item == item for item, known in zip(items, present, strict=True)]
+    kept = list(compress(items, present))
     try:
         array = np.array(kept, dtype=np.float64)
     except OverflowError as error:
         raise AmissError("x holds a number beyond 1.8e308, the largest that the rules can compare") from error
-    if all(isinstance(item, int | Integral) for item in kept):
+    if all(issubclass(kind, Integral) for kind in set(map(type, kept))):
         array = np.array([int(item) for item in kept], dtype=np.int64 if (np.abs(array) < 2**62).all() else object)
     return array, np.array(present, dtype=bool)
 
@@ -98,7 +99,7 @@ def _not_a_number(item: object) -> AmissError:
 
 def positive(name: str, value: Any, *, below: float = math.inf) -> float:
     """Check a setting that must lie above 0."""
-    if not isinstance(value, float | int | Real) or isinstance(value, bool) or not 0 < float(value) < below:
+    if not isinstance(value, (float, int, Real)) or isinstance(value, bool) or not 0 < float(value) < below:
         span = "above 0" if below == math.inf else f"between 0 and {below:g}"
         raise AmissError(f"{name} must be a number {span}, not {value!r}")
     return float(value)
@@ -106,7 +107,7 @@ def positive(name: str, value: Any, *, below: float = math.inf) -> float:
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     """Check a setting that must be a whole number in a range."""
-    if not isinstance(value, int | Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+    if not isinstance(value, (int, Integral)) or isinstance(value, bool) or not least <= int(value) <= most:
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise AmissError(f"{name} must be a whole number {span}, not {value!r}")
     return int(value)

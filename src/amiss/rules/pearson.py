@@ -70,7 +70,7 @@ def inliers(x: Any, passes: int = 2, *, threshold: float = 3.0) -> Inliers:
     """
     passes, threshold = whole("passes", passes, 1, _MOST_PASSES), positive("threshold", threshold)
     array, present = numbers(x)
-    values, counts, singles, infinite = repeats(array)
+    values, counts, singles, infinite, ordered = repeats(array)
     order = (-counts).argsort(kind="stable")
     values, counts = values[order], counts[order]
     done, found = [], 0
@@ -86,7 +86,7 @@ def inliers(x: Any, passes: int = 2, *, threshold: float = 3.0) -> Inliers:
         found = new.stop
     notes = infinities(infinite, "left out, and not flagged")
     notes += _blind_spots(singles, singles + len(counts), counts[:found].tolist(), threshold)
-    mask = spread(among(array, values[:found]), present, False)
+    mask = spread(among(array, np.sort(values[:found]), ordered), present, False)
     return Inliers(mask, tuple(value for each in done for value in each.values), tuple(done), tuple(notes))
 
 

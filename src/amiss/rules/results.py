@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from textwrap import fill
 
-from amiss.wording import counted, figure
+from amiss.wording import counted, figure, spell
 
 
 def infinities(count: int, fate: str = "flagged, and left out of the statistics") -> list[str]:
     """The note that reports infinite values, if there are any."""
     return [f"{counted(count, 'infinite value')}: {fate}"] if count else []
+
+
+def all_equal(count: int) -> str:
+    return f"all {count:,} finite values are equal, so there is no spread to judge by"
 
 
 def described(headline: str, notes: Iterable[str]) -> str:
@@ -28,9 +32,9 @@ def spell_limits(lower: float, upper: float) -> tuple[str, str]:
     size, width = max(abs(lower), abs(upper)), upper - lower
     if isinstance(lower, int) and isinstance(upper, int):
         return str(lower), str(upper)
-    if not 0 < width < size / 20:
+    if lower == upper:
+        return spell(lower), spell(upper)
+    if not 0 < width < size / 20 or (width >= 50 and size < 1e15):
         return figure(lower), figure(upper)
     digits = min(len(str(int(size / width))) + 2, 17)
-    if 1000 <= size < 1e15 and width >= 50:
-        return figure(lower), figure(upper)
     return f"{lower:,.{digits}g}", f"{upper:,.{digits}g}"

@@ -17,12 +17,14 @@ from amiss.rules import inputs, passes
 from amiss.tally import Floats, Mask, Tally
 
 # Values past _HUGE are divided by a power of two, which is exact, so that their differences stay finite.
-_HUGE, _SHRINK = 1e300, 2.0**20
+_SHRINK = 2.0**20
+_HUGE = sys.float_info.max / _SHRINK
 # Integers past this would leave a float too few digits for their mean.
 _LONG = 2**32
 # Sorting is the quickest way to several ranks only for an array as short as this.
 _SORTED = 1000
-_SKETCH = 2**14
+# A long array is sketched by a random sample of one value in this many, within these bounds.
+_THINNING, _LEAST_SKETCH, _MOST_SKETCH = 128, 2**13, 2**17
 
 
 class Sample(ABC):
@@ -44,7 +46,9 @@ class Sample(ABC):
 
     @staticmethod
     def of(x: Any) -> Sample:
-        return x if isinstance(x, Sample) else TallySample(x) if isinstance(x, Tally) else ArraySample(x)
+        if type(x) is np.ndarray or not isinstance(x, Sample | Tally):
+            return ArraySample(x)
+        return TallySample(x) if isinstance(x, Tally) else x
 
     @property
     @abstractmethod
@@ -58,7 +62,7 @@ class Sample(ABC):
 
     @abstractmethod
     def ranked(self, pairs: Sequence[tuple[int, int]], centre: float | None = None) -> list[float]:
-        """The values, or their distances from `centre`, at these pairs of equal or adjacent 0-based ranks."""
+        """The values, or their distances from `centre`, at ascending pairs of equal or adjacent 0-based ranks."""
 
     def moments(self) -> tuple[float, float]:
         """The mean, and the standard deviation that divides by n."""
@@ -73,7 +77,7 @@ class Sample(ABC):
         return int(np.count_nonzero(mask))
 
     def at(self, *positions: float, centre: float | None = None) -> list[float]:
-        """Interpolate between the sorted values at these 0-based positions."""
+        """Interpolate between the sorted values at these ascending 0-based positions."""
         ends = self.ranked([(math.floor(position), math.ceil(position)) for position in positions], centre)
         return [ends[2 * i] + (ends[2 * i + 1] - ends[2 * i]) * (position % 1) for i, position in enumerate(positions)]
 
@@ -151,6 +155,8 @@ class TallySample(Sample):
 class ArraySample(Sample):
     """Any one-dimensional array-like. `finite` holds its finite values, in their order."""
 
+    _sketch: ArraySample | None = None
+
     def __init__(self, x: Any) -> None:
         values, present = inputs.numbers(x)
         if values.dtype.kind != "f":
@@ -159,15 +165,16 @@ class ArraySample(Sample):
             values = values.copy()  # a longer array is borrowed: a copy would cost more than the rule
         self.x, self.finite = inputs.spread(values, present, np.nan), values
         self._sums = passes.sums(values)
-        if not math.isfinite(sum(squares for _, squares in self._sums)):
+        if not math.isfinite(self._sums[1]):
             self.infinite = int(np.count_nonzero(np.isinf(values)))
             self.finite = self._shrink(values[np.isfinite(values)])
             self.x = self.x.copy() if self.x is values else self.x
             self._sums = passes.sums(self.finite)
         self.n = len(self.finite)
-        self._sketch: ArraySample | None = None
         if self.n > passes.BLOCK:
-            self._sketch = ArraySample(self.finite[np.random.default_rng(0).integers(self.n, size=_SKETCH)])
+            self._trace = self.finite[:: self.n // _LEAST_SKETCH].copy()  # a new order can leave the sums alone
+            size = min(max(self.n // _THINNING, _LEAST_SKETCH), _MOST_SKETCH)
+            self._sketch = ArraySample(self.finite[np.random.default_rng(0).integers(self.n, size=size)])
 
     @cached_property
     def ordered(self) -> Floats:
@@ -187,8 +194,7 @@ class ArraySample(Sample):
         if self.n <= _SORTED:
             ordered = self._in_order(centre)
             return [ordered.item(rank) for pair in pairs for rank in pair]
-        values = self.finite if centre is None else np.abs(self.finite - centre)
-        return [value for pair in pairs for value in passes.neighbours(values, *pair)]
+        return passes.neighbours(self.finite.copy() if centre is None else np.abs(self.finite - centre), pairs)
 
     def _in_order(self, centre: float | None) -> Floats:
         return self.ordered if centre is None else np.sort(np.abs(self.finite - centre))
@@ -196,7 +202,7 @@ class ArraySample(Sample):
     def moments(self) -> tuple[float, float]:
         mean, sums = 0.0, self._sums
         for _ in range(2):
-            shift, square = (sum(column) / self.n for column in zip(*sums, strict=True))
+            shift, square = sums[0] / self.n, sums[1] / self.n
             mean, variance = mean + shift, square - shift * shift
             if not 1e-280 < square < math.inf:  # the squares left the range of floats
                 break
@@ -206,9 +212,12 @@ class ArraySample(Sample):
         return super().moments()
 
     def entries(self) -> Floats:
-        if self._sketch and self.x is self.finite and passes.sums(self.x) != self._sums:
+        if self._sketch and self.x is self.finite and not self._unchanged():
             raise AmissError("x has changed since the rule ran; read .scores before changing it, or pass a copy")
         return self.x
+
+    def _unchanged(self) -> bool:
+        return passes.sums(self.x) == self._sums and np.array_equal(self.x[:: self.n // _LEAST_SKETCH], self._trace)
 
     def scatter(self, values: NDArray[Any], blank: Any) -> NDArray[Any]:
         """Put one answer for each finite value back in its place."""

@@ -12,7 +12,7 @@ from amiss.errors import AmissError, unknown
 from amiss.rules import blind_spots
 from amiss.rules import null_distributions as null
 from amiss.rules.inputs import positive, whole
-from amiss.rules.results import described, infinities
+from amiss.rules.results import all_equal, described, infinities
 from amiss.rules.sample import ArraySample
 from amiss.tally import Floats, Mask
 from amiss.wording import counted, figure
@@ -162,7 +162,7 @@ def gesd(x: Any, *, max_outliers: int | None = None, alpha: float = 0.05) -> Ver
     found = int(np.flatnonzero(statistic > critical).max(initial=-1)) + 1
     mask, notes = _reject(sample, removed[:found], f"the test looks for at most {counted(steps, 'outlier')}")
     if found == steps > 1:
-        notes += (f"the last of the {steps:,} steps was significant, so there may be more; raise max_outliers",)
+        notes += (f"the last of the {steps:,} steps (max_outliers) was significant, so there may be more",)
     if n < 15:  # Rosner found his critical values fair from 15 values, and accurate from 25
         notes += (f"with {n} values the test rejects more often than alpha says",)
     return Verdict("generalized ESD", mask, statistic, critical, None, alpha, notes)
@@ -227,5 +227,5 @@ def _reject(sample: ArraySample, values: list[float], reach: str) -> tuple[Mask,
     lower, upper = float(np.fmin.reduce(passed, initial=np.inf)), float(np.fmax.reduce(passed, initial=-np.inf))
     notes = infinities(sample.infinite)
     if lower == upper and not values:
-        return mask, (*notes, f"all {sample.n:,} finite values are equal, so there is no spread to judge by")
+        return mask, (*notes, all_equal(sample.n))
     return mask, (*notes, *blind_spots.of_test(sample, lower, upper, reach))

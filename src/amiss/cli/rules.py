@@ -1,0 +1,36 @@
+"""`amiss rules`: the textbook rules side by side."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from amiss.cli import options
+
+
+def rules(
+    file: options.File,
+    column: Annotated[str, typer.Option(metavar="COL", help="The column of numbers to judge.")],
+    key: options.Key = None,
+    table: options.TableName = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    day_first: options.DayFirst = None,
+) -> None:
+    """Show the textbook outlier rules side by side, with their blind spots."""
+    import shutil
+    import sys
+
+    from amiss.engines import open_source
+    from amiss.rules.survey import survey
+    from amiss.table import Reading
+    from amiss.views.rule_table import render
+
+    reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
+    found = survey(open_source(file, reading=reading, key=key, table=table), column)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
+    print(render(found, width=width, colour=sys.stdout.isatty(), encoding=sys.stdout.encoding))

@@ -1,0 +1,128 @@
+"""Run the rules on one column of a table, and find out where they agree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from amiss.engines.source import Source, Summary
+from amiss.errors import AmissError, unknown
+from amiss.findings import Cells
+from amiss.rules.fence import Fence, fences
+from amiss.rules.pearson import Inliers, inliers
+from amiss.rules.significance import DIXON_MOST, Verdict, dixon, gesd, grubbs
+from amiss.tally import Mask, Tally, Value
+from amiss.wording import counted, listed, spell
+
+# A band of up to this many values lists them all.
+_LISTED_VALUES = 3
+_LISTED_INLIERS = 8
+_CONTENTS = {"text": "text", "boolean": "true or false", "date": "dates", "datetime": "dates", "time": "times"}
+
+
+@dataclass(frozen=True)
+class Band:
+    """Neighbouring values that the same `rules` flag. `values` are all of them, or their two ends if `ranged`."""
+
+    values: tuple[Value, ...]
+    ranged: bool
+    rules: frozenset[str]
+    count: int
+    places: tuple[Value, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Survey:
+    """What each rule makes of one column.
+
+    `bands` cover every value that a fence or a test flags, in ascending order, and `repeated` the commonest inliers.
+    `notes` say what was guessed or skipped.
+    """
+
+    name: str
+    column: str
+    unit: str
+    tally: Tally
+    fences: Mapping[str, Fence]
+    tests: Mapping[str, Verdict[Any]]
+    inliers: Inliers | None
+    bands: tuple[Band, ...]
+    repeated: tuple[Band, ...]
+    notes: tuple[str, ...]
+
+
+def survey(source: Source, column: str) -> Survey:
+    """Run every rule that needs no setting: neither a count of outliers nor an order of the rows."""
+    summary, tally = _numbers(source, column)
+    notes = list(summary.notes)
+    if tally.words:
+        words = listed([spell(word) for word in sorted(tally.words, key=tally.words.__getitem__, reverse=True)])
+        notes.append(f"skipped {counted(sum(tally.words.values()), 'cell')} holding text: {words}")
+    tests: dict[str, Verdict[Any]] = {}
+    limits: dict[str, Fence] = {}
+    values, flags, repeats = tally.values, {}, None
+    if tally.n and len(summary.held) < summary.rows:
+        limits = fences(tally)
+        flags = {name: fence.mask for name, fence in limits.items()}
+        notes.append("the table is not held in memory, so only the fences ran, on a summary of the column's values")
+    elif tally.n:
+        x = summary.held[column].drop_nulls().to_numpy()
+        finite = int(np.isfinite(x).sum())
+        runnable: list[Callable[[Any], Verdict[Any]]]
+        runnable = [grubbs, gesd] if finite > DIXON_MOST else [grubbs, dixon, gesd] if finite >= 3 else []
+        limits, tests, repeats = fences(x), {test.__name__: test(x) for test in runnable}, inliers(x)
+        masks = {name: result.mask for results in (limits, tests) for name, result in results.items()}
+        values = np.unique(x)
+        flags = {name: _entries(values, x[mask]) for name, mask in masks.items()}
+    runs = _runs(values, flags)
+    piles = [((value,), False, frozenset[str]()) for value in (repeats.values[:_LISTED_INLIERS] if repeats else ())]
+    cells = [Cells(column, between=(v[0], v[-1])) if ranged else Cells(column, v) for v, ranged, _ in [*runs, *piles]]
+    located = source.locate([([each], []) for each in cells]) if cells else []
+    bands = [Band(*run, found.count, found.places) for run, found in zip([*runs, *piles], located, strict=True)]
+    return Survey(
+        name=source.name,
+        column=column,
+        unit=source.unit,
+        tally=tally,
+        fences=limits,
+        tests=tests,
+        inliers=repeats,
+        bands=tuple(bands[: len(runs)]),
+        repeated=tuple(bands[len(runs) :]),
+        notes=tuple(notes),
+    )
+
+
+def _numbers(source: Source, column: str) -> tuple[Summary, Tally]:
+    if column not in source.columns:
+        raise unknown("column", column, source.columns)
+    summary = source.summarise([column])
+    tally = summary.tallies.get(column)
+    if tally is None or (tally.n and tally.type != "number"):
+        contents = "nested or binary data" if tally is None else _CONTENTS[tally.type]
+        raise AmissError(f"column {column!r} holds {contents}, and the rules need numbers")
+    return summary, tally
+
+
+def _entries(values: Any, flagged: Any) -> Mask:
+    mask = np.zeros(len(values), dtype=bool)
+    mask[values.searchsorted(np.unique(flagged))] = True
+    return mask
+
+
+def _runs(values: Any, flags: Mapping[str, Mask]) -> list[tuple[tuple[Value, ...], bool, frozenset[str]]]:
+    """Cut the sorted values wherever a rule changes its mind, and keep the runs that some rule flags."""
+    if not flags:
+        return []
+    table = np.array([*flags.values(), np.isposinf(values), np.isneginf(values)])
+    cuts = [0, *(np.flatnonzero((table[:, 1:] != table[:, :-1]).any(axis=0)) + 1).tolist(), len(values)]
+    runs = []
+    for start, stop in pairwise(cuts):
+        if rules := frozenset(name for name, mask in flags.items() if mask[start]):
+            ranged = stop - start > _LISTED_VALUES
+            runs.append((tuple((values[[start, stop - 1]] if ranged else values[start:stop]).tolist()), ranged, rules))
+    return runs
