@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,25 +39,38 @@ class Blame:
         return np.asarray(self.rest.argmin(axis=0))
 
 
-def blame(relation: Relation, numbers: Floats) -> Blame:
-    """Weigh each member's guilt under a normal model of the relation's columns. No member may be missing."""
-    centred = relation.scales.standard(numbers[relation.columns]) - relation.mean[:, None]
-    covariance = relation.covariance + NOISE**2 * np.eye(len(centred))
+def blame(relation: Relation, values: Floats) -> Blame:
+    """Weigh each member's guilt, given the values of the relation's `columns`. No member may be missing."""
     members = len(relation.members)
-    rest, shift, error = np.empty((3, members, centred.shape[1]))
-    patterns, pattern_of = np.unique((1 << np.arange(len(centred))) @ np.isnan(centred), return_inverse=True)
-    for pattern in range(len(patterns)):
-        rows = np.flatnonzero(pattern_of == pattern)
-        known = ~np.isnan(centred[:, rows[0]])
-        precision = np.linalg.inv(covariance[known][:, known])
+    rest, shift, error = np.empty((3, members, values.shape[1]))
+    for rows, precision, centred in _by_blanks(relation, relation.scales.standard(values)):
         for member in range(members):
-            found = _without(member, precision, centred[known][:, rows])
-            rest[member, rows], shift[member, rows], error[member, rows] = found
+            rest[member, rows], shift[member, rows], error[member, rows] = _without(member, precision, centred)
     scales = relation.scales.take(slice(members))
     expected = scales.original(relation.mean[:members, None] + shift)
     with np.errstate(all="ignore"):
         tolerance = error * scales.spread[:, None] / np.where(scales.logged[:, None], 1, np.abs(expected))
     return Blame(rest, expected, tolerance)
+
+
+def distances(relation: Relation, values: Floats) -> Floats:
+    """Squared Mahalanobis distances, given the values of the relation's `columns`."""
+    scores = relation.scales.standard(values)
+    result = np.empty(values.shape[1])
+    for rows, precision, centred in _by_blanks(relation, scores):
+        result[rows] = (centred * (precision @ centred)).sum(axis=0)
+    # Zero or less is impossible in a column that is positive throughout.
+    return np.where((np.isnan(scores) & ~np.isnan(values)).any(axis=0), np.inf, result)
+
+
+def _by_blanks(relation: Relation, scores: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+    """For each pattern of blanks: its rows, and the precision matrix and centred scores of the other columns."""
+    covariance = relation.covariance + NOISE**2 * np.eye(len(scores))
+    patterns = (1 << np.arange(len(scores))) @ np.isnan(scores)
+    for pattern in np.unique(patterns):
+        rows = np.flatnonzero(patterns == pattern)
+        known = ~np.isnan(scores[:, rows[0]])
+        yield rows, np.linalg.inv(covariance[known][:, known]), scores[:, rows][known] - relation.mean[known, None]
 
 
 def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, Floats, Floats]:

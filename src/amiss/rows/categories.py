@@ -153,5 +153,5 @@ def fit_grouping(source: int, target: int, sources: Ints, targets: Floats) -> Gr
     low, medians, high = ordered[starts + trim], ordered[starts + sizes // 2], ordered[starts + sizes - 1 - trim]
     widths = np.maximum(high - medians, medians - low)
     # A level that happens to look narrow is given the usual width.
-    floor = max(float(np.median(widths)), 0.02)
+    floor = max(float(np.median(widths)), float(scales.step[0] / scales.spread[0]), 0.02)
     return Grouping(source, target, scales, levels[large], medians, np.maximum(widths, floor))

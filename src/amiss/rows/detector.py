@@ -23,6 +23,8 @@ FALSE_ALARMS = 0.2
 CHUNK = 1 << 16
 # A miss smaller than this share of a column's spread is never worth a flag.
 LEAST_MISS = 0.3
+# Nor is a cell within this many spreads of the median, however short a small sample's tail happens to be.
+LEAST_EXTREME = 5.0
 # The rows kept to tell what a cell should have been, when no relation does.
 PEERS = 256
 # Time moves on, so a date is late only this many spreads (about ten spans) past the middle of training.
@@ -39,12 +41,12 @@ class Detector:
         self.ranking = Ranking(scores, codes, rng)
         self.peers = np.nan_to_num(compress(scores[:, :PEERS]))
 
-        # Spreading tied values over their step makes a count's tail as smooth as a measure's.
         steps = self.scales.step / self.scales.spread
-        blurred = np.abs(scores) + steps[:, None] * rng.random(scores.shape[1])
         self.low, self.high = (
-            np.array([reach(row[on], chance / len(scores)) for row, on in zip(blurred, side, strict=True)]).clip(3)
-            for side in (scores < 0, scores > 0)
+            np.array([reach(row, chance / len(scores), step=step) for row, step in zip(side, steps, strict=True)]).clip(
+                LEAST_EXTREME
+            )
+            for side in (-scores, scores)
         )
         # A side on which nothing was seen is given ten times the room of the other.
         self.low, self.high = (
@@ -54,17 +56,22 @@ class Detector:
         self.high[dates] = np.maximum(self.high[dates], LATEST)
 
         # Flags and piles part rows into islands, on which being far from the mainland means nothing.
-        self.smooth = np.flatnonzero((self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates)
+        smooth = (self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates
+        self.smooth = np.flatnonzero(smooth)
         self.neighbours, self.isolation = None, np.inf
         if len(self.smooth):
             points = compress(scores[self.smooth])
             self.neighbours = Handfuls.deal(points, size=64, count=4, rng=rng)
-            self.isolation = max(reach(self.neighbours.distances(points), chance), LEAST_MISS)
+            self.isolation = max(
+                reach(self.neighbours.distances(points), chance), LEAST_MISS + 8 / points.shape[1] ** 0.5
+            )
 
         study = slice(1000)
         relations = find_relations(numbers[:, study])
         self.relations = [
-            (r, _limit(r, numbers, chance / len(relations))) for r in relations if not dates[r.members].any()
+            (r, _limit(r, numbers, chance / len(relations), smooth=smooth[r.members].all()))
+            for r in relations
+            if not dates[r.members].any()
         ]
         groupings = [
             fit_grouping(s, t, codes[s], numbers[t]) for s, t in likely_groupings(codes[:, study], numbers[:, study])
@@ -78,23 +85,21 @@ class Detector:
         self.lookups = [lookup for lookup in lookups if lookup]
 
     def strangeness(self, numbers: Floats, codes: Ints) -> Floats:
-        """Above 1 for a flagged row; otherwise its place in the ranking, about a half for a typical row."""
+        """Between 1 and 2 for a flagged row, and below 1 for any other, with about a half for a typical one."""
         result = np.empty(numbers.shape[1])
         for rows in self.chunks(numbers):
             part, levels = np.ascontiguousarray(numbers[:, rows]), codes[:, rows]
             scores = self.scales.standard(part)
-            evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=1e-9)
+            evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=0)
             np.fmax(evidence, self.isolated(scores), out=evidence)
             for relation, limit in self.relations:
-                # A miss is at most its residual, which is cheaper; under half the limit it cannot matter.
-                near = np.flatnonzero(np.abs(relation.residuals(part)) > 0.5 * limit)
-                if len(near):
-                    evidence[near] = np.fmax(evidence[near], relation.misses(part[:, near]) / limit)
+                np.fmax(evidence, relation.misses(part) / limit, out=evidence)
             for grouping, limit in self.groupings:
                 np.fmax(evidence, grouping.misses(levels[grouping.source], part[grouping.target]) / limit, out=evidence)
             for lookup in self.lookups:
                 np.fmax(evidence, 2 * lookup.broken(levels[lookup.source], levels[lookup.target]), out=evidence)
-            result[rows] = np.maximum(self.ranking.strangeness(scores, levels), 1 + np.log(evidence))
+            place = self.ranking.strangeness(scores, levels)
+            result[rows] = np.where(evidence > 1, 1 + place, 0.9 * place + 0.1 * evidence)
         return result
 
     def extremes(self, scores: Floats, numbers: Floats, codes: Ints) -> Floats:
@@ -118,7 +123,14 @@ class Detector:
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
 
 
-def _limit(relation: Relation, numbers: Floats, chance: float) -> float:
-    rounding = 2 * relation.scales.step[0] / relation.scales.spread[0]
-    honest = reach(relation.misses(numbers), chance)
-    return float(max(honest if np.isfinite(honest) else 0, LEAST_MISS, rounding))
+def _limit(relation: Relation, numbers: Floats, chance: float, *, smooth: bool) -> float:
+    misses = relation.misses(numbers)
+    # A fit hugs the rows that it was made from, the more so when they are few.
+    noise = 3.5 * relation.width * (1 + 10 * len(relation.members) / len(misses))
+    limit = max(reach(misses, chance, step=relation.step, blind=0), LEAST_MISS, 2 * relation.step, noise)
+    past, near = np.count_nonzero(misses > limit), np.count_nonzero(misses > limit / 2)
+    # Piles make a relation look exact, and the rows off them are a population, not exceptions.
+    # So are the rows at the end of a curve, which leave a straight line by degrees.
+    if past > max((0.07 if smooth else 0.01) * len(misses), 2) or (past > 2 and near > 1.7 * past):
+        return reach(misses[misses > limit], chance)
+    return float(limit)

@@ -52,7 +52,7 @@ def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
     for relation, limit in detector.relations:
         evidence = relation.misses(numbers) / limit
         rows = np.flatnonzero(evidence > 1)
-        case = blame(relation, numbers[:, rows])
+        case = blame(relation, numbers[:, rows][relation.columns])
         for i, member in enumerate(case.culprit):
             column, others = int(relation.members[member]), tuple(np.delete(relation.members, member).tolist())
             weighed.append(

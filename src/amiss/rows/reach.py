@@ -17,15 +17,19 @@ RUNG = 6
 # A Cauchy tail, the heaviest that passes for clean, outgrows the forecast by about 1.5 from rung to rung.
 SURPRISE = 2.0
 
+# Multiples of this fill the unit interval evenly.
+GOLDEN = 0.6180339887
 
 _score = NormalDist().inv_cdf
 
 
-def reach(magnitudes: Floats, chance: float) -> float:
+def reach(magnitudes: Floats, chance: float, *, step: float = 0, blind: float = math.inf) -> float:
     """The magnitude that an honest row exceeds with about this chance, however the largest tenth are spoilt.
 
     A detached group at the top is set aside. Then a lognormal tail is drawn through two quantiles, and
-    redrawn through rarer ones for as long as they keep to its forecast. NaNs are ignored.
+    redrawn through rarer ones for as long as they keep to its forecast. NaNs and zeros are
+    ignored, and `blind` is the answer if nothing else is left. Values recorded to a `step` are spread
+    over it, which makes a count's tail as smooth as a measure's.
 
     >>> draws = np.abs(np.random.default_rng(0).normal(size=1000))
     >>> round(reach(draws, 1e-4)), round(reach(np.append(draws, [50.0] * 30), 1e-4))
@@ -34,7 +38,9 @@ def reach(magnitudes: Floats, chance: float) -> float:
     ordered = np.sort(magnitudes)
     ordered = ordered[np.searchsorted(ordered, 0, side="right") : np.searchsorted(ordered, np.inf)]
     if len(ordered) < FEWEST:
-        return BLIND_REACH * float(ordered[(len(ordered) - 1) // 2]) if len(ordered) else math.inf
+        return BLIND_REACH * float(ordered[(len(ordered) - 1) // 2]) if len(ordered) else blind
+    if step:
+        ordered = np.sort(ordered + step * (np.arange(len(ordered)) * GOLDEN % 1))
     logs = _attached(np.log(ordered[::-1][: len(ordered) // 2 + 1]), len(ordered))
     count = len(ordered) - (len(ordered) // 2 + 1 - len(logs))
     # Shifting before the logarithm bends the forecast down for a light tail, and hardly touches a heavy one.

@@ -60,19 +60,28 @@ class Relation:
         """The target and its predictors."""
         return self.columns[: len(self.weights)]
 
-    def scores(self, numbers: Floats) -> Floats:
-        """The members' standard scores."""
-        return self.scales.take(slice(len(self.weights))).standard(numbers[self.members])
-
-    def residuals(self, numbers: Floats) -> Floats:
-        """How far the target lies above its prediction, in spreads of the target."""
-        # Not a matrix product, whose rounding would depend on the size of the batch.
-        return np.asarray((self.scores(numbers) * self.weights[:, None]).sum(axis=0) + self.offset)
+    @property
+    def step(self) -> float:
+        """The target's usual step between values, in spreads."""
+        return float(self.scales.step[0] / self.scales.spread[0])
 
     def misses(self, numbers: Floats) -> Floats:
-        """The size of the residual, discounted in a row that is large in two members or more."""
-        second = np.sort(np.abs(self.scores(numbers)), axis=0)[-2]
-        return np.asarray(np.abs(self.residuals(numbers)) / np.maximum(second / 2, 1))
+        """How far the target lies from its prediction, in spreads of the target."""
+        return self.misses_of(self.scales.take(slice(len(self.weights))).standard(numbers[self.members]))
+
+    def misses_of(self, scores: Floats) -> Floats:
+        """The same from the members' standard scores."""
+        # No matrix product, whose rounding would depend on the size of the batch.
+        misses = np.full(scores.shape[1], self.offset)
+        for weight, score in zip(self.weights, scores, strict=True):
+            misses += weight * score
+        np.abs(misses, out=misses)
+        if not self.scales.logged[0]:
+            # Errors grow with size, which logarithms allow for. Here a row that is large twice over gets a discount.
+            far = np.flatnonzero(misses > 2 * self.width)
+            discount = np.maximum(np.sort(np.abs(scores[:, far]), axis=0)[-2] / 2, 1)
+            misses[far] = np.maximum(misses[far] / discount, 2 * self.width)
+        return misses
 
 
 def find_relations(numbers: Floats) -> list[Relation]:

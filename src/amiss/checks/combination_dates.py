@@ -1,0 +1,49 @@
+"""Two dates of a row that come in the wrong order, such as a discharge before its admission."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+import polars as pl
+
+from amiss.checks.combination_table import Columns, Suspect, Tables, is_rare
+from amiss.rows.scales import blocks
+from amiss.tally import Floats
+
+DAY = 86_400_000_000
+# The rows within reach of the limit on its right side must outnumber those past it this many times.
+WALL = 10
+
+
+def reversed_dates(tables: Tables) -> Iterator[Suspect]:
+    """Rows that break an order which is a rule: the lag piles up against zero, and then all but stops."""
+    for block in blocks(len(tables.dates)):
+        for start, end in permutations([tables.dates[column] for column in block], 2):
+            studied = _lags(tables.study, start, end)
+            if np.count_nonzero(studied < 0) > 0.03 * np.count_nonzero(studied > 0) + 2:
+                continue
+            lags = _lags(tables.held, start, end)
+            rows, ordered = np.flatnonzero(lags < 0), lags[lags >= 0]
+            if not len(rows) or np.count_nonzero(ordered) < 50 or not is_rare(len(rows), len(ordered)):
+                continue
+            # A lag that merely fades out through zero, like early deliveries, has few rows just short of it either.
+            if np.count_nonzero(ordered <= np.median(-lags[rows])) < WALL * len(rows):
+                continue
+            usual = float(np.median(ordered))
+            for row in rows.tolist():
+                earliest = tables.held.value(start, row)
+                strength = float(-lags[row] / (usual + 1))
+                yield Suspect(
+                    row, end, (start,), "order", "warning", earliest, strength, settled=False, support=len(ordered)
+                )
+
+
+def _lags(columns: Columns, start: str, end: str) -> Floats:
+    """End minus start: in whole days if either has no time of day."""
+    first, second = columns.numbers(start), columns.numbers(end)
+    timed = [columns.series[name].dtype == pl.Datetime for name in (start, end)]
+    if timed[0] != timed[1]:
+        first, second = (first // DAY, second) if timed[0] else (first, second // DAY)
+    return second - first

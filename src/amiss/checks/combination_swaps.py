@@ -1,0 +1,98 @@
+"""Two fields of a row entered in each other's place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from amiss.checks.combination_table import Suspect, Tables
+from amiss.rows.blame import Blame, distances
+from amiss.rows.relations import FEWEST_ROWS, Relation
+from amiss.rows.scales import ranked
+from amiss.tally import Floats, Ints, Mask
+
+
+def swapped_pair(tables: Tables, row: int, first: str, second: str, strength: float) -> Iterator[Suspect]:
+    """A suspect for each of the two cells, expecting the value of the other."""
+    for column, other in (first, second), (second, first):
+        yield Suspect(row, column, (other,), "swap", "warning", tables.held.value(other, row), strength)
+
+
+def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats, case: Blame, *, tight: bool) -> Ints:
+    """For each row that breaks a relation, the positions of two columns whose exchange mends it, or -1."""
+    # An exchange has no freedom, and yet must explain the row much better than the best value for any one cell.
+    # Within a tight relation between finely measured columns, to do as well is coincidence enough.
+    single, ordinary = case.rest.min(axis=0), 3 * len(values) + 15
+    exact = tight and relation.scales.distinct[: len(relation.members)].min() >= 20
+    partners = np.full((2, values.shape[1]), -1)
+    pairs = np.array([pair for pair in combinations(range(len(values)), 2) if pair[0] < len(relation.members)])
+    allowance = np.where(exact & (pairs[:, 1] < len(relation.members)), 6, -25)[:, None]
+    orders = np.tile(np.arange(len(values)), (len(pairs), 1))
+    np.put_along_axis(orders, pairs, pairs[:, ::-1], axis=1)
+    for start in range(0, len(rows), 1000):
+        part = slice(start, start + 1000)
+        exchanged = values[:, part][orders.T]
+        after = distances(relation, exchanged.reshape(len(values), -1)).reshape(len(pairs), -1)
+        after[
+            np.isnan(values[:, part][pairs]).any(axis=1) | (after > np.minimum(single[part] + allowance, ordinary))
+        ] = np.inf
+        partners[:, part] = np.where(after.min(axis=0) < np.inf, pairs[after.argmin(axis=0)].T, -1)
+    for pair in np.unique(partners[:, partners[0] >= 0], axis=1).T:
+        these = np.flatnonzero((partners == pair[:, None]).all(axis=0))
+        partners[:, these[~_harmless(tables, rows[these], *relation.columns[pair])]] = -1
+    return partners
+
+
+def _harmless(tables: Tables, rows: Ints, first: int, second: int) -> Mask:
+    """In which of these rows exchanging two measures breaks no relation that held before."""
+    harmless = np.ones(len(rows), dtype=bool)
+    for relation in tables.relations:
+        if first in relation.members or second in relation.members:
+            scales = relation.scales.take(slice(len(relation.members)))
+            exchanged = [
+                second if column == first else first if column == second else column for column in relation.members
+            ]
+            before, after = (
+                relation.misses_of(
+                    scales.standard(tables.held.stack([tables.measures[column] for column in columns], rows))
+                )
+                for columns in (relation.members, exchanged)
+            )
+            harmless &= ~(after > np.maximum(2 * before, 4 * relation.width + 0.05))
+    return harmless
+
+
+def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
+    """Swaps that need no relation: each of two cells is far outside its own column, and well inside the other's."""
+    if len(tables.measures) < 2 or tables.study.height < FEWEST_ROWS:
+        return
+    ordered = np.sort(tables.study.stack(tables.measures), axis=1)
+    low, high = ranked(ordered, 0.06), ranked(ordered, 0.94)
+    with np.errstate(over="ignore", invalid="ignore"):
+        span = np.where((high > low) & ((np.diff(ordered) > 0).sum(axis=1) >= 10), high - low, np.nan)
+        floors, ceilings, bottoms, tops = low - span, high + span, low - span / 2, high + span / 2
+    arrays = [tables.held.numbers(name) for name in tables.measures]
+
+    # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
+    for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)):
+        sunk = np.flatnonzero(arrays[larger] < floors[larger])
+        if not len(sunk):
+            continue
+        small = arrays[larger][sunk]
+        near = np.arange(max(larger - 50, 0), min(larger + 50, len(arrays)))
+        for smaller in near[
+            (ceilings[near] < tops[larger]) & (bottoms[near] <= small.max()) & (tops[near] >= small.min())
+        ]:
+            large = arrays[smaller][sunk]
+            fits = (large > ceilings[smaller]) & (large >= bottoms[larger]) & (large <= tops[larger])
+            rows = sunk[fits & (small >= bottoms[smaller]) & (small <= tops[smaller])]
+            if not len(rows):
+                continue
+            risen = np.count_nonzero(arrays[smaller] > ceilings[smaller])
+            # Two long tails meet by chance now and then; swaps account for much of both.
+            if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
+                for row in rows[_harmless(tables, rows, larger, smaller)].tolist():
+                    strength = float((low[larger] - arrays[larger][row]) / span[larger])
+                    yield from swapped_pair(tables, row, tables.measures[larger], tables.measures[smaller], strength)
