@@ -27,6 +27,7 @@ Role: TypeAlias = Literal["measure", "count", "category", "flag", "identifier", 
 
 # How many values and rows a finding lists; `Finding.cells` describes them all.
 LISTED = 20
+FEWEST_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,11 @@ class Column:
     role: Role
     tally: Tally = field(repr=False)
     body: Tally = field(repr=False)
+
+    @property
+    def judged(self) -> bool:
+        """Whether there were enough values for silence to mean anything."""
+        return self.tally.n >= FEWEST_VALUES
 
     @property
     def missing(self) -> int:

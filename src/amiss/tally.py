@@ -42,7 +42,8 @@ class Tally:
         Text found among numbers or dates ("?", "<0.01"), as typed, with its counts.
     folded
         For a condensed tally, how many distinct values each bin stands for, and 0 for an exact entry.
-        Condensed text keeps only its commonest values, and `unlisted` counts the other rows.
+        Condensed text keeps only its commonest values, and `unlisted` counts the other rows, which
+        hold `unlisted_distinct` values.
     ceiling
         No value that was folded or unlisted occurs more often than this.
 
@@ -61,6 +62,7 @@ class Tally:
     folded: Ints | None = None
     ceiling: int = 0
     unlisted: int = 0
+    unlisted_distinct: int = 0
 
     @classmethod
     def of(cls, numbers: ArrayLike) -> Tally:
@@ -86,10 +88,10 @@ class Tally:
 
     @property
     def distinct(self) -> int:
-        """Distinct values, words left out. For condensed text it is a lower bound."""
+        """Distinct values, words left out."""
         if self.folded is not None:
             return int(np.maximum(self.folded, 1).sum())
-        return len(self) + -(-self.unlisted // max(self.ceiling, 1))
+        return len(self) + self.unlisted_distinct
 
     @cached_property
     def x(self) -> Floats:

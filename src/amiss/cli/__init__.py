@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="amiss")
     except AmissError as error:
-        from amiss.views.terminal import plain
+        from amiss.views.escaping import plain
 
         print(f"amiss: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 _READING = "Reading the file"
 
+
+class Output(StrEnum):
+    text = "text"
+    json = "json"
+
+
+Format = Annotated[Output, typer.Option(help="What to print.")]
 File = Annotated[
     str,
     typer.Argument(

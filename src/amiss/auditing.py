@@ -1,0 +1,240 @@
+"""The one path from a table to a Report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+import polars as pl
+
+from amiss.checks import combination
+from amiss.checks import target as target_check
+from amiss.checks.groups import SMALLEST_GROUP, Groups
+from amiss.checks.impact import impact_of
+from amiss.checks.others import Others
+from amiss.checks.sequence import check_columns
+from amiss.checks.subject import Subject
+from amiss.engines import matches, open_source
+from amiss.engines.source import Source, Summary
+from amiss.errors import AmissError, unknown
+from amiss.findings import FEWEST_VALUES, Column, Finding, Kind
+from amiss.report import Report
+from amiss.table import Reading
+from amiss.wording import counted, listed
+
+if TYPE_CHECKING:
+    from amiss.treatment import Plan
+
+_ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
+_EXAMPLE_COLUMNS = 6
+# How sure each kind is to be a fault, which orders findings of like size.
+_URGENCY = {"out-of-range": 3, "placeholder": 2, "unit-slip": 2, "combination": 1.5, "extreme": 1, "cap": 1}
+
+
+def audit(
+    data: Any,
+    by: str | None = None,
+    target: str | None = None,
+    columns: str | Iterable[str] | None = None,
+    plan: Plan | str | PathLike[str] | None = None,
+    key: str | None = None,
+    *,
+    table: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    day_first: bool | None = None,
+) -> Report:
+    """Find the values in a table that are not what they seem.
+
+    Parameters
+    ----------
+    data
+        A path or database URL, a NumPy array, a pandas, Polars or Arrow table, a Polars LazyFrame,
+        a DuckDB relation, an Ibis table or a Spark DataFrame.
+    by
+        Also judge values within the groups of this column.
+    target
+        The column to be predicted. Flagged rows that are enriched in it are called signal.
+    columns
+        Audit only these.
+    plan
+        A plan or its path. Its valid ranges are checked, and what it has decided is only noted.
+    key
+        The column that identifies rows, where they have no order.
+    table
+        The table of a database URL.
+    sheet, encoding, separator, decimal, header_row, day_first
+        How to read a file, as for `amiss.read`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> pulse = np.random.default_rng(0).normal(72, 8, 500).round()
+    >>> pulse[:40] = 0
+    >>> audit({"pulse": pulse}).findings[0].message
+    '0 fills 40 of 500 rows; every other value lies between 41 and 97'
+    """
+    reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
+    decided = None
+    if plan is not None:
+        from amiss.treatment import Plan
+
+        decided = Plan.of(plan)
+        reading = decided.reading_with(reading)
+    source = open_source(data, reading=reading, key=key, table=table)
+    return replace(audit_source(source, by=by, target=target, columns=columns, plan=decided), key=key, table=table)
+
+
+def audit_source(
+    source: Source,
+    *,
+    by: str | None = None,
+    target: str | None = None,
+    columns: str | Iterable[str] | None = None,
+    plan: Plan | None = None,
+    kinds: Collection[Kind] = _ALL_KINDS,
+    locate: bool = True,
+) -> Report:
+    """Audit an open source. `kinds` limits the checks, and `locate=False` leaves out rows, examples and impact."""
+    by, target = (None if name is None else _column(source, name) for name in (by, target))
+    chosen = source.columns if columns is None else [columns] if isinstance(columns, str | int) else columns
+    audited = {_column(source, name) for name in chosen}
+    if not audited:
+        raise AmissError("there are no columns to audit")
+    summary = source.summarise([name for name in source.columns if name in audited or name in (by, target)])
+    for name in {by, target} - {None, *summary.tallies}:
+        raise AmissError(f"column {name!r} holds nested or binary values, so it cannot be used as by or target")
+    subjects = [Subject.of(name, tally) for name, tally in summary.tallies.items()]
+    with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly: an infinite gap is still a gap
+        findings, notes = _find(summary, subjects, by, target, kinds)
+        findings = [finding for finding in findings if finding.kind in kinds and finding.column in audited]
+        records = [Column(s.name, s.role, s.tally, s.body) for s in subjects if s.name in audited]
+        if plan is not None:
+            from amiss.treatment import review
+
+            findings = review(plan, findings, records, source.columns)
+        report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)
+    return replace(report, by=by, target=target, decided=plan)
+
+
+def assemble(
+    source: Source,
+    summary: Summary,
+    columns: Sequence[Column],
+    findings: Sequence[Finding],
+    notes: Sequence[str],
+    *,
+    locate: bool = True,
+) -> Report:
+    """Find each finding's rows, measure its impact, and put the most important first."""
+    if locate:
+        findings = _located(source, summary, columns, findings)
+    return Report(
+        name=source.name,
+        rows=summary.rows,
+        columns=tuple(columns),
+        findings=tuple(sorted(findings, key=lambda finding: _importance(finding, summary.rows), reverse=True)),
+        notes=(*summary.notes, *notes),
+        unit=source.unit,
+        reading=source.reading,
+    )
+
+
+def _column(source: Source, name: object) -> str:
+    if str(name) not in source.columns:
+        raise unknown("column", name, source.columns)
+    return str(name)
+
+
+def _find(
+    summary: Summary, subjects: Sequence[Subject], by: str | None, target: str | None, kinds: Collection[Kind]
+) -> tuple[list[Finding], list[str]]:
+    others = Others(summary.sample, subjects)
+    check_columns(others, kinds)
+    notes = []
+    if by is not None:
+        groups = Groups(summary.held, by)
+        for subject in subjects:
+            groups.judge(subject)
+        if groups.small:
+            small = f"{counted(groups.small, 'group')} of {by} had under {SMALLEST_GROUP} rows"
+            notes.append(f"{small}; those rows were judged against the whole column")
+    findings = [finding for subject in subjects for finding in subject.findings]
+    if "combination" in kinds and len(subjects) > 1:
+        held = _masked(summary.held, findings)
+        sample = held if summary.sample is summary.held else _masked(summary.sample, findings)
+        strange, more = combination.find(held, sample, {subject.name: subject.role for subject in subjects})
+        findings, notes = _merged(findings, strange), notes + more
+    if target is not None:
+        classes = target_check.outcomes(others.subject(target), summary.held)
+        findings = [target_check.weigh(finding, target, classes, summary.held) for finding in findings]
+    return findings, notes
+
+
+def _masked(frame: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame:
+    """Blank the placeholders and limits, which would otherwise look like strange combinations too."""
+    hidden: dict[str, pl.Series] = {}
+    for finding in findings:
+        if finding.kind in ("placeholder", "cap", "spike") and finding.level == "warning":
+            column = hidden.get(finding.column, frame[finding.column])
+            hidden[finding.column] = column.clone().scatter(np.flatnonzero(matches(frame, finding.cells)), None)
+    return frame.with_columns(hidden.values())
+
+
+def _merged(findings: Sequence[Finding], strange: Sequence[Finding]) -> list[Finding]:
+    """Report a cell once. A combination explains more than its being far out, but less than a unit or a group does."""
+
+    def within(inner: Finding, outer: Finding) -> bool:
+        covered = inner.column == outer.column and inner.values and set(inner.values) <= set(outer.values)
+        return bool(covered) and inner.count <= outer.count and (outer.level == "warning" or inner.level == "note")
+
+    far = [finding for finding in findings if finding.kind in ("extreme", "unit-slip")]
+    strange = [
+        finding
+        for finding in strange
+        if not any(within(finding, other) and (other.group is not None or not within(other, finding)) for other in far)
+        or len(finding.related) > 0 and finding.cause == "error" and finding.count < 20
+    ]
+    repeated = {id(finding) for finding in far if finding.group is None and any(within(finding, o) for o in strange)}
+    return [finding for finding in findings if id(finding) not in repeated] + strange
+
+
+def _skipped(columns: Sequence[Column]) -> list[str]:
+    reasons = {
+        "empty": [column.name for column in columns if column.tally.rows == column.missing],
+        "constant": [column.name for column in columns if len(column.body) == column.distinct == 1 and column.judged],
+        f"too few values to judge (under {FEWEST_VALUES})": [c.name for c in columns if c.tally.n and not c.judged],
+    }
+    return [f"skipped as {reason}: {listed(names, most=8)}" for reason, names in reasons.items() if names]
+
+
+def _located(source: Source, summary: Summary, columns: Sequence[Column], findings: Sequence[Finding]) -> list[Finding]:
+    by_name = {column.name: column for column in columns}
+    first = list(summary.tallies)[:_EXAMPLE_COLUMNS]
+    placed = [finding for finding in findings if finding.cells]
+    wanted = [(f.cells, list(dict.fromkeys([f.column, *f.related, *first]))[:_EXAMPLE_COLUMNS]) for f in placed]
+    return [finding for finding in findings if not finding.cells] + [
+        replace(
+            finding,
+            count=found.count,
+            rows=found.rows,
+            places=found.places,
+            examples=found.examples,
+            impact=impact_of(finding, by_name[finding.column], summary.held) if finding.column in by_name else {},
+        )
+        for finding, found in zip(placed, source.locate(wanted) if placed else [], strict=True)
+    ]
+
+
+def _importance(finding: Finding, rows: int) -> tuple[bool, float]:
+    """Warnings first; then by how sure the kind is, how many rows it touches and how far it moves the spread."""
+    spread, without = finding.impact.get("std", 0), finding.impact.get("std_without", 0)
+    distortion = min(abs(math.log(spread / without)), 2) if spread and without and spread / without < math.inf else 0
+    return finding.level == "warning", _URGENCY.get(finding.kind, 0) + 3 * math.sqrt(finding.count / max(rows, 1)) + distortion

@@ -1,0 +1,52 @@
+"""What a finding's cells do to a column's total, mean, spread and median."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from amiss.engines import matches
+from amiss.findings import Cells, Column, Finding
+from amiss.tally import Mask, Tally
+
+
+def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
+    """The entries of a tally that meet the value and range tests of `cells`; days and row conditions are ignored."""
+    chosen = np.zeros(len(tally), dtype=bool)
+    for case in cells:
+        values = [tally.encode(value) for value in case.values if isinstance(value, str) == (tally.type == "text")]
+        chosen |= np.isin(tally.values, values)
+        if case.below is not None:
+            chosen |= tally.values < tally.encode(case.below)
+        if case.above is not None:
+            chosen |= tally.values > tally.encode(case.above)
+        if case.between is not None:
+            chosen |= (tally.values >= tally.encode(case.between[0])) & (tally.values <= tally.encode(case.between[1]))
+    return chosen
+
+
+def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str, float]:
+    """Each statistic with and without the cells. Placeholders are left out of any other finding's figures."""
+    if column.tally.type != "number" or column.role not in ("measure", "count") or not finding.cells:
+        return {}
+    tally = column.tally if finding.kind in ("placeholder", "out-of-range") else column.body
+    tally = tally.take(np.isfinite(tally.x))
+    if not len(tally):
+        return {}
+    if any(case.where for case in finding.cells):
+        flagged = held[column.name].filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
+        nearest = np.minimum(np.searchsorted(tally.x, flagged), len(tally) - 1)
+        removed = np.minimum(np.bincount(nearest, minlength=len(tally)) * tally.rows // max(held.height, 1), tally.counts)
+    else:
+        removed = tally.counts * entries_of(tally, finding.cells)
+    left = tally.counts > removed
+    if not removed.any() or not left.any():
+        return {}
+    figures = {}
+    for suffix, part in (("", tally), ("_without", Tally(tally.values[left], (tally.counts - removed)[left]))):
+        statistics = {"total": part.mean * part.n, "mean": part.mean, "std": part.std, "median": part.median}
+        figures |= {name + suffix: float(f"{value:.10g}") for name, value in statistics.items() if math.isfinite(value)}
+    return figures

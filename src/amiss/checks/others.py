@@ -1,0 +1,231 @@
+"""What the other columns say about a set of rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from amiss.checks.roles import name_words
+from amiss.checks.subject import Subject
+from amiss.findings import Condition
+from amiss.table import word_column
+from amiss.tally import Floats, Ints, Mask, Value
+from amiss.wording import listed, spell
+
+# Related columns are usually kept together, and a bound keeps wide tables linear.
+_NEAREST = 40
+_MOST_LEVELS = 60
+
+
+@dataclass(frozen=True)
+class Marker:
+    """Levels of another column that pick out some rows.
+
+    `precision` is the share of those levels' rows that are among them; `recall`, the share of them covered.
+    """
+
+    condition: Condition
+    precision: float
+    recall: float
+
+    def __str__(self) -> str:
+        levels = listed([spell(value) for value in self.condition.values], most=3).replace(" and ", " or ")
+        return f"{self.condition.column} is {levels}"
+
+
+def surprise(hits: float, tries: float, rate: float) -> float:
+    """Standard errors by which `hits` exceed a binomial's expectation; negative when they fall short."""
+    rate = min(max(rate, 1e-12), 1 - 1e-12)
+    parts = [(hits, tries * rate), (tries - hits, tries * (1 - rate))]
+    deviance = 2 * sum(seen * math.log(seen / expected) for seen, expected in parts if seen > 0)
+    return math.copysign(math.sqrt(max(deviance, 0)), hits - tries * rate)
+
+
+class Others:
+    """The row sample, encoded a column at a time as evidence is asked for."""
+
+    def __init__(self, sample: pl.DataFrame, subjects: Sequence[Subject]) -> None:
+        self.sample = sample
+        self.subjects = list(subjects)
+        self._present = set(sample.columns)
+        self._position = {subject.name: position for position, subject in enumerate(subjects)}
+        self._flags = [subject for subject in subjects if subject.role == "flag"]
+        self._numbers: dict[str, Floats] = {}
+        self._levels: dict[str, Ints] = {}
+
+    def subject(self, name: str) -> Subject:
+        return self.subjects[self._position[name]]
+
+    def near(self, subject: Subject) -> list[Subject]:
+        """The columns around one, nearest first."""
+        here = self._position[subject.name]
+        start = max(min(here - _NEAREST // 2, len(self.subjects) - _NEAREST - 1), 0)
+        around = [other for other in self.subjects[start : start + _NEAREST + 1] if other is not subject]
+        return sorted(around, key=lambda other: abs(self._position[other.name] - here))
+
+    def numbers(self, subject: Subject) -> Floats:
+        """A column of numbers, dates or times on its tally's scale, with NaN for blanks and words."""
+        if subject.name not in self._numbers:
+            self._numbers[subject.name] = as_numbers(self.sample[subject.name])
+        return self._numbers[subject.name]
+
+    def honest_numbers(self, subject: Subject) -> Floats:
+        """`numbers`, with NaN for placeholders and infinities too."""
+        numbers = self.numbers(subject)
+        if len(subject.body) == len(subject.tally):
+            return numbers
+        return np.where(np.isin(numbers, np.setdiff1d(subject.tally.x, subject.body.x)), np.nan, numbers)
+
+    def levels(self, subject: Subject) -> Ints:
+        """Each row's entry in the column's tally; anything else gets the entry one past the end."""
+        if subject.name not in self._levels:
+            tally = subject.tally
+            if tally.type == "text":
+                codes = self.sample[subject.name].cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
+                self._levels[subject.name] = codes.cast(pl.Int64).fill_null(len(tally)).to_numpy()
+            else:
+                self._levels[subject.name] = np.searchsorted(tally.x, self.numbers(subject))
+        return self._levels[subject.name]
+
+    def holding(self, subject: Subject, values: Sequence[Value]) -> Mask:
+        """The rows whose cell is one of these values or words."""
+        rows = np.zeros(self.sample.height, dtype=bool)
+        if texts := [value for value in values if isinstance(value, str)]:
+            name = subject.name if subject.tally.type == "text" else word_column(subject.name)
+            if name in self._present:
+                rows |= self.sample[name].is_in(texts).fill_null(False).to_numpy()
+        if numbers := [subject.tally.encode(value) for value in values if not isinstance(value, str)]:
+            rows |= np.isin(self.numbers(subject), numbers)
+        return rows
+
+    def filled(self, subject: Subject) -> Mask:
+        """The rows that hold a value of the column's type."""
+        return self.sample[subject.name].is_not_null().to_numpy()
+
+    def markers(self, subject: Subject, rows: Mask, *, precision: float) -> Iterator[Marker]:
+        """For each category, flag or count: its levels in which at least `precision` of the rows are these."""
+        total, filled = int(rows.sum()), self.filled(subject) | rows
+        base = total / max(int(filled.sum()), 1)
+        for other in self.near(subject):
+            size = len(other.tally)
+            if not total or not size or other.role == "date" or (size > _MOST_LEVELS and other.role != "count"):
+                continue
+            levels = self.levels(other)
+            hits, rows_of = (np.bincount(levels[among], minlength=size + 1) for among in (rows, filled))
+            chosen = (hits >= precision * rows_of) & (hits >= min(total, 3))
+            if other.is_quantity:  # only "none" or "not recorded" explains; other amounts merely go along
+                chosen[:size] &= other.tally.x == 0
+            hit, tried = int(hits[chosen].sum()), int(rows_of[chosen].sum())
+            if hit and surprise(hit, tried, base) > 3 + math.sqrt(chosen.sum()) / 2:
+                values = [other.tally.decode(other.tally.values[i]) if i < size else None for i in np.flatnonzero(chosen)]
+                yield Marker(Condition(other.name, tuple(values)), hit / tried, hit / total)
+
+    def explanation(self, subject: Subject, rows: Mask, *, precision: float = 0.9, recall: float = 0.85) -> Marker | None:
+        """The simplest marker that accounts for these rows with honest levels."""
+        found = [
+            marker
+            for marker in self.markers(subject, rows, precision=precision)
+            if marker.recall >= recall and not self.is_suspect(marker.condition)
+        ]
+        return max(found, key=lambda m: round(m.precision * m.recall, 2) - len(m.condition.values) / 100, default=None)
+
+    def is_suspect(self, condition: Condition) -> bool:
+        """Whether a condition rests on a placeholder."""
+        other = self.subject(condition.column)
+        return any(
+            value in found.values or (value is None and bool(other.tally.words))
+            for found in other.placeholders
+            for value in condition.values
+        )
+
+    def sharing_placeholders(self, subject: Subject, rows: Mask) -> list[str]:
+        """The columns whose placeholders fall in these rows far more often than chance."""
+        sharing, total = [], int(rows.sum())
+        for other in self.near(subject):
+            values = [value for found in other.placeholders if found.level == "warning" for value in found.values]
+            if values and total:
+                theirs = self.holding(other, values)
+                both, count, base = int((theirs & rows).sum()), int(theirs.sum()), total / len(rows)
+                if both > count * min(3 * base, (1 + base) / 2) and surprise(both, count, base) > 3.5:
+                    sharing.append((both, other.name))
+        return [name for _, name in sorted(sharing, key=lambda pair: -pair[0])]
+
+    def equal_pair(self, subject: Subject, rows: Mask) -> tuple[str, str] | None:
+        """Two columns that are equal in these rows and seldom elsewhere, as a total is to its only part."""
+        inside, outside = np.flatnonzero(rows), np.flatnonzero(~rows & self.filled(subject))
+        quantities = [other for other in self.near(subject) if other.is_quantity]
+        for first, second in combinations(quantities, 2):
+            a, b = self.numbers(first), self.numbers(second)
+            if (a[inside[:20]] == b[inside[:20]]).sum() < min(len(inside), 20) / 2:
+                continue
+            equal = (a == b) & (a != 0)
+            if equal[inside].mean() > 0.95 and equal[outside].mean() < 0.2:
+                return first.name, second.name
+        return None
+
+    def censoring_flags(self, words: frozenset[str]) -> list[Subject]:
+        """The flags whose names hold one of these words."""
+        return [flag for flag in self._flags if name_words(flag.name) & words]
+
+    def copies(self, subject: Subject, rows: Mask) -> bool:
+        """Whether these rows also agree on another varied column, as copies of one record or entity do."""
+        picked = np.flatnonzero(rows)[:2000]
+        for other in self.near(subject) if len(picked) >= 3 else ():
+            if other.tally.distinct >= 12 and other.tally.type != "time":
+                column = self.sample[other.name].gather(picked).drop_nulls()
+                if len(column) and 0.7 * len(picked) <= (top := column.value_counts(name="\0")["\0"].to_numpy().max()):
+                    shared = self.holding(other, [column.mode().sort()[0]])
+                    if shared.mean() < 0.1 + rows.mean() and top >= 3 and not self._moves_with(subject, other, rows):
+                        return True
+        return False
+
+    def _moves_with(self, subject: Subject, other: Subject, rows: Mask) -> bool:
+        """Whether another column is this one in other units, and so no second witness."""
+        return any(relative is other for relative, _ in self.relatives(subject, ~rows, least=0.995))
+
+    def goes_along(self, subject: Subject, rows: Mask) -> str | None:
+        """A related column that is at its own far end in the same rows, as it is for something really that large."""
+        mine = self.honest_numbers(subject)
+        if not rows.any() or rows.all():
+            return None
+        side = np.sign(np.nanmedian(mine[rows]) - subject.body.median)
+        for other, correlation in self.relatives(subject, ~rows, least=0.3):
+            theirs = self.honest_numbers(other) * side * np.sign(correlation)
+            inside, outside = theirs[rows & ~np.isnan(theirs)], theirs[~rows & ~np.isnan(theirs)]
+            if len(inside) and np.median(inside) > np.quantile(outside, 1 - max(0.01, 1.5 / len(outside))):
+                return other.name
+        return None
+
+    def relatives(self, subject: Subject, among: Mask, least: float) -> Iterator[tuple[Subject, float]]:
+        """The quantities whose rank correlation with the column, in these rows, is at least `least` in size."""
+        mine = self.honest_numbers(subject)
+        chosen = np.flatnonzero(among & ~np.isnan(mine))
+        if len(chosen) > 2000:  # thinned along the column's own order, so that row order does not matter
+            chosen = chosen[np.argsort(mine[chosen], kind="stable")[:: len(chosen) // 1000]]
+        for other in self.near(subject):
+            if other.is_quantity:
+                theirs = self.honest_numbers(other)[chosen]
+                both = ~np.isnan(theirs)
+                if (size := int(both.sum())) >= 8:
+                    ranks = [_ranks(values[both]) for values in (mine[chosen], theirs)]
+                    correlation = float(np.nan_to_num(np.corrcoef(*ranks)[0, 1]))
+                    if abs(correlation) >= max(least, 2.5 / math.sqrt(size)):
+                        yield other, correlation
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """A typed column on its tally's scale."""
+    if column.dtype == pl.Datetime:
+        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    numbers = column.to_physical().cast(pl.Float64).to_numpy()
+    return numbers / 1000 if column.dtype == pl.Time else numbers
+
+
+def _ranks(values: Floats) -> Ints:
+    ordered = np.sort(values)
+    return np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")

@@ -1,0 +1,155 @@
+"""Numeric codes for "missing" at the ends of a column: -1, -999, 97/98/99, a type's limit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from amiss.checks.advice import treat_as_missing
+from amiss.checks.roles import is_whole
+from amiss.checks.shapes import Shape, is_price_list, shape_of
+from amiss.checks.subject import Subject, range_of
+from amiss.checks.tails import SIDES, Side, measure_gap
+from amiss.tally import Tally
+from amiss.wording import listed, spell
+
+_LONGEST_BLOCK = 6
+# How unlikely a block must be as honest values: the plainer its shape, the more is asked.
+_NEEDED = {Shape.LONG: 0.01, Shape.SHORT: 0.001}
+_ELSEWHERE = 30  # how much less is asked of a code that another column is known to use
+
+Known = Mapping[float, list[str]]
+
+
+def find(subject: Subject, known: Known) -> None:
+    """Peel codes off both ends. `known` gives, for each code already found, the columns that use it."""
+    if subject.tally.type != "number":
+        return
+    if len(subject.tally) == len(subject.rest) == 1:
+        _whole_column(subject, known)
+    for side in SIDES:
+        size = 0
+        while more := _block(subject.rest.take(slice(len(subject.rest) - size) if side > 0 else slice(size, None)),
+                             side, known, labels=subject.role in ("identifier", "category")):
+            size += more
+        if size:
+            _report(subject, side, size, known)
+
+
+def _whole_column(subject: Subject, known: Known) -> None:
+    code = float(subject.rest.x[0])
+    shape = shape_of(code)
+    if subject.rest.n >= 5 and (shape == Shape.LONG or (shape == Shape.SHORT and (code in known or code == 99))):
+        value = subject.value(0)
+        subject.report(
+            "placeholder", "warning", "error", [value], count=subject.rest.n, blankable=True,
+            related=tuple(known.get(code, ()))[:3],
+            message=f"{spell(value)} is the only value in the column, and looks like a code for missing",
+            advice="treat the column as empty: nothing was measured",
+        )  # fmt: skip
+        subject.set_aside([0], placeholder=True)
+
+
+def _block(tally: Tally, side: Side, known: Known, *, labels: bool) -> int:
+    """How many of the outermost entries are codes."""
+    outer = tally.x[::-side][: min(_LONGEST_BLOCK, len(tally) - 1)].tolist()
+    coded = next((i for i, value in enumerate(outer) if not shape_of(value) or (value < 0) != (side < 0)), len(outer))
+    for size in range(coded, 0, -1):
+        rest = tally.take(slice(-size) if side > 0 else slice(size, None))
+        elsewhere = any(value in known for value in outer[:size])
+        if side < 0 and rest.x[0] >= 0 and _only_negatives(tally, rest, elsewhere):
+            return size
+        if shape_of(outer[size - 1]) == Shape.DIGIT:
+            if _ends_short_scale(tally, rest, elsewhere):
+                return size
+        elif _detached(tally, rest, side, elsewhere, labels):
+            return size
+    return 0
+
+
+def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool, labels: bool) -> bool:
+    """Whether the innermost codes stand too far out, or too many on one spot, to belong to the tail."""
+    size = len(tally) - len(rest)
+    x, counts = side * tally.x[::side], tally.counts[::side]
+    first, edge = x[-size], x[-size - 1]
+    shape = shape_of(side * first)
+    if side > 0 and is_price_list(rest):
+        return False
+    if len(rest) == 1:
+        return bool(shape == Shape.LONG or elsewhere) and first - edge > 10
+    together = x[-size:] <= first + 4  # 97, 98 and 99 are judged as one
+    rows, spots = int(counts[-size:][together].sum()), int(together.sum())
+    spacing = float(np.median(np.diff(x[:-size][-9:])))
+    places = (first - edge) / spacing
+    gap = measure_gap(tally, side, size)
+    if shape == Shape.SHORT and (places < spots + 2 or (gap.leap < 0.3 and rows < 10)):
+        return False
+    if shape == Shape.SHORT and -10 <= side * first < 0 and gap.leap < 1 and rest.x[0] < 0:
+        return False  # a small negative in a column that is really signed
+    # An honest tail thins outwards, so its rows would not all skip the places between.
+    copies = float(np.sort(counts[:-size][-5:])[min(len(rest), 5) // 2]) if len(rest) > 12 else 1
+    landing = (spots / (max(places, 1) + spots - 1)) ** min(max(rows / copies, 1), 40)
+    if shape == Shape.LONG:  # that it is this very value, and not one beside it, is evidence too
+        grid = min(float(np.diff(x[:-size]).min()), 1)
+        landing = min(landing, grid / (first - edge)) if gap.leap >= 0.5 or rows >= 3 * copies else 1
+    chance = gap.chance if rest.n >= 20 and len(rest) > 3 else min(gap.chance, 1 / max(gap.leap, 1))
+    return bool(chance * landing < _NEEDED[shape] * (_ELSEWHERE if elsewhere else 1) and not (labels and gap.leap < 0.05 and rows < 3))
+
+
+def _ends_short_scale(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
+    """Whether 7, 8 or 9 follow a full scale, such as 1 to 5, after a hole that no count would leave."""
+    codes, rows = tally.x[len(rest) :], tally.n - rest.n
+    unbroken = is_whole(rest) and rest.x[0] in (0, 1) and rest.x[-1] - rest.x[0] == len(rest) - 1
+    places = codes[0] - rest.x[-1]
+    if not unbroken or len(rest) < 2 or places < 2 or rows > rest.n:
+        return False
+    if codes[-1] != 9 and not (codes[0] == 8 and places >= 3 and rest.counts[-1] >= 20) and not (elsewhere and places > 2):
+        return False
+    last, before = rest.counts[-1], rest.counts[-2]
+    next_expected = last * min(last / before, 1)  # rows that a count's tail would have put in the first empty place
+    chance = np.exp(-min(next_expected, 50)) * (len(codes) / (places + len(codes) - 1)) ** min(rows, 40)
+    return bool(chance < 2e-4 * (_ELSEWHERE if elsewhere else 1))
+
+
+def _only_negatives(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
+    """Whether a few negative codes are no part of a column that is otherwise never negative."""
+    size = len(tally) - len(rest)
+    codes, counts = tally.x[:size], tally.counts[:size]
+    if len(rest) < 2 or (rest.x[-1] <= -codes[0] and codes[0] >= -5 and codes[-1] >= -2):
+        return False  # a scale about zero, such as -2 to 2
+    if rest.counts[rest.x % 1 == 0].sum() < 0.3 * rest.n + rest.counts[0]:  # whole codes among fractions
+        return bool(counts.sum() >= 3 or shape_of(codes[-1]) == Shape.LONG or codes[-1] == -1) and rest.n >= 20
+    if elsewhere and (len(rest) > size + 2 or codes[-1] < -2):
+        return True
+    at_zero, after = rest.counts[:2]
+    nearest = codes[-1] / max(float(np.median(np.diff(rest.x[:9]))), 1)
+    if rest.x[0] > 0 or nearest < -2:  # a hole lies between the codes and the rest
+        hole = rest.x[0] - codes[-1]
+        crowd = int(rest.counts[rest.x <= rest.x[0] + hole].sum())
+        return bool(counts.sum() >= 8 or (counts.sum() >= 3 and hole >= 8) or (crowd >= 30 and crowd > rest.n / 10))
+    if len(rest) < 8:
+        return False
+    if size > 1:  # honest negatives would thin out in order
+        return bool(counts.max() >= 20 and (counts[:-1] > 3 * counts[1:] + 5).any())
+    would_follow = counts[0] * min(counts[0] / at_zero, 1)  # rows that a signed column would have at the next step down
+    would_hold = at_zero * min(at_zero / after, 1)
+    level = 0.7 < counts[0] / at_zero < 1.4 and 0.7 < at_zero / after < 1.4  # an even run that starts at -1
+    return bool((would_follow >= 10 and not level) or (would_hold >= 20 and counts[0] <= would_hold / 6))
+
+
+def _report(subject: Subject, side: Side, size: int, known: Known) -> None:
+    tally = subject.rest
+    entries = np.arange(len(tally))[::-side][:size]
+    entries = entries[np.argsort(-tally.counts[entries], kind="stable")]
+    values, count = [subject.value(entry) for entry in entries], int(tally.counts[entries].sum())
+    users = dict.fromkeys(name for code in tally.x[entries] for name in known.get(code, ()) if name != subject.name)
+    subject.set_aside(entries, placeholder=True)
+    spelled = listed([spell(value) for value in values])
+    others = f"every other value {range_of(subject.rest)}"
+    subject.report(
+        "placeholder", "warning", "error", values, count=count, blankable=True, related=tuple(users)[:3],
+        message=f"{spelled} {subject.fills(count, size)}; {others}",
+        advice=treat_as_missing(spelled),
+        evidence={"nearest_other_value": subject.value(-1 if side > 0 else 0)},
+    )  # fmt: skip

@@ -1,0 +1,73 @@
+"""How much a number looks like a code for "missing". Shape supports other evidence and is never enough alone."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+from amiss.tally import Tally
+
+
+class Shape(IntEnum):
+    PLAIN = 0
+    DIGIT = 1  # 7, 8 or 9 after a short scale
+    SHORT = 2  # 99, 98, 88, -1, -200
+    LONG = 3  # 999, 9998, -99, 999.9, a type's limit
+
+
+_TYPE_LIMITS = frozenset(2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1))
+_LONG = re.compile(r"9{2,}\d|9{3,}\d\d|7{3,}|8{3,}|6{4,}|1{5,}|5{4,}|1234567?8?9?")
+_SHORT = re.compile(r"9[5-9]|88|77")
+
+
+@lru_cache(maxsize=4096)
+def shape_of(value: float) -> Shape:
+    """Rate a value's shape.
+
+    >>> [shape_of(value).name for value in (-999.9, 98, -1, 9, 250)]
+    ['LONG', 'SHORT', 'SHORT', 'DIGIT', 'PLAIN']
+    """
+    size = abs(value)
+    if size in _TYPE_LIMITS or size in (1e20, 1e30, 1e35, 1e36, 1e37, 1e38, 1e99) or _is_float_fill(size):
+        return Shape.LONG
+    if size < 1 or size >= 1e16:
+        return Shape.PLAIN
+    whole = size == int(size)
+    digits = str(int(size)) if whole else f"{size:.7g}".replace(".", "")
+    if not whole:
+        nines = set(digits) == {"9"} or digits == "99925"  # well logs use -999.25
+        return Shape.PLAIN if not nines else Shape.LONG if len(digits) > 3 or value < 0 else Shape.SHORT
+    if _LONG.fullmatch(digits) or (value < 0 and _SHORT.fullmatch(digits)):
+        return Shape.LONG
+    if _SHORT.fullmatch(digits) or value == 255 or (value < 0 and (size <= 10 or len(digits.rstrip("0")) == 1)):
+        return Shape.SHORT
+    return Shape.DIGIT if value in (7, 8, 9) else Shape.PLAIN
+
+
+def is_price_list(tally: Tally) -> bool:
+    """Whether so many values end in 9 that one more which does means nothing."""
+    if len(tally) < 5:
+        return False
+    x = np.abs(tally.x)
+    ends = (x % 10 == 9) | (np.abs(x % 1 - 0.99) < 1e-4)
+    return bool(ends.sum() >= 3 and tally.counts[ends].sum() - tally.counts[ends].max() > 0.3 * tally.n)
+
+
+def is_round(value: float) -> bool:
+    """Whether people would choose this number: two leading digits, or three that end in 5."""
+    digits = f"{abs(value):.9e}".split("e")[0].replace(".", "").rstrip("0")
+    return len(digits) <= 2 or (len(digits) == 3 and digits[-1] == "5")
+
+
+def is_years(tally: Tally) -> bool:
+    """Whether nearly all the values are calendar years."""
+    low, high = tally.quantile([0.05, 0.95])
+    return tally.type == "number" and 1700 <= low and 1900 <= high <= 2100 and bool((tally.x % 1 == 0).all())
+
+
+def _is_float_fill(size: float) -> bool:
+    """The largest float32 and float64, and netCDF's fill value."""
+    return any(abs(size / fill - 1) < 1e-4 for fill in (3.40282e38, 9.96921e36, 1.79769e308))

@@ -1,0 +1,192 @@
+"""How far out a column's own tail can be expected to reach.
+
+The outer values are given a generalized Pareto tail (Pickands 1975). Its scale is integrated out and its
+shape averaged over what the data allow, from exponential to very heavy, so a short column or a long tail
+widens the prediction by itself.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from amiss.tally import Floats, Ints, Tally
+
+Side: TypeAlias = Literal[-1, 1]
+SIDES: tuple[Side, Side] = (1, -1)
+
+# A clean tail passes this once in a thousand columns.
+WARNING_CHANCE = 1e-3
+# However unlikely, a value must also lie this much further from the centre than the last one before it.
+WARNING_LEAP = 0.75
+NOTE_CHANCE = 0.03
+NOTE_LEAP = 0.5
+
+_BENDS = np.concatenate([[1e-9], np.geomspace(0.01, 60, 23)])  # shape over scale, in units of the median excess
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The predictive distribution beyond the last value of a body, with outward as the positive direction."""
+
+    edge: float
+    start: float
+    bends: Floats
+    totals: Floats
+    weights: Floats
+    size: float
+
+    @classmethod
+    def fit(cls, x: Floats, counts: Ints, beyond: float = 1) -> Tail:
+        """Fit to at least two ascending values, knowing that `beyond` more lie past the last."""
+        # Where even the outermost values repeat, rows are copies of fewer facts (a panel, a join).
+        weight = np.maximum(counts / np.sort(counts[-5:])[1], 1)
+        total = float(weight.sum())
+        wanted = min(max(total / 2, 12), 8 * math.sqrt(total), 600)
+        used = min(max(int(np.searchsorted(np.cumsum(weight[::-1]), wanted)) + 1, 4), len(x) - 1)
+        start = (x[-used] + x[-used - 1]) / 2
+        excess, weight = x[-used:] - start, weight[-used:]
+        weight = np.maximum(weight * min(1, 30 * used / weight.sum()), 1)  # a coarse grid says little of shape
+        size = float(weight.sum())
+
+        bends = _BENDS / max(excess[np.searchsorted(np.cumsum(weight), size / 2)], 1e-100)
+        stretched = np.log1p(bends[:, None] * excess)
+        logs = stretched @ weight
+        totals = np.maximum(logs + beyond * stretched[:, -1], 1e-300)
+        shapes = totals / size
+        # The prior: a third for exponential or lighter, the rest thinning out towards very heavy.
+        prior = np.concatenate([[0.5], -np.diff(np.exp(-shapes / 0.6))])
+        likelihood = -size * np.log(totals / bends) - logs
+        weights = prior * np.exp(likelihood - likelihood.max()) + 1e-300
+        return cls(float(x[-1]), float(start), bends, totals, weights / weights.sum(), size)
+
+    def chance(self, values: Floats | float, together: float = 1) -> Floats:
+        """The chance that the next `together` values beyond the edge all lie as far out as each of these."""
+        stretched = np.log1p(self.bends * (np.asarray(values)[..., None] - self.start))
+        gap = stretched - np.log1p(self.bends * (self.edge - self.start))
+        return np.asarray((1 + together * gap / self.totals) ** -self.size @ self.weights)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """An empty stretch with `size` entries beyond it.
+
+    `leap` is its width over the distance from the centre to its inner edge.
+    """
+
+    side: Side
+    size: int
+    chance: float
+    leap: float
+
+    @property
+    def outside(self) -> slice:
+        return slice(-self.size, None) if self.side > 0 else slice(self.size)
+
+    @property
+    def inside(self) -> slice:
+        return slice(-self.size) if self.side > 0 else slice(self.size, None)
+
+    @property
+    def alarming(self) -> bool:
+        return self.chance < WARNING_CHANCE and self.leap >= WARNING_LEAP
+
+
+def outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
+    """Values and counts ordered towards one end, centred and scaled so that no arithmetic overflows or rounds."""
+    middle = tally.values[np.searchsorted(tally.cumulative, tally.n / 2)]
+    if tally.values.dtype.kind == "i" and tally.x[-1] - tally.x[0] < 2.0**62:
+        x = (tally.values - middle).astype(np.float64)
+    else:
+        unit = 2.0 ** (math.frexp(middle)[1] - 1)
+        x = np.clip(tally.x / unit - middle / unit, -1e150, 1e150)
+    return (x, tally.counts) if side > 0 else (-x[::-1], tally.counts[::-1])
+
+
+def measure_gap(tally: Tally, side: Side, size: int) -> Gap:
+    """Judge the gap inside the outermost `size` entries, as if one value had jumped it."""
+    x, counts = outward(tally, side)
+    if len(x) - size < 2:
+        return Gap(side, size, 1.0, math.inf)
+    return _judge(x, counts, side, size, together=1)
+
+
+def gaps(tally: Tally, side: Side) -> list[Gap]:
+    """The gaps worth a mention at one end, innermost first."""
+    if len(tally) < 4:
+        return []
+    x, counts = outward(tally, side)
+    found = _search(x, counts, side, tally.exact[::side])
+    if side < 0 and tally.x[0] > 0:  # a value near zero is only far away on a log scale
+        logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
+        found += [gap for gap in logged if gap.leap >= 2 * NOTE_LEAP]
+        found += _short_column_gap(tally)
+    return sorted(found, key=lambda gap: (-gap.size, not gap.alarming, gap.chance))
+
+
+def without_pile(tally: Tally) -> Tally:
+    """Set aside a value that holds so many rows that it would hide the shape of the rest."""
+    if len(tally) < 3:
+        return tally
+    top = int(tally.counts.argmax())
+    piled = tally.counts[top] > max(0.2 * tally.n, 3 * np.partition(tally.counts, -2)[-2])
+    return tally.take(np.arange(len(tally)) != top) if piled and (tally.x[top] == 0 or len(tally) > 10) else tally
+
+
+def limits(body: Tally, rows: int = 1) -> tuple[float, float]:
+    """The values past which one of `rows` new rows would earn a warning, on the scale of `body.values`."""
+    body = body.take(np.isfinite(body.x))
+    if len(body) < 2:
+        return (float(body.x[0]), float(body.x[0])) if len(body) else (-math.inf, math.inf)
+    core = without_pile(body)
+    reaches = []
+    for side in SIDES:
+        x, counts = (core.x, core.counts) if side > 0 else (-core.x[::-1], core.counts[::-1])
+        reach = max(x[-1] - side * core.median, (x[-1] - x[0]) / 4)
+        candidates = x[-1] + reach * np.geomspace(WARNING_LEAP, 1e4, 96)
+        chances = Tail.fit(x, counts).chance(candidates) * max(1, rows / body.n)
+        reaches.append(side * float(candidates[min(int((chances >= WARNING_CHANCE).sum()), 95)]))
+    return min(reaches[1], float(body.x[0])), max(reaches[0], float(body.x[-1]))
+
+
+def _reach(x: Floats, cumulative: Ints, edges: Ints) -> Floats:
+    """From the middle of the values up to each edge, to that edge; never under half their spread."""
+    middle, low = (x[np.searchsorted(cumulative, cumulative[edges] * part)] for part in (0.5, 0.1))
+    return np.asarray(np.maximum(x[edges] - middle, (x[edges] - low) / 2))
+
+
+def _judge(x: Floats, counts: Ints, side: Side, size: int, together: float) -> Gap:
+    edge = len(x) - size - 1
+    reach = max(float(_reach(x, np.cumsum(counts), np.array([edge]))[0]), x[edge] - x[edge - 1], 1e-300)
+    step = float(np.diff(x[max(edge - 8, 0) : edge + 1]).min())  # a grid's own step is no gap
+    tail = Tail.fit(x[: edge + 1], counts[: edge + 1], together)
+    chance = float(tail.chance(max(x[edge + 1] - step, x[edge]), together))
+    return Gap(side, size, chance, float(x[edge + 1] - x[edge]) / reach)
+
+
+def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]:
+    cumulative = np.cumsum(counts)
+    first = max(int(np.searchsorted(cumulative, cumulative[-1] / 2, side="right")), 2)
+    widths = np.diff(x[first:])
+    edges = first + np.flatnonzero(widths > NOTE_LEAP / 2 * (x[first:-1] - x[first]))
+    edges = edges[exact[edges + 1] | (len(x) - edges > 100)]
+    leaps = (x[edges + 1] - x[edges]) / np.maximum(_reach(x, cumulative, edges), 1e-300)
+    widest = np.argsort(-leaps)[:5]
+    sizes = [len(x) - 1 - int(edge) for edge in edges[widest[leaps[widest] >= NOTE_LEAP]]]
+    # Values that lie out together are seldom independent, so a cluster counts for less than its size.
+    judged = [_judge(x, counts, side, size, together=math.sqrt(size)) for size in sizes]
+    return [gap for gap in judged if gap.chance < NOTE_CHANCE and gap.leap >= NOTE_LEAP]
+
+
+def _short_column_gap(tally: Tally) -> list[Gap]:
+    """Too few values to show a tail can still show one that is a fraction of a tight, positive rest."""
+    rest = tally.take(slice(1, None))
+    if tally.n > 30 or tally.counts[0] > 1 or rest.n < 6 or rest.x[0] < 2 * tally.x[0]:
+        return []
+    distance = (rest.mean - tally.x[0]) / (rest.std * math.sqrt((rest.n + 1) / (rest.n - 1)))
+    chance = tally.n * (1 + distance**2 / (rest.n - 1)) ** (-(rest.n - 1) / 2) / distance / 2.4  # Student's t, bounded
+    leap = (rest.x[0] - tally.x[0]) / (rest.median - rest.x[0] or rest.std)
+    return [Gap(-1, 1, chance / 3, leap)] if chance < NOTE_CHANCE and leap >= 2 else []
