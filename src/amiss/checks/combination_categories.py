@@ -12,7 +12,6 @@ from amiss.checks.combination_slips import slip_powers
 from amiss.checks.combination_table import FALSE_ALARMS, Suspect, Tables, is_rare
 from amiss.findings import Level
 from amiss.rows.categories import Lookup, fit_grouping, fit_lookup, likely_groupings, likely_lookups
-from amiss.rows.reach import reach
 from amiss.tally import Ints
 
 
@@ -86,10 +85,8 @@ def stray_members(tables: Tables) -> Iterator[Suspect]:
         grouping = fit_grouping(source, target, sample.codes(label), sample.numbers(name))
         if grouping is None:
             continue
-        misses = grouping.misses(sample.codes(label), sample.numbers(name))
-        least = max(reach(misses, FALSE_ALARMS / (held.height * len(pairs)), blind=0), 6)
-        if held is not sample:
-            misses = grouping.misses(held.codes(label), held.numbers(name))
+        least = grouping.limit(sample.codes(label), sample.numbers(name), FALSE_ALARMS / (held.height * len(pairs)))
+        misses = grouping.misses(held.codes(label), held.numbers(name))
         rows = np.flatnonzero((misses > least) & np.isfinite(held.numbers(name)))
         medians, widths = grouping.expect(held.codes(label)[rows])
         expected = grouping.scales.original(medians[None])[0]

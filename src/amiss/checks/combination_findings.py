@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from amiss.checks.combination_table import Suspect, Tables
 from amiss.findings import LISTED, Cause, Cells, Condition, Finding, Repair, Scatter
 from amiss.rows.blame import blame
-from amiss.tally import Value
+from amiss.rows.relations import Relation
+from amiss.tally import Floats
 from amiss.wording import counted, figure, listed, spell
 
 PLOTTED = 300
@@ -48,43 +50,38 @@ def _cells(tables: Tables, suspect: Suspect) -> Cells:
 
 
 def _message(tables: Tables, suspects: list[Suspect]) -> str:
-    first = suspects[0]
+    first, rest = suspects[0], suspects[1:]
     value, others = spell(tables.held.value(first.column, first.row)), listed(first.related)
-    beside = spell(tables.held.value(first.related[0], first.row))
-    if first.pattern == "swap":
-        rows = counted(len(suspects), "row")
-        return f"{first.column} and {others} look swapped in {rows}: {value} fits {others}, and the {beside} there fits here"
-    if first.pattern == "order":
-        lead = f"{value} is before {others} ({beside}), though it is never earlier in {counted(first.support, 'other row')}"
-        return lead + f"; likewise {counted(len(suspects) - 1, 'more cell')}" * (len(suspects) > 1)
-    expected = _expected(first)
-    if first.pattern == "mismatch":
-        lead = (
-            f"{value} appears with {others} {beside}, though it goes with {expected} in {counted(first.support, 'row')}"
-        )
-        return lead + f"; likewise {counted(len(suspects) - 1, 'more cell')}" * (len(suspects) > 1)
-    if first.pattern == "mapping":
-        lead = f"{value} appears with {others} {beside}, which goes with {expected} in {counted(first.support, 'row')}"
-    else:
-        source = f"that {others} suggest{'s' * (len(first.related) == 1)}"
-        source = source if first.relation else f"usual for {others} {beside}"
-        size = f"{10 ** abs(first.power):,}"
-        off = "far from" if not first.power else f"about {size} times" if first.power > 0 else f"about 1/{size} of"
-        lead = f"{value} is {off} the {expected} {source}"
-    more = dict.fromkeys(f"{spell(tables.held.value(s.column, s.row))} (expected {_expected(s)})" for s in suspects)
-    if len(suspects) == 1:
+    beside, expected = spell(tables.held.value(first.related[0], first.row)), _expected(first)
+    agreeing = counted(first.support, "other row")
+    match first.pattern:
+        case "swap":
+            rows = counted(len(suspects), "row")
+            return f"{first.column} and {others} look swapped in {rows}; {value} fits {others}, and {beside} fits here"
+        case "order":
+            lead = f"{value} is before {others} ({beside}), which it follows in {agreeing}"
+        case "mismatch":
+            lead = f"{value} appears with {others} {beside}, but goes with {expected} in {agreeing}"
+        case "mapping":
+            lead = f"{value} appears with {others} {beside}, which goes with {expected} in {agreeing}"
+        case _:
+            size = f"{10 ** abs(first.power):,}"
+            off = "far from" if not first.power else f"about {size} times" if first.power > 0 else f"about 1/{size} of"
+            source = f"expected from {others}" if first.relation else f"usual for {others} {beside}"
+            lead = f"{value} is {off} the {expected} {source}"
+    if not rest:
         return lead
-    shown = list(more)[1:6]
-    if len(more) == len(suspects) <= 6:
-        return f"{lead}; likewise {listed(shown, 5)}"
-    return f"{lead}; likewise {counted(len(suspects) - 1, 'more cell')}" + f", such as {listed(shown[:3])}" * bool(
-        shown
-    )
+    more = [f"{spell(tables.held.value(one.column, one.row))} (expected {_expected(one)})" for one in suspects[:LISTED]]
+    more = [] if first.pattern in ("order", "mismatch") else list(dict.fromkeys(more))[1:]
+    if len(more) == len(rest) <= 3:
+        return f"{lead}; likewise {listed(more)}"
+    return f"{lead}; likewise {counted(len(rest), 'more cell')}" + (f", such as {listed(more[:3])}" if more else "")
 
 
 def _expected(suspect: Suspect) -> str:
-    computed = isinstance(suspect.expected, float) and suspect.pattern != "mapping"
-    return figure(suspect.expected) if computed else spell(suspect.expected)
+    if isinstance(suspect.expected, float) and suspect.pattern in ("slip", "relation", "group"):
+        return figure(suspect.expected)
+    return spell(suspect.expected)
 
 
 def _advice(suspect: Suspect) -> str:
@@ -105,42 +102,42 @@ def _repair(power: int) -> Repair:
 
 
 def _evidence(suspects: list[Suspect]) -> dict[str, Any]:
-    def plain(value: Value) -> Any:
-        return (
-            float(f"{value:.6g}")
-            if isinstance(value, float)
-            else value
-            if isinstance(value, str | int)
-            else spell(value)
-        )
-
     first = suspects[0]
-    evidence = {"pattern": first.pattern, "expected": [plain(suspect.expected) for suspect in suspects[:LISTED]]}
+    evidence: dict[str, Any] = {"pattern": first.pattern}
+    if first.pattern not in ("order", "mismatch"):
+        expected = (suspect.expected for suspect in suspects[:LISTED])
+        evidence["expected"] = [float(f"{value:.6g}") if isinstance(value, float) else value for value in expected]
     return evidence | ({"rows_that_agree": first.support} if first.support else {})
 
 
 def _scatter(tables: Tables, suspects: list[Suspect]) -> Scatter | None:
+    """Plot the blamed column against its one witness, or else against the value expected."""
     first, suspects = suspects[0], suspects[:PLOTTED]
-    if first.column not in tables.measures or first.pattern in ("mapping", "mismatch"):
+    if first.pattern not in ("swap", "slip", "relation", "group"):
         return None
-    rows, expected = np.array([s.row for s in suspects]), np.array([s.expected for s in suspects], dtype=np.float64)
-    y, name = tables.study.numbers(first.column)[:PLOTTED], first.related[0]
-    if name not in tables.measures:
-        levels = tables.study.codes(name)
-        order = np.lexsort((tables.study.numbers(first.column), levels))
-        middles = (
-            np.searchsorted(levels[order], levels) + np.searchsorted(levels[order], levels, side="right") - 1
-        ) // 2
-        name, x, suspect_x = f"usual for its {name}", tables.study.numbers(first.column)[order[middles]], expected
-    elif first.relation and len(first.related) > 1:
-        names = [tables.measures[column] for column in first.relation.columns]
-        numbers = tables.study.stack(names, slice(PLOTTED))
-        complete = ~np.isnan(first.relation.scales.standard(numbers)[: len(first.relation.members)]).any(axis=0)
-        x, y = blame(first.relation, numbers[:, complete]).expected[names.index(first.column)], y[complete]
-        name, suspect_x = f"expected from {listed(first.related)}", expected
+    rows = np.array([suspect.row for suspect in suspects])
+    expected = np.array([suspect.expected for suspect in suspects], dtype=np.float64)
+    y, suspect_y = tables.study.numbers(first.column)[:PLOTTED], tables.held.numbers(first.column)[rows]
+    name, suspect_x = first.related[0], expected
+    if first.relation and len(first.related) > 1:
+        name, x = f"expected from {listed(first.related)}", _predictions(tables, first.relation, first.column)
+    elif name in tables.measures:
+        x, suspect_x = tables.study.numbers(name)[:PLOTTED], tables.held.numbers(name)[rows]
     else:
-        x, suspect_x = tables.study.numbers(name), tables.held.numbers(name)[rows]
-    x, suspect_y = x[: len(y)], tables.held.numbers(first.column)[rows]
-    ordinary = np.isfinite(x) & np.isfinite(y) & ~np.isin(y, suspect_y)
-    shown = np.isfinite(suspect_x)
+        name, x = f"usual for its {name}", _level_medians(tables, name, first.column)[:PLOTTED]
+    ordinary, shown = np.isfinite(x) & np.isfinite(y) & ~np.isin(y, suspect_y), np.isfinite(suspect_x)
     return Scatter(name, x[ordinary], y[ordinary], suspect_x[shown], suspect_y[shown], expected[shown])
+
+
+def _predictions(tables: Tables, relation: Relation, column: str) -> Floats:
+    names = [tables.measures[place] for place in relation.columns]
+    values = tables.study.stack(names, slice(PLOTTED))
+    complete = ~np.isnan(relation.misses(values[: len(relation.members)]))
+    predictions = np.full(len(complete), np.nan)
+    predictions[complete] = blame(relation, values[:, complete]).expected[names.index(column)]
+    return predictions
+
+
+def _level_medians(tables: Tables, label: str, column: str) -> Floats:
+    frame = pl.DataFrame({"level": tables.study.codes(label), "value": tables.study.series[column]})
+    return frame.select(pl.col("value").median().over("level")).to_series().to_numpy()

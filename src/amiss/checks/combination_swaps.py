@@ -10,7 +10,7 @@ import numpy as np
 from amiss.checks.combination_table import Suspect, Tables
 from amiss.rows.blame import Blame, distances
 from amiss.rows.relations import FEWEST_ROWS, Relation
-from amiss.rows.scales import ranked
+from amiss.rows.scales import BLOCK, ranked
 from amiss.tally import Floats, Ints, Mask
 
 
@@ -50,16 +50,10 @@ def _harmless(tables: Tables, rows: Ints, first: int, second: int) -> Mask:
     harmless = np.ones(len(rows), dtype=bool)
     for relation in tables.relations:
         if first in relation.members or second in relation.members:
-            scales = relation.scales.take(slice(len(relation.members)))
-            exchanged = [
-                second if column == first else first if column == second else column for column in relation.members
-            ]
-            before, after = (
-                relation.misses_of(
-                    scales.standard(tables.held.stack([tables.measures[column] for column in columns], rows))
-                )
-                for columns in (relation.members, exchanged)
-            )
+            exchange = {first: second, second: first}
+            before = relation.misses(tables.held.stack([tables.measures[column] for column in relation.members], rows))
+            names = [tables.measures[exchange.get(column, column)] for column in relation.members]
+            after = relation.misses(tables.held.stack(names, rows))
             harmless &= ~(after > np.maximum(2 * before, 4 * relation.width + 0.05))
     return harmless
 
@@ -76,12 +70,12 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
     arrays = [tables.held.numbers(name) for name in tables.measures]
 
     # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
-    for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)):
+    for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)).tolist():
         sunk = np.flatnonzero(arrays[larger] < floors[larger])
         if not len(sunk):
             continue
         small = arrays[larger][sunk]
-        near = np.arange(max(larger - 50, 0), min(larger + 50, len(arrays)))
+        near = np.arange(max(larger - BLOCK // 2, 0), min(larger + BLOCK // 2, len(arrays)))
         for smaller in near[
             (ceilings[near] < tops[larger]) & (bottoms[near] <= small.max()) & (tops[near] >= small.min())
         ]:
@@ -90,7 +84,7 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
             rows = sunk[fits & (small >= bottoms[smaller]) & (small <= tops[smaller])]
             if not len(rows):
                 continue
-            risen = np.count_nonzero(arrays[smaller] > ceilings[smaller])
+            risen = int(np.count_nonzero(arrays[smaller] > ceilings[smaller]))
             # Two long tails meet by chance now and then; swaps account for much of both.
             if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
                 for row in rows[_harmless(tables, rows, larger, smaller)].tolist():

@@ -12,7 +12,7 @@ import polars as pl
 from amiss.findings import Level, Role
 from amiss.rows.categories import MISSING
 from amiss.rows.relations import Relation, find_relations
-from amiss.tally import Floats, Ints, Mask, Value
+from amiss.tally import Floats, Ints, Value
 
 Pattern: TypeAlias = Literal["swap", "slip", "relation", "group", "mapping", "mismatch", "order"]
 
@@ -122,26 +122,3 @@ class Tables:
         # Equal rows are neighbours in that order, so it is shuffled once more.
         self.study = Columns(used[np.random.default_rng(0).permutation(chosen)])
         self.relations = find_relations(self.study.stack(self.measures)) if self.measures else []
-
-    def peculiar(self, rows: Ints, astray: Ints) -> Mask:
-        """Which of these rows belong to a level of some category that is itself largely `astray`.
-
-        A state that breaks a relation in every year is a peculiar state, not a run of errors.
-        """
-        found = np.zeros(len(rows), dtype=bool)
-        if len(astray) < 2:
-            return found
-        for name in self.labels[:30]:
-            column = self.held.series[name]
-            levels, counts = np.unique(codes_of(column.gather(astray)), return_counts=True)
-            own = codes_of(column.gather(rows))
-            shared = (counts > 1) & np.isin(levels, own)
-            # A level that is common in the study rows is too large to be explained by a few stray ones.
-            studied = np.sort(self.study.codes(name))
-            seen = np.searchsorted(studied, levels, side="right") - np.searchsorted(studied, levels)
-            shared &= (seen - 3) * self.held.height < 10 * counts * self.study.height
-            if shared.any():
-                codes = self.held.codes(name)
-                members, sizes = np.unique(codes[np.isin(codes, levels[shared])], return_counts=True)
-                found |= np.isin(own, members[counts[shared] >= 0.2 * sizes])
-        return found

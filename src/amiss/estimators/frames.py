@@ -65,6 +65,11 @@ class Coding:
             warnings.warn(f"skipped {quoted(skipped)}: lists and other objects are not scored", AmissWarning, 3)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether every column holds ordinary numbers, so that an array of them needs no coding."""
+        return list(self.types.values()).count("number") == len(self.names)
+
+    @property
     def dates(self) -> Mask:
         """Which of the numeric columns hold dates."""
         return np.array([kind in ("date", "datetime") for kind in self.types.values()], dtype=bool)
@@ -84,10 +89,10 @@ class Coding:
         codes = np.empty((len(self.levels), len(columns[0])), dtype=np.int64)
         for row, column in zip(numbers, columns, strict=False):
             row[:] = _numbers(column, self.types[column.name])
-        for row, column in zip(codes, columns[len(numbers) :], strict=True):
+        for place, column in enumerate(columns[len(numbers) :]):
             levels = self.levels[column.name]
             found = column.cast(pl.String).cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
-            row[:] = np.where(column.is_null().to_numpy(), MISSING, found.fill_null(len(levels)).to_numpy())
+            codes[place] = np.where(column.is_null().to_numpy(), MISSING, found.fill_null(len(levels)).to_numpy())
         return numbers, codes
 
     def decode(self, column: int, number: float) -> Value:

@@ -23,6 +23,10 @@ from amiss.wording import figure, listed, spell
 TRAINING_CELLS, FEWEST_ROWS, MOST_ROWS = 500_000, 2_000, 20_000
 
 
+def _is_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
+
+
 @dataclass(frozen=True)
 class Suspect:
     """A cell to blame, the value expected in it, and the `related` columns that say so."""
@@ -84,6 +88,10 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     row 0, outlier: x1 is 90, expected about 40 from x0
     """
 
+    offset_: float
+    _coding: Coding
+    _detector: Detector
+
     def __init__(self, *, threshold: float = 1.0, random_state: int | np.random.RandomState | None = 0) -> None:
         self.threshold = threshold
         self.random_state = random_state
@@ -96,17 +104,24 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         except ValueError as error:
             raise AmissError(f"random_state must be None, a seed or a RandomState: {error}") from error
-        frame = checked_frame(self, X, reset=True)
-        size = min(max(TRAINING_CELLS // frame.width, FEWEST_ROWS), MOST_ROWS, frame.height)
-        sample = frame[rng.choice(frame.height, size, replace=False)]
+        # Of an array, only the sampled rows need converting.
+        table = X if _is_matrix(X) else checked_frame(self, X, reset=True)
+        rows, width = table.shape
+        sample = table[rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)]
+        if _is_matrix(sample):
+            sample = checked_frame(self, sample, reset=True)
         self._coding = Coding(sample)
         numbers, codes = self._coding.encode(self._coding.columns(sample))
-        self._detector = Detector(numbers, codes, dates=self._coding.dates, rows=frame.height, rng=rng)
+        self._detector = Detector(numbers, codes, dates=self._coding.dates, rows=rows, rng=rng)
         self.offset_ = -float(self.threshold)
         return self
 
     def score_samples(self, X: Any) -> Floats:
         """Minus each row's strangeness: the lower, the stranger. It does not depend on the other rows of X."""
+        check_is_fitted(self, "offset_")
+        plain = self._coding.is_plain and not hasattr(self, "feature_names_in_")
+        if plain and _is_matrix(X) and X.shape[1] == self.n_features_in_:
+            return -self._detector.strangeness(X.T, np.empty((0, len(X)), dtype=np.int64))
         columns = self._columns(X)
         return -self._detector.strangeness(*self._coding.encode(columns))
 

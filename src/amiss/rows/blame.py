@@ -46,7 +46,7 @@ def blame(relation: Relation, values: Floats) -> Blame:
     for rows, precision, centred in _by_blanks(relation, relation.scales.standard(values)):
         for member in range(members):
             rest[member, rows], shift[member, rows], error[member, rows] = _without(member, precision, centred)
-    scales = relation.scales.take(slice(members))
+    scales = relation.member_scales
     expected = scales.original(relation.mean[:members, None] + shift)
     with np.errstate(all="ignore"):
         tolerance = error * scales.spread[:, None] / np.where(scales.logged[:, None], 1, np.abs(expected))
@@ -70,7 +70,8 @@ def _by_blanks(relation: Relation, scores: Floats) -> Iterator[tuple[Ints, Float
     for pattern in np.unique(patterns):
         rows = np.flatnonzero(patterns == pattern)
         known = ~np.isnan(scores[:, rows[0]])
-        yield rows, np.linalg.inv(covariance[known][:, known]), scores[:, rows][known] - relation.mean[known, None]
+        precision = np.asarray(np.linalg.inv(covariance[known][:, known]), dtype=np.float64)
+        yield rows, precision, scores[:, rows][known] - relation.mean[known, None]
 
 
 def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, Floats, Floats]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.rows.reach import reach
 from amiss.rows.scales import BLOCK, Scales, loggable
 from amiss.tally import Floats, Ints, Mask
 
@@ -111,6 +112,10 @@ class Grouping:
         """How many of its level's widths each value lies from that level's median."""
         medians, widths = self.expect(source)
         return np.asarray(np.abs(self.scales.standard(target[None])[0] - medians) / widths)
+
+    def limit(self, source: Ints, target: Floats, chance: float) -> float:
+        """The miss that an honest row exceeds with this chance. It is never under about 6 standard deviations."""
+        return max(reach(self.misses(source, target), chance, blind=0), 4.5)
 
 
 def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:

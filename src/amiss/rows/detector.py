@@ -19,8 +19,6 @@ from amiss.tally import Floats, Ints, Mask
 
 # The honest rows that a whole training set may expect to see flagged, by each kind of test.
 FALSE_ALARMS = 0.2
-# Cells scored at a time, which keeps the work in the processor's cache.
-CHUNK = 1 << 16
 # A miss smaller than this share of a column's spread is never worth a flag.
 LEAST_MISS = 0.3
 # Nor is a cell within this many spreads of the median, however short a small sample's tail happens to be.
@@ -41,18 +39,7 @@ class Detector:
         self.ranking = Ranking(scores, codes, rng)
         self.peers = np.nan_to_num(compress(scores[:, :PEERS]))
 
-        steps = self.scales.step / self.scales.spread
-        self.low, self.high = (
-            np.array([reach(row, chance / len(scores), step=step) for row, step in zip(side, steps, strict=True)]).clip(
-                LEAST_EXTREME
-            )
-            for side in (-scores, scores)
-        )
-        # A side on which nothing was seen is given ten times the room of the other.
-        self.low, self.high = (
-            np.where(np.isinf(side), 10 * np.nan_to_num(other, posinf=1), side)
-            for side, other in ((self.low, self.high), (self.high, self.low))
-        )
+        self.low, self.high = _sides(scores, self.scales.step / self.scales.spread, chance)
         self.high[dates] = np.maximum(self.high[dates], LATEST)
 
         # Flags and piles part rows into islands, on which being far from the mainland means nothing.
@@ -62,38 +49,32 @@ class Detector:
         if len(self.smooth):
             points = compress(scores[self.smooth])
             self.neighbours = Handfuls.deal(points, size=64, count=4, rng=rng)
-            self.isolation = max(
-                reach(self.neighbours.distances(points), chance), LEAST_MISS + 8 / points.shape[1] ** 0.5
-            )
+            # A small sample has holes of its own.
+            least = LEAST_MISS + 8 / points.shape[1] ** 0.5
+            self.isolation = max(reach(self.neighbours.distances(points), chance), least)
 
-        study = slice(1000)
-        relations = find_relations(numbers[:, study])
-        self.relations = [
-            (r, _limit(r, numbers, chance / len(relations), smooth=smooth[r.members].all()))
-            for r in relations
-            if not dates[r.members].any()
-        ]
-        groupings = [
-            fit_grouping(s, t, codes[s], numbers[t]) for s, t in likely_groupings(codes[:, study], numbers[:, study])
-        ]
-        self.groupings = [
-            (g, max(reach(g.misses(codes[g.source], numbers[g.target]), chance / len(groupings)), 3))
-            for g in groupings
-            if g and not dates[g.target]
-        ]
-        lookups = (fit_lookup(s, t, codes[s], codes[t]) for s, t in likely_lookups(codes[:, study]))
+        study = slice(1000 if len(numbers) <= 50 else 400)
+        relations = [relation for relation in find_relations(numbers[:, study]) if not dates[relation.members].any()]
+        self.relations = [(one, _limit(one, numbers, smooth, chance / len(relations))) for one in relations]
+        pairs = [pair for pair in likely_groupings(codes[:, study], numbers[:, study]) if not dates[pair[1]]]
+        self.groupings = []
+        for source, target in pairs:
+            if grouping := fit_grouping(source, target, codes[source], numbers[target]):
+                self.groupings.append((grouping, grouping.limit(codes[source], numbers[target], chance / len(pairs))))
+        pairs = list(likely_lookups(codes[:, study]))
+        lookups = (fit_lookup(source, target, codes[source], codes[target]) for source, target in pairs)
         self.lookups = [lookup for lookup in lookups if lookup]
 
     def strangeness(self, numbers: Floats, codes: Ints) -> Floats:
         """Between 1 and 2 for a flagged row, and below 1 for any other, with about a half for a typical one."""
         result = np.empty(numbers.shape[1])
         for rows in self.chunks(numbers):
-            part, levels = np.ascontiguousarray(numbers[:, rows]), codes[:, rows]
+            part, levels = np.ascontiguousarray(numbers[:, rows], dtype=np.float64), codes[:, rows]
             scores = self.scales.standard(part)
             evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=0)
             np.fmax(evidence, self.isolated(scores), out=evidence)
             for relation, limit in self.relations:
-                np.fmax(evidence, relation.misses(part) / limit, out=evidence)
+                np.fmax(evidence, relation.misses(part[relation.members]) / limit, out=evidence)
             for grouping, limit in self.groupings:
                 np.fmax(evidence, grouping.misses(levels[grouping.source], part[grouping.target]) / limit, out=evidence)
             for lookup in self.lookups:
@@ -118,19 +99,36 @@ class Detector:
         return self.neighbours.distances(compress(scores[self.smooth])) / self.isolation
 
     def chunks(self, numbers: Floats) -> Iterator[slice]:
-        """Runs of rows to work on at a time."""
-        size = 256 * max(CHUNK // (256 * max(len(numbers), 8)), 4)
+        """Runs of rows to work on at a time, short enough to stay in the processor's cache."""
+        size = 8192 if len(numbers) <= 20 else 4096 if len(numbers) <= 200 else 1024
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
 
 
-def _limit(relation: Relation, numbers: Floats, chance: float, *, smooth: bool) -> float:
-    misses = relation.misses(numbers)
+def _sides(scores: Floats, steps: Floats, chance: float) -> tuple[Floats, Floats]:
+    """How far below and above its median each column may go."""
+    sides = np.array(
+        [
+            [reach(side, chance / len(scores), step=step) for side in (-row, row)]
+            for row, step in zip(scores, steps, strict=True)
+        ]
+    ).reshape(-1, 2)
+    # A side on which nothing was seen is given twice the room of the other.
+    sides = np.where(np.isinf(sides), 2 * np.nan_to_num(sides[:, ::-1], posinf=LEAST_EXTREME), sides).clip(
+        LEAST_EXTREME
+    )
+    return sides[:, 0], sides[:, 1]
+
+
+def _limit(relation: Relation, numbers: Floats, smooth: Mask, chance: float) -> float:
+    misses = relation.misses(numbers[relation.members])
     # A fit hugs the rows that it was made from, the more so when they are few.
     noise = 3.5 * relation.width * (1 + 10 * len(relation.members) / len(misses))
     limit = max(reach(misses, chance, step=relation.step, blind=0), LEAST_MISS, 2 * relation.step, noise)
     past, near = np.count_nonzero(misses > limit), np.count_nonzero(misses > limit / 2)
     # Piles make a relation look exact, and the rows off them are a population, not exceptions.
     # So are the rows at the end of a curve, which leave a straight line by degrees.
-    if past > max((0.07 if smooth else 0.01) * len(misses), 2) or (past > 2 and near > 1.7 * past):
+    if past > max((0.07 if smooth[relation.members].all() else 0.01) * len(misses), 2) or (
+        past > 2 and near > 1.7 * past
+    ):
         return reach(misses[misses > limit], chance)
     return float(limit)

@@ -50,7 +50,7 @@ def find_faults(detector: Detector, numbers: Floats, codes: Ints) -> list[list[F
 def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
     weighed = []
     for relation, limit in detector.relations:
-        evidence = relation.misses(numbers) / limit
+        evidence = relation.misses(numbers[relation.members]) / limit
         rows = np.flatnonzero(evidence > 1)
         case = blame(relation, numbers[:, rows][relation.columns])
         for i, member in enumerate(case.culprit):

@@ -8,6 +8,7 @@ of a block of columns run as one batch.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -60,17 +61,18 @@ class Relation:
         """The target and its predictors."""
         return self.columns[: len(self.weights)]
 
+    @cached_property
+    def member_scales(self) -> Scales:
+        return self.scales.take(slice(len(self.weights)))
+
     @property
     def step(self) -> float:
         """The target's usual step between values, in spreads."""
         return float(self.scales.step[0] / self.scales.spread[0])
 
-    def misses(self, numbers: Floats) -> Floats:
-        """How far the target lies from its prediction, in spreads of the target."""
-        return self.misses_of(self.scales.take(slice(len(self.weights))).standard(numbers[self.members]))
-
-    def misses_of(self, scores: Floats) -> Floats:
-        """The same from the members' standard scores."""
+    def misses(self, values: Floats) -> Floats:
+        """How far the target lies from its prediction, in spreads of the target, given the values of the members."""
+        scores = self.member_scales.standard(values)
         # No matrix product, whose rounding would depend on the size of the batch.
         misses = np.full(scores.shape[1], self.offset)
         for weight, score in zip(self.weights, scores, strict=True):

@@ -1,4 +1,4 @@
-"""Put columns on one footing. Throughout this package a table is an array of shape (columns, rows), with NaN missing."""
+"""Put columns on one footing. Here a table is an array of shape (columns, rows), with NaN missing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def blocks(columns: int) -> list[Ints]:
 def ranked(ordered: Floats, share: float) -> Floats:
     """A quantile of each row of a sorted array whose NaNs come last, without interpolation."""
     last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
-    return ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)]
+    return np.asarray(ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)])
 
 
 @dataclass(frozen=True, eq=False)
