@@ -103,6 +103,7 @@ def test_containers_keep_their_gaps_and_every_digit(container, offset):
         pl.Series(BODY).cast(pl.Decimal(9, 2)),
         [Decimal(value) for value in BODY],
         [value + 10**30 for value in BODY],
+        [(value - 50) * 4 * 10**306 // 2 for value in BODY],
         np.array(BODY, dtype=np.uint64) + np.uint64(2**64 - 100),
         np.array(BODY) + np.iinfo(np.int64).min,
     ],
@@ -164,6 +165,7 @@ def test_constant_input(rule, value):
         assert (result.lower, result.upper, result.scores.tolist()) == (value, value, [0] * 13)
     else:
         assert result.pvalue in (1, None)
+        assert "nan" not in repr(result)
 
 
 @pytest.mark.parametrize("rule", [*OUTLIERS, *SCALES, rules.inliers])

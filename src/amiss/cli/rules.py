@@ -22,6 +22,7 @@ def rules(
     day_first: options.DayFirst = None,
 ) -> None:
     """Show the textbook outlier rules side by side, with their blind spots."""
+    import os
     import shutil
     import sys
 
@@ -33,4 +34,5 @@ def rules(
     reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
     found = survey(open_source(file, reading=reading, key=key, table=table), column)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
-    print(render(found, width=width, colour=sys.stdout.isatty(), encoding=sys.stdout.encoding))
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(render(found, width=width, colour=colour, encoding=sys.stdout.encoding))

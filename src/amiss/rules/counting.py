@@ -113,7 +113,7 @@ def _recast(x: NDArray[Any], kind: type) -> NDArray[Any] | None:
     return narrow if (narrow == x).all() else None
 
 
-def among(x: NDArray[Any], values: NDArray[Any], ordered: NDArray[Any] | None) -> Mask:
+def among(x: NDArray[Any], values: NDArray[Any], ordered: NDArray[Any] | None = None) -> Mask:
     """Mark the places of `x` that hold one of these ascending values. `ordered` is as in `Repeats`."""
     firsts = lasts = values
     if ordered is not None and len(values) > 2:  # common values are often neighbours, which one range covers

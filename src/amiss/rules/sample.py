@@ -105,11 +105,11 @@ class Sample(ABC):
         if not len(values) or max(-int(values.min()), int(values.max())) <= _LONG:
             return values.astype(np.float64)
         middle = self._middle(values)
-        if abs(middle) <= _LONG:
+        if not _LONG < abs(middle) < _HUGE / 2**53:  # from further out, a difference could overflow
             return values.astype(np.float64)
         self.origin = middle
         if values.dtype.kind == "O":
-            return np.asarray(((values - middle) / 2).astype(np.float64) * 2)
+            return np.asarray(values - middle, dtype=np.float64)
         # Each difference fits 64 bits once its sign is set aside.
         wrapped = values.astype(np.uint64) - np.uint64(middle % 2**64)
         return np.where(values >= middle, wrapped.astype(np.float64), -(-wrapped).astype(np.float64))

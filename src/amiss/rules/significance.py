@@ -11,6 +11,7 @@ import numpy as np
 from amiss.errors import AmissError, unknown
 from amiss.rules import blind_spots
 from amiss.rules import null_distributions as null
+from amiss.rules.counting import among
 from amiss.rules.inputs import positive, whole
 from amiss.rules.results import all_equal, described, infinities
 from amiss.rules.sample import ArraySample
@@ -169,8 +170,9 @@ def gesd(x: Any, *, max_outliers: int | None = None, alpha: float = 0.05) -> Ver
 
 
 def _peel(ordered: Floats, steps: int) -> tuple[list[float], Floats]:
-    """Remove the furthest value again and again. Return each, and its deviate, which is NaN once all left are equal."""
+    """Remove the furthest value again and again. Return each, and its deviate, which is NaN once the rest are equal."""
     start, stop, removed, deviates = 0, len(ordered), [], np.full(steps, np.nan)
+    deviates[0] = 0  # if all are equal from the start, as for the other tests
     origin = unit = mean = squares = trusted = 0.0
     for step in range(steps):
         left, low, high = stop - start, ordered.item(start), ordered.item(stop - 1)
@@ -222,7 +224,7 @@ def _reject(sample: ArraySample, values: list[float], reach: str) -> tuple[Mask,
     """Flag these values and their equals, and say what the test has left. `reach` tells how far it looks."""
     mask = np.isinf(sample.x)
     if values:
-        mask |= np.isin(sample.x, values)
+        mask |= among(sample.x, np.unique(values))
     passed = sample.x[~mask] if values or sample.n < len(mask) else sample.x
     lower, upper = float(np.fmin.reduce(passed, initial=np.inf)), float(np.fmax.reduce(passed, initial=-np.inf))
     notes = infinities(sample.infinite)
