@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, TypeAlias, cast
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -36,7 +38,7 @@ def format_of(path: PathLike) -> str:
 def guard(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse a path that is one of the `inputs` under any name, or that exists unless `force` is given."""
     target = Path(os.path.realpath(path))
-    for source in filter(None, inputs):
+    for source in (name for given in filter(None, inputs) for name in _names(given)):
         if _holds(source, target):
             raise AmissError(
                 f"{path} is {'inside ' if Path(source).is_dir() else ''}the input {source}; write elsewhere"
@@ -47,6 +49,12 @@ def guard(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | Non
         raise AmissError(f"cannot write {path}: there is no folder {Path(path).parent}")
     if target.is_file() and not force:
         raise AmissError(f"{path} exists; pass --force to replace it")
+
+
+def _names(source: PathLike) -> list[PathLike]:
+    """An input's path, or the files that a URL such as sqlite:///sales.db may stand for."""
+    found = re.match(r"\w[\w+]+:///([^?]*)", os.fspath(source))
+    return [Path(unquote(found[1])).expanduser(), "/" + unquote(found[1])] if found else [source]
 
 
 def _holds(source: PathLike, target: Path) -> bool:

@@ -23,7 +23,7 @@ MOST_CATEGORIES = 60
 _HORIZON = 2_000
 _FAR = ("extreme", "unit-slip")
 _CALENDAR = frozenset(
-    "year yr month mon week wk day weekday quarter qtr season period hour date time timestamp".split()
+    {"year", "yr", "quarter", "qtr", "season", "month", "week", "day", "weekday", "hour", "period", "date", "timestamp"}
 )
 
 

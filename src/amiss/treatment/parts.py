@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from amiss.checks.impact import entries_of
 from amiss.findings import Cells
-from amiss.tally import Mask, Tally, Value
+from amiss.tally import Mask, Tally
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Part:
             part = _tested(tally, case)
             for condition in case.where:
                 if condition.column == case.column:
-                    named = _named(tally, [value for value in condition.values if value is not None])
+                    values = tuple(value for value in condition.values if value is not None)
+                    named = _named(tally, Cells(case.column, values))
                     part = part - named if condition.negate else part - (part - named)
             entries |= part.entries
             words |= part.words
@@ -48,25 +50,15 @@ class Part:
         return bool(self.words) or bool(self.entries.any())
 
 
-def _named(tally: Tally, values: Sequence[Value]) -> Part:
-    words = frozenset(value for value in values if isinstance(value, str))
-    if tally.type == "text":
-        return Part(np.fromiter((value in words for value in tally.values), bool, len(tally)), frozenset())
-    numbers = [tally.encode(value) for value in values if not isinstance(value, str)]
-    return Part(np.isin(tally.values, numbers) & tally.exact, words.intersection(tally.words))
+def _named(tally: Tally, case: Cells) -> Part:
+    return Part(entries_of(tally, [case]), frozenset(tally.words.keys() & set(case.values)))
 
 
 def _tested(tally: Tally, case: Cells) -> Part:
     if replace(case, where=()) == Cells(case.column):
         return Part(np.ones(len(tally), dtype=bool), frozenset(tally.words))
-    named = _named(tally, case.values)
+    named = _named(tally, case)
     entries = named.entries
-    if case.below is not None:
-        entries |= tally.values < tally.encode(case.below)
-    if case.above is not None:
-        entries |= tally.values > tally.encode(case.above)
-    if case.between:
-        entries |= (tally.values >= tally.encode(case.between[0])) & (tally.values <= tally.encode(case.between[1]))
     if case.day:
         days = tally.values.astype("datetime64[D]" if tally.type == "date" else "datetime64[us]").astype(
             "datetime64[D]"

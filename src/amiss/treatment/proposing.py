@@ -25,7 +25,7 @@ def propose(outcome: Outcome) -> Plan:
     layout = {key: value for key in loose if (value := getattr(outcome.reading, key))}
     unset: dict[str, Any] = dict.fromkeys(layout)
     return Plan(
-        entries=propose_entries(outcome.findings),
+        entries=propose_entries(outcome.findings, outcome.target),
         reading=replace(outcome.reading, **unset),
         layout=layout,
         rows=outcome.rows,
@@ -33,22 +33,24 @@ def propose(outcome: Outcome) -> Plan:
     )
 
 
-def propose_entries(findings: Iterable[Finding]) -> tuple[Entry, ...]:
+def propose_entries(findings: Iterable[Finding], target: str | None = None) -> tuple[Entry, ...]:
     """The entries of the proposed plan: one for each finding that points at cells."""
-    return tuple(filter(None, map(_entry, findings)))
+    return tuple(filter(None, (_entry(finding, target) for finding in findings)))
 
 
-def _entry(finding: Finding) -> Entry | None:
+def _entry(finding: Finding, target: str | None) -> Entry | None:
     cells = tuple(case for case in finding.cells if case.column == finding.column)
     if not cells:
         return None
-    action: Action = "keep" if finding.kind != "placeholder" else "blank" if finding.blankable else "flag"
+    action: Action = "keep"
+    if finding.kind == "placeholder" and (finding.blankable or finding.cause != "genuine"):
+        action = "blank" if finding.blankable else "flag"
     entry = Entry(column=finding.column, cells=cells, action=action, reason=PROPOSED[action], kind=finding.kind)
-    other = "; ".join(assignments(action_settings(_alternative(entry, finding))))
+    other = "; ".join(assignments(action_settings(_alternative(entry, finding, target))))
     return replace(entry, evidence=(f"{finding.level}: {finding.message}", f"help: {finding.advice}", f"or: {other}"))
 
 
-def _alternative(entry: Entry, finding: Finding) -> Entry:
+def _alternative(entry: Entry, finding: Finding, target: str | None) -> Entry:
     """What someone who disagrees with the proposal most likely wants."""
     if entry.action == "blank":
         return replace(entry, action="keep")
@@ -56,7 +58,9 @@ def _alternative(entry: Entry, finding: Finding) -> Entry:
         return replace(entry, action="rescale", factor=finding.repair.factor, offset=finding.repair.offset)
     if entry.action == "flag" or finding.cause == "error":
         return replace(entry, action="blank")
-    return replace(entry, action="cap" if entry.bounded else "flag")
+    # Capping a target or a signal would bias the very thing that is being studied.
+    cappable = entry.bounded and entry.column != target and finding.cause != "signal"
+    return replace(entry, action="cap" if cappable else "flag")
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,13 @@ def pieces(outcome: Outcome, plan: Plan | None = None) -> Pieces:
     earlier = {entry.cells: entry for entry in plan.entries}
     cut, used = [], set()
     for position, finding in enumerate(outcome.findings):
-        if (entry := _entry(finding)) is None:
+        if (entry := _entry(finding, outcome.target)) is None:
             continue
         chosen = earlier.get(entry.cells, entry)
         used.add(id(chosen))
         options = [*_options(entry, finding, columns.get(entry.column)), chosen]
+        if entry.column == outcome.target:
+            options = [option for option in options if option.action not in ("cap", "drop") or option is chosen]
         actions = {option.action: lines(action_settings(option)) for option in options}
         cut.append(Piece(position, spell_subject(entry), actions, chosen.action, chosen.reason))
     others = "".join(spell_entry(entry) for entry in plan.entries if id(entry) not in used)

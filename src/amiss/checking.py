@@ -1,0 +1,147 @@
+"""Judge a new batch against a plan."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from amiss.auditing import assemble
+from amiss.checks.others import Others
+from amiss.checks.roles import role_of
+from amiss.engines import open_source
+from amiss.engines.source import Source, Summary
+from amiss.errors import AmissError
+from amiss.findings import Cells, Column, Finding
+from amiss.report import Report
+from amiss.table import Reading
+from amiss.tally import Type
+from amiss.treatment import Plan, review
+from amiss.treatment.batch import ASK, Batch
+from amiss.treatment.binding import bind
+from amiss.treatment.drift import changed_type, rates
+from amiss.treatment.novelties import novelties
+from amiss.wording import counted, listed
+
+
+def check(
+    batch: Any,
+    plan: Plan | str | PathLike[str],
+    *,
+    key: str | None = None,
+    table: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    day_first: bool | None = None,
+) -> Report:
+    """Report what a batch holds that a plan does not cover. Even one row can be judged.
+
+    Parameters
+    ----------
+    batch
+        Anything that `amiss.audit` takes. It is counted where it lives.
+    plan
+        A plan or its path.
+    key, table, sheet, encoding, separator, decimal, header_row, day_first
+        As for `amiss.audit`. They overrule the plan's own way of reading.
+
+    Examples
+    --------
+    >>> from amiss import audit
+    >>> plan = audit({"pulse": np.random.default_rng(0).normal(72, 8, 500).round()}).plan()
+    >>> len(check({"pulse": [101]}, plan).warnings)
+    0
+    >>> check({"pulse": [-999]}, plan).warnings[0].kind
+    'placeholder'
+    """
+    plan = Plan.of(plan)
+    if not (plan.baseline or plan.valid):
+        raise AmissError("the plan has no baseline and no valid ranges to check against; `amiss plan` adds a baseline")
+    reading = plan.reading_with(Reading(sheet, encoding, separator, decimal, header_row, day_first))
+    source = open_source(batch, reading=reading, key=key, table=table)
+    named = (name for entry in plan.decisions for name in entry.columns)
+    expected = dict.fromkeys([*plan.baseline, *named, *(rule.column for rule in plan.valid)])
+    summary = source.summarise([name for name in source.columns if name in expected])
+    new = [name for name in source.columns if name not in expected]
+
+    with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly
+        columns, findings = _judge(plan, source, summary)
+        findings += [_missing(name, source, new, summary.rows) for name in expected if name not in summary.tallies]
+        notes = [f"checked against a plan made from {counted(plan.rows, 'row')}"] if plan.baseline else []
+        notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
+        return replace(assemble(source, summary, columns, findings, notes), key=key, table=table, decided=plan)
+
+
+def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:
+    tallies = summary.tallies
+    batches = {
+        name: Batch(name, tallies[name], plan.baseline[name], plan.rows) for name in tallies if name in plan.baseline
+    }
+    retyped = {name: found for name, batch in batches.items() if (found := changed_type(batch))}
+    # The plan's entries cannot speak for a column that is gone, empty or of another type.
+    types: dict[str, Type | None] = {name: None for entry in plan.decisions for name in entry.columns}
+    types |= {name: tally.type for name, tally in tallies.items() if name not in retyped and tally.rows > tally.missing}
+    covered: dict[str, list[Cells]] = defaultdict(list)
+    for entry in bind(plan.decisions, types):
+        # An open range that no one has reviewed would hide everything beyond it.
+        cases = (
+            entry.cells
+            if entry.decided
+            else [replace(case, below=None, above=None) for case in entry.cells if case.values or case.between]
+        )
+        covered[entry.column] += [case for case in cases if all(test.column in tallies for test in case.where)]
+
+    columns = []
+    for name, tally in tallies.items():
+        known = plan.baseline.get(name)
+        body = batches[name].body if name in batches and name not in retyped else tally
+        columns.append(Column(name, (known and known.role) or role_of(name, body), tally, body))
+    sound = [rule for rule in plan.valid if rule.column in tallies and rule.column not in retyped]
+    usable = [entry for entry in plan.entries if all(name in tallies and name not in retyped for name in entry.columns)]
+    findings = review(replace(plan, entries=tuple(usable), valid=tuple(sound)), [], columns, source.columns)
+    for finding in findings:
+        covered[finding.column] += finding.cells
+
+    others = Others(summary.sample, [])
+    novel = []
+    for name, batch in batches.items():
+        if name not in retyped:
+            findings += rates(batch)
+            plain = [case for case in covered[name] if _is_plain(case)]
+            novel += novelties(batch, batch.unaccounted(plain, covered[name]), others)
+    return columns, [*retyped.values(), *findings, *_uncovered(novel, covered, source)]
+
+
+def _is_plain(case: Cells) -> bool:
+    """Whether a column's tally is enough to tell which cells these are."""
+    return all(condition.column == case.column for condition in case.where)
+
+
+def _uncovered(
+    findings: Sequence[Finding], covered: Mapping[str, Sequence[Cells]], source: Source
+) -> Iterator[Finding]:
+    """Leave out the findings whose cells all fall under entries with row conditions. One pass settles them all."""
+    doubtful = [found for found in findings if not all(map(_is_plain, covered[found.column]))]
+    wanted = [([*covered[found.column], *more], ()) for found in doubtful for more in ((), found.cells)]
+    counts = [located.count for located in source.locate(wanted)] if wanted else []
+    gone = {id(found) for found, old, new in zip(doubtful, counts[::2], counts[1::2], strict=True) if old == new}
+    return (found for found in findings if id(found) not in gone)
+
+
+def _missing(name: str, source: Source, new: Sequence[str], rows: int) -> Finding:
+    message = "the plan expects this column, and the batch does not have it"
+    if name in source.columns:
+        message = "the column now holds lists, records or bytes"
+    elif close := get_close_matches(name.casefold(), {other.casefold(): 0 for other in new[:200]}, n=1):
+        message += f"; it may have become {next(other for other in new if other.casefold() == close[0])!r}"
+    return Finding(
+        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=ASK
+    )

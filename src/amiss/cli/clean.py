@@ -1,0 +1,58 @@
+"""`amiss clean`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amiss.cli import options
+
+_MOST_LINES = 12
+
+
+def clean(
+    file: options.File,
+    plan: Annotated[Path, typer.Option(help="The plan to apply, from `amiss plan`.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .parquet or .xlsx file.")
+    ],
+    log: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="The change log, in place of OUT.changes.csv.")
+    ] = None,
+    force: options.Force = False,
+    table: options.TableName = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    day_first: options.DayFirst = None,
+) -> None:
+    """Apply a plan, and write the result with a log of every change. The input is never altered."""
+    from amiss.errors import AmissError
+    from amiss.files.writing import format_of, guard
+    from amiss.table import Reading
+    from amiss.treatment import Plan, cleaning
+    from amiss.views.escaping import plain
+    from amiss.wording import counted
+
+    guard(output, force=force, inputs=[file, plan])
+    format_of(output)
+    log = log or cleaning.log_beside(output)
+    guard(log, force=force, inputs=[file, plan])
+    if log.resolve() == output.resolve():
+        raise AmissError(f"{log} cannot be both the output and the log")
+    decided = Plan.load(plan)
+    reading = decided.reading_with(Reading(sheet, encoding, separator, decimal, header_row, day_first))
+    with cleaning.opened(file, reading, table, output.parent) as source:
+        done = cleaning.clean(source, decided, output, log, force=force)
+
+    changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"
+    lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
+    lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
+    print(plain(f"{output}: {counted(done.rows - done.dropped, 'row')}; {changes}"))
+    for line in lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES):
+        print(f"  {plain(line)}")
+    print(plain(f"{log}: every change, with its reason"))

@@ -1,0 +1,74 @@
+"""Whether a whole column has changed its unit since the plan was made."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from amiss.checks.unit_slip import CONVERSIONS, POWERS
+from amiss.findings import Repair
+from amiss.tally import Floats, Tally
+from amiss.treatment.baseline import spread_of
+from amiss.wording import figure
+
+# Fewer values have no quartiles to compare; the limits judge those one by one.
+_FEWEST = 5
+# No season or trend moves a column this many times over and keeps its shape.
+_LARGE_FACTOR = 5
+
+# A whole column gives more evidence than a few cells do, so it is worth trying more conversions on it.
+_WIDER = {
+    ("square feet", "square metres"): 0.09290304,
+    ("miles", "kilometres"): 1.609344,
+    ("seconds", "minutes"): 1 / 60,
+}
+_REPAIRS = [
+    *POWERS,
+    Repair("flipping the sign", -1),
+    *(replace(repair, name=f"converting {repair.name}") for repair in CONVERSIONS),
+    *(Repair(f"converting {one} to {other}", factor) for (one, other), factor in _WIDER.items()),
+    *(Repair(f"converting {other} to {one}", 1 / factor) for (one, other), factor in _WIDER.items()),
+]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A conversion that would restore a column. Unless it is `certain`, a season or a trend may be the cause."""
+
+    repair: Repair
+    was: float
+    now: float
+    certain: bool
+
+
+def unit_change(batch: Tally, spread: Floats) -> Shift | None:
+    """Find the conversion that takes a batch's quartiles to those of the baseline's `spread`, if they have moved."""
+    moved = batch.take((batch.x != 0) & np.isfinite(batch.x))
+    least, first, middle, third, most = spread.tolist()
+    if moved.n < _FEWEST:
+        return None
+    quartiles = spread_of(moved)[1:4].astype(np.float64).tolist()
+    outside = int(moved.counts[(moved.x < least) | (moved.x > most)].sum())
+    strays = outside >= max(3, 0.1 * moved.n)
+    if first <= quartiles[1] <= third or not (strays or quartiles[2] < first or quartiles[0] > third):
+        return None
+
+    noise = 1 / math.sqrt(moved.n)
+    width = max(third - first, abs(middle) / 20)
+
+    def misfit(repair: Repair) -> float:
+        low, centre, high = sorted(value * repair.factor + repair.offset for value in quartiles)
+        # An honest batch from one week or one place is narrower than the whole, wherever it lies.
+        narrowed = third > first and not 0.6 - noise < (high - low) / (third - first) < 1.6 + 4 * noise
+        return math.inf if narrowed else (abs(low - first) + abs(centre - middle) + abs(high - third)) / (3 * width)
+
+    ratio = middle / quartiles[1]
+    repair = min(_REPAIRS, key=misfit)
+    if not misfit(repair) < 0.15 + 1.5 * noise:
+        repair = Repair(f"multiplying by about {figure(ratio)}", ratio)
+        if not ratio > 0 or 0.5 < ratio < 2 or not misfit(repair) < 0.15 + 1.5 * noise:
+            return None
+    large = not 1 / _LARGE_FACTOR < abs(repair.factor) < _LARGE_FACTOR and first > 0 and moved.n >= 20
+    return Shift(repair, middle, quartiles[1], certain=strays or large)

@@ -1,0 +1,37 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+from amiss import Plan
+from amiss.cli import main
+
+
+@pytest.fixture(scope="session")
+def visits():
+    """Makes the example table from a seed."""
+    return runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_clinic.py"))["visits"]
+
+
+@pytest.fixture
+def plan_of():
+    """Makes a plan from entries, each written on one line with semicolons between its keys."""
+
+    def make(*entries, tail=""):
+        tables = "".join("[[entry]]\n" + entry.replace("; ", "\n") + "\n" for entry in entries)
+        return Plan.from_toml(f"version = 1\n{tables}{tail}")
+
+    return make
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command line in a scratch folder, and gives its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(line):
+        with pytest.raises(SystemExit) as stopped:
+            main(line.split())
+        return stopped.value.code, "".join(capsys.readouterr())
+
+    return command
