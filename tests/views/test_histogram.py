@@ -13,8 +13,7 @@ from amiss.views.ticks import ticks
 
 
 def unmarked(values, bins=40):
-    tally = Tally.of(values)
-    return histogram(tally, marked(tally), bins)
+    return histogram(Tally.of(values), [], bins)
 
 
 def test_one_huge_value_does_not_flatten_the_body():
@@ -37,10 +36,10 @@ def test_values_on_a_grid_draw_no_comb(step):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.lists(st.floats(allow_nan=False), max_size=40) | st.lists(st.integers(-(2**63), 2**63 - 1)), st.data())
-def test_every_row_and_every_mark_is_drawn_once(values, data):
+def test_every_row_and_every_mark_is_drawn_once(make, values, data):
     tally = Tally.of(values)
     marks = tally.counts * np.array([data.draw(st.booleans()) for _ in tally.counts], dtype=int)
-    drawn = histogram(tally, marks, 20)
+    drawn = histogram(tally, [make.finding("x", *tally.values[marks > 0].tolist())], 20)
     islands = drawn.left + drawn.right
     assert len(drawn.counts) <= 20
     assert drawn.counts.sum() + sum(island.count for island in islands) == tally.n
@@ -58,11 +57,11 @@ def test_every_row_and_every_mark_is_drawn_once(values, data):
 )
 def test_marks_follow_the_cells(make, cells, expected):
     finding = make.finding("x", 2, count=3, cells=(cells,))
-    assert marked(Tally.of([1, 2, 2, 2, 2, 2, 3, 4]), finding).tolist() == expected
+    assert marked(Tally.of([1, 2, 2, 2, 2, 2, 3, 4]), [finding]).tolist() == expected
 
 
 def test_marks_tell_apart_integers_that_floats_cannot(make):
-    assert marked(Tally.of([2**60, 2**60 + 1]), make.finding("x", 2**60 + 1)).tolist() == [0, 1]
+    assert marked(Tally.of([2**60, 2**60 + 1]), [make.finding("x", 2**60 + 1)]).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

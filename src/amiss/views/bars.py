@@ -15,7 +15,7 @@ from amiss.views.svg import Canvas
 from amiss.views.ticks import ticks
 from amiss.wording import counted
 
-# Even one suspect row in a million gets a bar this many pixels high.
+# Even one suspect row in a million is this many pixels high, and gets a dot.
 LEAST = 4
 
 
@@ -82,10 +82,14 @@ class Bars:
         split = np.maximum(
             self.tops + (self.base - self.tops) * self.marked / np.maximum(self.counts, 1), self.tops + LEAST
         )
+        tiny = (self.marked > 0) & (self.tops >= self.base - LEAST) & (np.count_nonzero(self.marked) <= 6)
         left, right = self.centres - half, self.centres + half
         ordinary = np.column_stack([left, right, self.tops, np.full(len(left), self.base)])
         canvas.boxes("bar", ordinary[self.counts > self.marked].tolist())
-        canvas.boxes("bar suspect", np.column_stack([left, right, self.tops, split])[self.marked > 0].tolist())
+        canvas.boxes(
+            "bar suspect", np.column_stack([left, right, self.tops, split])[(self.marked > 0) & ~tiny].tolist()
+        )
+        canvas.dots("suspect", ((x, self.base - LEAST) for x in self.centres[tiny].tolist()))
         self._cut(canvas, half)
 
     def stems(self, canvas: Canvas) -> None:

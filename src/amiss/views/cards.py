@@ -5,6 +5,7 @@ from __future__ import annotations
 import calendar
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from amiss.findings import Column, Finding, Outcome
@@ -15,7 +16,8 @@ from amiss.views.pictures import Picture, picture
 from amiss.views.scatter import Plot
 from amiss.wording import counted, figure, listed, share, spell
 
-EXAMPLE_ROWS, EXAMPLE_COLUMNS = 4, 6
+# How many example rows are shown, and about how many characters of columns fit beside each other.
+EXAMPLE_ROWS, EXAMPLE_WIDTH = 4, 64
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,20 @@ def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
     elif finding.column in columns:
         drawn = picture(finding, columns[finding.column])
     examples = finding.examples[:EXAMPLE_ROWS]
-    names = list(dict.fromkeys([finding.column, *(name for row in examples for name in row.cells)]))[:EXAMPLE_COLUMNS]
-    part = f", {share(finding.count / outcome.rows)}" if 1 < finding.count <= outcome.rows else ""
+    names = list(dict.fromkeys([finding.column, *(name for row in examples for name in row.cells)]))
+    widths = accumulate(max(len(name), 8) for name in names)
+    names = [
+        name for name, width in zip(names, widths, strict=True) if width <= EXAMPLE_WIDTH or name == finding.column
+    ]
+    part = (
+        f", {share(finding.count / outcome.rows)}"
+        if outcome.rows / 100 <= finding.count <= outcome.rows and finding.count > 1
+        else ""
+    )
     size = counted(finding.count, "row") + part if finding.count else ""
+    shifts = summary.shifts(finding)
+    matters = any(shift.matters for shift in shifts)
+    slight = {"impact": "under 1% on mean, median, spread and total"} if shifts and not matters else {}
     context = {
         "extent": size,
         "where": summary.whereabouts(finding, outcome.unit, 3),
@@ -55,10 +68,10 @@ def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
         number=number,
         finding=finding,
         headline=headline(finding),
-        size=size,
+        size=counted(finding.count, "row") if finding.count else "",
         picture=drawn,
-        evidence=_evidence({**context, **finding.evidence}),
-        shifts=summary.shifts(finding),
+        evidence=_evidence({**context, **finding.evidence, **slight}),
+        shifts=shifts if matters else (),
         headings=[outcome.unit, *names],
         examples=[[_cell(row.place), *(_cell(row.cells.get(name)) for name in names)] for row in examples],
     )
@@ -74,6 +87,8 @@ def headline(finding: Finding) -> str:
     one = (len(values) if few else finding.count) == 1
     s, does = ("s", "does") if one else ("", "do")
     match finding.kind:
+        case "placeholder" if finding.cause != "error":
+            return f"{subject} may be a stand-in for missing"
         case "placeholder":
             return f"{subject} look{s} like a stand-in for missing"
         case "cap" if few:
@@ -92,7 +107,8 @@ def headline(finding: Finding) -> str:
         case "mixture":
             return "Two populations share this column"
         case "combination":
-            return f"{subject} {does} not fit the rest of the row"
+            others = listed([clip(name, 24) for name in finding.related], 3)
+            return f"{subject} {does} not fit with {others or 'the other columns'}"
     return finding.message
 
 
@@ -109,7 +125,9 @@ def _any(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return spell(value) if len(spell(value)) < 8 else figure(value)
+        return spell(value) if len(spell(value)) < 7 else figure(value)
+    if isinstance(value, int) and abs(value) >= 10_000:  # smaller ones may be years
+        return f"{value:,}"
     if isinstance(value, Mapping):
         return listed([f"{name}: {_any(item)}" for name, item in value.items()], 5)
     if isinstance(value, list | tuple):

@@ -14,7 +14,7 @@ from amiss.rules.results import spell_limits
 from amiss.tally import Tally
 from amiss.views.bars import Bars, sparkline
 from amiss.views.escaping import clip
-from amiss.views.histogram import Histogram, brief, by_day, histogram, wants_peaks
+from amiss.views.histogram import Histogram, by_day, ends_of, histogram, telling
 from amiss.views.marks import marked
 from amiss.views.scatter import Plot
 from amiss.views.svg import Canvas
@@ -57,8 +57,8 @@ def glance(column: Column, findings: Sequence[Finding]) -> Glance:
         spark = _shares(tally, warnings, 26)
         said = ", ".join(extent) + (", ..." if tally.distinct > len(extent) > 0 else "")
     else:
-        drawn = _histogram(tally, warnings)
-        spark, said = sparkline(drawn, 26), " to ".join(brief(tally, end) for end in tally.x[[0, -1]].tolist())
+        drawn = histogram(tally, warnings, BINS)
+        spark, said = sparkline(drawn, 26), " to ".join(ends_of(tally, np.array([0, -1])))
         if column.role in ("measure", "count") and tally.type == "number" and len(drawn.counts):
             scale, bands = _fences(tally, drawn)
     if tally.words:
@@ -79,20 +79,12 @@ def thumbnail(finding: Finding, columns: Mapping[str, Column], height: int = 44)
         return sparkline(days, height)
     if tally.type in ("text", "boolean") or len(tally) < 2:
         return _shares(tally, [finding], height)
-    drawn = _histogram(tally, [finding])
-    if finding.kind != "cap" and wants_peaks(finding, drawn):
-        drawn = _histogram(tally, [finding], peaks=True)
-    return sparkline(drawn, height)
-
-
-def _histogram(tally: Tally, findings: Sequence[Finding], *, peaks: bool = False) -> Histogram:
-    suspects = dict.fromkeys(value for finding in findings for value in finding.values)
-    return histogram(tally, marked(tally, *findings), BINS, suspects=suspects, peaks=peaks)
+    return sparkline(telling(tally, finding, BINS, small=True), height)
 
 
 def _shares(tally: Tally, findings: Sequence[Finding], height: int) -> Markup:
     """Draw the commonest values as lengths of one strip."""
-    marks = marked(tally, *findings)
+    marks = marked(tally, findings)
     order = np.argsort(-tally.counts, kind="stable")
     shown = order[(np.arange(len(order)) < 10) | (marks[order] > 0)][:16]
     ends = np.cumsum(tally.counts[shown]) * 1000 / max(tally.rows, 1)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 
 from amiss.findings import Finding
-from amiss.tally import Floats, Ints, Mask, Tally, Value
+from amiss.tally import Floats, Ints, Mask, Tally
+from amiss.views.marks import marked
 from amiss.wording import spell
 
 # The share of ordinary rows at each end that may not stretch the axis, and how many spans of the rest it may reach.
@@ -58,6 +59,7 @@ class Histogram:
     left: tuple[Island, ...] = ()
     right: tuple[Island, ...] = ()
     peaks: bool = False
+    partial: bool = False
 
     def bin_of(self, values: Floats | float) -> Ints:
         return _bin_of(self.axis, len(self.counts), values)
@@ -69,7 +71,7 @@ class Histogram:
         bars = bars[bars > 0]
         if self.peaks:  # here the piles are the point, so only ordinary ones that dwarf them are cut
             suspect = max([int(self.marked.max(initial=0)), *(island.marked for island in self.left + self.right)])
-            if suspect:
+            if suspect and np.sum(bars > 3 * suspect) <= 3:
                 return int(bars[bars <= 3 * suspect].max(initial=suspect))
         if len(bars) > 8:
             for piles in (3, 2, 1):
@@ -78,40 +80,65 @@ class Histogram:
         return int(bars[-1]) if len(bars) else 1
 
 
-def histogram(
-    tally: Tally, marked: Ints, bins: int, *, suspects: Collection[Value] = (), peaks: bool = False
-) -> Histogram:
-    """Bin a tally of numbers or dates into at most `bins` bars.
+def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bool = False) -> Histogram:
+    """Bin a tally of numbers or dates into at most `bins` bars, marking what the findings are about.
 
-    Words among `suspects` get bars of their own. With `peaks`, a bin holds the count of its commonest
-    value instead of the sum: the picture in which a pile stands out.
+    With `peaks`, a bar is the count of its commonest value instead of the sum: the picture in which a pile stands out.
     """
-    x, counts = tally.x, tally.counts
+    x, counts, marks = tally.x, tally.counts, marked(tally, findings)
     if peaks and tally.folded is not None:
         counts = -(-counts // np.maximum(tally.folded, 1))
-        marked = np.minimum(marked, counts)
-    words = [
-        Island((spell(w),), tally.words[w], tally.words[w]) for w in suspects if isinstance(w, str) and w in tally.words
-    ]
+        marks = np.minimum(marks, counts)
+    gather = np.maximum if peaks else np.add
+
+    def islands(beyond: Mask) -> Iterator[Island]:
+        """Give the values beyond one end a bar or two, keeping suspect ones apart from ordinary ones."""
+        parts = (np.flatnonzero(beyond & side) for side in (marks > 0, marks == 0))
+        for part in sorted(filter(len, parts), key=lambda part: int(part[0])):
+            yield Island(ends_of(tally, part), int(gather.reduce(counts[part])), int(gather.reduce(marks[part])))
+
+    suspects = {value for finding in findings for value in finding.values}
+    words = [Island((spell(word),), count, count) for word, count in tally.words.items() if word in suspects][:3]
     if not np.isfinite(x).any():
         nothing = np.zeros(0, dtype=np.int64)
-        infinite = _islands(tally, marked, np.ones(len(x), dtype=bool))
-        return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words[:3]), infinite)
-    reach = stretch(x, tally.counts * (marked < counts), may_log=tally.type == "number")
+        return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words), tuple(islands(np.isinf(x))))
+    ordinary = (marks < counts) | any(finding.kind == "mixture" for finding in findings)  # both populations count
+    reach = stretch(x, tally.counts * ordinary, may_log=tally.type == "number")
+    if any(finding.kind == "placeholder" for finding in findings):
+        reach = _short_of_suspects(reach, x[ordinary], bins)
     inside = (x >= reach.low) & (x <= reach.high)
     axis, bins = _on_grid(reach, x[inside], bins)
     index = _bin_of(axis, bins, x[inside])
     binned = np.zeros((2, bins), dtype=np.int64)
-    for row, weights in zip(binned, (counts, marked), strict=True):
-        (np.maximum if peaks else np.add).at(row, index, weights[inside])
-    left, right = _islands(tally, marked, x < reach.low), _islands(tally, marked, x > reach.high)
-    return Histogram(axis, binned[0], binned[1], (reach.low, reach.high), (*words[:3], *left), right, peaks)
+    for row, weights in zip(binned, (counts, marks), strict=True):
+        gather.at(row, index, weights[inside])
+    left, right = (*words, *islands(x < reach.low)), tuple(islands(x > reach.high))
+    return Histogram(axis, binned[0], binned[1], (reach.low, reach.high), left, right, peaks)
 
 
-def wants_peaks(finding: Finding, drawn: Histogram) -> bool:
-    """Whether a finding shows better as count against value than in this histogram of it."""
-    hidden = drawn.marked.any() and 2 * drawn.marked.sum() < drawn.counts[drawn.marked > 0].sum()
-    return finding.kind in ("spike", "heaping", "cap") or (finding.kind == "placeholder" and bool(hidden))
+def telling(tally: Tally, finding: Finding, bins: int, *, small: bool) -> Histogram:
+    """Bin a column in the way that shows this finding best: piles go count against value.
+
+    A small picture of a cap keeps to the histogram, having no room to show the column's shape as well.
+    """
+    drawn = histogram(tally, [finding], bins)
+    hidden = 2 * drawn.marked.sum() < drawn.counts[drawn.marked > 0].sum()
+    piled = {"spike": True, "heaping": True, "cap": hidden or not small, "placeholder": hidden}.get(finding.kind)
+    if not piled:
+        return drawn
+    near = _around_piles(tally, marked(tally, [finding]))
+    piles = histogram(near, [finding], bins if small else 3 * bins, peaks=True)
+    return replace(piles, partial=len(near) < len(tally))
+
+
+def _around_piles(tally: Tally, marks: Ints) -> Tally:
+    """Close in on piles that stand out only among their neighbours, out where values are sparse."""
+    piles = np.flatnonzero(marks)
+    rivals = np.flatnonzero((tally.counts * tally.exact > 0.6 * marks.max(initial=0)) & (marks == 0))
+    if not len(piles) or len(rivals) <= 3:
+        return tally
+    start, stop = rivals[rivals < piles[0]].max(initial=-1) + 1, rivals[rivals > piles[-1]].min(initial=len(tally))
+    return tally.take(slice(start, stop)) if stop - start >= 20 else tally
 
 
 def by_day(finding: Finding) -> Histogram | None:
@@ -137,18 +164,32 @@ def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
         low, high = _ranked(x, weights, [TRIMMED, 1 - TRIMMED])
     if low == high:
         low, high = x[weights > 0][[0, -1]].tolist()
-    near = x[np.abs(Axis(low, high, log).place(x) - 0.5) <= 0.5 + REACH] if low < high else np.array([low])
-    return Axis(float(near[0]), float(near[-1]), log)
+    if low == high:
+        return Axis(low, high)
+    places = Axis(low, high, log).place(x)
+    first, last = np.flatnonzero(np.abs(places - 0.5) <= 0.5 + REACH)[[0, -1]]
+    # A tail that runs on with no gap is drawn whole, if that does not squeeze the rest too much.
+    if first > 0 and places[0] > -3 * REACH and places[first] - places[first - 1] < 0.1:
+        first = 0
+    if last < len(x) - 1 and places[-1] < 1 + 3 * REACH and places[last + 1] - places[last] < 0.1:
+        last = -1
+    return Axis(float(x[first]), float(x[last]), log)
 
 
-def brief(tally: Tally, number: float) -> str:
-    """Spell a point of the column's scale in few characters."""
+def brief(tally: Tally, number: float, room: int = 10) -> str:
+    """Spell a point of the column's scale exactly if there is room, and otherwise rounded."""
     if tally.type != "number":
         value = tally.decode(number)
         return spell(value.date() if isinstance(value, datetime) else value).partition(".")[0]
-    if math.isfinite(number) and 1000 <= abs(number) < 1e10:
-        return f"{number:.0f}" if abs(number) >= 1e5 else f"{number:.6g}"
-    return f"{number:.5g}"
+    exact = spell(number)
+    return exact if len(exact) <= room else f"{number:.0f}" if 1e5 <= abs(number) < 1e10 else f"{number:.5g}"
+
+
+def ends_of(tally: Tally, entries: Ints) -> tuple[str, ...]:
+    """Spell the first and last of these entries, or the only one."""
+    ends = tally.values[entries[[0, -1]]].tolist()
+    short = [brief(tally, end, 7) for end in ends]
+    return tuple(short if short[0] != short[1] else dict.fromkeys(brief(tally, end) for end in ends))
 
 
 def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:
@@ -179,11 +220,11 @@ def _on_grid(reach: Axis, x: Floats, bins: int) -> tuple[Axis, int]:
     return (axis, needed) if math.isfinite(axis.high - axis.low) else (reach, bins)
 
 
-def _islands(tally: Tally, marked: Ints, chosen: Mask) -> tuple[Island, ...]:
-    """Give the values beyond one end a bar or two, keeping suspect ones apart from ordinary ones."""
-    parts = [part for suspect in (False, True) if len(part := np.flatnonzero(chosen & ((marked > 0) == suspect)))]
-    islands = []
-    for part in sorted(parts, key=lambda part: int(part[0])):
-        ends = dict.fromkeys(brief(tally, float(tally.x[end])) for end in (part[0], part[-1]))
-        islands.append(Island(tuple(ends), int(tally.counts[part].sum()), int(marked[part].sum())))
-    return tuple(islands)
+def _short_of_suspects(reach: Axis, ordinary: Floats, bins: int) -> Axis:
+    """End the axis before suspect values that would otherwise touch the outermost ordinary bars."""
+    ordinary = ordinary[(ordinary >= reach.low) & (ordinary <= reach.high)]
+    if len(ordinary) < 2:
+        return reach
+    first, last = ordinary[[0, -1]].tolist()
+    low = first if reach.place(first) < 2 / bins else reach.low
+    return Axis(low, last if reach.place(last) > 1 - 2 / bins else reach.high, reach.log)

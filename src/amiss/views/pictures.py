@@ -11,16 +11,16 @@ from amiss.findings import Column, Finding, Repair
 from amiss.tally import Ints, Tally
 from amiss.views.bars import Bars
 from amiss.views.escaping import clip, plain
-from amiss.views.histogram import Axis, Histogram, brief, by_day, histogram, wants_peaks
-from amiss.views.marks import marked, on_scale
+from amiss.views.histogram import Axis, Histogram, by_day, ends_of, histogram, telling
+from amiss.views.marks import marked
 from amiss.views.svg import Canvas
 from amiss.views.ticks import ticks
-from amiss.wording import counted, spell
+from amiss.wording import counted, figure, spell
 
-HEIGHT, BASE, RISE = 212, 178, 150
-BINS, STEMS = 56, 160
+HEIGHT, BASE, RISE = 236, 200, 174
+BINS = 56
 # More labels than this would hide the picture.
-LABELS = 5
+LABELS = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def picture(finding: Finding, column: Column) -> Picture | None:
     tally = column.tally
     if days := by_day(finding):
         return _days(finding, days)
-    marks = marked(tally, finding)
+    marks = marked(tally, [finding])
     unordered = column.role in ("identifier", "category") and len(tally) > 30
     if tally.type in ("text", "boolean") or unordered or len(tally) < 2:
         return _commonest(finding, tally, marks)
@@ -43,28 +43,30 @@ def picture(finding: Finding, column: Column) -> Picture | None:
 
 def _distribution(finding: Finding, tally: Tally, marks: Ints) -> Picture:
     canvas = Canvas(HEIGHT, f"{finding.column}: {finding.message}")
-    drawn = histogram(tally, marks, BINS, suspects=finding.values)
+    drawn = telling(tally, finding, BINS, small=False)
     bars = Bars(drawn, BASE, RISE, drawn.top)
-    if peaks := wants_peaks(finding, drawn):
-        piles = histogram(tally, marks, STEMS, suspects=finding.values, peaks=True)
-        outline, bars = bars, Bars(piles, BASE, RISE, piles.top)
-        _shade(canvas, outline, bars)
+    peaks = drawn.peaks
+    if peaks and not drawn.partial and len(tally) > 3 * BINS:  # with fewer values, the stems are the shape
+        _shade(canvas, histogram(tally, [finding], BINS), bars)
     _grid(canvas, bars)
     (bars.stems if peaks else bars.fill)(canvas)
     bars.frame(canvas, tally)
     _label_suspects(canvas, bars, tally, marks, singly=peaks)
-    if finding.repair and finding.values and on_scale(tally, finding.values[0]):
-        _show_repair(canvas, bars, tally, finding.repair, tally.encode(finding.values[0]))
-    caption = "Rows at each single value, over the column's shape" if peaks else "Rows by value"
-    caption += ", on a log scale" if drawn.axis.log else ""
-    caption += ", all groups together" if finding.group is not None else ""
-    caption += ". Slashes mark a break in the scale." if bars.islands or (bars.counts > bars.top).any() else "."
-    return Picture(canvas.markup(), caption)
+    if finding.repair and finding.values and isinstance(finding.values[0], int | float):
+        _show_repair(canvas, bars, finding.repair, finding.values[0])
+    caption = "Rows at each single value" if peaks else "Rows by value"
+    remarks = {
+        "close-up": drawn.partial,
+        "log scale": drawn.axis.log,
+        "broken axis": bars.islands,
+        "all groups": finding.group is not None,
+    }
+    said = ", ".join(remark for remark, applies in remarks.items() if applies)
+    return Picture(canvas.markup(), f"{caption} ({said})." if said else f"{caption}.")
 
 
-def _shade(canvas: Canvas, outline: Bars, bars: Bars) -> None:
+def _shade(canvas: Canvas, shape: Histogram, bars: Bars) -> None:
     """Put the shape of the ordinary values behind the stems, for orientation."""
-    shape = outline.histogram
     if len(shape.counts) > 8:
         ordinary = np.convolve(np.minimum(shape.counts - shape.marked, shape.top), [0.25, 0.5, 0.25], mode="same")
         x = np.linspace(*bars.body, 2 * len(ordinary) + 1)[1::2]
@@ -97,8 +99,7 @@ def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, si
         clusters = np.split(entries, np.flatnonzero(np.diff(bars.x(tally.x[entries])) > 150) + 1)
     for cluster in filter(len, clusters):
         anchor = tally.x[cluster[np.argmax(marks[cluster])]]
-        ends = dict.fromkeys(brief(tally, float(tally.x[end])) for end in (cluster[0], cluster[-1]))
-        labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends)))
+        labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends_of(tally, cluster))))
     for count, bar, text in sorted(labels, reverse=True)[:LABELS]:
         point = (bars.centres[bar], bars.tops[bar], text, f"in {counted(count, 'row')}")
         if singly:
@@ -113,14 +114,14 @@ def _clearance(bars: Bars, bar: int) -> float:
     return float(bars.tops[bar] - min(bars.tops[near].min(), BASE - 24))
 
 
-def _show_repair(canvas: Canvas, bars: Bars, tally: Tally, repair: Repair, value: float) -> None:
+def _show_repair(canvas: Canvas, bars: Bars, repair: Repair, value: float) -> None:
     repaired = value * repair.factor + repair.offset
     if bars.histogram.ends[0] <= repaired <= bars.histogram.ends[1]:
         bar = int(bars.histogram.bin_of(repaired))
         x, y = float(bars.x(repaired)), bars.tops[bar]
         canvas.dots("expected", [(x, y)])
         canvas.dots("hole", [(x, y)])
-        canvas.callout(x, y, brief(tally, repaired), "if repaired", style="aside", clear=_clearance(bars, bar))
+        canvas.callout(x, y, figure(repaired), "if repaired", style="aside", clear=_clearance(bars, bar))
 
 
 def _days(finding: Finding, days: Histogram) -> Picture:

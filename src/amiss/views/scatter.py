@@ -13,7 +13,7 @@ from amiss.findings import Column, Finding
 from amiss.tally import Floats, Tally
 from amiss.views.escaping import clip
 from amiss.views.histogram import Axis, brief, stretch
-from amiss.views.pictures import Picture
+from amiss.views.pictures import LABELS, Picture
 from amiss.views.svg import Canvas
 from amiss.views.ticks import ticks
 from amiss.wording import figure
@@ -69,8 +69,10 @@ class Plot:
         canvas.uprights("leader", zip(x, seen, expected, strict=True))
         for style, heights in (("expected", expected), ("hole", expected), ("suspect", seen)):
             canvas.dots(style, zip(x, heights, strict=True))
-        _, value, expectation = self.suspects[0].tolist()
-        canvas.beside(x[0], seen[0], brief(self.scales[1], value))
+        off_scale = np.abs(self.up.place(self.suspects[:, 1]) - 0.5) > 0.51
+        for at, y, value, off in zip(x[:LABELS], seen, self.suspects[:, 1].tolist(), off_scale, strict=False):
+            canvas.beside(at, y, brief(self.scales[1], value), "off the scale" if off else "")
+        expectation = float(self.suspects[0, 2])
         rounded = figure(expectation) if self.scales[1] is NUMBERS else brief(self.scales[1], expectation)
         canvas.beside(x[0], expected[0], rounded, "expected", style="aside")
         caption = "Suspect rows among ordinary ones" + (", on a log scale" if self.across.log or self.up.log else "")

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from amiss.findings import Finding
 from amiss.tally import Tally
 from amiss.views.escaping import clip, plain, span
-from amiss.views.histogram import Histogram, Island, brief, by_day, histogram, wants_peaks
-from amiss.views.marks import marked
+from amiss.views.histogram import Histogram, Island, brief, by_day, telling
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 BINS = 40
@@ -30,11 +29,8 @@ def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | 
         return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
     if tally.type in ("text", "boolean") or len(tally) < 2:
         return None
-    marks = marked(tally, finding)
     for bins in (BINS, BINS // 2):
-        drawn = histogram(tally, marks, bins, suspects=finding.values)
-        if finding.kind != "cap" and wants_peaks(finding, drawn):
-            drawn = histogram(tally, marks, bins, suspects=finding.values, peaks=True)
+        drawn = telling(tally, finding, bins, small=True)
         ends = list(dict.fromkeys(brief(tally, end) for end in drawn.ends))
         body = _bins(drawn, min(bins // max(len(drawn.counts), 1), 4))
         scale = " (log scale) " if drawn.axis.log else " "

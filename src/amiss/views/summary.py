@@ -20,7 +20,7 @@ SAME_VALUES, SAME_KIND = 5, 8
 
 def unjudged(outcome: Outcome) -> bool:
     """Whether silence only means that there was too little to go on."""
-    return outcome.rows < 6
+    return not any(column.judged for column in outcome.columns)
 
 
 def verdict(outcome: Outcome) -> str:

@@ -62,13 +62,12 @@ class Canvas:
                 return
 
     def beside(self, x: float, y: float, text: str, after: str = "", *, style: str = "callout") -> None:
-        """Label the point (x, y) on its right or left, or failing both from above."""
+        """Label the point (x, y) on the side that has more room, or on the other, if either is free."""
         text = clip(plain(text), 28)
-        for anchor, at in (("start", x + 18), ("end", x - 18)):
+        for anchor, at in (("start", x + 18), ("end", x - 18))[:: 1 if x < 650 else -1]:
             if self._claim(at, y + 4, _width(text + after), anchor):
                 self.text(at, y + 4, text, f"{style} {anchor}", after)
                 return
-        self.callout(x, y, text, after, style=style)
 
     def _claim(self, at: float, y: float, width: float, anchor: str) -> bool:
         """Reserve the room for a label, if it is on the canvas and free."""

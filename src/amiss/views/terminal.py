@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -116,8 +117,10 @@ class _Writer:
         """Fit a message on one line, dropping whole clauses before cutting into one."""
         room = self.width - sum(span(text) for text, _ in lead)
         message = self.safe(finding.message)
-        while span(message) > room and "; " in message:
-            message = message.rpartition("; ")[0]
+        while span(message) > room and (shorter := re.fullmatch("(.{20,})[;:] .*", message)):
+            message = shorter[1]
+        if span(message) > room:
+            message = head(message, room - 2).rsplit(" ", 1)[0].rstrip(",") + "..."
         return "".join(self.paint(*piece) for piece in lead) + clip(message, room)
 
     def wrap(self, text: str, lead: list[tuple[str, str]], indent: str) -> Iterator[str]:
