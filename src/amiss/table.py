@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,7 @@ class Reading:
 
     `header_row` is the line or sheet row as people count it, from 1; 0 means that there is no header.
     `formats` pins each column's type and spelling, so that a later batch reads the same way.
+    `guessed` names the settings that were worked out rather than given.
     """
 
     sheet: str | None = None
@@ -25,11 +26,34 @@ class Reading:
     header_row: int | None = None
     day_first: bool | None = None
     formats: Mapping[str, str] = field(default_factory=dict)
+    guessed: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 def word_column(column: str) -> str:
     """Name the text column that holds the words found among a column's numbers or dates."""
     return f"{column}\x1fword"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Consecutive rows of a file: typed, as text, and the lines on which they start."""
+
+    typed: pl.DataFrame
+    text: pl.DataFrame
+    places: pl.Series
+    first_row: int
+
+
+@dataclass(frozen=True, eq=False)
+class Edits:
+    """What to change in a batch. Positions count from its first row.
+
+    `cells` gives positions and their new values for each column; `added` has new columns for all its rows.
+    """
+
+    cells: Mapping[str, tuple[Sequence[int] | pl.Series, pl.Series]] = field(default_factory=dict)
+    dropped: Sequence[int] | pl.Series = ()
+    added: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +69,12 @@ class Table:
         The settings that were used, given or worked out.
     notes
         What was guessed, set aside or left unsettled.
+    unsettled
+        Those of the notes that an option could settle otherwise.
     unit, places
         What people call a position here, and the numbers they see for 0-based rows.
+    rewrite
+        For a delimited file, gives its bytes again with only the edits made that a function asks for.
     """
 
     frame: pl.DataFrame | pl.LazyFrame
@@ -56,3 +84,5 @@ class Table:
     notes: tuple[str, ...] = ()
     unit: Literal["line", "sheet row", "row"] = "row"
     places: Callable[[Sequence[int]], list[int]] = list
+    unsettled: tuple[str, ...] = ()
+    rewrite: Callable[[Callable[[Batch], Edits]], Iterator[bytes]] | None = None

@@ -1,0 +1,61 @@
+"""What one cell looks like, before anything is known of its column."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_MARKER = re.compile(
+    r"""[\W_]+                                                # ? - ... ***
+    | \#[\w/ ]+[!?]? | err:\d+                                # a spreadsheet's errors
+    | [<>≤≥]=?\ ?(?:[-+]?[\d.,]+(?:e-?\d+)?|[a-z]{2,4})       # past a limit of detection
+    | [(\[]\w{1,2}[)\]] | :\ ?[a-z]{1,2}                      # an office's flags: (D), [x], : c
+    | [09]{2,4}([-/.])[09]{2}\1[09]{2,4}(?:\ [0:]+)?          # 0000-00-00
+    | [(\[<]?(?:n[./]?\ ?[acdrs]\.?|k\.\ ?a\.|s/[di]|\\n|na[nt]|nil|null|none|void|blank|empty|missing|unknown|unk
+      |undefined|invalid|error|err|refused|declined|suppressed|withheld|confidential|pending|tb[acd]|trace|b[dq]l|lo[dq]
+      |mm|x{2,}|no\ (?:data|answer|response|value|reading)|do(?:n't|\ not)\ know|not\ \w+|prefer\ not\ to\ \w+)[)\]>]?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_VALUE = re.compile(
+    r"""(?:[^\w#]{0,4}|[A-Z]{1,3}\$\ ?)\d[\d\s.,'\u2019:/-]*   # digits, and what stands between them
+        (?:[eE][-+]?\d+|T[\d:.+Z-]+|[-\ ]?[QM]\d\d?)?
+        (?:\ ?[ap]m|\ [a-zµ°/]{1,4}|\ ?[^\w\s]{1,3}|\ ?[(\[]\w[)\]]|\ UTC)?
+    | (?:\d{1,4}\.?[-\ /]?)?(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?
+        (?:[-\ /]?\d[\d\s,:/apm-]*|(?<=\d{4}\ \w{3}))
+    | true | false | [-+]?inf""",
+    re.IGNORECASE | re.VERBOSE,
+)
+LONGEST = 80  # no number, date or marker is longer, so longer cells are spared the patterns
+
+
+def is_marker(cell: str) -> bool:
+    """Whether this is one of the usual ways to say that there is no value.
+
+    >>> [is_marker(cell) for cell in ["?", "n/a", "<0.01", "#DIV/0!", "north"]]
+    [True, True, True, True, False]
+    """
+    return len(cell) <= LONGEST and _MARKER.fullmatch(cell) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Whether this looks like a number, a date, a time or a truth value, in any spelling.
+
+    >>> [is_value(cell) for cell in ["(1.234,5)", "12 %", "3 Jan 2024", "Q1", "2019 sales"]]
+    [True, True, True, False, False]
+    """
+    return len(cell) <= LONGEST and _VALUE.fullmatch(cell) is not None
+
+
+def is_label(cell: str) -> bool:
+    """Whether this is text that says something: not blank, a value or a marker."""
+    return bool(cell) and not is_value(cell) and not is_marker(cell)
+
+
+def commonest(items: Iterable[T], default: T) -> T:
+    """The most frequent item, the earliest in a tie."""
+    counts = Counter(items)
+    return max(counts, key=counts.__getitem__, default=default)

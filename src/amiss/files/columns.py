@@ -1,0 +1,185 @@
+"""Type the text columns of a table, whether it is held whole or streamed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import polars as pl
+
+from amiss.files.formats import BLANK, Format, Text, named, unpadded, words_of
+from amiss.files.numbers import Number
+from amiss.files.settling import Settled, settle
+from amiss.files.survey import Survey
+from amiss.table import Reading, Table, word_column
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+T = TypeVar("T")
+R = TypeVar("R")
+
+_ROWS_WORTH_THREADS = 20_000
+_CELLS_A_BATCH = 2_000_000
+
+
+@dataclass
+class _Pin:
+    """A column whose format is given. Only an integer yields, and widens for a fraction."""
+
+    format: Format
+    latest: pl.Series | None = None
+    worded: bool = False
+
+    def see(self, text: pl.Series) -> None:
+        values = self.format.read(text)
+        if values.null_count() > text.null_count() and isinstance(self.format, Number) and self.format.whole:
+            wider = replace(self.format, whole=False)
+            if (fractions := wider.read(text)).null_count() < values.null_count():
+                self.format, values = wider, fractions
+        self.worded |= not isinstance(self.format, Text) and _words(text, values) is not None
+        self.latest = values
+
+
+class Typist:
+    """Sees every batch of a table's text columns, and then types them.
+
+    `separator` is that of the file, which says something of its decimal mark. It is None for cells that
+    a program wrote, whose decimal mark is a point.
+    """
+
+    def __init__(self, names: Sequence[str], reading: Reading, separator: str | None = None) -> None:
+        self._reading, self._separator = reading, separator
+        pins = {name: reading.formats[name] for name in names if reading.formats.get(name, BLANK) != BLANK}
+        self._columns = {name: _Pin(named(pins[name])) if name in pins else Survey(name, reading) for name in names}
+
+    def see(self, batch: pl.DataFrame) -> None:
+        _each(lambda name: self._columns[name].see(batch.get_column(name)), self._columns, batch.height)
+
+    def is_blank(self, name: str) -> bool:
+        column = self._columns[name]
+        return isinstance(column, Survey) and column.blank
+
+    def table(self, frame: pl.DataFrame | pl.LazyFrame, names: Sequence[str]) -> Table:
+        """Type these columns of all the rows seen. A DataFrame must have been seen as one batch."""
+        columns = {name: self._columns[name] for name in names if name in self._columns}
+        surveys = [column for column in columns.values() if isinstance(column, Survey)]
+        settled = settle(surveys, self._reading, self._separator)
+        formats = {
+            name: column.format if isinstance(column, _Pin) else settled.formats[name]
+            for name, column in columns.items()
+        }
+        spelled = {name: BLANK if self.is_blank(name) else str(each) for name, each in formats.items()}
+        if isinstance(frame, pl.LazyFrame):
+            worded = [name for name, column in columns.items() if column.worded]
+            frame = apply_formats(frame.select(map(_column, names)), spelled, worded)
+        else:
+            frame = _assemble(frame, names, formats, self._latest)
+        reading = _filled_in(self._reading, spelled, settled)
+        return Table(frame, tuple(names), reading=reading, notes=settled.notes, unsettled=settled.unsettled)
+
+    def _latest(self, name: str, format: Format) -> pl.Series | None:
+        column = self._columns[name]
+        return column.latest if isinstance(column, _Pin) else column.latest.get(format)
+
+
+def type_frame(frame: pl.DataFrame | pl.LazyFrame, reading: Reading | None = None) -> Table:
+    """Type the text columns of a frame as a file's. A lazy frame takes one pass over them, and stays lazy.
+
+    >>> type_frame(pl.DataFrame({"dose": ["1.5", "?", "2"]})).frame.rows()
+    [(1.5, None), (None, '?'), (2.0, None)]
+    """
+    reading = reading or Reading()
+    schema = frame.collect_schema()
+    if textless := [name for name in reading.formats if _needs_text(schema.get(name), reading.formats[name])]:
+        frame = frame.cast(dict.fromkeys(textless, pl.String))
+    texts = [name for name, dtype in schema.items() if dtype == pl.String or name in textless]
+    typist = Typist(texts, reading)
+    if isinstance(frame, pl.DataFrame):
+        typist.see(frame)
+    elif texts:
+        rows = _CELLS_A_BATCH // len(texts)
+        for batch in frame.select(map(_column, texts)).collect_batches(chunk_size=rows, engine="streaming"):
+            typist.see(batch)
+    return typist.table(frame, schema.names())
+
+
+def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[str] | None = None) -> Frame:
+    """Type the text columns named in `formats`, with types that do not depend on what they hold.
+
+    The columns in `worded` get a word column; by default all do that are not text.
+    """
+    schema = frame.collect_schema()
+    typed = []
+    for name in filter(lambda name: schema.get(name) == pl.String, formats):
+        format, text = named(formats[name]), _column(name)
+        if isinstance(format, Text):
+            typed.append(unpadded(text))
+            continue
+        typed.append(text.map_batches(format.read, format.dtype, is_elementwise=True))
+        if worded is None or name in worded:
+            words = text.map_batches(partial(_unread, format), pl.String, is_elementwise=True)
+            typed.append(words.alias(word_column(name)))
+    return frame.with_columns(typed)
+
+
+def _column(name: str) -> pl.Expr:
+    """The column of this very name, though it be "*" or look like a pattern."""
+    return pl.col(f"^{pl.escape_regex(name)}$" if name == "*" or name.startswith("^") else name)
+
+
+def _needs_text(dtype: pl.DataType | None, format: str) -> bool:
+    """Whether a pinned column arrived as something else: all null, or dates as numbers."""
+    return dtype is not None and (dtype == pl.Null or (dtype.is_numeric() and format.startswith("date")))
+
+
+def _assemble(
+    frame: pl.DataFrame,
+    names: Sequence[str],
+    formats: Mapping[str, Format],
+    known: Callable[[str, Format], pl.Series | None],
+) -> pl.DataFrame:
+    def typed(name: str) -> tuple[pl.Series, pl.Series | None]:
+        text = frame.get_column(name)
+        if name not in formats:
+            return text, None
+        values = known(name, formats[name])
+        values = (formats[name].read(text) if values is None else values).alias(name)
+        return values, None if isinstance(formats[name], Text) else _words(text, values)
+
+    pairs = _each(typed, names, frame.height)
+    words = [words.alias(word_column(values.name)) for values, words in pairs if words is not None]
+    return pl.DataFrame([*(values for values, _ in pairs), *words])
+
+
+def _words(text: pl.Series, values: pl.Series) -> pl.Series | None:
+    """The word column, if any cell is a word."""
+    if values.null_count() == text.null_count():
+        return None
+    rows = (values.is_null() & text.is_not_null()).arg_true()
+    words = words_of(text.gather(rows))
+    return text.clear(len(text)).scatter(rows, words) if words.null_count() < len(words) else None
+
+
+def _unread(format: Format, text: pl.Series) -> pl.Series:
+    words = _words(text, format.read(text))
+    return text.clear(len(text)) if words is None else words
+
+
+def _each(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
+    """Do a job for every column, on all cores when the columns are long enough to repay it."""
+    if rows < _ROWS_WORTH_THREADS:
+        return list(map(job, items))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(job, items))
+
+
+def fill_in(reading: Reading, **found: str | int | None) -> Reading:
+    """Record the settings that were worked out, leaving those that were given."""
+    new = {name: value for name, value in found.items() if value is not None and getattr(reading, name) is None}
+    return replace(reading, guessed=reading.guessed.union(new), **new)  # type: ignore[arg-type]
+
+
+def _filled_in(reading: Reading, formats: Mapping[str, str], settled: Settled) -> Reading:
+    return fill_in(replace(reading, formats=formats), decimal=settled.decimal, day_first=settled.day_first)

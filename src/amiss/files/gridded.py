@@ -1,0 +1,77 @@
+"""From the rows of delimited files or of a sheet to a typed table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from amiss.files.columns import Typist
+from amiss.files.records import PLACE
+from amiss.table import Reading, Table
+
+
+class Places:
+    """The line of each row, stored only where it is not the one after the last row's."""
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._starts: list[np.ndarray] = []
+        self._offsets: list[np.ndarray] = []
+
+    def extend(self, places: pl.Series) -> None:
+        offsets = places.to_numpy() - np.arange(self._rows, self._rows + len(places))
+        steps = np.flatnonzero(np.diff(offsets, prepend=-1))
+        self._starts.append(steps + self._rows)
+        self._offsets.append(offsets[steps])
+        self._rows += len(places)
+
+    def __call__(self, rows: Sequence[int]) -> list[int]:
+        wanted = np.asarray(rows, dtype=np.int64)
+        runs = np.searchsorted(np.concatenate(self._starts), wanted, side="right") - 1
+        return list(map(int, wanted + np.concatenate(self._offsets)[runs]))
+
+
+def typed_table(
+    batches: Callable[[], Iterable[pl.DataFrame]],
+    names: Sequence[str],
+    unnamed: frozenset[str],
+    reading: Reading,
+    *,
+    separator: str | None,
+    lazy: bool,
+) -> Table:
+    """Type these rows, less the columns that have neither a name nor a value. A lazy table reads them anew each time."""
+    typist, places = Typist(names, reading, separator), Places()
+    for batch in _gathered(batches()) if lazy else [pl.concat(batches(), rechunk=False)]:
+        typist.see(batch)
+        places.extend(batch[PLACE])
+    kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
+    schema = dict.fromkeys(names, pl.String)
+    frame = register_io_source(partial(_scan, batches, names), schema=schema, is_pure=True) if lazy else batch
+    return replace(typist.table(frame, kept), places=places)
+
+
+def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    return (batch for batch in batches if batch.height)
+
+
+def _scan(
+    batches: Callable[[], Iterable[pl.DataFrame]],
+    names: Sequence[str],
+    columns: list[str] | None,
+    predicate: pl.Expr | None,
+    rows: int | None,
+    _batch_size: int | None,
+) -> Iterator[pl.DataFrame]:
+    for batch in batches():
+        batch = batch[:rows, list(names) if columns is None else columns]
+        if rows is not None:
+            rows -= batch.height
+        yield batch if predicate is None else batch.filter(predicate)
+        if rows == 0:
+            return

@@ -1,0 +1,211 @@
+"""Find where a table starts, and what its columns are called."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise, takewhile, zip_longest
+
+from amiss.errors import AmissError
+from amiss.files.cells import is_marker
+from amiss.files.profile import COMMENT, Profile, filled, tidied
+from amiss.files.records import Record, check_width
+
+_MOST_HEADER_ROWS = 12
+_MOST_DETAILS = 80
+_RULE = re.compile(r"[:+ ]*[-=_]{3}[-=_:+ ]*")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The top of a table.
+
+    Attributes
+    ----------
+    names, unnamed
+        A name for each column, and those of them that were made up.
+    titles, records, rows
+        What stands above the header, the header itself, and the first rows below it.
+    naming
+        Those of its records that gave the names; the others hold units or groups.
+    """
+
+    names: list[str]
+    unnamed: frozenset[str]
+    titles: list[Record]
+    records: list[Record]
+    naming: list[Record]
+    rows: list[Record]
+    profile: Profile
+
+    @property
+    def start(self) -> int:
+        """The first line below the header."""
+        return self.records[-1].end + 1 if self.records else self.rows[0].place
+
+    @property
+    def shifted(self) -> bool:
+        """Whether the header leaves out the first column, as R's does for row names."""
+        return _has_row_names(self.records, self.rows)
+
+
+def find_header(records: Iterable[Record], header_row: int | None, known: Collection[str] = ()) -> Header:
+    """Find the header among a file's first records. `known` are the names that an earlier batch had."""
+    records = [tidy for record in records if any((tidy := record._replace(cells=tidied(record.cells))).cells)]
+    check_width(max((len(record.cells) for record in records), default=0))
+    if header_row and not any(record.place <= header_row <= record.end for record in records):
+        raise AmissError(f"there is nothing at --header-row {header_row}")
+    if not records:
+        raise AmissError("it is empty")
+    profile = Profile([record for record in records if record.end >= (header_row or 0)])
+    first, headed = _locate(records, profile, header_row, known)
+    block = records[first : first + headed]
+    for record in records[first + 1 : first + _MOST_HEADER_ROWS][: len(records) - first - 2] if headed else []:
+        if not _continues(block, record, profile):
+            break
+        block.append(record)
+    rows = records[first + len(block) :]
+    names, naming = _names(block[:1] if header_row else block, profile)
+    if not header_row and len(naming) == 1 and first and _groups(records[first - 1], naming[0], profile):
+        first, block = first - 1, [records[first - 1], *block]
+        names, naming = _names(block[:2], profile)
+    names = [""] * _has_row_names(block, rows) + names
+    names += [""] * ((profile.fields if rows else 0) - len(names))
+    unique = unique_names(names)
+    unnamed = frozenset(name for name, given in zip(unique, names, strict=True) if not given)
+    return Header(unique, unnamed, records[:first], block, naming, rows, profile)
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Names that are all there and all different.
+
+    >>> unique_names(["code", "", "code", "code_2"])
+    ['code', 'column_2', 'code_3', 'code_2']
+    """
+    given = [str(name) for name in names]
+    taken, copies, unique = set(given), Counter[str](), []
+    for position, name in enumerate(given, 1):
+        base = name if name.strip() else f"column_{position}"
+        copies[base] += 1
+        if copies[base] > 1 or base != name:
+            name = base
+            while name in taken:
+                name = f"{base}_{max(copies[base], 2)}"
+                copies[base] += name in taken
+            taken.add(name)
+        unique.append(name)
+    return unique
+
+
+def _locate(
+    records: Sequence[Record], profile: Profile, header_row: int | None, known: Collection[str]
+) -> tuple[int, bool]:
+    """The index of the table's first record, and whether that is a header."""
+    if header_row:
+        return next(index for index, record in enumerate(records) if record.end >= header_row), True
+    for index, record in enumerate(records if known and header_row is None else []):
+        if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
+            return index, True
+    first = _first_of_one_column(records, profile) if profile.fill == 1 else _first(records, profile)
+    if header_row == 0 or (known and all(re.fullmatch(r"column_\d+", name) for name in known)):
+        return first, False
+    return first, not _is_row(records[first], profile)
+
+
+def _first(records: Sequence[Record], profile: Profile) -> int:
+    """The first wide record, or a later one that is names and is set apart from the details above it."""
+    wide = [index for index, record in enumerate(records) if profile.is_wide(record)] or [0]
+    first = wide[0]
+    for index in wide[1:_MOST_DETAILS]:
+        record, above = records[index], records[first:index]
+        parted = record.place > above[-1].end + 1 or not profile.is_wide(above[-1])
+        wider = len(record.cells) > len(above[-1].cells) and filled(record) > max(map(filled, above))
+        paired = profile.fill == 2 and len(set(profile.labels(record))) == 2
+        if (parted or wider or paired) and profile.is_names(record) and record.cells != above[0].cells:
+            rows = sum(
+                profile.has_values(each) and not profile.labels(each) and filled(each) >= 0.8 * profile.fill
+                for each in above
+            )
+            # Rows of data above would be lost, so there may be only the few that details can pass for.
+            if rows < min(len(records) - index - 1, 2 if profile.is_names(above[0]) and not wider else 10):
+                first = index
+    return first
+
+
+def _first_of_one_column(records: Sequence[Record], profile: Profile) -> int:
+    first = next((index for index, record in enumerate(records) if not record.cells[0].startswith("# ")), 0)
+    top = takewhile(lambda record: not profile.has_values(record), records[first : first + _MOST_HEADER_ROWS])
+    pairs = enumerate(pairwise(top), first + 1)
+    return max((index for index, (a, b) in pairs if b.place > a.end + 1 and profile.labels(b)), default=first)
+
+
+def _is_row(record: Record, profile: Profile) -> bool:
+    """Whether the table's first record is data, so that there is no header."""
+    if profile.labels(record) or profile.is_series(record):
+        return False
+    if profile.has_values(record):  # a blank corner over a column that is otherwise full marks a header
+        return bool(record.cells[0]) or 0 in profile.values or len(profile.columns[0]) < len(profile.rows)
+    if profile.values:
+        cells = profile.under_values(record).values()
+        return len(cells) > len(set(cells)) and all(map(is_marker, cells))
+    repeated_header = record.cells in profile.rows and profile.is_complete(record) and len(profile.columns) < 3
+    return len(profile.columns) > 1 and 4 * profile.familiar(record) >= 3 * len(profile.columns) and not repeated_header
+
+
+def _continues(block: Sequence[Record], record: Record, profile: Profile) -> bool:
+    """Whether this record belongs to the header that `block` began. In doubt it is data, and so is kept."""
+    if profile.is_units(record) or all(map(_RULE.fullmatch, filter(None, record.cells))):
+        return True
+    spanning = not any(map(profile.is_complete, block))
+    if profile.is_series(record):
+        return spanning
+    if profile.has_values(record) or not profile.labels(record):
+        return False
+    if spanning and (len(set(profile.labels(record))) > 1 or not record.cells[0] or profile.is_complete(record)):
+        return filled(record) > 1 or not record.cells[0]
+    return (profile.is_names(record) and len(profile.values) > 1) or record.cells[0].startswith(COMMENT)
+
+
+def _groups(above: Record, names: Record, profile: Profile) -> bool:
+    """Whether a sparse record right above repeated names tells them apart."""
+    return above.end + 1 == names.place and any(above.cells[1:]) and not profile.is_complete(names)
+
+
+def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[Record]]:
+    """The columns' names, and the records that they come from."""
+    if not block:
+        return [], []
+    rows = [record for record in block[1:] if not profile.is_units(record) and not _RULE.fullmatch(max(record.cells))]
+    rows = [block[0], *rows]
+    if len(rows) > 1:
+        rows = [record for record in rows if not record.cells[0].startswith("# ")] or rows
+    if complete := [record for record in rows if profile.is_complete(record)]:
+        best = max(complete, key=lambda record: (profile.is_series(record), not profile.has_values(record)))
+        stacks = zip_longest(best.cells, *(record.cells for record in reversed(rows)), fillvalue="")
+        names, rows = [next(filter(None, stack), "") for stack in stacks], [best]
+    else:
+        names = _joined(rows)
+    names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])
+    return [" ".join(name.split()) if "\n" in name else name for name in names], rows
+
+
+def _joined(rows: Sequence[Record]) -> list[str]:
+    """Names from several rows. A merged cell names the columns to its right that have a name below it."""
+    stacks = [list(stack) for stack in zip_longest(*(record.cells for record in rows), fillvalue="")]
+
+    def spread(left: list[str], stack: list[str]) -> list[str]:
+        depth = next((depth for depth, cell in enumerate(stack) if cell), 0)
+        return left[:depth] + stack[depth:]
+
+    return [" ".join(dict.fromkeys(filter(None, stack))) for stack in [stacks[0], *accumulate(stacks[1:], spread)]]
+
+
+def _has_row_names(header: Sequence[Record], rows: Sequence[Record]) -> bool:
+    if len(header) != 1 or len(rows) < 2 or any(len(row.cells) != len(header[0].cells) + 1 for row in rows[:20]):
+        return False
+    firsts = [row.cells[0] for row in rows[:20]]
+    counted = all(map(str.isdecimal, firsts)) and all(len(a) < len(b) or a < b for a, b in pairwise(firsts))
+    named = len(set(firsts)) == len(firsts) and all(first[:1].isalpha() for first in firsts)
+    return (counted or named) and any(row.cells[-1] for row in rows[:20])

@@ -1,0 +1,145 @@
+"""What a table's rows look like, by which its header and footnotes can be told from them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+
+from amiss.files.cells import commonest, is_label, is_marker, is_value
+from amiss.files.numbers import UNIT
+from amiss.files.records import Record
+
+COMMENT = ("#", "//")
+_ROWS, _COLUMNS = 40, 60  # enough to know a table by, however large it is
+_UNIT = re.compile(
+    rf"#?(?:[(\[].*[)\]]|{UNIT}|[$€£CFKV]|(?:in )?(?:1 ?000 |Mio\.? |Mill\. )?(?:USD|EUR|GBP|%)|(?i:units?|deg ?\w?"
+    r"|\w{1,4}/\w{2,4}(?:\^?\d)?|(?:in )?(?:thousands?|[mb]illions?|per ?cent|prozent)|anzahl|number|count|years|days"
+    r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*)|\d+[sdn]|TS|RN|Avg|Smp|Tot|UTC)"
+)
+_YEAR = r"(?:1[6-9]|2[01])\d\d"
+_PERIOD = re.compile(
+    rf"{_YEAR}(?:\.0|[- ]?[QM/-]\d.*| ?\D{{1,3}})?|\d\d?[-./]\d\d?[-./]\d{{2,4}}|\w{{3,9}}[- ]\d{{2,4}}"
+)
+
+
+def tidied(cells: Iterable[str | None]) -> list[str]:
+    """Cells without padding. Stray commas, which a second program leaves at the ends of lines, are nothing."""
+    return [cell.strip() if cell and cell.strip(" ,;") else "" for cell in cells]
+
+
+def filled(record: Record) -> int:
+    return len(record.cells) - record.cells.count("")
+
+
+class Profile:
+    """A table's usual row, learnt from the first records of its file.
+
+    Attributes
+    ----------
+    fill, fields
+        How many cells a usual row fills, and how many it has.
+    columns
+        Some filled cells of each of the first columns.
+    values
+        The positions of those that hold numbers or dates.
+    """
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        plain = [record for record in records if not record.cells[0].startswith(COMMENT)] or records
+        fills = sorted(map(filled, plain))
+        half = sum(fills) / 2  # the median by cells rather than by rows, since titles and footnotes have few
+        self.fill = next(fill for fill, total in zip(fills, accumulate(fills), strict=True) if total > half)
+        full = [record.cells for record in plain if filled(record) >= max(0.6 * self.fill, min(self.fill, 2))]
+        body = full[len(full) // 4 or len(full) > 1 :]  # the header is among the first
+        self.rows = body[:: len(body) // _ROWS + 1]
+        self.fields = commonest(map(len, self.rows), 0)
+        self.columns = [
+            [cells[index] for cells in self.rows if index < len(cells) and cells[index]]
+            for index in range(min(max(map(len, self.rows)), _COLUMNS))
+        ]
+        self.values = frozenset(index for index, cells in enumerate(self.columns) if _are_values(cells))
+
+    def under_values(self, record: Record) -> dict[int, str]:
+        """The record's filled cells in the columns that hold values."""
+        return {index: cell for index, cell in enumerate(record.cells[:_COLUMNS]) if cell and index in self.values}
+
+    def has_values(self, record: Record) -> bool:
+        return any(map(is_value, self.under_values(record).values()))
+
+    def labels(self, record: Record) -> list[str]:
+        """Its text where values belong, less the words that those columns hold anyway."""
+        cells = self.under_values(record).items()
+        return [cell for index, cell in cells if is_label(cell) and self.columns[index].count(cell) < 2]
+
+    def familiar(self, record: Record) -> int:
+        """How many of its cells stand more than once in their columns."""
+        return sum(column.count(cell) > 1 for column, cell in zip(self.columns, record.cells, strict=False))
+
+    def is_wide(self, record: Record) -> bool:
+        """Whether it has enough cells to be a header or a row, rather than a title."""
+        count, first = filled(record), record.cells[0]
+        if (first.startswith(COMMENT) and count < self.fill) or (first.endswith(":") and count == 2 < self.fill):
+            return False
+        if count == 1 < self.fill:  # a lone name over the values, beside a blank corner
+            return self.fill == 2 and not first and bool(self.labels(record))
+        return count > (0.5 if first else 0.3) * self.fill
+
+    def is_names(self, record: Record) -> bool:
+        """Whether it can only be names: it has a series, or different words, where the values belong."""
+        labels = len(set(self.labels(record)))
+        worded = labels >= min(2, len(self.values) or 2) and 2 * labels > len(self.under_values(record))
+        return self.is_wide(record) and (worded or self.is_series(record)) and not self.is_units(record)
+
+    def is_units(self, record: Record) -> bool:
+        """Whether it mostly holds units, some of them where values belong."""
+        cells = [cell for cell in record.cells[:_COLUMNS] if cell and cell != "-"]
+        units = {cell for cell in cells if _UNIT.fullmatch(cell) and (cell in "%$€£°mm" or not is_marker(cell))}
+        mostly = 2 * sum(cell in units for cell in cells) > len(cells) or len(units) >= 3
+        placed = not units.isdisjoint(self.under_values(record).values())
+        return mostly and placed and not self.has_values(record) and not self.familiar(record)
+
+    def is_complete(self, record: Record) -> bool:
+        """Whether it names every column that holds something, but for the first, and no two alike."""
+        cells = [*record.cells, *[""] * _COLUMNS]
+        names = [
+            cell
+            for index, (cell, column) in enumerate(zip(cells, self.columns, strict=False))
+            if column and (cell or index)
+        ]
+        return all(names) and len(set(names)) == len(names)
+
+    def is_series(self, record: Record) -> bool:
+        """Whether its values are years, dates or even steps that head the columns, unlike the values below."""
+        cells = {index: cell for index, cell in self.under_values(record).items() if is_value(cell)}
+        series = list(cells.values())
+        rows = [row for row in self.rows if row != record.cells]
+        below = [[row[index] for index in cells if index < len(row)] for row in rows]
+        others = [cell for row in below for cell in row]
+        if not series or not others:
+            return False
+        if all(map(_PERIOD.fullmatch, series)) and all(self._has_no_periods(index, record) for index in cells):
+            alone = len(set(series)) == 1  # one year is too little to go on, unless numbers like it are absent
+            return not alone or not any(map(re.compile(r"\d{4}").fullmatch, others))
+        if record.cells == ["0", "1"][: len(record.cells)]:  # the names that pandas makes up
+            return not any(map(str.isdigit, others))
+        unlike = len(series) >= 6 or (len(others) > len(series) and set(series).isdisjoint(others))
+        return len(series) >= 3 and _is_stepped(series) and unlike and not any(map(_is_stepped, below))
+
+    def _has_no_periods(self, index: int, record: Record) -> bool:
+        cells = [cell for cell in self.columns[index] if cell is not record.cells[index]]
+        return 2 * sum(_PERIOD.fullmatch(cell) is not None for cell in cells) < len(cells)
+
+
+def _are_values(cells: Sequence[str]) -> bool:
+    rest = [cell for cell in cells if not is_value(cell)]
+    return len(cells) - len(rest) >= max(1, sum(not is_marker(cell) for cell in rest))
+
+
+def _is_stepped(cells: Sequence[str]) -> bool:
+    """Whether these are numbers that rise or fall by equal steps."""
+    try:
+        steps = {round(after - before, 6) for before, after in pairwise(map(float, cells))}
+    except ValueError:
+        return False
+    return len(steps) == 1 and steps != {0}
