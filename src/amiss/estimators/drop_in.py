@@ -1,4 +1,4 @@
-"""What the three stand-ins for scikit-learn's detectors share: reading input, and handing over what has no fast path."""
+"""What the three faster versions of scikit-learn's detectors share: reading input, and handing work over."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ class DropIn(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             original.set_params(**self.get_params(deep=False)).fit(X, **fit_arguments)
         self._forget()
         self._original = original
-        vars(self).update({name: value for name, value in vars(original).items() if name.endswith("_")})
+        self.__dict__.update({name: value for name, value in vars(original).items() if name.endswith("_")})
 
     def _ask_original(self, method: str, *arguments: Any) -> Any:
         with own_errors():

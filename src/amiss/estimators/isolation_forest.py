@@ -138,10 +138,7 @@ class IsolationForest(drop_in.DropIn):
 
     def _plan_sampling(self, X: Array, sample_weight: Any) -> forest.Sampling:
         height, width = X.shape
-        if isinstance(self.max_samples, str):
-            rows = min(AUTO_SAMPLES, height)
-        else:
-            rows = _how_many(self.max_samples, height)
+        rows = min(AUTO_SAMPLES, height) if isinstance(self.max_samples, str) else _how_many(self.max_samples, height)
         if rows > height:
             message = f"max_samples ({rows}) is greater than the total number of samples ({height}); using them all"
             warnings.warn(message, AmissWarning, stacklevel=3)
@@ -169,8 +166,7 @@ class IsolationForest(drop_in.DropIn):
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
             warnings.warn(message, AmissWarning, stacklevel=3)
             return
-        with drop_in.own_errors():
-            seeds = check_random_state(self.random_state).randint(2**63, size=self.n_estimators, dtype=np.uint64)
+        seeds = _draw_seeds(self.random_state, self.n_estimators)
         nodes, sizes = forest.grow(X, sampling, seeds[grown:], threads=thread_count(self.n_jobs))
         if warm:
             nodes = np.concatenate([self._forest.nodes, nodes], dtype=nodes.dtype)
@@ -179,7 +175,7 @@ class IsolationForest(drop_in.DropIn):
         self._batches: list[tuple[forest.Sampling, Array]] = [*batches, (sampling, seeds[grown:])]
         self.max_samples_ = sampling.rows
         for stale in "estimator_", "estimators_", "estimators_features_":
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
 
     def _score(self, X: Array) -> Array:
         scores = self._forest.scores(X, threads=thread_count(self.n_jobs))
@@ -233,10 +229,17 @@ def _how_many(count_or_share: float, available: int) -> int:
     return int(count_or_share) if is_count(count_or_share) else max(1, int(count_or_share * available))
 
 
+def _draw_seeds(random_state: Any, count: int) -> Array:
+    if not is_count(random_state, 0):  # A plain seed needs no RandomState, which takes as long as ten trees to start.
+        with drop_in.own_errors():
+            random_state = check_random_state(random_state).randint(2**63, dtype=np.uint64)
+    return np.random.SeedSequence(int(random_state)).generate_state(count, np.uint64)
+
+
 def _export(pattern: Any, nodes: Array, columns: Array) -> Any:
-    """Fit a scikit-learn tree on one row, then swap our nodes in the way that unpickling would."""
+    """Fit a scikit-learn tree on one row, then rebuild it with our nodes as unpickling would."""
     tree = type(pattern)(**pattern.get_params() | {"random_state": 0}).fit(np.zeros((1, len(columns))), [0.0])
-    state = tree.tree_.__getstate__()
+    make_empty, arguments, state = tree.tree_.__reduce__()
     exported = np.repeat(state["nodes"], len(nodes))  # All leaves, to begin with.
     exported["n_node_samples"] = exported["weighted_n_node_samples"] = nodes["size"]
     is_split = nodes["threshold"] < np.inf
@@ -250,5 +253,6 @@ def _export(pattern: Any, nodes: Array, columns: Array) -> Any:
     }.items():
         exported[field][is_split] = values
     shape = {"max_depth": int(nodes["depth"].max()), "node_count": len(nodes)}
+    tree.tree_ = make_empty(*arguments)
     tree.tree_.__setstate__(state | shape | {"nodes": exported, "values": np.zeros((len(nodes), 1, 1))})
     return tree

@@ -58,8 +58,8 @@ class OneClassSVM(drop_in.DropIn):
 
     Examples
     --------
-    >>> OneClassSVM(nu=0.1).fit([[1.0], [1.2], [1.3], [1.5]]).predict([[1.25], [40.0]]).tolist()[1]
-    -1
+    >>> OneClassSVM(nu=0.1, gamma=1.0).fit([[1.0], [1.2], [1.3], [1.5]]).predict([[1.25], [40.0]])
+    array([ 1, -1])
     """
 
     def __init__(
@@ -108,16 +108,17 @@ class OneClassSVM(drop_in.DropIn):
             rows, limits = rows[kept], weights[kept]
 
         nu, tolerance = float(self.nu), float(self.tol)
-        self._scaling = svm.choose_scaling(rows, gamma, nu * limits.sum(), tolerance)
-        points = self._scaling.points(rows)
+        self._space, points = svm.fit_space(rows, gamma, nu * limits.sum(), tolerance)
         most_steps = sys.maxsize if self.max_iter < 0 else int(self.max_iter)
-        solution = svm.solve(points, limits, nu, tolerance=tolerance, most_steps=most_steps, threads=thread_count(None))
+        solution = svm.solve(
+            self._space.bell, points, limits, nu, tolerance=tolerance, most_steps=most_steps, threads=thread_count(None)
+        )
         if not solution.converged:
             message = f"Solver terminated early (max_iter={self.max_iter}). Scale the columns or allow more steps."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         support = np.flatnonzero(solution.alphas)
-        self._mixture = svm.Mixture(points[support], solution.alphas[support])
+        self._mixture = svm.Mixture(self._space.bell, points, solution.alphas)
         self.support_, self.support_vectors_ = kept[support].astype(np.int32), rows[support]
         self.dual_coef_, self.n_support_ = solution.alphas[None, support], np.array([len(support)], np.int32)
         self.fit_status_, self.n_iter_ = int(not solution.converged), solution.steps
@@ -129,7 +130,7 @@ class OneClassSVM(drop_in.DropIn):
         self._check_fitted()
         if self._original is not None:
             return np.asarray(self._ask_original("score_samples", X))
-        return self._mixture.at(self._scaling.points(self._read(X)), threads=thread_count(None))
+        return self._mixture.at(self._space.points(self._read(X)), threads=thread_count(None))
 
     def decision_function(self, X: Any) -> Array:
         """Each row's score less `offset_`: negative for an outlier."""

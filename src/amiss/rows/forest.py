@@ -8,14 +8,18 @@ import numpy as np
 
 from amiss.rows.kernels import forest_growing as growing
 from amiss.rows.kernels import forest_scoring as scoring
-from amiss.rows.kernels.runtime import Array, aligned, as_doubles, in_parallel
+from amiss.rows.kernels.cells import Cells, cells_of
+from amiss.rows.kernels.runtime import Array, aligned, in_parallel
 
 # Past either of these the walk was measured to beat the sweep, whose cost grows with both.
 MOST_SWEPT_SPLITS = 600  # a tree
 MOST_SWEPT_COLUMNS = 600
 # The sweep compares in float32. It is used if rounding moves the average threshold by less than this share of its span.
 MOST_BLUR = 1e-4
-ROWS_A_TASK = 2**15  # Sampled rows: about a millisecond of growing, against a tenth of that to start a thread.
+WALKED_CELLS = 2**15  # Rows are walked together in groups of about this size, which stay in the cache.
+# Rows for one task: enough to repay starting a thread.
+GROWN_ROWS = 2**15
+SCORED_ROWS = 2**12
 
 
 def expected_depths(rows: int) -> Array:
@@ -58,11 +62,11 @@ class Sampling:
         cumulative = self.cumulative_weights
         if cumulative is None:
             return random.integers(self.shape[0], size=self.rows)
-        draws = cumulative.searchsorted(random.random(2 * self.rows) * cumulative[-1], side="right")
+        draws: Array = cumulative.searchsorted(random.random(2 * self.rows) * cumulative[-1], side="right")
         if self.bootstrap:
             return draws[: self.rows]
         # Skipping repeats is drawing without replacement, and spares a pass over all rows when enough are left.
-        distinct = draws[np.sort(np.unique(draws, return_index=True)[1])]
+        distinct: Array = draws[np.sort(np.unique(draws, return_index=True)[1])]
         if len(distinct) >= self.rows:
             return distinct[: self.rows]
         # The rest are those first to ring among clocks that run as fast as their weights (Efraimidis and Spirakis).
@@ -83,21 +87,20 @@ def _drop_repeats(samples: Array) -> Array:
 def grow(X: Array, sampling: Sampling, seeds: Array, *, threads: int) -> tuple[Array, Array]:
     """Grow a tree from each seed. Return all their nodes, and how many belong to each tree."""
     expected = expected_depths(sampling.rows)
-    sparing = len(seeds) * sampling.rows < len(X)  # Then converting the sampled rows is less work than converting all.
-    source = X if sparing else as_doubles(X)
+    cells = cells_of(X)
 
     def grow_some(start: int, stop: int) -> tuple[Array, Array]:
         samples, columns, states = sampling.draw(seeds[start:stop])
         sizes = _drop_repeats(samples) if sampling.bootstrap else np.full(len(samples), sampling.rows)
-        rows = source
-        if sparing:
-            rows, samples = as_doubles(source[samples.ravel()]), np.arange(samples.size).reshape(samples.shape)
         nodes = np.zeros(2 * samples.size, growing.NODE)
-        scratch = np.empty(sampling.rows), np.empty((sampling.depth + 1, 3), np.intp)
-        count = growing.grow_trees(rows, samples, sizes, columns, states, expected, *scratch, nodes)
+        scratch = growing.Scratch(
+            np.empty(sampling.rows), np.empty((2, sampling.rows), np.intp), np.empty((sampling.depth + 1, 3), np.intp)
+        )
+        count = growing.grow_trees(cells, samples, sizes, columns, states, expected, scratch, nodes)
         return nodes.view(np.uint8)[: count * nodes.itemsize].copy(), sizes  # Bytes copy faster than records.
 
-    step = max(1, min(ROWS_A_TASK // sampling.rows, max(-(-len(seeds) // threads), 32)))
+    tasks = max(-(-len(seeds) * sampling.rows // GROWN_ROWS), 1)
+    step = -(-len(seeds) // tasks)
     nodes, sizes = zip(*in_parallel(grow_some, len(seeds), step=step, threads=threads), strict=True)
     return np.concatenate(nodes).view(growing.NODE), np.concatenate(sizes)
 
@@ -144,29 +147,22 @@ class Forest:
         scores = np.full(len(X), 0.5)
 
         def score_some(start: int, stop: int) -> None:
-            lengths = self._path_lengths(as_doubles(X[start:stop]))
+            lengths = self._path_lengths(cells_of(X[start:stop]))
             np.exp2(lengths / -self.usual_length, out=scores[start:stop])
 
         if self.usual_length:  # Trees on one row each say nothing.
-            blocks = min(max(2**18 // X.shape[1] // scoring.BLOCK, 1), 32)  # A converted run stays in the cache.
-            in_parallel(score_some, len(X), step=blocks * scoring.BLOCK, threads=threads)
+            in_parallel(score_some, len(X), step=SCORED_ROWS, threads=threads)
         return scores
 
-    def _path_lengths(self, X: Array) -> Array:
+    def _path_lengths(self, X: Cells) -> Array:
         if self.sweep is None:
-            sums = np.zeros(len(X))
-            scoring.walk(
-                X,
-                self.nodes,
-                self.roots,
-                self.depth,
-                np.empty(min(max(2**15 // X.shape[1], 16), 4096), np.uint32),
-                sums,
-            )
+            sums = np.zeros(X.rows)
+            places = np.empty(max(WALKED_CELLS // max(X.row_step, 1), 32), np.uint32)
+            scoring.walk(X, self.nodes, self.roots, self.depth, places, sums)
             return sums
         plan = self.sweep
-        sums = np.full(len(X) + scoring.BLOCK, plan.unsplit_length)
+        sums = np.full(X.rows + scoring.BLOCK, plan.unsplit_length)
         scratch = aligned((self.depth + 2 * len(plan.columns), scoring.BLOCK), np.float32)
         stack, block = scratch[: self.depth], scratch[self.depth :]
         scoring.sweep(X, plan.columns, plan.centres, plan.steps, self.roots, block, stack, sums)
-        return sums[: len(X)]
+        return sums[: X.rows]

@@ -16,8 +16,12 @@ from amiss.rows.kernels.runtime import Array, aligned, in_parallel
 from amiss.rows.kernels.tiles import TILE
 
 WORKING_SET = 512  # Rows taken from each bound in a round, beside up to twice as many from between the bounds.
+CACHED_ROWS = 7000  # When many lie between the bounds, up to this many are solved at once: a 200 MB float32 kernel.
 THINNING = 8  # A big problem starts from the solution on one row in this many.
 STEPS_A_ROW = 20  # Ends a round, so that Ctrl-C is heard and rows outside the working set get their turn.
+POLISH = 0.1  # The last steps are cheap, so a round aims at this share of the tolerance.
+FINEST = 1e-13  # A gap below this share of the scores is lost in their rounding.
+HUDDLED = 0.03  # Points nearer the centre than this have kernels of nearly 1, whose differences float32 would lose.
 WORK_A_TASK = 2**24  # Pairs times (columns + 16): under a millisecond.
 
 
@@ -32,17 +36,18 @@ def _tiled(points: Array) -> Array:
 class Mixture:
     """A weighted sum of kernels around some points."""
 
-    def __init__(self, points: Array, weights: Array) -> None:
-        self.tiles = _tiled(points)
+    def __init__(self, bell: rbf.Bell, points: Array, weights: Array) -> None:
+        self.bell = bell
+        support = np.flatnonzero(weights)
+        self.tiles = _tiled(points[support])
         self.weights = aligned((len(self.tiles), TILE), np.float64)
-        self.weights.ravel()[: len(weights)] = weights
+        self.weights.ravel()[: len(support)] = weights[support]
 
     def at(self, points: Array, *, threads: int) -> Array:
         sums = np.zeros(len(points))
-        series = rbf.SERIES[points.dtype]
 
         def add_some(start: int, stop: int) -> None:
-            rbf.add_similarities(self.tiles, self.weights, points[start:stop], series, sums[start:stop])
+            rbf.add_similarities(self.tiles, self.weights, points[start:stop], self.bell, sums[start:stop])
 
         work = max(self.weights.size, TILE) * (points.shape[1] + 16)
         in_parallel(add_some, len(points), step=4 * max(16, WORK_A_TASK // work // 4), threads=threads)
@@ -50,29 +55,41 @@ class Mixture:
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """Turns rows into points whose kernel is 2 ** -(squared distance), in float32 if that is precise enough."""
+class Space:
+    """How rows become points, and the kernel between those.
 
-    centre: Array
-    factor: float
-    dtype: type
+    With a centre, rows are moved there, scaled and rounded to float32. Without, they stay exactly as they are.
+    """
+
+    bell: rbf.Bell
+    centre: Array | None = None
+    factor: float = 1.0
 
     def points(self, X: Array) -> Array:
-        points = np.empty(X.shape, self.dtype)
+        if self.centre is None:
+            return np.array(X, np.float64, order="C")
         with np.errstate(over="ignore"):  # A point at infinity is rightly unlike any other.
-            return np.multiply(X - self.centre, self.factor, out=points, casting="same_kind")
+            return _rounded(X - self.centre, self.factor)
 
 
-def choose_scaling(X: Array, gamma: float, total_alpha: float, tolerance: float) -> Scaling:
-    centre = X.mean(axis=0)
+def _rounded(offsets: Array, factor: float) -> Array:
+    points: Array = np.multiply(offsets, factor, out=np.empty(offsets.shape, np.float32), casting="same_kind")
+    return points
+
+
+def fit_space(X: Array, gamma: float, total_alpha: float, tolerance: float) -> tuple[Space, Array]:
+    """The space for the kernel exp(-gamma * squared distance), in float32 if that will do, and the rows' points."""
+    rate = gamma / math.log(2)
+    centre, factor = X.mean(axis=0), math.sqrt(rate)
     offsets = X - centre
-    factor = math.sqrt(gamma / math.log(2))
-    norms = np.einsum("ij,ij->i", offsets, offsets) * factor**2
-    typical = math.sqrt(norms.mean())
-    # Rounding a point moves its score by up to this share of its norm, times the alpha around it.
-    error = 2.0**-25 * max(max(typical, 1) * total_alpha, math.sqrt(norms.max()))
-    # Points that are all close have kernels of nearly 1, whose differences float32 would lose.
-    return Scaling(centre, factor, np.float32 if error < tolerance and typical > 0.03 else np.float64)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    typical, farthest = factor * math.sqrt(squares.mean()), factor * math.sqrt(squares.max())
+    # Rounding a point moves its score by about this share of its norm, times the alpha around it.
+    error = 2.0**-25 * max(max(typical, 1) * total_alpha, farthest)
+    if error < tolerance and typical > HUDDLED:
+        return Space(rbf.Bell(1.0, rbf.FLOAT32_SERIES), centre, factor), _rounded(offsets, factor)
+    space = Space(rbf.Bell(rate, rbf.FLOAT64_SERIES))
+    return space, space.points(X)
 
 
 @dataclass(frozen=True)
@@ -93,33 +110,31 @@ def _fill_lowest(scores: Array, limits: Array, nu: float) -> Array:
     return np.minimum(alphas, limits)
 
 
-def _first_guess(points: Array, limits: Array, nu: float, threads: int) -> Array:
-    """Alphas close to the solution, which saves most of the steps, each of which would cost a pass over all rows."""
+def _first_guess(bell: rbf.Bell, points: Array, limits: Array, nu: float, threads: int) -> Array:
+    """Alphas close to the solution, which saves most of the rounds, each of which costs a pass over all rows."""
     if len(points) <= 4 * WORKING_SET:
-        return _fill_lowest(-np.einsum("ij,ij->i", points, points), limits, nu)
+        offsets = points - points.mean(axis=0)
+        return _fill_lowest(-np.einsum("ij,ij->i", offsets, offsets), limits, nu)
     few, few_limits = points[::THINNING].copy(), limits[::THINNING] / limits[::THINNING].mean()
-    alphas = solve(few, few_limits, nu, tolerance=1e-2, most_steps=10 * len(few), threads=threads).alphas
-    return _fill_lowest(Mixture(few[alphas > 0], alphas[alphas > 0]).at(points, threads=threads), limits, nu)
+    alphas = solve(bell, few, few_limits, nu, tolerance=1e-2, most_steps=10 * len(few), threads=threads).alphas
+    return _fill_lowest(Mixture(bell, few, alphas).at(points, threads=threads), limits, nu)
 
 
-def _lowest(candidates: Array, values: Array, count: int) -> Array:
+def _lowest(candidates: Array, values: Array) -> Array:
     rows = np.flatnonzero(candidates)
-    return rows if len(rows) <= count else rows[values[rows].argpartition(count)[:count]]
+    return rows if len(rows) <= WORKING_SET else rows[values[rows].argpartition(WORKING_SET)[:WORKING_SET]]
 
 
-def _choose_working_set(scores: Array, can_rise: Array, can_fall: Array, middle: float) -> Array:
-    """The rows at each bound that most want to leave it, and the rows between the bounds that are furthest off."""
-    if len(scores) <= 4 * WORKING_SET:
-        return np.arange(len(scores))
+def _choose_working_set(scores: Array, can_rise: Array, can_fall: Array) -> Array:
+    """The rows at each bound that most want to leave it, and the lowest and highest of those between the bounds."""
     free = can_rise & can_fall
-    free_low = _lowest(free, scores, WORKING_SET)
+    free_low = _lowest(free, scores)
     free[free_low] = False
-    parts = _lowest(~can_fall, scores, WORKING_SET), _lowest(~can_rise, -scores, WORKING_SET)
-    return np.concatenate([*parts, free_low, _lowest(free, -scores, WORKING_SET)])
+    return np.concatenate([_lowest(~can_fall, scores), _lowest(~can_rise, -scores), free_low, _lowest(free, -scores)])
 
 
 def _improve(
-    points: Array, limits: Array, alphas: Array, scores: Array, tolerance: float, most_steps: int
+    bell: rbf.Bell, points: Array, limits: Array, alphas: Array, scores: Array, tolerance: float, most_steps: int
 ) -> tuple[Array, Array, int]:
     """Optimise these rows with all others held still. Return their alphas and scores, and the steps taken."""
     tiles = _tiled(points)
@@ -128,35 +143,49 @@ def _improve(
     state[:, : len(points)] = limits, alphas, scores
     slots = np.full(size + 1, -1)
     slots[-1] = 0
-    problem = smo.Problem(points, tiles, *state, np.empty((len(points), size), points.dtype), slots)
-    steps = smo.improve(problem, rbf.SERIES[points.dtype], tolerance, min(most_steps, STEPS_A_ROW * size))
+    problem = smo.Problem(
+        bell, points, tiles, state[0], state[1], state[2], np.empty((len(points), size), points.dtype), slots
+    )
+    steps = smo.improve(problem, tolerance, min(most_steps, STEPS_A_ROW * size))
     return problem.alphas[: len(points)], problem.scores[: len(points)], steps
 
 
-def solve(points: Array, limits: Array, nu: float, *, tolerance: float, most_steps: int, threads: int) -> Solution:
-    """Find the alphas, between 0 and their positive `limits` and summing to the share `nu` of them."""
-    alphas = _first_guess(points, limits, nu, threads)
-    scores = Mixture(points[alphas > 0], alphas[alphas > 0]).at(points, threads=threads)
-    tolerance = max(tolerance, 1e-13 * scores.max())  # Any finer is lost in the rounding of the scores.
+def _offset(scores: Array, can_rise: Array, can_fall: Array) -> float:
+    """The score shared by the rows between the bounds or, with none, the middle of the gap, as in libsvm."""
+    if (free := can_rise & can_fall).any():
+        return float(scores[free].mean())
+    edge = scores[can_fall].max(initial=0)
+    return float((edge + scores[can_rise].min()) / 2 if can_rise.any() else edge)
+
+
+def solve(
+    bell: rbf.Bell, points: Array, limits: Array, nu: float, *, tolerance: float, most_steps: int, threads: int
+) -> Solution:
+    """Find the alphas, between 0 and their positive `limits` and summing to the share `nu` of them.
+
+    Each round optimises a working set of rows, then updates every score from the alphas that changed.
+    """
+    alphas = _first_guess(bell, points, limits, nu, threads)
+    scores = Mixture(bell, points, alphas).at(points, threads=threads)
+    tolerance = max(tolerance, FINEST * scores.max())
     steps = 0
     while True:
         can_rise, can_fall = alphas < limits, alphas > 0
-        high = np.where(can_fall, scores, 0).max()
-        low = np.where(can_rise, scores, np.inf).min()
-        if high - low < tolerance or steps >= most_steps:
-            break
-        rows = _choose_working_set(scores, can_rise, can_fall, 0)
-        whole = len(rows) == len(points)
-        # While rows outside the working set may be far off, there is no point in polishing those inside it.
-        aim = tolerance / 2 if whole else max(tolerance / 2, (high - low) / 1000)
-        better, own_scores, taken = _improve(
-            points[rows], limits[rows], alphas[rows], scores[rows], aim, most_steps - steps
-        )
-        if not whole:
-            changes = better - alphas[rows]
-            scores += Mixture(points[rows[changes != 0]], changes[changes != 0]).at(points, threads=threads)
-        alphas[rows], scores[rows] = better, own_scores
+        gap = np.where(can_fall, scores, 0).max() - np.where(can_rise, scores, np.inf).min()
+        if gap < tolerance or steps >= most_steps:
+            return Solution(alphas, _offset(scores, can_rise, can_fall), steps, converged=bool(gap < tolerance))
+        free = int(np.count_nonzero(can_rise & can_fall))
+        aim = POLISH * tolerance
+        if len(points) <= (CACHED_ROWS if free > WORKING_SET else 4 * WORKING_SET):
+            alphas, scores, taken = _improve(bell, points, limits, alphas, scores, aim, most_steps - steps)
+        else:
+            rows = _choose_working_set(scores, can_rise, can_fall)
+            # Polishing is wasted while rows outside the working set are far off, above all if they are free to move.
+            aim = max(aim, gap / (4 if free > 2 * WORKING_SET else 1000))
+            own = points[rows]
+            better, own_scores, taken = _improve(
+                bell, own, limits[rows], alphas[rows], scores[rows], aim, most_steps - steps
+            )
+            scores += Mixture(bell, own, better - alphas[rows]).at(points, threads=threads)
+            alphas[rows], scores[rows] = better, own_scores
         steps += taken
-    free = can_rise & can_fall
-    offset = scores[free].mean() if free.any() else (high + low) / 2 if can_rise.any() else high
-    return Solution(alphas, float(offset), steps, converged=bool(high - low < tolerance))

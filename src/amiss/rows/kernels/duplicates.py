@@ -5,16 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.rows.kernels.runtime import Array, inline, kernel
+from amiss.rows.kernels.splitmix import GOLDEN, scramble
 
 
 @inline
 def _hash(row: Array) -> int:
-    mixed = np.uint64(0)
+    """A sum of scrambled values, each salted with its column. The terms are independent, so the loop vectorises."""
+    summed = np.uint64(0)
     for column in range(len(row)):
         word = np.float64(row[column] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
-        mixed = (mixed ^ word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
-    return int(np.int64(mixed >> np.uint64(1)))
+        summed += scramble(word + np.uint64(column) * GOLDEN)
+    return int(np.int64(summed))
 
 
 @inline

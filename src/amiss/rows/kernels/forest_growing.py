@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from amiss.rows.kernels.cells import Cells, cell
 from amiss.rows.kernels.runtime import Array, inline, kernel
+from amiss.rows.kernels.splitmix import uniform
 
 # Children lie side by side, at `left` and `left + 1` counted from the tree's root. A leaf is its own left child and
 # has an infinite threshold, so a row that reaches it stays there.
@@ -29,14 +31,10 @@ LARGEST = sys.float_info.max
 ROUNDING = 2 * sys.float_info.epsilon  # Values this close, like 0.1 + 0.2 and 0.3, count as one.
 
 
-@inline
-def _uniform(state: Array) -> float:
-    """The next number in [0, 1) from SplitMix64 (Steele, Lea and Flood, 2014), whose state is `state[0]`."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    mixed = state[0]
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float(np.int64((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
+class Scratch(NamedTuple):
+    values: Array  # A node's rows' values in one column.
+    rows: Array  # Two lists of the sampled rows, for even and odd depths: a split copies from one to the other.
+    stack: Array  # Nodes to grow: (index, first row, known constant columns). One for each level that a tree may have.
 
 
 @kernel
@@ -46,7 +44,7 @@ def draw_subsets(states: Array, taken: Array, subsets: Array) -> None:
     for tree in range(len(subsets)):
         for slot in range(count):
             newest = len(taken) - count + slot
-            pick = int(_uniform(states[tree:]) * (newest + 1))
+            pick = int(uniform(states[tree:]) * (newest + 1))
             pick += (newest - pick) * taken[pick]
             taken[pick] = True
             subsets[tree, slot] = pick
@@ -55,11 +53,11 @@ def draw_subsets(states: Array, taken: Array, subsets: Array) -> None:
 
 
 @inline
-def _gather(X: Array, rows: Array, column: int, values: Array) -> tuple[float, float, bool]:
+def _gather(X: Cells, rows: Array, column: int, values: Array) -> tuple[float, float, bool]:
     """Copy the rows' values in one column. Return the least, the greatest, and whether any is missing."""
     low, high, missing = math.inf, -math.inf, False
     for position in range(len(rows)):
-        value = values[position] = X[np.uintp(rows[position]), np.uintp(column)]
+        value = values[position] = cell(X, rows[position], column)
         low = value if value < low else low
         high = value if value > high else high
         missing |= value != value
@@ -68,7 +66,7 @@ def _gather(X: Array, rows: Array, column: int, values: Array) -> tuple[float, f
 
 @inline
 def _draw_split(
-    X: Array, rows: Array, columns: Array, constants: int, state: Array, values: Array, node: Any
+    X: Cells, rows: Array, columns: Array, constants: int, state: Array, values: Array, node: Any
 ) -> tuple[int, bool]:
     """Give the node a random column that varies among its rows, and a random threshold.
 
@@ -76,20 +74,22 @@ def _draw_split(
     number, and whether the chosen column has missing values.
     """
     while constants < len(columns):
-        pick = constants + int(_uniform(state) * (len(columns) - constants))
+        pick = constants + int(uniform(state) * (len(columns) - constants))
         column = columns[pick]
         low, high, missing = _gather(X, rows, column, values)
         if low <= high:
             low, high = min(max(low, -LARGEST), LARGEST), min(max(high, -LARGEST), LARGEST)
             varies = high - low > ROUNDING * abs(low)
             if varies or missing:
-                share = _uniform(state)
+                share = uniform(state)
                 threshold = low * (1 - share) + high * share  # Unlike high - low, this cannot overflow.
                 if not low <= threshold < high:
                     threshold = low
                 node.column, node.threshold = column, threshold if varies else high
                 node.span = high - low if varies else math.inf
-                node.missing_right = missing and _uniform(state) < 0.5
+                node.missing_right = missing and uniform(state) < 0.5
+                for position in range(len(rows) if node.missing_right else 0):  # Left as NaN, they would go left.
+                    values[position] = values[position] if values[position] <= math.inf else math.inf
                 return constants, missing
         columns[pick], columns[constants] = columns[constants], column
         constants += 1
@@ -97,37 +97,39 @@ def _draw_split(
 
 
 @inline
-def goes_right(value: float, node: Any) -> Any:
-    return (value > node.threshold) | ((value != value) & node.missing_right)
+def _partition(rows: Array, values: Array, threshold: float, parted: Array) -> int:
+    """Copy the rows that go left to the front of `parted` and the others to its back, and count the first.
 
-
-@inline
-def _partition(rows: Array, values: Array, node: Any) -> int:
-    """Move the rows that go left to the front and count them, with no branch, since the CPU could not predict it."""
-    left = 0
+    Each row is written to both ends and kept at one, because the CPU could not predict a branch.
+    """
+    front, back = 0, len(rows) - 1
     for position in range(len(rows)):
-        rows[position], rows[np.uintp(left)] = rows[np.uintp(left)], rows[position]
-        left += not goes_right(values[position], node)
-    return left
+        parted[np.uintp(front)] = parted[np.uintp(back)] = rows[position]
+        right = values[position] > threshold
+        front, back = front + 1 - right, back - right
+    return front
 
 
 @inline
 def _grow_tree(
-    X: Array, rows: Array, columns: Array, state: Array, expected: Array, values: Array, stack: Array, nodes: Array
+    X: Cells, sample: Array, columns: Array, state: Array, expected: Array, scratch: Scratch, nodes: Array
 ) -> int:
     """Grow one tree depth first, left before right, and return its number of nodes."""
-    nodes[0].size, nodes[0].depth = len(rows), 0
+    values, rows, stack = scratch
+    for position in range(len(sample)):
+        rows[0, position] = sample[position]
+    nodes[0].size, nodes[0].depth = len(sample), 0
     stack[0, 0] = stack[0, 1] = stack[0, 2] = 0
     count, waiting, depth_limit = 1, 1, len(stack) - 1
     while waiting:
         waiting -= 1
         index, start, constants = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
         node = nodes[index]
-        own, left, missing = rows[start : start + node.size], 0, False
+        own, left, missing = rows[node.depth & 1][start : start + node.size], 0, False
         if node.size > 1 and node.depth < depth_limit:
             constants, missing = _draw_split(X, own, columns, constants, state, values, node)
             if constants < len(columns):
-                left = _partition(own, values, node)
+                left = _partition(own, values, node.threshold, rows[~node.depth & 1][start:])
         if left == 0 or left == node.size:
             node.threshold, node.column, node.left, node.missing_right = math.inf, 0, index, False
             node.length = node.depth + expected[node.size]
@@ -145,24 +147,22 @@ def _grow_tree(
 
 @kernel
 def grow_trees(
-    X: Array,
+    X: Cells,
     samples: Array,
     sizes: Array,
     columns: Array,
     states: Array,
     expected: Array,
-    values: Array,
-    stack: Array,
+    scratch: Scratch,
     nodes: Array,
 ) -> int:
     """Grow a tree on the first `sizes[tree]` rows of each sample, and return the number of nodes written.
 
-    `sizes` then holds each tree's number of nodes. `expected[n]` is the mean depth in a tree of n rows. `values` and
-    `stack` are scratch; the stack has a row for each level that a tree may have.
+    `sizes` then holds each tree's number of nodes. `expected[n]` is the mean depth in a tree of n rows.
     """
     count = 0
     for tree in range(len(samples)):
         rows = samples[tree][: sizes[tree]]
-        sizes[tree] = _grow_tree(X, rows, columns[tree], states[tree:], expected, values, stack, nodes[count:])
+        sizes[tree] = _grow_tree(X, rows, columns[tree], states[tree:], expected, scratch, nodes[count:])
         count += sizes[tree]
     return count

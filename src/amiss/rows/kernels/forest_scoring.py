@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from amiss.rows.kernels.forest_growing import goes_right
+from amiss.rows.kernels.cells import Cells, cell
 from amiss.rows.kernels.runtime import Array, inline, kernel
 from amiss.rows.kernels.vectors import Vector, load, splat, store, where, widen
 
@@ -60,7 +60,7 @@ def write_steps(nodes: Array, roots: Array, slots: Array, centres: Array, steps:
 
 
 @inline
-def _transpose(X: Array, columns: Array, centres: Array, block: Array) -> int:
+def _transpose(X: Cells, start: int, columns: Array, centres: Array, block: Array) -> int:
     """Give each column a row of the block, centred before it is rounded to float32.
 
     NaN fails every comparison and so goes left. If there is any, a second copy of each column holds infinity in its
@@ -68,11 +68,12 @@ def _transpose(X: Array, columns: Array, centres: Array, block: Array) -> int:
     """
     missing = False
     for slot in range(len(columns)):
-        column = np.uintp(columns[slot])
+        column = columns[slot]
         centre = centres[column]
-        for row in range(len(X)):
-            block[slot, row] = X[row, column] - centre
-            missing |= X[row, column] != X[row, column]
+        for row in range(min(BLOCK, X.rows - start)):
+            value = cell(X, start + row, column)
+            block[slot, row] = value - centre
+            missing |= value != value
     if not missing:
         return 0
     for slot in range(len(columns)):
@@ -105,28 +106,29 @@ def _sweep_tree(block: Array, second_copy: int, steps: Array, stack: Array) -> V
 
 @kernel
 def sweep(
-    X: Array, columns: Array, centres: Array, steps: Array, roots: Array, block: Array, stack: Array, sums: Array
+    X: Cells, columns: Array, centres: Array, steps: Array, roots: Array, block: Array, stack: Array, sums: Array
 ) -> None:
     """Add each row's path lengths to `sums`, which is padded to whole blocks. Trees with no split add nothing."""
-    for start in range(0, len(X), BLOCK):
-        second_copy = _transpose(X[start : start + BLOCK], columns, centres, block)
+    for start in range(0, X.rows, BLOCK):
+        second_copy = _transpose(X, start, columns, centres, block)
         for tree in range(len(roots) - 1):
             own = steps[(roots[tree] - tree) // 2 : (roots[tree + 1] - tree - 1) // 2]
             store(sums, start, load(sums, start, BLOCK) + widen(_sweep_tree(block, second_copy, own, stack)))
 
 
 @kernel
-def walk(X: Array, nodes: Array, roots: Array, depth: int, places: Array, sums: Array) -> None:
+def walk(X: Cells, nodes: Array, roots: Array, depth: int, places: Array, sums: Array) -> None:
     """Add each row's path lengths to `sums`. Rows descend a level at a time, so that their memory reads overlap."""
-    for start in range(0, len(X), len(places)):
-        rows = X[start : start + len(places)]
+    for start in range(0, X.rows, len(places)):
+        rows = min(len(places), X.rows - start)
         for tree in range(len(roots) - 1):
             own = nodes[roots[tree] :]
-            for row in range(len(rows)):
+            for row in range(rows):
                 places[row] = 0
             for _ in range(depth):
-                for row in range(len(rows)):
+                for row in range(rows):
                     node = own[places[row]]
-                    places[row] = node.left + goes_right(rows[row, np.uint32(node.column)], node)
-            for row in range(len(rows)):
+                    value = cell(X, start + row, node.column)
+                    places[row] = node.left + ((value > node.threshold) | ((value != value) & node.missing_right))
+            for row in range(rows):
                 sums[start + row] += own[places[row]].length

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,10 +28,10 @@ LEAST_SHARE = 1 / 16  # Of a node's rows on either side of a cut, which keeps th
 
 class Tree(NamedTuple):
     nodes: Array
-    boxes: Array  # Each node's least and greatest value in each column.
+    boxes: Array  # Each node's least values, then its greatest.
     points: Array  # Exact, leaf after leaf, and padded with columns of zeros to whole vectors.
     tiles: Array  # The same points less `centre`, in float32.
-    centre: Array
+    centre: Array  # Padded like the points.
 
 
 @inline
@@ -101,23 +101,29 @@ def split_nodes(X: Array, order: Array, nodes: Array, all_keys: Array, sums: Arr
         node.middle = node.start + left
 
 
+@inline
+def _enclose(box: Array, low: Array, high: Array, first: bool) -> None:
+    """Widen a box to hold another, or if that is the first, start from it."""
+    lows, highs = box[0], box[1]
+    for column in range(len(lows)):
+        lows[column] = low[column] if first else min(lows[column], low[column])
+        highs[column] = high[column] if first else max(highs[column], high[column])
+
+
 @kernel
-def fill_leaves(X: Array, order: Array, leaves: Array, tree: Any) -> None:
+def fill_leaves(X: Array, order: Array, leaves: Array, tree: Tree) -> None:
     """Copy the rows of these leaves into the tree's points and tiles, and measure their boxes."""
     for leaf in leaves:
         node = tree.nodes[leaf]
-        points, tile, box = tree.points[node.start : node.stop], tree.tiles[node.tile], tree.boxes[leaf]
+        points, tile = tree.points[node.start : node.stop], tree.tiles[node.tile]
         for lane in range(len(points)):
-            row = X[order[node.start + lane]]
+            row, point = X[order[node.start + lane]], points[lane]
             for column in range(len(row)):
-                points[lane, column] = row[column]
+                point[column] = row[column]
+            _enclose(tree.boxes[leaf], point, point, lane == 0)
         for column in range(len(tile)):
-            low = high = points[0, column]
             for lane in range(len(points)):
-                value = points[lane, column]
-                tile[column, lane] = value - tree.centre[column]
-                low, high = min(low, value), max(high, value)
-            box[column, 0], box[column, 1] = low, high
+                tile[column, lane] = points[lane, column] - tree.centre[column]
 
 
 @kernel
@@ -125,9 +131,9 @@ def join_boxes(nodes: Array, boxes: Array) -> None:
     """Give each parent the box around its children's, which come after it."""
     for parent in range(len(nodes) - 1, -1, -1):
         left = nodes[parent].left
-        for column in range(boxes.shape[1] if left else 0):
-            boxes[parent, column, 0] = min(boxes[left, column, 0], boxes[left + 1, column, 0])
-            boxes[parent, column, 1] = max(boxes[left, column, 1], boxes[left + 1, column, 1])
+        if left:
+            for child in range(left, left + 2):
+                _enclose(boxes[parent], boxes[child, 0], boxes[child, 1], child == left)
 
 
 @kernel

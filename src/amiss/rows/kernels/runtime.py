@@ -49,9 +49,13 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
 def as_doubles(values: Array) -> Array:
     """A read-only float64 view in row order, copied only if need be: any other form would compile a kernel again."""
-    view = np.require(values, np.float64, "CAE").view()
+    view = np.require(values, np.float64, ["C", "A", "E"]).view()
     view.flags.writeable = False
     return view
 
@@ -68,6 +72,11 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return max(1, cores)
     return max(1, int(n_jobs if n_jobs > 0 else cores + 1 + n_jobs))
+
+
+def share_out(count: int, threads: int) -> int:
+    """A step that gives each thread several runs, which evens out their costs, or a lone thread just one."""
+    return count if threads == 1 else -(-count // (8 * threads))
 
 
 def in_parallel(task: Callable[[int, int], T], count: int, *, step: int, threads: int) -> list[T]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from amiss.rows.kernels.rbf import Series, fill_similarities
+from amiss.rows.kernels.rbf import Bell, fill_similarities
 from amiss.rows.kernels.runtime import Array, inline, kernel
 from amiss.rows.kernels.vectors import (
     Vector,
@@ -30,6 +30,7 @@ LEAST_CURVATURE = 1e-12  # Stands in for 0 between equal points.
 
 
 class Problem(NamedTuple):
+    bell: Bell
     points: Array
     tiles: Array  # The same points.
     limits: Array
@@ -40,12 +41,12 @@ class Problem(NamedTuple):
 
 
 @inline
-def _cached_row(problem: Problem, point: int, series: Series) -> int:
+def _cached_row(problem: Problem, point: int) -> int:
     slots = problem.slots
     if slots[point] < 0:
         slots[point] = slots[-1]
         slots[-1] += 1
-        fill_similarities(problem.tiles, problem.points[point], series, problem.cache[slots[point]])
+        fill_similarities(problem.tiles, problem.points[point], problem.bell, problem.cache[slots[point]])
     return int(slots[point])
 
 
@@ -93,17 +94,17 @@ def _move_alpha(problem: Problem, rising: int, falling: int, similarity: float) 
 
 
 @kernel
-def improve(problem: Problem, series: Series, tolerance: float, most_steps: int) -> int:
+def improve(problem: Problem, tolerance: float, most_steps: int) -> int:
     """Move alpha between pairs until no two scores are out of order by the tolerance. Return the steps taken."""
     for step in range(most_steps):
         rising = _lowest_that_can_rise(problem)
         if rising < 0:
             return step
-        gained = problem.cache[_cached_row(problem, rising, series)]
+        gained = problem.cache[_cached_row(problem, rising)]
         falling, gap = _best_to_fall(problem, problem.scores[rising], gained)
         if gap < tolerance:
             return step
-        lost = problem.cache[_cached_row(problem, falling, series)]
+        lost = problem.cache[_cached_row(problem, falling)]
         amount = _move_alpha(problem, rising, falling, gained[falling])
         for start in range(0, len(problem.scores), LANES):
             change = widen(load(gained, start, LANES)) - widen(load(lost, start, LANES))

@@ -66,6 +66,12 @@ class _Call:
         whole = isinstance(left.type.element, ir.IntType)
         return (self.builder.icmp_signed if whole else self.builder.fcmp_ordered)(symbol, left, right)
 
+    def llvm(self, name: str, *values: Any) -> Any:
+        """Call one of LLVM's functions from vectors of floats to another such vector."""
+        shape = ir.FunctionType(values[0].type, [value.type for value in values])
+        name = f"llvm.{name}.v{self.result.lanes}f{self.result.dtype.bitwidth}"
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, shape, name), values)
+
     def choose(self, symbol: str, left: Any, right: Any) -> Any:
         return self.builder.select(self.compare(symbol, left, right), left, right)
 
@@ -142,14 +148,12 @@ def maximum(_: Any, vector: Any, other: Any) -> Any:
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, in one instruction where the CPU has it."""
     vector = _first_vector(a, b, c)
+    return _gives(vector(a, b, c), lambda call: call.llvm("fmuladd", *(call.vector(at, vector) for at in range(3))))
 
-    def write(call: _Call) -> Any:
-        values = [call.vector(position, vector) for position in range(3)]
-        shape = ir.FunctionType(values[0].type, [values[0].type] * 3)
-        name = f"llvm.fmuladd.v{vector.lanes}f{vector.dtype.bitwidth}"
-        return call.builder.call(cgutils.get_or_insert_function(call.builder.module, shape, name), values)
 
-    return _gives(vector(a, b, c), write)
+@_operation
+def square_root(_: Any, vector: Any) -> Any:
+    return _gives(vector(vector), lambda call: call.llvm("sqrt", call.values[0]))
 
 
 @_operation
@@ -178,10 +182,17 @@ def split_exponent(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def shift_in(_: Any, previous: Any, vector: Any) -> Any:
-    """Move each lane up by one, and fill the first from the last lane of `previous`."""
+def shift_up(_: Any, vector: Any) -> Any:
+    """Move each lane up by one, and put 0 in the first."""
     lanes = range(vector.lanes - 1, 2 * vector.lanes - 1)
-    return _gives(vector(previous, vector), lambda call: call.shuffle(call.values[0], call.values[1], lanes))
+    return _gives(vector(vector), lambda call: call.shuffle(call.values[0].type(None), call.values[0], lanes))
+
+
+@_operation
+def last(_: Any, vector: Any) -> Any:
+    """The last lane."""
+    lane = _LANE(vector.lanes - 1)
+    return _gives(vector.dtype(vector), lambda call: call.builder.extract_element(call.values[0], lane))
 
 
 @_operation

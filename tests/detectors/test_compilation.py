@@ -1,0 +1,65 @@
+"""The kernels on a CPU without special instructions, from a folder that cannot be written to."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import amiss
+
+SCORE = """
+import pickle, sys
+jobs = pickle.load(sys.stdin.buffer)
+pickle.dump([detector.fit(X).score_samples(X + 0.1) for detector, X in jobs], sys.stdout.buffer)
+"""
+COUNT_CACHE_HITS = """
+import amiss
+from amiss.rows.kernels.forest_growing import grow_trees
+assert amiss.IsolationForest().fit([[1.0], [2.0]]).offset_ == -0.5
+print(sum(grow_trees.stats.cache_hits.values()))
+"""
+
+
+@pytest.fixture
+def run_installed(tmp_path):
+    """Run a script on a copy of the package. Root ignores write bits, so files stand where folders would be made."""
+    package = shutil.copytree(Path(amiss.__file__).parent, tmp_path / "amiss", ignore=lambda *_: ["__pycache__"])
+    (package / "rows" / "kernels" / "__pycache__").touch()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("NUMBA_", "XDG_"))}
+    environment |= {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home"), "NUMBA_CPU_NAME": "generic"}
+
+    def run(script, stdin=b""):
+        done = subprocess.run([sys.executable, "-c", script], input=stdin, env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout
+
+    return run
+
+
+def test_a_generic_cpu_gives_the_same_scores_and_its_code_is_kept(run_installed, clusters, random):
+    X = clusters(2500, 5)
+    jobs = [
+        (amiss.IsolationForest(random_state=0), np.where(random.random(X.shape) < 0.05, np.nan, X)),
+        (amiss.IsolationForest(random_state=0), clusters(100, 2000)),
+        (amiss.LocalOutlierFactor(40, novelty=True), X),
+        (amiss.LocalOutlierFactor(novelty=True), clusters(50, 600)),
+        (amiss.OneClassSVM(nu=0.1), X),
+        (amiss.OneClassSVM(nu=0.1, tol=1e-8), X),
+    ]
+    generic = pickle.loads(run_installed(SCORE, pickle.dumps(jobs)))
+    for (detector, rows), scores in zip(jobs, generic, strict=True):
+        tolerance = 2 * getattr(detector, "tol", 1e-12)
+        assert_allclose(scores, detector.fit(rows).score_samples(rows + 0.1), rtol=1e-12, atol=tolerance)
+    assert int(run_installed(COUNT_CACHE_HITS)) == 1
+
+
+def test_it_works_with_nowhere_to_keep_its_code(run_installed, tmp_path):
+    (tmp_path / "home").touch()
+    assert int(run_installed(COUNT_CACHE_HITS)) == 0
+    assert not list(tmp_path.rglob("*.nbi"))
