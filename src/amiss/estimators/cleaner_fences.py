@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -17,6 +16,8 @@ from amiss.findings import Column, Finding, Kind
 from amiss.tally import Floats
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
+# Low and high, or None for a column that has no spread to judge by.
+Fences: TypeAlias = tuple[float, float] | None
 
 RULES = ("iqr", "zscore", "hampel", "modified_zscore", "adjusted_boxplot")
 # The size of a flag, a code or an identifier means nothing.
@@ -29,13 +30,13 @@ def check_rule(rule: Rule) -> None:
         raise unknown("rule", rule, RULES)
 
 
-def textbook_fences(numbers: Floats, rule: Rule) -> tuple[float, float]:
+def textbook_fences(numbers: Floats, rule: Rule) -> Fences:
     """A rule's limits. They come from the values, since a long column's tally would only approximate them."""
     fence = (rule if callable(rule) else getattr(rules, str(rule)))(numbers)
-    return (float(fence.lower), float(fence.upper)) if fence.lower < fence.upper else (-math.inf, math.inf)
+    return (float(fence.lower), float(fence.upper)) if fence.lower < fence.upper else None
 
 
-def audit_fences(column: Column, findings: Sequence[Finding]) -> tuple[float, float]:
+def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     """The limits past which the audit would warn of a new value, drawn inside the values that it did warn of."""
     warned = [
         cells
@@ -48,7 +49,7 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> tuple[float, fl
     far = matches(pl.DataFrame({column.name: body.values}), warned) if warned else np.zeros(len(body), dtype=bool)
     ordinary = body.take(~far & np.isfinite(body.x))
     if len(ordinary) < 2:
-        return -math.inf, math.inf
+        return None
     low, high = limits(ordinary, body.n)
     least, most = ordinary.x[[0, -1]]
     below, above = body.x[body.x < least].max(initial=-np.inf), body.x[body.x > most].min(initial=np.inf)

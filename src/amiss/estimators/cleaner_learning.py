@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from amiss.auditing import audit_source
@@ -17,20 +16,33 @@ from amiss.engines import open_source
 from amiss.engines.counting import each
 from amiss.engines.plain import plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
-from amiss.estimators.cleaner_fences import EXTREME_KINDS, FENCED_ROLES, Rule, audit_fences, textbook_fences
-from amiss.estimators.cleaner_steps import Cleaning, Indicator, Patch, floats, lists_values
+from amiss.estimators.cleaner_fences import EXTREME_KINDS, FENCED_ROLES, Fences, Rule, audit_fences, textbook_fences
+from amiss.estimators.cleaner_steps import Cleaning, Followed, Indicator, floats, lists_values
 from amiss.files import type_frame
-from amiss.findings import Cells, Column, Kind, Outcome
+from amiss.files.formats import named
+from amiss.findings import Cells, Column, Finding, Kind, Outcome
+from amiss.rules.sample import Sample
 from amiss.table import Reading, Table, word_column
-from amiss.tally import Value
+from amiss.tally import Floats, Value
 from amiss.treatment import Entry, Plan, propose_entries
 from amiss.treatment.binding import bind
 from amiss.wording import spell
 
 # Up to this many values of one entry, such as the codes 97, 98 and 99, get an indicator each. More share one.
 MOST_INDICATORS = 8
+# A reading past a limit, such as "<0.01" or "90+". A column has few limits, and each costs a test.
+_CENSORED, MOST_LIMITS = r"^(?:[<>≤≥]=?\s*(.+)|(.+?)\s*\+)$", 100
 # Integers past this would lose digits as floats.
 EXACT_IN_FLOAT = 2**53
+
+
+class _Measured(NamedTuple):
+    """A column of numbers: its fill, its fences, and whether they blank any training row."""
+
+    name: str
+    fill: float | None
+    fences: Fences
+    blanked: bool
 
 
 def learn(
@@ -44,43 +56,49 @@ def learn(
     numbers = frozenset(name for name in table.columns if name not in categorical and _fits_floats(typed[name]))
     kinds = EXTREME_KINDS if extremes != "keep" and rule is None else frozenset()
 
-    outcome = _audit(table, {"placeholder", *kinds}) if plan is None else None
-    if plan is not None:
-        decided = _decisions(plan, table)
-    elif outcome is not None:
+    if plan is None:
+        outcome = _audit(table, {"placeholder", *kinds})
         decided = [entry for entry in propose_entries(outcome.findings) if entry.action == "blank"]
-    entries = tuple(part for entry in [*decided, *_word_entries(typed, numbers, decided)] for part in _split(entry))
+    else:
+        decided = _decisions(plan, table)
+    words = _word_entries(typed, numbers, decided, table.reading)
+    entries = tuple(part for entry in [*decided, *words] for part in _split(entry))
     cleaning = Cleaning(
         dtypes={name: typed[name].dtype for name in table.columns},
         numbers=numbers,
         reading=table.reading,
         entries=entries,
         indicators=tuple(_indicators(entries, table.columns)),
+        blank_extremes=extremes == "blank",
     )
+    followed = cleaning.follow(frame)
 
-    left = {name: typed[name] for name in table.columns}
-    for position, new in cleaning.apply(frame)[0].items():
-        name = table.columns[position]
-        left[name] = typed[name].filter(~new.rows) if isinstance(new, Patch) else pl.Series(name, new, nan_to_null=True)
-    if outcome is None:
-        outcome = _audit(pl.DataFrame([left[name] for name in table.columns if name in numbers]), set(kinds))
-    audited = {column.name: column for column in outcome.columns}
+    def left(name: str) -> Floats:
+        return floats(typed[name]) if name not in followed else followed[name].without_blanked()
 
-    fences = (
-        {} if extremes == "keep" else _fences(left, [audited[name] for name in left if name in numbers], outcome, rule)
+    if plan is not None:
+        outcome = _audit(pl.DataFrame({name: left(name) for name in table.columns if name in numbers}), set(kinds))
+    findings: dict[str, list[Finding]] = defaultdict(list)
+    for finding in outcome.findings:
+        findings[finding.column].append(finding)
+
+    def measure(column: Column) -> _Measured:
+        values, fences = left(column.name), None
+        if extremes != "keep" and column.role in FENCED_ROLES:
+            fences = audit_fences(column, findings[column.name]) if rule is None else textbook_fences(values, rule)
+        blanks = fences is not None and extremes == "blank"
+        middle = _median(column, values, exact=blanks or column.name in followed) if fill == "median" else fill
+        return _Measured(column.name, middle, fences, blanks and _passes(values, fences))
+
+    measured = each(measure, [column for column in outcome.columns if column.name in numbers], rows=len(frame))
+    fills = {one.name: float(one.fill) for one in measured if one.fill is not None}
+    others = {name: _typical(column) for name, column in followed.items() if name not in numbers and fill is not None}
+    return replace(
+        cleaning,
+        fills={name: value for name, value in (fills | others).items() if value is not None},
+        fences={one.name: one.fences for one in measured if one.fences},
+        indicators=(*cleaning.indicators, *(Indicator(one.name, "was_extreme") for one in measured if one.blanked)),
     )
-    treated = {entry.column for entry in entries} | (set(fences) if extremes == "blank" else set())
-    fills = {
-        name: value
-        for name, column in left.items()
-        if fill is not None and (name in numbers or name in treated)
-        if (value := _fill(column, audited[name] if name in numbers else None, fill, exact=name in treated)) is not None
-    }
-    indicators = cleaning.indicators
-    if extremes == "blank":
-        outside = [name for name, fence in fences.items() if _passes(floats(left[name]), *fence)]
-        indicators += tuple(Indicator(name, "was_extreme") for name in outside)
-    return replace(cleaning, fills=fills, fences=fences, blank_extremes=extremes == "blank", indicators=indicators)
 
 
 def _audit(table: Table | pl.DataFrame, kinds: set[Kind]) -> Outcome:
@@ -113,8 +131,10 @@ def _decisions(plan: Plan, table: Table) -> list[Entry]:
     return [replace(entry, action="blank") if entry.action == "drop" else entry for entry in bind(entries, types)]
 
 
-def _word_entries(typed: Mapping[str, pl.Series], numbers: frozenset[str], decided: Sequence[Entry]) -> Iterator[Entry]:
-    """A column of numbers cannot keep a word, so those that no entry removes are blanked too."""
+def _word_entries(
+    typed: Mapping[str, pl.Series], numbers: frozenset[str], decided: Sequence[Entry], reading: Reading
+) -> Iterator[Entry]:
+    """A column of numbers cannot keep a word. One such as "<0.01" becomes its limit, and any other is blanked."""
     removed = {
         (entry.column, value)
         for entry in decided
@@ -122,10 +142,19 @@ def _word_entries(typed: Mapping[str, pl.Series], numbers: frozenset[str], decid
         for cells in entry.cells
         for value in cells.values
     }
-    for name in typed:
-        words = typed[word_column(name)].drop_nulls().unique() if name in numbers and word_column(name) in typed else []
-        if rest := tuple(sorted(word for word in words if (name, word) not in removed)):
-            yield Entry(column=name, cells=(Cells(name, rest),), action="blank", reason="not a number")
+    for name in [name for name in typed if name in numbers and word_column(name) in typed]:
+        words = typed[word_column(name)].alias("word").drop_nulls().unique().sort()
+        inner = words.str.replace(_CENSORED, "${1}${2}").set(~words.str.contains(_CENSORED), None)
+        limits = dict(zip(words, named(reading.formats[name]).read(inner), strict=True))
+        rest = [word for word in words if (name, word) not in removed]
+        censored = tuple(word for word in rest if limits[word] is not None)[:MOST_LIMITS]
+        if censored:
+            yield Entry(column=name, cells=(Cells(name, censored),), action="flag", reason="past a limit")
+        for word in censored:
+            cells = (Cells(name, (word,)),)
+            yield Entry(column=name, cells=cells, action="replace", to=limits[word], reason="past a limit")
+        if unreadable := tuple(word for word in rest if word not in censored):
+            yield Entry(column=name, cells=(Cells(name, unreadable),), action="blank", reason="not a number")
 
 
 def _split(entry: Entry) -> list[Entry]:
@@ -155,37 +184,24 @@ def _indicators(entries: Sequence[Entry], names: Sequence[str]) -> list[Indicato
     return sorted(found, key=lambda indicator: order[indicator.column])
 
 
-def _fences(
-    left: Mapping[str, pl.Series], columns: Sequence[Column], outcome: Outcome, rule: Rule
-) -> dict[str, tuple[float, float]]:
-    fenced = [column for column in columns if column.role in FENCED_ROLES]
-    if rule is None:
-        findings = {column.name: [] for column in outcome.columns}  # type: ignore[var-annotated]
-        for finding in outcome.findings:
-            findings[finding.column].append(finding)
-        found = [audit_fences(column, findings[column.name]) for column in fenced]
-    else:
-        found = each(lambda column: textbook_fences(floats(left[column.name]), rule), fenced, rows=outcome.rows)
-    return {column.name: fence for column, fence in zip(fenced, found, strict=True) if fence != (-math.inf, math.inf)}
+def _passes(numbers: Floats, fences: Fences) -> bool:
+    return fences is not None and bool(((numbers < fences[0]) | (numbers > fences[1])).any())
 
 
-def _passes(numbers: Any, low: float, high: float) -> bool:
-    return bool(((numbers < low) | (numbers > high)).any())
+def _median(column: Column, numbers: Floats, *, exact: bool) -> float:
+    """The median of the finite numbers, or 0 if there are none."""
+    if not exact:  # it is needed only if a word turns up later, so the tally's is near enough
+        return column.body.median if column.body.n else 0.0
+    sample = Sample.of(numbers)
+    middle = (sample.n - 1) / 2 if column.role in FENCED_ROLES else (sample.n - 1) // 2  # between two codes is no code
+    return sample.restore(sample.at(middle)[0]) if sample.n else 0.0
 
 
-def _fill(column: pl.Series, audited: Column | None, fill: Any, *, exact: bool) -> Any:
-    """What stands in for a blanked cell. Only a column of floats is `audited`."""
-    if audited is not None:
-        if fill != "median":
-            return float(fill)
-        if not exact:  # it is only needed if a word turns up later, so the tally's median is close enough
-            return audited.body.median if audited.body.n else 0.0
-        column = column.filter(column.is_finite())
-        if audited.role in FENCED_ROLES or column.is_empty():
-            return float(np.median(column.to_numpy())) if len(column) else 0.0
-    present = column.drop_nulls()
+def _typical(followed: Followed) -> Any:
+    """The middle date or code, or the commonest text, among the cells that were not blanked."""
+    present = followed.values.drop_nulls()
     if present.is_empty():
         return None
     if present.dtype.is_numeric() or present.dtype.is_temporal():
-        return present.sort()[(len(present) - 1) // 2]  # halfway between two codes or dates may be neither
+        return present.sort()[(len(present) - 1) // 2]
     return present.mode().cast(pl.Boolean if present.dtype == pl.Boolean else pl.String).min()

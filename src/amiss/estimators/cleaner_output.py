@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.engines import like, to_polars
+from amiss.engines.counting import each
 from amiss.engines.frames import is_from
 from amiss.estimators.cleaner_steps import Patch
 
@@ -46,7 +47,9 @@ def _array(X: NDArray[Any], replaced: Replaced, added: Added) -> NDArray[Any]:
             columns[position][new.rows] = new.values.to_numpy()
         else:
             columns[position] = new
-    return np.array(columns).T
+    built = np.empty((len(columns), len(X)), dtype=np.result_type(*{column.dtype for column in columns}))
+    each(lambda position: np.copyto(built[position], columns[position]), range(len(columns)), rows=len(X))
+    return built.T
 
 
 def _polars(frame: pl.DataFrame, replaced: Replaced, added: Added, names: list[str]) -> pl.DataFrame:

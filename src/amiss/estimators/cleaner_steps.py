@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.engines import open_typed
+from amiss.engines.counting import each
 from amiss.engines.typed import Typed
 from amiss.errors import AmissError
 from amiss.files.formats import spell
@@ -40,15 +41,29 @@ class Indicator(NamedTuple):
     entry: int | None = None
 
 
-@dataclass
-class _Followed:
-    """A batch after the entries, before any filling or fencing. A blanked number is NaN."""
+@dataclass(frozen=True)
+class Followed:
+    """One column after the entries, before any filling or fencing.
 
-    values: dict[str, Any] = field(default_factory=dict)
-    changed: dict[str, Mask] = field(default_factory=dict)
-    blanked: dict[str, Mask] = field(default_factory=dict)
-    spared: dict[str, Mask] = field(default_factory=dict)
-    marked: dict[int, Mask] = field(default_factory=dict)
+    Attributes
+    ----------
+    values
+        Floats for a column of numbers, and otherwise a Series. What they hold where `blanked` means nothing.
+    changed, spared
+        The cells that an entry altered, and those that one protects.
+    marked
+        The cells of each entry that blanks or flags, by its position.
+    """
+
+    values: Any
+    blanked: Mask | None = None
+    changed: Mask | None = None
+    spared: Mask | None = None
+    marked: Mapping[int, Mask] = field(default_factory=dict)
+
+    def without_blanked(self) -> NDArray[Any]:
+        """A column's numbers, with NaN for those blanked."""
+        return np.asarray(self.values if self.blanked is None else np.where(self.blanked, np.nan, self.values))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -87,38 +102,38 @@ class Cleaning:
 
     def apply(self, frame: pl.DataFrame) -> tuple[dict[int, NDArray[Any] | Patch], list[NDArray[np.int8]]]:
         """The columns that change, by position, and the indicators."""
-        columns = dict(zip(self.dtypes, frame.get_columns(), strict=True))
-        followed = self._follow(columns)
-        replaced: dict[int, NDArray[Any] | Patch] = {}
+        columns, followed = dict(zip(self.dtypes, frame.get_columns(), strict=True)), self.follow(frame)
         extreme: dict[str, Mask] = {}
-        for position, (name, column) in enumerate(columns.items()):
-            if name in self.numbers and (name in followed.values or name in self.fences):
-                numbers = followed.values[name] if name in followed.values else floats(column)
-                replaced[position], extreme[name] = self._finish(name, numbers, followed)
-            elif name in followed.values:
-                replaced[position] = self._patch(name, column, followed)
-        marks = [extreme[name] if entry is None else followed.marked[entry] for name, _, entry in self.indicators]
+
+        def finish(name: str) -> NDArray[Any] | Patch:
+            if name not in self.numbers:
+                return self._patch(name, columns[name], followed[name])
+            numbers, extreme[name] = self._fence_and_fill(name, followed.get(name) or Followed(floats(columns[name])))
+            return numbers
+
+        treated = {position: name for position, name in enumerate(columns) if name in followed or name in self.fences}
+        replaced = dict(zip(treated, each(finish, list(treated.values()), rows=len(frame)), strict=True))
+        marks = [extreme[name] if entry is None else followed[name].marked[entry] for name, _, entry in self.indicators]
         return replaced, [mark.astype(np.int8) for mark in marks]
 
-    def _finish(self, name: str, numbers: NDArray[Any], followed: _Followed) -> tuple[NDArray[Any], Any]:
-        """Fence and fill a column of numbers, and say which were blanked as extremes."""
-        low, high = self.fences.get(name, (-math.inf, math.inf))
-        blanked, spared, extreme = followed.blanked.get(name), followed.spared.get(name), None
-        if self.blank_extremes and name in self.fences:
-            extreme = ((numbers < low) | (numbers > high)) & (True if spared is None else ~spared)
-            blanked = extreme if blanked is None else blanked | extreme
-            finished = numbers.copy()
-        else:
-            finished = numbers.clip(low, high)
-            if spared is not None:
-                finished[spared] = numbers[spared]
-        if blanked is not None:
-            finished[blanked] = self.fills.get(name, np.nan)
+    def _fence_and_fill(self, name: str, followed: Followed) -> tuple[NDArray[Any], Any]:
+        """The finished numbers, and which of them were blanked as extremes."""
+        numbers, (low, high) = followed.values, self.fences.get(name, (-math.inf, math.inf))
+        finished, fill, extreme = numbers.clip(low, high), self.fills.get(name, np.nan), None
+        if followed.spared is not None:
+            np.copyto(finished, numbers, where=followed.spared)
+        if self.blank_extremes:
+            extreme = (finished < numbers) | (finished > numbers)
+            if followed.blanked is not None:
+                extreme &= ~followed.blanked
+            finished[extreme] = fill
+        if followed.blanked is not None:
+            finished[followed.blanked] = fill
         return finished, extreme
 
-    def _patch(self, name: str, column: pl.Series, followed: _Followed) -> Patch:
-        rows = followed.changed[name]
-        values = followed.values[name].filter(rows).alias("value")
+    def _patch(self, name: str, column: pl.Series, followed: Followed) -> Patch:
+        rows = np.zeros(len(column), dtype=bool) if followed.changed is None else followed.changed
+        values = followed.values.filter(rows).alias("value")
         values = values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
         if name in self.fills:
             fill = pl.Series([self.fills[name]])
@@ -150,70 +165,73 @@ class Cleaning:
             and all(entry.action == "blank" and lists_values(entry) for entry in entries.values())
         }
 
-    def _follow(self, columns: Mapping[str, pl.Series]) -> _Followed:
-        """Carry out the entries. The usual kind takes one comparison, which matters when serving a single row."""
-        followed, others = _Followed(), []
-        for name, column in columns.items():
-            numeric = name in self.numbers and column.dtype.is_numeric()
-            if numeric and name in self._codes:
-                numbers = floats(column)
-                with np.errstate(over="ignore"):  # a code too large for float32
-                    codes = {at: np.array(codes, dtype=numbers.dtype) for at, codes in self._codes[name].items()}
-                marked = {position: np.isin(numbers, listed) for position, listed in codes.items()}
-                followed.marked |= marked
-                followed.blanked[name] = np.logical_or.reduce(list(marked.values()))
-                followed.values[name] = np.where(followed.blanked[name], np.nan, numbers)
-            elif name in self._entries_of or (name in self.numbers and not numeric):
-                others.append(name)
-        if others:
-            self._follow_plan(others, columns, followed)
+    def follow(self, frame: pl.DataFrame) -> dict[str, Followed]:
+        """Carry out the entries, and read the numbers that arrive as text."""
+        columns = dict(zip(self.dtypes, frame.get_columns(), strict=True))
+        unread = {name for name in self.numbers if not columns[name].dtype.is_numeric()}
+        coded = {name: self._follow_codes(name, floats(columns[name])) for name in self._codes if name not in unread}
+        others = [name for name in columns if name in unread or (name in self._entries_of and name not in coded)]
+        return coded | (self._follow_plan(others, columns) if others else {})
+
+    def _follow_codes(self, name: str, numbers: NDArray[Any]) -> Followed:
+        """The usual entry takes one comparison. Sparing it a query matters when serving a single row."""
+        with np.errstate(over="ignore"):  # a code too large for float32
+            listed = {position: np.array(codes, dtype=numbers.dtype) for position, codes in self._codes[name].items()}
+        marked = {position: np.isin(numbers, codes) for position, codes in listed.items()}
+        return Followed(numbers, reduce(np.logical_or, marked.values()), marked=marked)
+
+    def _follow_plan(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
+        """Treat these columns in one query, with the expressions that `Plan.apply` uses."""
+        entries = [entry for name in names for entry in self._entries_of.get(name, {}).values()]
+        typed = self._typed([*names, *(name for entry in entries for name in entry.columns)], columns)
+        treatment = Treatment(Plan(entries=tuple(entries)), typed)
+        wanted = {name: self._expressions(name, treatment) for name in names}
+        expressions = [expression for own in wanted.values() for expression in own.values()]
+        query = treatment.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
+        answers, followed = iter(query.to_native().collect()), {}
+        for name, own in wanted.items():
+            found = {key: next(answers) for key in own}
+            values = found.pop("values")
+            masks = {key: column.to_numpy() for key, column in found.items() if isinstance(key, str)}
+            marked = {key: column.to_numpy() for key, column in found.items() if isinstance(key, int)}
+            followed[name] = Followed(floats(values) if name in self.numbers else values, **masks, marked=marked)
         return followed
 
-    def _follow_plan(self, names: Sequence[str], columns: Mapping[str, pl.Series], followed: _Followed) -> None:
-        """Treat these columns with the expressions that `Plan.apply` uses."""
-        entries = {at: entry for name in names for at, entry in self._entries_of.get(name, {}).items()}
-        typed = self._typed([*names, *(name for entry in entries.values() for name in entry.columns)], columns)
-        treatment = Treatment(Plan(entries=tuple(entries.values())), typed)
-        wanted: list[tuple[dict[Any, Any], Any, nw.Expr]] = []
-        for name in names:
-            own = self._entries_of.get(name, {})
-            value = treatment.value(name) if name in treatment.touched else typed.col(name)
-            gone = value.is_null()
-            wanted.append((followed.values, name, value))
-            wanted.append((followed.blanked, name, gone & typed.matches([Cells(name)])))
-            if name not in self.numbers:
-                changed = treatment.changed(name) if name in treatment.touched else gone & ~gone
-                wanted.append((followed.changed, name, changed))
-            kept = [cells for entry in own.values() if entry.protects for cells in entry.cells]
-            if kept:
-                wanted.append((followed.spared, name, typed.matches(kept)))
-            for position, entry in own.items():
-                if entry.action == "blank":
-                    wanted.append((followed.marked, position, typed.matches(entry.cells) & gone))
-                elif entry.action == "flag":
-                    held = typed.matches(entry.cells)
-                    wanted.append((followed.marked, position, held & ~typed.matches(kept) if kept else held))
-        found = treatment.frame.select(expression.alias(str(at)) for at, (*_, expression) in enumerate(wanted))
-        for (store, key, _), column in zip(wanted, found.to_native().collect(), strict=True):
-            if store is not followed.values:
-                store[key] = column.to_numpy()
-            else:
-                store[key] = floats(column) if key in self.numbers else column
+    def _expressions(self, name: str, treatment: Treatment) -> dict[str | int, nw.Expr]:
+        """The fields of a column's `Followed` by their names, and its marks by their entries' positions."""
+        typed, entries, touched = treatment.typed, self._entries_of.get(name, {}), name in treatment.touched
+        values = treatment.value(name) if touched else typed.col(name)
+        wanted: dict[str | int, nw.Expr] = {
+            "values": values,
+            "blanked": values.is_null() & typed.matches([Cells(name)]),
+        }
+        if touched and name not in self.numbers:
+            wanted["changed"] = treatment.changed(name)
+        if kept := [cells for entry in entries.values() if entry.protects for cells in entry.cells]:
+            wanted["spared"] = typed.matches(kept)
+        for position, entry in entries.items():
+            if entry.action == "blank":
+                wanted[position] = typed.matches(entry.cells) & values.is_null()
+            elif entry.action == "flag":
+                wanted[position] = (
+                    typed.matches(entry.cells) & ~wanted["spared"] if kept else typed.matches(entry.cells)
+                )
+        return wanted
 
     def _typed(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> Typed:
         """These columns with their text read as it was in training, however few rows they have."""
         conformed, formats = [], {}
         for name in dict.fromkeys(names):
-            column, dtype = columns[name].alias(name), self.dtypes[name]
+            column, dtype = columns[name].alias("value"), self.dtypes[name]
             if column.dtype != dtype and not (column.fill_nan(None) if column.dtype.is_float() else column).count():
-                column = pl.Series(name, [None] * len(column), dtype=dtype)
+                column = pl.Series([None] * len(column), dtype=dtype)
             elif name in self.numbers and not column.dtype.is_numeric():
                 if column.dtype.is_temporal() or column.dtype.is_nested() or column.dtype == pl.Object:
                     raise AmissError(f"column {name!r} held numbers in fit, and now holds {column.dtype} values")
                 column = column.cast(pl.Float64 if column.dtype == pl.Boolean else pl.String)
             if form := self.reading.formats.get(name, "number" if name in self.numbers else None):
                 formats[name] = form
-            conformed.append(column)
+            conformed.append(column.alias(name))
         return open_typed(pl.DataFrame(conformed), reading=replace(self.reading, formats=formats))
 
 

@@ -88,7 +88,7 @@ def robust_twin(model: Any) -> tuple[Any, str] | None:
         twin = robust_twin(model[-1])
         return twin and (Pipeline([*model.steps[:-1], (model.steps[-1][0], twin[0])]), twin[1])
     if isinstance(model, _LEAST_SQUARES):
-        scaled = make_pipeline(StandardScaler(with_mean=False), linear_model.HuberRegressor(tol=1e-3))
+        scaled = make_pipeline(StandardScaler(with_mean=False), linear_model.HuberRegressor(max_iter=300, tol=1e-3))
         return scaled, "HuberRegressor()"
     if isinstance(model, _BOOSTED):
         return clone(model).set_params(loss="absolute_error"), 'loss="absolute_error"'

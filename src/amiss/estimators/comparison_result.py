@@ -11,7 +11,7 @@ import polars as pl
 
 from amiss.estimators.comparison_evidence import CONFIDENCE
 from amiss.views.terminal import plain
-from amiss.wording import counted, figure, listed
+from amiss.wording import counted, listed
 
 Verdict: TypeAlias = Literal[
     "baseline", "helps", "gain too small", "no clear change", "hurts", "biases the total", "nothing to treat"
@@ -115,7 +115,7 @@ class Comparison:
         if best.treatment == "keep":
             lines = ["No treatment helps: keep the data as it is."]
         else:
-            move = f"from {figure(self['keep'].score)} to {figure(best.score)}"
+            move = f"from {self._score(self['keep'].score)} to {self._score(best.score)}"
             lines = [
                 _wrap(f"Recommended: {best.treatment}. It takes {self.metric} {move}."),
                 _wrap(best.recipe, "help: "),
@@ -135,7 +135,7 @@ class Comparison:
         for trial in self.trials:
             differs = trial.verdict not in ("baseline", "nothing to treat")
             change, low, high = (self._change(value) for value in (trial.difference, trial.low, trial.high))
-            rows.append((trial.treatment, figure(trial.score), change * differs, f"{low} to {high}" * differs))
+            rows.append((trial.treatment, self._score(trial.score), change * differs, f"{low} to {high}" * differs))
             ends.append((_ratio(trial.total), trial.verdict))
         cells = [(*row, *end) for row, end in zip(rows, ends, strict=True)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -145,6 +145,13 @@ class Comparison:
             ).rstrip()
             for row in cells
         ]
+
+    def _score(self, score: float) -> str:
+        """Give all scores the decimals that show four digits of the best, so that they line up."""
+        least = min(abs(trial.score) for trial in self.trials)
+        decimals = max(3 - math.floor(math.log10(least)), 0) if least else 4
+        text = f"{score:,.{decimals}f}"
+        return text if len(text) <= 13 else f"{score:.3e}"
 
     def _change(self, difference: float) -> str:
         """An error changes by a share of itself; any other score, which may be near 0, by plain points."""
