@@ -64,11 +64,15 @@ def survey(source: Source, column: str) -> Survey:
         notes.append(f"skipped {counted(sum(tally.words.values()), 'cell')} holding text: {words}")
     tests: dict[str, Verdict[Any]] = {}
     limits: dict[str, Fence] = {}
-    values, flags, repeats = tally.values, {}, None
+    values, flags, repeats, listing = tally.values, {}, None, _LISTED_VALUES
     if tally.n and len(summary.held) < summary.rows:
         limits = fences(tally)
-        flags = {name: fence.mask for name, fence in limits.items()}
-        notes.append("the table is not held in memory, so only the fences ran, on a summary of the column's values")
+        if tally.folded is None:
+            flags = {name: fence.mask for name, fence in limits.items()}
+        else:
+            values, listing = _around_limits(tally, limits), 1
+            flags = {name: (values < f.lower) | (values > f.upper) | np.isinf(values) for name, f in limits.items()}
+        notes.append("the table is not held in memory, so only the fences ran, on counts that may be binned")
     elif tally.n:
         x = summary.held[column].drop_nulls().to_numpy()
         finite = int(np.isfinite(x).sum())
@@ -78,7 +82,7 @@ def survey(source: Source, column: str) -> Survey:
         masks = {name: result.mask for results in (limits, tests) for name, result in results.items()}
         values = np.unique(x)
         flags = {name: _entries(values, x[mask]) for name, mask in masks.items()}
-    runs = _runs(values, flags)
+    runs = _runs(values, flags, listing)
     piles = [((value,), False, frozenset[str]()) for value in (repeats.values[:_LISTED_INLIERS] if repeats else ())]
     cells = [Cells(column, between=(v[0], v[-1])) if ranged else Cells(column, v) for v, ranged, _ in [*runs, *piles]]
     located = source.locate([([each], []) for each in cells]) if cells else []
@@ -91,7 +95,7 @@ def survey(source: Source, column: str) -> Survey:
         fences=limits,
         tests=tests,
         inliers=repeats,
-        bands=tuple(bands[: len(runs)]),
+        bands=tuple(band for band in bands[: len(runs)] if band.count),
         repeated=tuple(bands[len(runs) :]),
         notes=tuple(notes),
     )
@@ -108,13 +112,23 @@ def _numbers(source: Source, column: str) -> tuple[Summary, Tally]:
     return summary, tally
 
 
+def _around_limits(tally: Tally, limits: Mapping[str, Fence]) -> Any:
+    """A bin's middle is no value of the column, so bands must end at the limits themselves to miss no row."""
+    exact = tally.values[tally.exact]
+    edges = [edge for fence in limits.values() for edge in (fence.lower, fence.upper) if exact[0] <= edge <= exact[-1]]
+    if exact.dtype.kind == "f":
+        return np.union1d(exact, [np.nextafter(edge, way) for edge in edges for way in (-np.inf, edge, np.inf)])
+    near = {int(edge) + step for edge in edges for step in (-1, 0, 1)}
+    return np.union1d(exact, np.array([edge for edge in near if exact[0] <= edge <= exact[-1]], dtype=exact.dtype))
+
+
 def _entries(values: Any, flagged: Any) -> Mask:
     mask = np.zeros(len(values), dtype=bool)
     mask[values.searchsorted(np.unique(flagged))] = True
     return mask
 
 
-def _runs(values: Any, flags: Mapping[str, Mask]) -> list[tuple[tuple[Value, ...], bool, frozenset[str]]]:
+def _runs(values: Any, flags: Mapping[str, Mask], listing: int) -> list[tuple[tuple[Value, ...], bool, frozenset[str]]]:
     """Cut the sorted values wherever a rule changes its mind, and keep the runs that some rule flags."""
     if not flags:
         return []
@@ -123,6 +137,6 @@ def _runs(values: Any, flags: Mapping[str, Mask]) -> list[tuple[tuple[Value, ...
     runs = []
     for start, stop in pairwise(cuts):
         if rules := frozenset(name for name, mask in flags.items() if mask[start]):
-            ranged = stop - start > _LISTED_VALUES
+            ranged = stop - start > listing
             runs.append((tuple((values[[start, stop - 1]] if ranged else values[start:stop]).tolist()), ranged, rules))
     return runs
