@@ -20,12 +20,11 @@ from amiss.errors import AmissError
 from amiss.findings import Cells, Column, Finding
 from amiss.report import Report
 from amiss.table import Reading
-from amiss.tally import Type
-from amiss.treatment import Plan, review
+from amiss.treatment import Plan
 from amiss.treatment.batch import ASK, Batch
-from amiss.treatment.binding import bind
 from amiss.treatment.drift import changed_type, rates
 from amiss.treatment.novelties import novelties
+from amiss.treatment.reviewing import decided_entries, review
 from amiss.wording import counted, listed
 
 
@@ -82,36 +81,29 @@ def check(
 
 def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:
     tallies = summary.tallies
-    batches = {
-        name: Batch(name, tallies[name], plan.baseline[name], plan.rows) for name in tallies if name in plan.baseline
-    }
+    frozen = {name: plan.baseline[name] for name in tallies if name in plan.baseline}
+    batches = {name: Batch(name, tallies[name], baseline, plan.rows) for name, baseline in frozen.items()}
     retyped = {name: found for name, batch in batches.items() if (found := changed_type(batch))}
-    # The plan's entries cannot speak for a column that is gone, empty or of another type.
-    types: dict[str, Type | None] = {name: None for entry in plan.decisions for name in entry.columns}
-    types |= {name: tally.type for name, tally in tallies.items() if name not in retyped and tally.rows > tally.missing}
-    covered: dict[str, list[Cells]] = defaultdict(list)
-    for entry in bind(plan.decisions, types):
-        # An open range that no one has reviewed would hide everything beyond it.
-        cases = (
-            entry.cells
-            if entry.decided
-            else [replace(case, below=None, above=None) for case in entry.cells if case.values or case.between]
-        )
-        covered[entry.column] += [case for case in cases if all(test.column in tallies for test in case.where)]
-
     columns = []
     for name, tally in tallies.items():
-        known = plan.baseline.get(name)
         body = batches[name].body if name in batches and name not in retyped else tally
-        columns.append(Column(name, (known and known.role) or role_of(name, body), tally, body))
-    sound = [rule for rule in plan.valid if rule.column in tallies and rule.column not in retyped]
-    usable = [entry for entry in plan.entries if all(name in tallies and name not in retyped for name in entry.columns)]
-    findings = review(replace(plan, entries=tuple(usable), valid=tuple(sound)), [], columns, source.columns)
+        columns.append(
+            Column(name, (frozen[name].role if name in frozen else None) or role_of(name, body), tally, body)
+        )
+
+    # The plan cannot speak for a column that is gone or has changed its type, and each of those is reported already.
+    sound = [column for column in columns if column.name not in retyped]
+    findings = review(plan, [], sound, [rule.column for rule in plan.valid])
+    covered: dict[str, list[Cells]] = defaultdict(list)
     for finding in findings:
         covered[finding.column] += finding.cells
+    # A proposal that no one has reviewed covers nothing: its open range would hide all that lies beyond.
+    for entry in decided_entries(plan, sound):
+        covered[entry.column] += [case for case in entry.cells if all(test.column in tallies for test in case.where)]
+        if entry.action not in ("keep", "flag") and (batch := batches.get(entry.column)):
+            batches[entry.column] = replace(batch, treated=[*batch.treated, *entry.cells])
 
-    others = Others(summary.sample, [])
-    novel = []
+    others, novel = Others(summary.sample, []), list[Finding]()
     for name, batch in batches.items():
         if name not in retyped:
             findings += rates(batch)
@@ -140,8 +132,8 @@ def _missing(name: str, source: Source, new: Sequence[str], rows: int) -> Findin
     message = "the plan expects this column, and the batch does not have it"
     if name in source.columns:
         message = "the column now holds lists, records or bytes"
-    elif close := get_close_matches(name.casefold(), {other.casefold(): 0 for other in new[:200]}, n=1):
-        message += f"; it may have become {next(other for other in new if other.casefold() == close[0])!r}"
+    elif close := get_close_matches(name.casefold(), folded := {other.casefold(): other for other in new[:200]}, n=1):
+        message += f"; it may have become {folded[close[0]]!r}"
     return Finding(
         kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=ASK
     )

@@ -21,7 +21,9 @@ from amiss.treatment.parts import Part
 MOST_CATEGORIES = 60
 # A plan judges many batches, so its limits allow for at least this many more rows.
 _HORIZON = 2_000
-_FAR = ("extreme", "unit-slip")
+# However heavy a tail is, a value this many times further out than any before it deserves a look.
+_FURTHEST = 20
+_FAR = ("extreme", "unit-slip", "combination")
 _CALENDAR = frozenset(
     {"year", "yr", "quarter", "qtr", "season", "month", "week", "day", "weekday", "hour", "period", "date", "timestamp"}
 )
@@ -87,7 +89,9 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         return replace(frozen, spread=tuple(map(body.decode, spread_of(body))))
 
     far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
-    warned = Part.of(body, [case for case in far if case.column == column.name and not case.where]).entries
+    suspect = Part.of(body, [case for case in far if case.column == column.name]).entries
+    # Only those at the ends would stretch the limits.
+    warned = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
     if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
         warned[:] = False  # so many are a part of the column, whatever their cause
     ordinary = body.take(~warned) if warned.any() else body
@@ -121,11 +125,15 @@ def _limits(name: str, body: Tally) -> tuple[float, float]:
     horizon = max(body.n, _HORIZON)
     low, high = limits(body, horizon)
     least, most = float(body.x[0]), float(body.x[-1])
+    reach = _FURTHEST * max(most - body.median, body.median - least)
+    low, high = max(low, least - reach), min(high, most + reach)
     # A column that crowds against zero has a floor there, which a tail fitted on a straight scale cannot see.
     if least >= 0 and (most - body.median > 2 * (body.median - least) or (least == 0 and body.counts[0] >= 3)):
         low = max(low, 0.0)
         if low == 0 and least > 5 * np.diff(body.x[:20]).min(initial=math.inf):
-            low = math.exp(limits(replace(body, values=np.log(body.x)), horizon)[0])
+            low = max(math.exp(limits(replace(body, values=np.log(body.x)), horizon)[0]), least / 1000)
+    elif least >= 0:  # elsewhere the first negative is news once it is also well past the least
+        low = max(low, min(0.0, least - (body.median - least) / 2))
     if _moves_on(name, body):
         high = max(high, most + 20 * (most - least)) if not is_years(body) else max(high, most + 25)
     # Short figures read better, but a narrow column far from zero needs more of its digits.

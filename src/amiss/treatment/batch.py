@@ -24,14 +24,14 @@ ACCEPT = "if it is right, run `amiss plan` on data that includes it"
 def jumped(count: int, rows: int, rate: float, seen: int) -> bool:
     """Whether `count` of `rows` is far more than a rate, measured on `seen` rows, can explain.
 
-    Real rates wobble from batch to batch more than chance alone would make them. So the rate may first
-    double, or what is left of it shrink by a third; then the count must still be a one-in-a-thousand surprise
-    by Chernoff's bound.
+    Real rates wobble from batch to batch more than chance alone would make them. So the odds may first
+    double, as long as two thirds of the other rows remain; then the count must still be a one-in-a-thousand
+    surprise by Chernoff's bound.
 
     >>> jumped(1, 1, 0.01, 1000), jumped(60, 400, 0.08, 1000), jumped(130, 400, 0.08, 1000)
     (False, False, True)
     """
-    allowed = min(2 * rate, 1 - (1 - rate) / 1.5)
+    allowed = min(2 * rate / (1 + rate), 1 - (1 - rate) / 1.5)
     allowed += (1 - allowed) * min(0.01 + 3 / max(seen, 1), 0.5)
     found = count / max(rows, 1)
     if found <= allowed:
@@ -42,12 +42,16 @@ def jumped(count: int, rows: int, rate: float, seen: int) -> bool:
 
 @dataclass(frozen=True)
 class Batch:
-    """One column of a batch, with its baseline and the number of rows behind that."""
+    """One column of a batch, with its baseline and the number of rows behind that.
+
+    `treated` are the cells that the plan changes or drops.
+    """
 
     name: str
     tally: Tally
     baseline: Baseline
     seen: int
+    treated: Sequence[Cells] = ()
 
     def finding(
         self, kind: Kind, level: Level, cause: Cause, values: Sequence[Value], count: int, **details: Any

@@ -39,11 +39,11 @@ def novelties(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
         return
     judges: Sequence[Callable[[Batch, Tally], Iterator[Finding]]] = [_far_dates]
     if rest.type == "number":
-        judges = [_codes, _unit, _extremes, _pile, _categories]
+        judges = [_unit, _codes, _extremes, _pile, _categories]
     elif rest.type == "text":
         judges = [partial(_stand_ins, others=others), _categories]
     for judge in judges:
-        for finding in judge(batch, rest) if len(rest) else ():
+        for finding in judge(batch, rest) if len(rest) or judge is _unit else ():
             yield finding
             if finding.level == "warning":
                 rest = Part.of(rest, finding.cells).removed_from(rest)
@@ -91,7 +91,8 @@ def _is_code(value: float, shape: Shape, rows: int, gap: float, seen: Sequence[f
         return True
     # The plainer the shape and the fewer the rows, the further out it must lie.
     reach = max(middle - least if value < least else most - middle, (most - least) / 4)
-    return gap > 1 and gap >= reach * (0.25 if shape == Shape.LONG else 0.5) / (2 if rows >= 3 else 1)
+    next_in_line = gap <= 1 and all(number % 1 == 0 for number in seen)
+    return not next_in_line and gap >= reach * (0.25 if shape == Shape.LONG else 0.5) / (2 if rows >= 3 else 1)
 
 
 def _shape(value: float, labels: bool) -> Shape:
@@ -102,14 +103,17 @@ def _shape(value: float, labels: bool) -> Shape:
 
 
 def _unit(batch: Batch, rest: Tally) -> Iterator[Finding]:
+    """The whole column counts here, as it did for the baseline, unless the plan already repairs what has moved."""
     if not batch.baseline.limits or not batch.baseline.spread:
         return
-    if shift := unit_change(rest, np.array(batch.baseline.spread, dtype=np.float64)):
-        ends = rest.decode(rest.values[0]), rest.decode(rest.values[-1])
-        values, _ = _picked(rest, rest.x != 0, rest.counts)
+    spread, body = np.array(batch.baseline.spread, dtype=np.float64), batch.body
+    left = Part.of(body, batch.treated).removed_from(body)
+    if unit_change(batch.name, body, spread) and (shift := unit_change(batch.name, left, spread)):
+        ends = left.decode(left.values[0]), left.decode(left.values[-1])
+        values, _ = _picked(left, left.x != 0, left.counts)
         yield batch.finding(
             "unit-slip", "warning" if shift.certain else "note", "error" if shift.certain else "unclear",
-            values[:LISTED], rest.n, cells=(Cells(batch.name, between=ends),), repair=shift.repair,
+            values[:LISTED], left.n, cells=(Cells(batch.name, between=ends),), repair=shift.repair,
             message=f"the typical value is {figure(shift.now)} where the plan saw {figure(shift.was)}; "
             f"it would look as it did after {shift.repair.name}",
             advice=f"check the unit, and {ASK}",
@@ -208,8 +212,8 @@ def _far_dates(batch: Batch, rest: Tally) -> Iterator[Finding]:
         return
     first, last = batch.baseline.spread[0], batch.baseline.spread[-1]
     least, most = float(rest.encode(first)), float(rest.encode(last))
-    slack = max(most - least, 20 * _YEAR[rest.type])
-    chosen = (rest.x < least - slack / 2) | (rest.x > most + slack)
+    span, decade = most - least, 10 * _YEAR[rest.type]
+    chosen = (rest.x < least - max(span / 2, decade)) | (rest.x > most + max(2 * span, 3 * decade))
     if chosen.any():
         values, count = _picked(rest, chosen, np.abs(rest.x - most))
         default = all(str(value)[5:10] in ("01-01", "12-30", "12-31") for value in values)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -29,31 +30,28 @@ def review(plan: Plan, findings: Iterable[Finding], columns: Sequence[Column], n
             with inside(f"[valid] {rule.column!r}"):
                 raise unknown("column", rule.column, names)
     tallies = {column.name: column.tally for column in columns}
-    types: dict[str, Type | None] = dict.fromkeys(names)
-    types |= {name: tally.type for name, tally in tallies.items() if tally.n or tally.words}
-    types |= {name: None for entry in plan.decisions for name in entry.columns if name not in types}
     decided = defaultdict(list)
-    for entry in bind(plan.decisions, types):
-        if entry.decided:
-            decided[entry.column].append(entry)
+    for entry in decided_entries(plan, columns):
+        decided[entry.column].append(entry)
+    declared = [(rule, tallies[rule.column]) for rule in plan.valid if rule.column in tallies]
+    broken = {rule.column: found for rule, tally in declared if (found := _out_of_range(rule, tally))}
 
-    broken = {
-        rule.column: found
-        for rule in plan.valid
-        if types[rule.column] and (found := out_of_range(rule, tallies[rule.column]))
-    }
-    # To call a value extreme adds nothing once it is known to be invalid.
-    kept = [
-        finding
-        for finding in findings
-        if finding.kind != "extreme"
-        or finding.column not in broken
-        or Part.of(tallies[finding.column], finding.cells)
-        - Part.of(tallies[finding.column], broken[finding.column].cells)
-    ]
-    return [
-        _settled(finding, decided[finding.column], tallies[finding.column]) for finding in (*broken.values(), *kept)
-    ]
+    def repeats(finding: Finding) -> bool:
+        """To call a value extreme adds nothing once it is known to be invalid."""
+        tally, invalid = tallies[finding.column], broken.get(finding.column)
+        if finding.kind != "extreme" or not finding.cells or invalid is None:
+            return False
+        return not Part.of(tally, finding.cells) - Part.of(tally, invalid.cells)
+
+    kept = [*broken.values(), *filterfalse(repeats, findings)]
+    return [_settled(finding, decided[finding.column], tallies[finding.column]) for finding in kept]
+
+
+def decided_entries(plan: Plan, columns: Sequence[Column]) -> list[Entry]:
+    """The entries that settle something, fitted to these columns. One about any other column has no cells."""
+    types: dict[str, Type | None] = {name: None for entry in plan.decisions for name in entry.columns}
+    types |= {column.name: column.tally.type for column in columns if column.tally.rows > column.missing}
+    return [entry for entry in bind(plan.decisions, types) if entry.decided]
 
 
 def _settled(finding: Finding, entries: Sequence[Entry], tally: Tally) -> Finding:
@@ -81,8 +79,10 @@ def _applies(rule: Cells, case: Cells) -> bool:
     return all(condition in case.where or condition.column == rule.column for condition in rule.where)
 
 
-def out_of_range(rule: Valid, tally: Tally) -> Finding | None:
+def _out_of_range(rule: Valid, tally: Tally) -> Finding | None:
     """The finding for the cells that break a declaration, if any do."""
+    if tally.rows == tally.missing:
+        return None
     with inside(f"[valid] {rule.column!r}"):
         cells = bind_cells(rule.outside, {rule.column: tally.type})
     part = Part.of(tally, [cells])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from amiss.checks.roles import name_words
 from amiss.checks.unit_slip import CONVERSIONS, POWERS
 from amiss.findings import Repair
 from amiss.tally import Floats, Tally
@@ -20,17 +21,15 @@ _LARGE_FACTOR = 5
 
 # A whole column gives more evidence than a few cells do, so it is worth trying more conversions on it.
 _WIDER = {
-    ("square feet", "square metres"): 0.09290304,
-    ("miles", "kilometres"): 1.609344,
-    ("seconds", "minutes"): 1 / 60,
+    ("square feet", "square metres", 0.09290304): frozenset({"sqft", "sq", "square", "area", "sqm"}),
+    ("miles", "kilometres", 1.609344): frozenset({"distance", "miles", "mileage", "km", "speed", "mph"}),
+    ("seconds", "minutes", 1 / 60): frozenset({"duration", "time", "seconds", "secs", "minutes", "mins"}),
 }
-_REPAIRS = [
-    *POWERS,
-    Repair("flipping the sign", -1),
-    *(replace(repair, name=f"converting {repair.name}") for repair in CONVERSIONS),
-    *(Repair(f"converting {one} to {other}", factor) for (one, other), factor in _WIDER.items()),
-    *(Repair(f"converting {other} to {one}", 1 / factor) for (one, other), factor in _WIDER.items()),
-]
+_CONVERSIONS = {
+    **CONVERSIONS,
+    **{Repair(f"{one} to {other}", factor): words for (one, other, factor), words in _WIDER.items()},
+    **{Repair(f"{other} to {one}", 1 / factor): words for (one, other, factor), words in _WIDER.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,21 @@ class Shift:
     certain: bool
 
 
-def unit_change(batch: Tally, spread: Floats) -> Shift | None:
+def unit_change(name: str, batch: Tally, spread: Floats) -> Shift | None:
     """Find the conversion that takes a batch's quartiles to those of the baseline's `spread`, if they have moved."""
     moved = batch.take((batch.x != 0) & np.isfinite(batch.x))
     least, first, middle, third, most = spread.tolist()
     if moved.n < _FEWEST:
         return None
     quartiles = spread_of(moved)[1:4].astype(np.float64).tolist()
-    outside = int(moved.counts[(moved.x < least) | (moved.x > most)].sum())
-    strays = outside >= max(3, 0.1 * moved.n)
-    if first <= quartiles[1] <= third or not (strays or quartiles[2] < first or quartiles[0] > third):
+    strays = int(moved.counts[(moved.x < least) | (moved.x > most)].sum())
+    ratio = middle / quartiles[1]
+    large = not 1 / _LARGE_FACTOR < abs(ratio) < _LARGE_FACTOR
+    apart = strays >= max(3, 0.1 * moved.n)
+    if first <= quartiles[1] <= third or not (apart or large or quartiles[2] < first or quartiles[0] > third):
         return None
 
+    steady = least >= 0 and moved.x[0] > 0 and moved.n >= 20  # a ratio means little across zero, or on a few rows
     noise = 1 / math.sqrt(moved.n)
     width = max(third - first, abs(middle) / 20)
 
@@ -64,11 +66,13 @@ def unit_change(batch: Tally, spread: Floats) -> Shift | None:
         narrowed = third > first and not 0.6 - noise < (high - low) / (third - first) < 1.6 + 4 * noise
         return math.inf if narrowed else (abs(low - first) + abs(centre - middle) + abs(high - third)) / (3 * width)
 
-    ratio = middle / quartiles[1]
-    repair = min(_REPAIRS, key=misfit)
-    if not misfit(repair) < 0.15 + 1.5 * noise:
-        repair = Repair(f"multiplying by about {figure(ratio)}", ratio)
-        if not ratio > 0 or 0.5 < ratio < 2 or not misfit(repair) < 0.15 + 1.5 * noise:
-            return None
-    large = not 1 / _LARGE_FACTOR < abs(repair.factor) < _LARGE_FACTOR and first > 0 and moved.n >= 20
-    return Shift(repair, middle, quartiles[1], certain=strays or large)
+    # With a dozen conversions on offer one will often fit, so only the column's name may put a unit forward.
+    named = [repair for repair, words in _CONVERSIONS.items() if words & name_words(name)]
+    offered = [*POWERS, Repair("flipping the sign", -1), *(replace(r, name=f"converting {r.name}") for r in named)]
+    repair, tolerance = min(offered, key=misfit), 0.15 + 1.5 * noise
+    if misfit(repair) < tolerance:
+        return Shift(repair, middle, quartiles[1], certain=apart or (steady and not 0.5 < abs(ratio) < 2))
+    repair = Repair(f"multiplying by about {figure(ratio)}", ratio)
+    if not 0 < ratio < math.inf or 0.5 < ratio < 2 or not misfit(repair) < tolerance:
+        return None
+    return Shift(repair, middle, quartiles[1], certain=(apart and 2 * strays >= moved.n) or (steady and large))
