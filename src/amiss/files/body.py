@@ -47,7 +47,7 @@ class Body:
         self.header, self.unit = header, unit
         self._records = records
         self._width = len(header.names)
-        self._named = max((len(record.cells) + header.shifted for record in header.records), default=self._width)
+        self._named = max((len(record.cells) + header.shifted for record in header.naming), default=self._width)
         rows = header.rows
         # Fields past the header's end are columns if nearly every row fills them, and otherwise a fault.
         self._overhang = len(rows) >= 5 and sum(any(row.cells[self._named :]) for row in rows) >= 0.8 * len(rows)

@@ -198,13 +198,15 @@ class Moment:
 
     def spell(self, values: pl.Expr) -> pl.Expr:
         """Write dates this way."""
-        if self.pattern == SERIAL:
-            days = values.dt.epoch("us") / _MICROSECONDS_A_DAY + _SERIAL_OF_1970
-            return days.cast(pl.String).str.strip_suffix(".0")
         if self.kind == "time":
-            return values.dt.to_string(self.pattern)
+            spelled = values.dt.to_string(self.pattern)
+        elif self.pattern == SERIAL:
+            spelled = (
+                (values.dt.epoch("us") / _MICROSECONDS_A_DAY + _SERIAL_OF_1970).cast(pl.String).str.strip_suffix(".0")
+            )
+        else:
+            spelled = values.cast(pl.Datetime("us", "UTC")).dt.to_string(self.pattern)
         # A value that the pattern would change, such as the year 1900 in two digits, is written in ISO form.
-        spelled = values.cast(pl.Datetime("us", "UTC")).dt.to_string(self.pattern)
         same = spelled.map_batches(self.read, self.dtype, is_elementwise=True) == values
         return pl.when(same).then(spelled).otherwise(values.dt.to_string("iso:strict"))
 

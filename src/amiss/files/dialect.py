@@ -69,6 +69,7 @@ def _is_aligned(lines: Sequence[str]) -> bool:
     if "\t" in last:
         return values == len(words) > 2 and not propose([" ".join(words)])
     headed = not any(map(is_value, rows[alike[0]])) and 10 * len(alike) >= 9 * len(rows)
+    headed = headed and len({rows[index][0] for index in alike[1:]}) > 1
     return values >= 2 - (headed or "  " in last) and not propose([last])
 
 

@@ -27,7 +27,7 @@ _NOTE = re.compile(
 _TOTAL = re.compile(
     r"""\W*(?:(?:grand|overall|report|sub)[-\ ]?)?
     (?:total(?:s|e|es|t|i)?|totaal|totaux|sum|summe|summa|suma|somme|soma|insgesamt|gesamt\w*|zusammen|ensemble|razem
-    |celkem|yhteensä|toplam|итого|всего|合計|合计|总计|總計|합계|all|(?P<mean>average|avg|mean|mittelwert|moyenne))
+    |celkem|yhteensä|toplam|итого|всего|合計|合计|总计|總計|합계|(?P<all>all)|(?P<mean>average|avg|mean|mittelwert|moyenne))
     (?:\W*|\W.{0,40})""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -121,7 +121,7 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
         == 1
         < sum(len(each) == len(profile.rows) for each in profile.columns) - len(profile.values)
     )
-    bare = len(label.string.split()) <= 2 and label.string.casefold() != "all"
+    bare = len(label.string.split()) <= 2 and not label["all"]
     return bare and (others_blank or (rows.height > 4 and 2 * above >= len(pairs) > 0 and _dwarfs(pairs)))
 
 

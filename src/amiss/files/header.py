@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile, zip_longest
 
 from amiss.errors import AmissError
-from amiss.files.cells import is_marker
+from amiss.files.cells import is_marker, is_value
 from amiss.files.profile import COMMENT, Profile, filled, tidied
 from amiss.files.records import Record, check_width
 
@@ -59,13 +58,11 @@ def find_header(records: Iterable[Record], header_row: int | None, known: Collec
         raise AmissError(f"there is nothing at --header-row {header_row}")
     if not records:
         raise AmissError("it is empty")
-    profile = Profile([record for record in records if record.end >= (header_row or 0)])
-    first, headed = _locate(records, profile, header_row, known)
-    block = records[first : first + headed]
-    for record in records[first + 1 : first + _MOST_HEADER_ROWS][: len(records) - first - 2] if headed else []:
-        if not _continues(block, record, profile):
-            break
-        block.append(record)
+    start = _first_at(records, header_row) if header_row else _past_settings(records)
+    profile = Profile(records[start:])
+    first, headed = _locate(records[start:], profile, header_row, known)
+    first += start
+    block = _block(records[first:], profile) if headed else []
     rows = records[first + len(block) :]
     names, naming = _names(block[:1] if header_row else block, profile)
     if not header_row and len(naming) == 1 and first and _groups(records[first - 1], naming[0], profile):
@@ -85,18 +82,34 @@ def unique_names(names: Iterable[object]) -> list[str]:
     ['code', 'column_2', 'code_3', 'code_2']
     """
     given = [str(name) for name in names]
-    taken, copies, unique = set(given), Counter[str](), []
+    taken, last_copy, unique = set(given), dict[str, int](), []
     for position, name in enumerate(given, 1):
-        base = name if name.strip() else f"column_{position}"
-        copies[base] += 1
-        if copies[base] > 1 or base != name:
-            name = base
+        if name in last_copy or not name.strip():
+            name = base = name if name.strip() else f"column_{position}"
+            copy = last_copy.get(base, 1)
             while name in taken:
-                name = f"{base}_{max(copies[base], 2)}"
-                copies[base] += name in taken
+                name = f"{base}_{(copy := copy + 1)}"
+            if base in last_copy:
+                last_copy[base] = copy
             taken.add(name)
+        last_copy.setdefault(name, 1)
         unique.append(name)
     return unique
+
+
+def _first_at(records: Sequence[Record], line: int) -> int:
+    return next(index for index, record in enumerate(records) if record.end >= line)
+
+
+def _past_settings(records: Sequence[Record]) -> int:
+    """Where a table starts that follows a list of settings, each a name and a value, however long that is."""
+    for index, (before, record) in enumerate(pairwise(records), 1):
+        if filled(before) > 2 or is_value(before.cells[0]):
+            break
+        parted = record.place > before.end + 1 or filled(before) == 1
+        if parted and index > _MOST_HEADER_ROWS and min(map(filled, records[index : index + 3])) > 2:
+            return index if len(records) > index + 2 and not any(map(is_value, record.cells)) else 0
+    return 0
 
 
 def _locate(
@@ -104,7 +117,7 @@ def _locate(
 ) -> tuple[int, bool]:
     """The index of the table's first record, and whether that is a header."""
     if header_row:
-        return next(index for index, record in enumerate(records) if record.end >= header_row), True
+        return 0, True
     for index, record in enumerate(records if known and header_row is None else []):
         if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
             return index, True
@@ -123,6 +136,7 @@ def _first(records: Sequence[Record], profile: Profile) -> int:
         parted = record.place > above[-1].end + 1 or not profile.is_wide(above[-1])
         wider = len(record.cells) > len(above[-1].cells) and filled(record) > max(map(filled, above))
         paired = profile.fill == 2 and len(set(profile.labels(record))) == 2
+        paired = paired and not any(map(profile.is_keyed, records[index + 1 : index + 2]))
         if (parted or wider or paired) and profile.is_names(record) and record.cells != above[0].cells:
             rows = sum(
                 profile.has_values(each) and not profile.labels(each) and filled(each) >= 0.8 * profile.fill
@@ -143,7 +157,7 @@ def _first_of_one_column(records: Sequence[Record], profile: Profile) -> int:
 
 def _is_row(record: Record, profile: Profile) -> bool:
     """Whether the table's first record is data, so that there is no header."""
-    if profile.labels(record) or profile.is_series(record):
+    if profile.labels(record) or profile.is_periods(record) or profile.is_steps(record):
         return False
     if profile.has_values(record):  # a blank corner over a column that is otherwise full marks a header
         return bool(record.cells[0]) or 0 in profile.values or len(profile.columns[0]) < len(profile.rows)
@@ -154,13 +168,28 @@ def _is_row(record: Record, profile: Profile) -> bool:
     return len(profile.columns) > 1 and 4 * profile.familiar(record) >= 3 * len(profile.columns) and not repeated_header
 
 
+def _block(records: Sequence[Record], profile: Profile) -> list[Record]:
+    """The records of the header that the first of these begins. The last is always left to be a row."""
+    block = [records[0]]
+    for record in records[1:-1][:_MOST_HEADER_ROWS]:
+        if not _continues(block, record, profile):
+            break
+        block.append(record)
+    # Above a series come its title, unit, source and the like, each on a line that starts with that word.
+    details = list(takewhile(profile.is_keyed, records[len(block) : -1]))
+    wordy = sum(not profile.has_values(record) for record in [*block[1:], *details])
+    return block + details if wordy >= max(2, len(details) / 3) else block
+
+
 def _continues(block: Sequence[Record], record: Record, profile: Profile) -> bool:
     """Whether this record belongs to the header that `block` began. In doubt it is data, and so is kept."""
     if profile.is_units(record) or all(map(_RULE.fullmatch, filter(None, record.cells))):
         return True
     spanning = not any(map(profile.is_complete, block))
-    if profile.is_series(record):
+    if profile.is_periods(record):
         return spanning
+    if profile.is_steps(record):  # the columns' numbers, which stand over the text columns too
+        return (spanning and not record.cells[0]) or (0 not in profile.values and record.cells[0] in ("1", "(1)"))
     if profile.has_values(record) or not profile.labels(record):
         return False
     if spanning and (len(set(profile.labels(record))) > 1 or not record.cells[0] or profile.is_complete(record)):
@@ -182,9 +211,14 @@ def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[R
     if len(rows) > 1:
         rows = [record for record in rows if not record.cells[0].startswith("# ")] or rows
     if complete := [record for record in rows if profile.is_complete(record)]:
-        best = max(complete, key=lambda record: (profile.is_series(record), not profile.has_values(record)))
+
+        def merit(record: Record) -> tuple[bool, ...]:
+            periods = profile.is_periods(record) and not profile.is_keyed(record)
+            return periods, len(record.cells) == profile.fields, not profile.has_values(record)
+
+        best = max(complete, key=merit)
         stacks = zip_longest(best.cells, *(record.cells for record in reversed(rows)), fillvalue="")
-        names, rows = [next(filter(None, stack), "") for stack in stacks], [best]
+        names, rows = [next(filter(None, stack), "") for stack in stacks][: len(best.cells)], [best]
     else:
         names = _joined(rows)
     names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])

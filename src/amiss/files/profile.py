@@ -15,7 +15,7 @@ _ROWS, _COLUMNS = 40, 60  # enough to know a table by, however large it is
 _UNIT = re.compile(
     rf"#?(?:[(\[].*[)\]]|{UNIT}|[$€£CFKV]|(?:in )?(?:1 ?000 |Mio\.? |Mill\. )?(?:USD|EUR|GBP|%)|(?i:units?|deg ?\w?"
     r"|\w{1,4}/\w{2,4}(?:\^?\d)?|(?:in )?(?:thousands?|[mb]illions?|per ?cent|prozent)|anzahl|number|count|years|days"
-    r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*)|\d+[sdn]|TS|RN|Avg|Smp|Tot|UTC)"
+    r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*)|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC)"
 )
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _PERIOD = re.compile(
@@ -82,21 +82,22 @@ class Profile:
         if (first.startswith(COMMENT) and count < self.fill) or (first.endswith(":") and count == 2 < self.fill):
             return False
         if count == 1 < self.fill:  # a lone name over the values, beside a blank corner
-            return self.fill == 2 and not first and bool(self.labels(record))
+            return self.fill == 2 and not first
         return count > (0.5 if first else 0.3) * self.fill
 
     def is_names(self, record: Record) -> bool:
-        """Whether it can only be names: it has a series, or different words, where the values belong."""
+        """Whether it can only be names: it has periods, or different words, where the values belong."""
         labels = len(set(self.labels(record)))
         worded = labels >= min(2, len(self.values) or 2) and 2 * labels > len(self.under_values(record))
-        return self.is_wide(record) and (worded or self.is_series(record)) and not self.is_units(record)
+        return self.is_wide(record) and (worded or self.is_periods(record)) and not self.is_units(record)
 
     def is_units(self, record: Record) -> bool:
         """Whether it mostly holds units, some of them where values belong."""
         cells = [cell for cell in record.cells[:_COLUMNS] if cell and cell != "-"]
-        units = {cell for cell in cells if _UNIT.fullmatch(cell) and (cell in "%$€£°mm" or not is_marker(cell))}
-        mostly = 2 * sum(cell in units for cell in cells) > len(cells) or len(units) >= 3
-        placed = not units.isdisjoint(self.under_values(record).values())
+        units = [cell for cell in cells if _UNIT.fullmatch(cell)]
+        mostly = 2 * len(units) > len(cells) or len(set(units)) >= 3
+        sure = {unit for unit in units if unit in ("%", "$", "€", "£", "mm") or not is_marker(unit)}
+        placed = not sure.isdisjoint(self.under_values(record).values())
         return mostly and placed and not self.has_values(record) and not self.familiar(record)
 
     def is_complete(self, record: Record) -> bool:
@@ -109,22 +110,33 @@ class Profile:
         ]
         return all(names) and len(set(names)) == len(names)
 
-    def is_series(self, record: Record) -> bool:
-        """Whether its values are years, dates or even steps that head the columns, unlike the values below."""
-        cells = {index: cell for index, cell in self.under_values(record).items() if is_value(cell)}
-        series = list(cells.values())
-        rows = [row for row in self.rows if row != record.cells]
-        below = [[row[index] for index in cells if index < len(row)] for row in rows]
-        others = [cell for row in below for cell in row]
-        if not series or not others:
+    def is_periods(self, record: Record) -> bool:
+        """Whether its values are years or dates that head the columns, unlike the values below."""
+        cells, below = self._values_and_below(record)
+        periods = cells.values()
+        if not below or not all(map(_PERIOD.fullmatch, periods)):
             return False
-        if all(map(_PERIOD.fullmatch, series)) and all(self._has_no_periods(index, record) for index in cells):
-            alone = len(set(series)) == 1  # one year is too little to go on, unless numbers like it are absent
-            return not alone or not any(map(re.compile(r"\d{4}").fullmatch, others))
-        if record.cells == ["0", "1"][: len(record.cells)]:  # the names that pandas makes up
-            return not any(map(str.isdigit, others))
-        unlike = len(series) >= 6 or (len(others) > len(series) and set(series).isdisjoint(others))
-        return len(series) >= 3 and _is_stepped(series) and unlike and not any(map(_is_stepped, below))
+        # One year is too little to go on, unless nothing below has four digits.
+        alone = len(set(periods)) == 1 and any(re.fullmatch(r"\d{4}", cell) for row in below for cell in row)
+        return not alone and all(self._has_no_periods(index, record) for index in cells)
+
+    def is_steps(self, record: Record) -> bool:
+        """Whether its values go up by even steps, as wavelengths or made-up names do, unlike the values below."""
+        cells, below = self._values_and_below(record)
+        steps, others = list(cells.values()), [cell for row in below for cell in row]
+        if record.cells in (["0"], ["0", "1"], ["", "0"], ["", "0", "1"]):  # the names that pandas makes up
+            return not record.cells[0] or (bool(others) and not any(map(str.isdigit, others)))
+        unlike = len(steps) >= 6 or (len(below) > 1 and set(steps).isdisjoint(others)) or record.cells[:2] == ["", "0"]
+        return len(steps) >= 3 and _is_stepped(steps) and unlike and not any(map(_is_stepped, below))
+
+    def is_keyed(self, record: Record) -> bool:
+        """Whether it starts with a word where the rows start with a number or a date."""
+        return 0 in self.values and is_label(record.cells[0]) and self.columns[0].count(record.cells[0]) < 2
+
+    def _values_and_below(self, record: Record) -> tuple[dict[int, str], list[list[str]]]:
+        cells = {index: cell for index, cell in self.under_values(record).items() if is_value(cell)}
+        rows = [row for row in self.rows if row != record.cells] if cells else []
+        return cells, [[row[index] for index in cells if index < len(row)] for row in rows]
 
     def _has_no_periods(self, index: int, record: Record) -> bool:
         cells = [cell for cell in self.columns[index] if cell is not record.cells[index]]
@@ -139,7 +151,7 @@ def _are_values(cells: Sequence[str]) -> bool:
 def _is_stepped(cells: Sequence[str]) -> bool:
     """Whether these are numbers that rise or fall by equal steps."""
     try:
-        steps = {round(after - before, 6) for before, after in pairwise(map(float, cells))}
+        steps = {round(after - before, 6) for before, after in pairwise(float(cell.strip("()")) for cell in cells)}
     except ValueError:
         return False
     return len(steps) == 1 and steps != {0}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ MOST_COLUMNS = 20_000
 # and how many of those that did not fit held something.
 PLACE, END, FIELDS, EXTRA = BOOKKEEPING = ("\x1fplace", "\x1fend", "\x1ffields", "\x1fextra")
 
+_KEPT_AS_TEXT = re.compile(
+    r'''(?<![^,;\t|])(?:="(\d[\d.-]*)"|"=""(\d[\d.-]*)""")'''
+)  # ="007" keeps Excel from making it 7
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
 
 
@@ -29,6 +33,8 @@ class Record(NamedTuple):
 
 def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
     """The records in these lines, read forgivingly. One whose quote is still open at the end is left out."""
+    if any('="' in line for line in lines):
+        lines = [_KEPT_AS_TEXT.sub(r'"\1\2"', line) for line in lines]
     if dialect.separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     lines = [line.rstrip("\r").replace("\r", " ") + "\n" for line in lines]
@@ -107,6 +113,8 @@ def _quickly(
         may_adjoin = np.zeros(256, dtype=bool)
         may_adjoin[[separator, _LINE_FEED, _RETURN, _QUOTE]] = True
         if not (may_adjoin[data[quotes[::2] - 1]].all() and may_adjoin[data[quotes[1::2] + 1]].all()):
+            return None
+        if (data[quotes[1::2] - 1] == ord("=")).any() and b'"=""' in block:
             return None
         last_lines = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
     ends = feeds[last_lines]

@@ -25,7 +25,10 @@ from amiss.wording import listed
 
 _TOP_CELLS = 30_000
 _MOST_EMPTY_CELLS = 10_000_000
-_PAST_NINE_DECIMALS = re.compile(rb"\.\d{10}|\dE-\d")
+_SHEET = re.compile(r"sheets/[^/]+\.xml$|^content\.xml$")
+_PAST_NINE_DECIMALS = [
+    re.compile(pattern) for pattern in (rb"\.\d{10}", rb"E-\d", rb"e-\d")
+]  # apart, they search faster
 
 
 def load_workbook(data: bytes, reading: Reading) -> Table:
@@ -51,24 +54,31 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
 
 
 def _prepared(data: bytes) -> tuple[bytes, bool]:
-    """Check a zipped workbook's size, and mark its error cells as text, since they would be read as blank.
+    """Check a zipped workbook's size, and mark as text the cells that would otherwise be read as blank.
 
     Also says whether any number may have more decimals than its text will show.
     """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_unpacking(len(data), sum(member.file_size for member in archive.infolist()))
-        sheets = {name: archive.read(name) for name in archive.namelist() if re.search(r"sheets/[^/]+\.xml$", name)}
+        sheets = {name: archive.read(name) for name in archive.namelist() if _SHEET.search(name)}
         for xml in sheets.values():
             _check_extent(xml)
-        precise = not sheets or any(map(_PAST_NINE_DECIMALS.search, sheets.values()))
-        if not any(b' t="e"' in xml for xml in sheets.values()):
+        precise = not sheets or any(pattern.search(xml) for xml in sheets.values() for pattern in _PAST_NINE_DECIMALS)
+        marked = {name: _as_text(xml) for name, xml in sheets.items()}
+        if marked == sheets:
             return data, precise
         copy = io.BytesIO()
         with zipfile.ZipFile(copy, "w") as edited:
             for name in dict.fromkeys(archive.namelist()):
-                xml = sheets.get(name)
-                edited.writestr(name, archive.read(name) if xml is None else xml.replace(b' t="e"', b' t="str"'))
+                edited.writestr(name, marked.get(name) or archive.read(name))
     return copy.getvalue(), precise
+
+
+def _as_text(xml: bytes) -> bytes:
+    """Excel's errors, such as #DIV/0!, and OpenDocument's times."""
+    if b"office:" not in xml[:4096]:
+        return xml.replace(b' t="e"', b' t="str"')
+    return re.sub(rb'office:time-value="PT(\d+)H(\d+)M([\d.]+)S"', rb'office:string-value="\1:\2:\3"', xml)
 
 
 def _check_extent(xml: bytes) -> None:
