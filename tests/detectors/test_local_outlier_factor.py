@@ -137,7 +137,7 @@ def test_novelty_decides_which_methods_exist():
 
 
 def test_limits_of_the_settings(clusters):
-    with pytest.warns(amiss.AmissWarning, match="using 9"):
+    with pytest.warns(amiss.AmissWarning, match="greater than the total"):
         detector = amiss.LocalOutlierFactor().fit(clusters(10, 2))
     assert detector.n_neighbors_ == 9
     with pytest.raises(amiss.AmissError, match="from 1 to 9"):

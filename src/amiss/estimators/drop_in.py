@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -16,6 +17,8 @@ from sklearn.utils.validation import validate_data
 
 from amiss.errors import AmissError
 from amiss.rows.kernels.runtime import Array
+
+SMALL_FRAME = 100_000  # Cells. A larger frame of mixed types could take long to become an array of objects.
 
 
 @contextmanager
@@ -52,6 +55,13 @@ def is_job_count(value: object) -> bool:
 def verdicts(margins: Array) -> Array:
     """-1 for each negative margin and 1 for the others."""
     return np.where(margins < 0, -1, 1)
+
+
+def _is_plain(X: Any, *, finite: bool) -> bool:
+    """Whether X is an array of rows of numbers that needs no conversion."""
+    if type(X) is not np.ndarray or X.ndim != 2 or not X.size or X.dtype.kind not in "fiub" or X.itemsize > 8:
+        return False
+    return not finite or bool(np.isfinite(X).all())
 
 
 def read_weights(sample_weight: Any, rows: int) -> Array:
@@ -102,13 +112,19 @@ class DropIn(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, *, fitting: bool = False, finite: bool = True) -> Array:
         """X as a dense array of numbers, whose columns are recorded when fitting and checked afterwards."""
-        # scikit-learn's checks take longer than scoring a row, so an array that is plainly fine skips them.
-        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
-            known = fitting or (X.shape[1] == self.n_features_in_ and "feature_names_in_" not in vars(self))
-            if known and (not finite or np.isfinite(X).all()):
+        # scikit-learn's checks take longer than scoring a row, so input that is plainly fine skips most of them.
+        small_frame = hasattr(X, "columns") and math.prod(getattr(X, "shape", [math.inf])) < SMALL_FRAME
+        values = np.asarray(X) if small_frame else X
+        plain = _is_plain(values, finite=finite)
+        if plain and values is X and "feature_names_in_" not in vars(self):
+            if fitting:
                 self.n_features_in_: int = X.shape[1]
-                return X
+            if X.shape[1] == self.n_features_in_:
+                return np.asarray(X)
         with own_errors():
+            if plain:
+                validate_data(self, X, reset=fitting, skip_check_array=True)
+                return np.asarray(values)
             checked = validate_data(
                 self, X, reset=fitting, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=finite
             )

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from amiss.errors import AmissError, AmissWarning
@@ -140,8 +141,8 @@ class IsolationForest(drop_in.DropIn):
         height, width = X.shape
         rows = min(AUTO_SAMPLES, height) if isinstance(self.max_samples, str) else _how_many(self.max_samples, height)
         if rows > height:
-            message = f"max_samples ({rows}) is greater than the total number of samples ({height}); using them all"
-            warnings.warn(message, AmissWarning, stacklevel=3)
+            message = f"max_samples ({rows}) is greater than the total number of samples ({height})"
+            warnings.warn(f"{message}; max_samples will be set to n_samples for estimation", AmissWarning, stacklevel=3)
             rows = height
         columns = _how_many(self.max_features, width)
         if columns > width:
@@ -237,12 +238,13 @@ def _draw_seeds(random_state: Any, count: int) -> Array:
 
 
 def _export(pattern: Any, nodes: Array, columns: Array) -> Any:
-    """Fit a scikit-learn tree on one row, then rebuild it with our nodes as unpickling would."""
-    tree = type(pattern)(**pattern.get_params() | {"random_state": 0}).fit(np.zeros((1, len(columns))), [0.0])
+    """Fit a scikit-learn tree with one split, then rebuild it with our nodes as unpickling would."""
+    tree = clone(pattern).set_params(random_state=0).fit(np.indices((2, len(columns)))[0], [0, 1])
     make_empty, arguments, state = tree.tree_.__reduce__()
-    exported = np.repeat(state["nodes"], len(nodes))  # All leaves, to begin with.
-    exported["n_node_samples"] = exported["weighted_n_node_samples"] = nodes["size"]
     is_split = nodes["threshold"] < np.inf
+    exported = state["nodes"][np.where(is_split, 0, 1)]  # Its root and a leaf fill the fields that we don't know.
+    exported["impurity"] = 0
+    exported["n_node_samples"] = exported["weighted_n_node_samples"] = nodes["size"]
     splits = nodes[is_split]
     for field, values in {
         "left_child": splits["left"],

@@ -111,7 +111,7 @@ class LocalOutlierFactor(drop_in.DropIn):
             raise AmissError("X has 1 sample, which has no neighbours to be compared with; give at least 2")
         if self.n_neighbors > len(rows):
             message = f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples ({len(rows)})"
-            warnings.warn(f"{message}; using {len(rows) - 1}", AmissWarning, stacklevel=2)
+            warnings.warn(f"{message}; n_neighbors will be set to (n_samples - 1)", AmissWarning, stacklevel=2)
         self.n_samples_fit_ = len(rows)
         self.n_neighbors_ = min(int(self.n_neighbors), len(rows) - 1)
         self.effective_metric_ = "euclidean" if self.metric == "minkowski" else self.metric

@@ -18,8 +18,6 @@ from amiss.estimators.drop_in import is_count, is_flag, is_share, is_word
 from amiss.rows import svm
 from amiss.rows.kernels.runtime import Array, thread_count
 
-LARGEST = 1e150  # Squares of anything larger may overflow.
-
 
 def _is_finite(value: Any) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
@@ -96,19 +94,13 @@ class OneClassSVM(drop_in.DropIn):
             return self
 
         self._forget()
-        rows = self._read(X, fitting=True).astype(np.float64, copy=False)
-        if (largest := max(rows.max(), -rows.min())) > LARGEST:
-            raise AmissError(f"X holds a value of size {largest:.3g}, too large to square; make it missing or rescale")
+        rows = self._read(X, fitting=True)
         self.shape_fit_ = rows.shape
-        gamma = self._choose_gamma(rows)
-        limits, kept = np.ones(len(rows)), np.arange(len(rows))
-        if sample_weight is not None:
-            weights = drop_in.read_weights(sample_weight, len(rows))
-            kept = np.flatnonzero(weights > 0)
-            rows, limits = rows[kept], weights[kept]
-
-        nu, tolerance = float(self.nu), float(self.tol)
-        self._space, points = svm.fit_space(rows, gamma, nu * limits.sum(), tolerance)
+        weights = np.ones(len(rows)) if sample_weight is None else drop_in.read_weights(sample_weight, len(rows))
+        kept = np.flatnonzero(weights > 0)
+        limits, nu, tolerance = weights[kept], float(self.nu), float(self.tol)
+        self._space = self._choose_space(rows, nu * limits.sum())
+        points = self._space.points(rows if len(kept) == len(rows) else rows[kept])
         most_steps = sys.maxsize if self.max_iter < 0 else int(self.max_iter)
         solution = svm.solve(
             self._space.bell, points, limits, nu, tolerance=tolerance, most_steps=most_steps, threads=thread_count(None)
@@ -119,7 +111,8 @@ class OneClassSVM(drop_in.DropIn):
 
         support = np.flatnonzero(solution.alphas)
         self._mixture = svm.Mixture(self._space.bell, points, solution.alphas)
-        self.support_, self.support_vectors_ = kept[support].astype(np.int32), rows[support]
+        self.support_ = kept[support].astype(np.int32)
+        self.support_vectors_ = np.asarray(rows[self.support_], np.float64)
         self.dual_coef_, self.n_support_ = solution.alphas[None, support], np.array([len(support)], np.int32)
         self.fit_status_, self.n_iter_ = int(not solution.converged), solution.steps
         self.offset_, self.intercept_ = np.array([solution.offset]), np.array([-solution.offset])
@@ -160,11 +153,17 @@ class OneClassSVM(drop_in.DropIn):
             and is_count(self.max_iter, -1)
         )
 
-    def _choose_gamma(self, X: Array) -> float:
+    def _choose_space(self, X: Array, total_alpha: float) -> svm.Space:
+        scatter = svm.Scatter(X)
+        if not math.isfinite(scatter.variance):
+            raise AmissError(f"X holds a value of size {abs(X).max():.3g}, too large to square; drop it or rescale")
         if not isinstance(self.gamma, str):
-            return float(self.gamma)
-        variance = X.var() if self.gamma == "scale" else 1.0
-        return float(1 / (X.shape[1] * variance)) if variance > 1 / LARGEST**2 else 1.0
+            gamma = float(self.gamma)
+        elif self.gamma == "auto":
+            gamma = 1 / X.shape[1]
+        else:
+            gamma = 1 / (X.shape[1] * scatter.variance) if scatter.variance > sys.float_info.min else 1.0
+        return scatter.space(gamma, total_alpha, float(self.tol))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,10 +12,11 @@ from amiss.rows.kernels.runtime import Array, as_doubles, in_parallel
 from amiss.rows.neighbours_tree import KdTree, padded_rows
 
 FARTHEST = 1e150  # Larger values count as this, so that squared distances stay finite.
-# Measuring all pairs was found to beat the tree for up to this many points, if they have more columns than that,
-FEW_POINTS = 400
+# Measuring all pairs was found to beat the tree with more columns than this and about as few points,
+WIDE = 400
 # and when the number of neighbours, squared, exceeds this many times the points.
 LONG_LISTS = 50
+THREADED_SCAN = 2**23  # Pairs times columns: enough to repay starting a thread.
 SCANNED_QUERIES = 32  # At a time: few enough to stay in the cache.
 
 
@@ -38,21 +39,38 @@ def _padded(X: Array) -> Array:
     return rows
 
 
+def _squares_among(points: Array, threads: int) -> Array:
+    """The squared distance between every two points, measuring each pair once."""
+    squares = np.zeros((len(points), len(points)))
+
+    def measure_some(start: int, stop: int) -> None:
+        all_pairs.add_squared_distances(points[start:stop], points, start, squares[start:stop])
+
+    in_parallel(measure_some, len(points), step=SCANNED_QUERIES, threads=threads)
+    return np.maximum(squares, squares.T)
+
+
 def _scan(X: Array | None, points: Array, count: int, threads: int) -> tuple[Array, Array]:
     """The nearest points to each row of X, or else to each point, by measuring them all."""
     shape = len(points if X is None else X), count
     distances, neighbours = np.empty(shape), np.empty(shape, np.int32)
+    threads = threads if len(distances) * points.size > THREADED_SCAN else 1
+    # The whole matrix is kept only if it is no larger than the data, so that memory stays linear.
+    known = _squares_among(points, threads) if X is None and len(points) <= points.shape[1] else None
 
     def scan_some(start: int, stop: int) -> None:
-        squares = np.zeros((stop - start, len(points)))
-        all_pairs.add_squared_distances(points[start:stop] if X is None else _padded(X[start:stop]), points, squares)
+        if known is None:
+            squares = np.zeros((stop - start, len(points)))
+            queries = points[start:stop] if X is None else _padded(X[start:stop])
+            all_pairs.add_squared_distances(queries, points, 0, squares)
+        else:
+            squares = known[start:stop]
         rows = np.arange(stop - start)[:, None]
         nearest = squares.argpartition(count - 1)[:, :count]
         nearest = neighbours[start:stop] = nearest[rows, squares[rows, nearest].argsort()]
         distances[start:stop] = np.sqrt(squares[rows, nearest])
 
-    worth_threads = len(distances) * points.size > 2**23
-    in_parallel(scan_some, len(distances), step=SCANNED_QUERIES, threads=threads if worth_threads else 1)
+    in_parallel(scan_some, len(distances), step=SCANNED_QUERIES, threads=threads)
     return distances, neighbours
 
 
@@ -65,7 +83,7 @@ class NeighbourIndex:
         duplicates.find_originals(X, np.full(2 << len(X).bit_length(), -1, np.int32), originals)
         copies = np.bincount(originals)
         order = np.flatnonzero(copies)
-        short_and_wide = len(order) <= FEW_POINTS < X.shape[1]
+        short_and_wide = X.shape[1] > WIDE and len(order) <= WIDE + X.shape[1] // 20
         self.tree = None if short_and_wide else KdTree(X, order, threads=threads)
         self.points = self.tree.arrays.points if self.tree else _padded(X if len(order) == len(X) else X[order])
         self.copies = copies[order]  # Of each point.

@@ -55,6 +55,7 @@ def _make_block(width: int, count: int, tiles: int, depth: int) -> Block:
         reach=reach,
         limits=limits,
         smallest=aligned((queries, round_up(count, TILE)), np.float32),
+        first=np.zeros(queries, np.float32),
         kth=np.zeros(queries, np.float32),
         logged=logged,
         log_squares=aligned((entries, queries, TILE), np.float32),

@@ -7,6 +7,7 @@ rows hold all the alpha that they may, the highest hold none, and those in betwe
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +19,12 @@ from amiss.rows.kernels.tiles import TILE
 WORKING_SET = 512  # Rows taken from each bound in a round, beside up to twice as many from between the bounds.
 CACHED_ROWS = 7000  # When many lie between the bounds, up to this many are solved at once: a 200 MB float32 kernel.
 THINNING = 8  # A big problem starts from the solution on one row in this many.
+GUESS_COLUMNS = 256  # A small one starts from the rows farthest from the mean, in this many columns at most.
 STEPS_A_ROW = 20  # Ends a round, so that Ctrl-C is heard and rows outside the working set get their turn.
 POLISH = 0.1  # The last steps are cheap, so a round aims at this share of the tolerance.
 FINEST = 1e-13  # A gap below this share of the scores is lost in their rounding.
 HUDDLED = 0.03  # Points nearer the centre than this have kernels of nearly 1, whose differences float32 would lose.
+CACHED_CELLS = 2**15
 WORK_A_TASK = 2**24  # Pairs times (columns + 16): under a millisecond.
 
 
@@ -68,28 +71,39 @@ class Space:
     def points(self, X: Array) -> Array:
         if self.centre is None:
             return np.array(X, np.float64, order="C")
+        points = np.empty(X.shape, np.float32)
         with np.errstate(over="ignore"):  # A point at infinity is rightly unlike any other.
-            return _rounded(X - self.centre, self.factor)
+            for rows, offsets in _offsets(X, self.centre):
+                np.multiply(offsets, self.factor, out=points[rows], casting="same_kind")
+        return points
 
 
-def _rounded(offsets: Array, factor: float) -> Array:
-    points: Array = np.multiply(offsets, factor, out=np.empty(offsets.shape, np.float32), casting="same_kind")
-    return points
+def _offsets(X: Array, centre: Array) -> Iterator[tuple[slice, Array]]:
+    """X less the centre, in runs of rows that stay in the cache."""
+    step = max(1, CACHED_CELLS // X.shape[1])
+    for start in range(0, len(X), step):
+        yield slice(start, start + step), X[start : start + step] - centre
 
 
-def fit_space(X: Array, gamma: float, total_alpha: float, tolerance: float) -> tuple[Space, Array]:
-    """The space for the kernel exp(-gamma * squared distance), in float32 if that will do, and the rows' points."""
-    rate = gamma / math.log(2)
-    centre, factor = X.mean(axis=0), math.sqrt(rate)
-    offsets = X - centre
-    squares = np.einsum("ij,ij->i", offsets, offsets)
-    typical, farthest = factor * math.sqrt(squares.mean()), factor * math.sqrt(squares.max())
-    # Rounding a point moves its score by about this share of its norm, times the alpha around it.
-    error = 2.0**-25 * max(max(typical, 1) * total_alpha, farthest)
-    if error < tolerance and typical > HUDDLED:
-        return Space(rbf.Bell(1.0, rbf.FLOAT32_SERIES), centre, factor), _rounded(offsets, factor)
-    space = Space(rbf.Bell(rate, rbf.FLOAT64_SERIES))
-    return space, space.points(X)
+class Scatter:
+    """How the rows of X lie around their mean."""
+
+    def __init__(self, X: Array) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.centre = X.mean(axis=0, dtype=np.float64)
+            self.squares = np.concatenate([np.einsum("ij,ij->i", run, run) for _, run in _offsets(X, self.centre)])
+            self.variance = float(self.squares.mean() / X.shape[1] + self.centre.var())  # Of all cells together.
+
+    def space(self, gamma: float, total_alpha: float, tolerance: float) -> Space:
+        """The space for the kernel exp(-gamma * squared distance), in float32 if that will do."""
+        rate = gamma / math.log(2)
+        factor = math.sqrt(rate)
+        typical, farthest = factor * math.sqrt(self.squares.mean()), factor * math.sqrt(self.squares.max())
+        # Rounding a point moves its score by about this share of its norm, times the alpha around it.
+        error = 2.0**-25 * max(max(typical, 1) * total_alpha, farthest)
+        if error < tolerance and typical > HUDDLED:
+            return Space(rbf.Bell(1.0, rbf.FLOAT32_SERIES), self.centre, factor)
+        return Space(rbf.Bell(rate, rbf.FLOAT64_SERIES))
 
 
 @dataclass(frozen=True)
@@ -113,7 +127,7 @@ def _fill_lowest(scores: Array, limits: Array, nu: float) -> Array:
 def _first_guess(bell: rbf.Bell, points: Array, limits: Array, nu: float, threads: int) -> Array:
     """Alphas close to the solution, which saves most of the rounds, each of which costs a pass over all rows."""
     if len(points) <= 4 * WORKING_SET:
-        offsets = points - points.mean(axis=0)
+        offsets = points[:, :GUESS_COLUMNS] - points[:, :GUESS_COLUMNS].mean(axis=0)
         return _fill_lowest(-np.einsum("ij,ij->i", offsets, offsets), limits, nu)
     few, few_limits = points[::THINNING].copy(), limits[::THINNING] / limits[::THINNING].mean()
     alphas = solve(bell, few, few_limits, nu, tolerance=1e-2, most_steps=10 * len(few), threads=threads).alphas

@@ -50,11 +50,11 @@ def _add_four_by_four(queries: Array, points: Array, start: int, stop: int, squa
 
 
 @kernel
-def add_squared_distances(queries: Array, points: Array, squares: Array) -> None:
-    """Add to `squares[query, point]` the squared distance between the two."""
+def add_squared_distances(queries: Array, points: Array, first: int, squares: Array) -> None:
+    """Add to `squares[query, point]` the squared distance between the two, for the points from `first` on."""
     width = points.shape[1]
     for start in range(0, width, PANEL):
-        for point in range(0, len(points), 4):
+        for point in range(first, len(points), 4):
             for query in range(0, len(queries), 4):
                 corner = squares[query:, point:]
                 _add_four_by_four(queries[query:], points[point:], start, min(start + PANEL, width), corner)

@@ -51,7 +51,8 @@ class Block(NamedTuple):
     reach: Array
     limits: Array  # The largest rough squared distance of a point within reach.
     smallest: Array  # The smallest rough squared distances so far, in order,
-    kth: Array  # and the k-th of them.
+    first: Array  # the first of them,
+    kth: Array  # and the k-th.
     logged: Array  # How many tiles are in the query's log, which is indexed by entry and then by query:
     log_squares: Array  # the rough squared distances to the tile,
     log_starts: Array  # the number of its first point,
@@ -172,20 +173,22 @@ def scan_tile(block: Block, tile: Array, start: int, stop: int, active: int, cou
         return False
     while changed:
         query, changed = _take_query(changed)
-        block.kth[query] = block.smallest[query, np.uintp(count - 1)]
+        block.first[query], block.kth[query] = block.smallest[query, 0], block.smallest[query, np.uintp(count - 1)]
     return True
 
 
 @inline
 def tighten(block: Block) -> int:
-    """Bring each reach up to date. Return the set of queries for which float32 is too coarse to be of use."""
+    """Bring each reach up to date. Return the set of queries whose neighbours float32 cannot tell apart."""
     rough, slack = widen(square_root(load(block.kth, 0, TILE))), load(block.slack, 0, TILE)
-    stretch = 1 + (len(block.columns) + 8) * ROUNDING  # Each column's addition rounds.
+    stretch = 1 + (0.6 * len(block.columns) + 8) * ROUNDING  # Each column's addition rounds; the root halves that.
     reach = minimum(load(block.reach, 0, TILE), multiply_add(rough, stretch, slack))
     limit = multiply_add(reach, stretch, slack)
     store(block.reach, 0, reach)
     store(block.limits, 0, limit * limit)
-    return int(bits(8 * slack > minimum(rough, OVERFLOW)))
+    rough = minimum(rough, OVERFLOW)
+    spread = rough - widen(square_root(load(block.first, 0, TILE)))
+    return int(bits(spread < 2 * multiply_add(rough, stretch - 1, slack)))
 
 
 @inline
@@ -245,15 +248,19 @@ def measure_log(block: Block, query: int, row: Array, points: Array, count: int)
     """Empty the query's log into its exact candidates, which end up in order."""
     entry, entries = 0, block.logged[query]
     while entry < entries:
-        size = block.measured[query]
+        size, worst, worst_point = block.measured[query], math.inf, 0
+        if size == count:
+            worst, worst_point = block.squares[query, size - 1], block.points[query, size - 1]
         while entry < entries and size <= count + TILE:
             hits = block.log_hits[entry, query]
             while hits:
                 point, hits = block.log_starts[entry, query] + lowest_bit(hits), hits & (hits - 1)
                 square = _exact_square(row, points[np.uintp(point)])
-                block.squares[query, np.uintp(size)], block.points[query, np.uintp(size)] = square, point
-                size += 1
+                if square < worst or (square == worst and point < worst_point):
+                    block.squares[query, np.uintp(size)], block.points[query, np.uintp(size)] = square, point
+                    size += 1
             entry += 1
-        block.measured[query] = size
-        _keep_nearest(block, query, count)
+        if size > block.measured[query]:
+            block.measured[query] = size
+            _keep_nearest(block, query, count)
     block.logged[query] = 0
