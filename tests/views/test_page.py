@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import amiss
 from amiss.findings import Scatter
 from amiss.tally import Tally
+from amiss.treatment import propose
 from amiss.views import page, terminal
 
 
@@ -89,3 +90,28 @@ def test_too_few_rows_does_not_look_like_nothing_found():
         assert "too few rows to judge" in view(few)
         assert "nothing amiss" not in view(few)
         assert "nothing amiss" in view(many)
+
+
+def test_values_that_the_body_lacks_are_still_drawn(make):
+    column = make.column("x", [*range(50), np.inf])
+    column = replace(column, body=column.tally.take(slice(50)))
+    shown = card(page.render(make.outcome([column], [make.finding("x", np.inf, kind="extreme")])), 0)
+    assert "1 value is infinite" in shown
+    assert "inf<tspan> in 1 row" in shown
+
+
+def test_the_menu_says_what_each_action_would_do(gallery):
+    shown = card(page.render(gallery, plan=propose(gallery)), 1)
+    assert "Multiply by 0.1<" in shown
+    assert re.search(r"Replace with 7\d", shown)
+
+
+@pytest.mark.parametrize("name", ["pima", "dataCar", "california_housing", "diamonds", "walmart_openings"])
+def test_each_warning_on_a_real_table_is_marked_and_labelled(shared, name):
+    report = amiss.audit(shared / "data" / "tables" / f"{name}.csv")
+    html = report.to_html()
+    assert len(html.encode()) < 500_000
+    assert report.warnings
+    for number, finding in enumerate(report.findings):
+        if finding.level == "warning":
+            assert re.search(r'<figure>.*class="\w+ suspect".*class="callout', card(html, number)), finding

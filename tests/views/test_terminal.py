@@ -102,3 +102,9 @@ def test_ordinary_text_is_left_alone():
 def test_escaping_costs_no_numpy():
     code = "import sys, amiss.views.escaping; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_text_gets_a_strip_for_its_suspect_share(make):
+    column = make.column("ward", {"?": 10, "north": 90}, "category")
+    lines = render(make.outcome([column], [make.finding("ward", "?", count=10)])).splitlines()
+    assert [line.strip() for line in lines[3:6]] == ["████" + "▂" * 36, "^^^^", "10% of rows"]

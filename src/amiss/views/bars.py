@@ -35,8 +35,8 @@ class Bars:
     @cached_property
     def slot(self) -> float:
         """The width of an island, which has to hold its label."""
-        longest = max((len(end) for island in self.islands for end in island.ends), default=0)
-        return min(max(100, 17 * longest), 190, 560 / max(len(self.islands), 1))
+        longest = max((len(line) for island in self.islands for line in _lines(island)), default=0)
+        return min(max(100, 20 * longest), 200, 560 / max(len(self.islands), 1))
 
     @cached_property
     def body(self) -> tuple[float, float]:
@@ -66,9 +66,8 @@ class Bars:
 
     def x(self, values: Floats | float) -> Floats:
         """Place values of the column across the canvas; those off the axis stop at its ends."""
-        return self.body[0] + np.clip(np.nan_to_num(self.histogram.axis.place(values)), 0, 1) * (
-            self.body[1] - self.body[0]
-        )
+        share = np.fmin(np.fmax(self.histogram.axis.place(values), 0), 1)  # a negative on a log axis is NaN, so 0
+        return self.body[0] + share * (self.body[1] - self.body[0])
 
     def y(self, counts: Ints | float, least: Ints | float = 0) -> Floats:
         return np.asarray(self.base - np.maximum(np.minimum(counts / self.top, 1) * self.rise, least))
@@ -107,15 +106,17 @@ class Bars:
         canvas.level("rule", self.base)
         fixed = []
         for island, x in zip(self.islands, self.centres[len(histogram.counts) :], strict=True):
-            fixed.append((float(x), clip(plain(island.ends[0]), 14)))
-            if len(island.ends) > 1:
-                canvas.text(x, self.base + 31, f"to {island.ends[1]}")
+            first, *second = _lines(island)
+            fixed.append((float(x), first))
+            if second:
+                canvas.text(x, self.base + 31, *second)
             elif island.count > self.top and not island.marked:
                 canvas.text(x, self.base + 31, counted(island.count, "row"))
         along = ticks(histogram.axis, tally) if len(histogram.counts) else []
         if np.array_equal(tally.x, np.round(tally.x)):  # whole numbers have no halves to label
             along = [(value, label) for value, label in along if value == round(value)] or along
-        canvas.axis(self.base, fixed, [(float(self.x(float(value))), label) for value, label in along])
+        places = self.x(np.array([value for value, _ in along], dtype=np.float64)).tolist()
+        canvas.axis(self.base, fixed, [(x, label) for x, (_, label) in zip(places, along, strict=True)])
         for x, islands in ((self.body[0] - 16, histogram.left), (self.body[1] + 16, histogram.right)):
             if islands:
                 canvas.boxes("gap", [(x - 5, x + 5, self.base - 2, self.base + 2)])
@@ -125,6 +126,10 @@ class Bars:
         y = self.base - self.rise * 0.8
         for bar in np.flatnonzero(self.counts > self.top):
             canvas.path("cut", [f"M{self.centres[bar] - half[bar] - 2:.0f} {y + 2:.0f}l{2 * half[bar] + 4:.0f} -4"])
+
+
+def _lines(island: Island) -> list[str]:
+    return [clip(plain(island.ends[0]), 12), *(f"to {end}" for end in island.ends[1:])]
 
 
 def sparkline(histogram: Histogram, height: int) -> Markup:

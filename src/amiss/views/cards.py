@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -49,7 +50,7 @@ def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
         name for name, width in zip(names, widths, strict=True) if width <= EXAMPLE_WIDTH or name == finding.column
     ]
     part = (
-        f", {share(finding.count / outcome.rows)}"
+        f", {share(finding.count / outcome.rows)} of the table"
         if outcome.rows / 100 <= finding.count <= outcome.rows and finding.count > 1
         else ""
     )
@@ -92,14 +93,22 @@ def headline(finding: Finding) -> str:
         case "placeholder":
             return f"{subject} look{s} like a stand-in for missing"
         case "cap" if few:
-            return f"Values pile up at a limit of {subject}"
+            return f"Values pile up at {'a limit' if one else 'limits'} of {subject}"
         case "spike":
             return f"{subject} repeat{s} far too often"
         case "heaping":
             return "Many values are rounded"
-        case "coarse-date" if finding.cells and finding.cells[0].day:
-            day, month = finding.cells[0].day, finding.cells[0].month
-            return f"Too many dates fall on {f'{day} {calendar.month_name[month]}' if month else f'day {day}'}"
+        case "coarse-date":
+            days = [
+                f"{c.day} {calendar.month_name[c.month]}" if c.month else f"day {c.day} of the month"
+                for c in finding.cells
+                if c.day
+            ]
+            return f"Too many dates fall on {listed(days) or 'the same day of the month'}"
+        case "extreme" if finding.values and set(finding.values) <= {math.inf, -math.inf}:
+            return f"{counted(finding.count, 'value is', 'values are')} infinite"
+        case "extreme" if finding.group is not None:
+            return f"{subject} lie{s} far from the rest of the group"
         case "extreme":
             return f"{subject} lie{s} far from the rest"
         case "unit-slip":

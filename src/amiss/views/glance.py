@@ -15,7 +15,7 @@ from amiss.tally import Tally
 from amiss.views.bars import Bars, sparkline
 from amiss.views.escaping import clip
 from amiss.views.histogram import Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import marked
+from amiss.views.marks import backdrop, marked
 from amiss.views.scatter import Plot
 from amiss.views.svg import Canvas
 from amiss.wording import listed, share, spell
@@ -59,6 +59,7 @@ def glance(column: Column, findings: Sequence[Finding]) -> Glance:
     else:
         drawn = histogram(tally, warnings, BINS)
         spark, said = sparkline(drawn, 26), " to ".join(ends_of(tally, np.array([0, -1])))
+        said += " (log scale)" * drawn.axis.log
         if column.role in ("measure", "count") and tally.type == "number" and len(drawn.counts):
             scale, bands = _fences(tally, drawn)
     if tally.words:
@@ -74,7 +75,7 @@ def thumbnail(finding: Finding, columns: Mapping[str, Column], height: int = 44)
         return plot.thumbnail(height)
     if finding.column not in columns:
         return Markup()
-    tally = columns[finding.column].tally
+    tally = backdrop(columns[finding.column], finding)
     if days := by_day(finding):
         return sparkline(days, height)
     if tally.type in ("text", "boolean") or len(tally) < 2:
@@ -109,7 +110,7 @@ def _fences(tally: Tally, drawn: Histogram) -> tuple[Markup, list[Band]]:
 def _band(fence: Fence, bars: Bars, tally: Tally) -> Band:
     """A fence that lies beyond every value runs off the picture, and gets no post."""
     closed = (fence.lower > tally.x[0], fence.upper < tally.x[-1])
-    left, right = (float(bars.x(float(limit))) / 10 for limit in (fence.lower, fence.upper))
+    left, right = (bars.x(np.array([fence.lower, fence.upper], dtype=np.float64)) / 10).tolist()
     left, right = left if closed[0] else 0, right if closed[1] else 100
     posts = "".join(
         f'<line x1="{x:.1f}%" x2="{x:.1f}%" y2="18"/>' for x, shut in zip((left, right), closed, strict=True) if shut

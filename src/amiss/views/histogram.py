@@ -15,9 +15,11 @@ from amiss.views.marks import marked
 from amiss.wording import spell
 
 # The share of ordinary rows at each end that may not stretch the axis, and how many spans of the rest it may reach.
-TRIMMED, REACH = 0.004, 0.75
+TRIMMED, REACH = 0.01, 0.75
 # The axis is logarithmic when three quarters of the rows would crowd into this share of a linear one.
-CROWDED = 0.1
+CROWDED = 0.25
+# A close-up of a pile holds at least this many other values on either side.
+NEIGHBOURS = 15
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Histogram:
             if suspect and np.sum(bars > 3 * suspect) <= 3:
                 return int(bars[bars <= 3 * suspect].max(initial=suspect))
         if len(bars) > 8:
-            for piles in (3, 2, 1):
+            for piles in (2, 1):
                 if bars[-piles] > 4 * bars[-piles - 1]:
                     return int(bars[-piles - 1] * 2)
         return int(bars[-1]) if len(bars) else 1
@@ -97,8 +99,7 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
         for part in sorted(filter(len, parts), key=lambda part: int(part[0])):
             yield Island(ends_of(tally, part), int(gather.reduce(counts[part])), int(gather.reduce(marks[part])))
 
-    suspects = {value for finding in findings for value in finding.values}
-    words = [Island((spell(word),), count, count) for word, count in tally.words.items() if word in suspects][:3]
+    words = _words(tally, findings)
     if not np.isfinite(x).any():
         nothing = np.zeros(0, dtype=np.int64)
         return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words), tuple(islands(np.isinf(x))))
@@ -122,23 +123,28 @@ def telling(tally: Tally, finding: Finding, bins: int, *, small: bool) -> Histog
     A small picture of a cap keeps to the histogram, having no room to show the column's shape as well.
     """
     drawn = histogram(tally, [finding], bins)
-    hidden = 2 * drawn.marked.sum() < drawn.counts[drawn.marked > 0].sum()
+    hidden = drawn.marked.sum() < 0.8 * drawn.counts[drawn.marked > 0].sum()
     piled = {"spike": True, "heaping": True, "cap": hidden or not small, "placeholder": hidden}.get(finding.kind)
     if not piled:
         return drawn
-    near = _around_piles(tally, marked(tally, [finding]))
-    piles = histogram(near, [finding], bins if small else 3 * bins, peaks=True)
+    room = bins if small else 3 * bins
+    if finding.kind == "heaping":  # a comb shows only where each value has a stem of its own
+        middle = int(np.searchsorted(tally.cumulative, tally.n / 2))
+        near = tally.take(slice(max(middle - room // 3, 0), middle + room // 3)) if len(tally) > room // 2 else tally
+    else:
+        near = _around_piles(tally, marked(tally, [finding]))
+    piles = histogram(near, [finding], room, peaks=True)
     return replace(piles, partial=len(near) < len(tally))
 
 
 def _around_piles(tally: Tally, marks: Ints) -> Tally:
     """Close in on piles that stand out only among their neighbours, out where values are sparse."""
     piles = np.flatnonzero(marks)
-    rivals = np.flatnonzero((tally.counts * tally.exact > 0.6 * marks.max(initial=0)) & (marks == 0))
+    rivals = np.flatnonzero((tally.counts * tally.exact > marks.max(initial=0)) & (marks == 0))
     if not len(piles) or len(rivals) <= 3:
         return tally
     start, stop = rivals[rivals < piles[0]].max(initial=-1) + 1, rivals[rivals > piles[-1]].min(initial=len(tally))
-    return tally.take(slice(start, stop)) if stop - start >= 20 else tally
+    return tally.take(slice(max(min(start, piles[0] - NEIGHBOURS), 0), max(stop, piles[-1] + NEIGHBOURS + 1)))
 
 
 def by_day(finding: Finding) -> Histogram | None:
@@ -146,8 +152,10 @@ def by_day(finding: Finding) -> Histogram | None:
     if "by_day" not in finding.evidence:
         return None
     counts = np.array(finding.evidence["by_day"], dtype=np.int64)
-    suspect = np.isin(np.arange(1, 32), [cells.day or 0 for cells in finding.cells])
-    return Histogram(Axis(0.5, 31.5), counts, counts * suspect, (1, 31))
+    days = [cells.day for cells in finding.cells if cells.day]
+    days += [int(value) % 100 for value in finding.values if isinstance(value, int | float)]  # as in 20240101
+    suspect = np.isin(np.arange(1, 32), days)
+    return Histogram(Axis(0.5, 31.5), counts, np.minimum(counts * suspect, finding.count), (1, 31))
 
 
 def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
@@ -194,6 +202,16 @@ def ends_of(tally: Tally, entries: Ints) -> tuple[str, ...]:
 
 def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:
     return np.asarray(np.clip(axis.place(values) * bins, 0, bins - 1), dtype=np.int64)
+
+
+def _words(tally: Tally, findings: Sequence[Finding]) -> list[Island]:
+    """Give the suspect words among numbers a bar each, or one between them if there are many."""
+    suspects = {value for finding in findings for value in finding.values}
+    suspects |= {value for finding in findings for cells in finding.cells for value in cells.values}
+    counts = {spell(word): count for word, count in tally.words.items() if word in suspects}
+    if len(counts) > 2:
+        counts = {f"{len(counts):,} words": sum(counts.values())}
+    return [Island((label,), count, count) for label, count in counts.items()]
 
 
 def _ranked(x: Floats, weights: Ints, shares: list[float]) -> list[float]:

@@ -7,8 +7,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from amiss.checks.impact import entries_of
-from amiss.findings import Finding
+from amiss.findings import Column, Finding
 from amiss.tally import Ints, Tally, Value
+
+
+def backdrop(column: Column, finding: Finding) -> Tally:
+    """The values to draw a finding among. Placeholders would distort the picture of any other kind."""
+    if finding.kind in ("placeholder", "out-of-range") or any(isinstance(value, str) for value in finding.values):
+        return column.tally
+    holds_them = len(column.body) > 1 and marked(column.body, [finding]).any()
+    return column.body if holds_them else column.tally
 
 
 def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
@@ -16,6 +24,9 @@ def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
     marks = np.zeros_like(tally.counts)
     for finding in findings:
         whole = entries_of(tally, [cells for cells in finding.cells if not cells.where])
+        if finding.kind == "heaping" and (grid := finding.evidence.get("grid")):
+            with np.errstate(invalid="ignore", over="ignore"):
+                whole = tally.exact & (np.abs(tally.x / grid - np.round(tally.x / grid)) < 1e-6)
         marks = np.where(whole, tally.counts, marks)
         # A tally cannot tell which rows other columns pick, nor which of a bin's: share the count among the values.
         if not finding.cells or any(cells.where for cells in finding.cells) or tally.folded is not None:

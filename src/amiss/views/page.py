@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import tomllib
 from collections import defaultdict
 from functools import cache
 from html import escape
@@ -18,11 +19,12 @@ from markupsafe import Markup
 from amiss import __version__
 from amiss.findings import Outcome
 from amiss.treatment import Pieces, Plan, pieces
+from amiss.treatment.entries import PROPOSED
 from amiss.views import summary
 from amiss.views.cards import card
 from amiss.views.escaping import plain
 from amiss.views.glance import glance, thumbnail
-from amiss.wording import counted
+from amiss.wording import counted, figure, spell
 
 TEMPLATES = Path(__file__).with_name("templates")
 # How many warnings the first screen lists.
@@ -31,9 +33,9 @@ ACTIONS = {
     "keep": "Keep as it is",
     "flag": "Keep, and add a flag column",
     "blank": "Blank the cells",
-    "cap": "Cap at the last ordinary value",
-    "replace": "Replace with the median",
-    "rescale": "Apply the repair",
+    "cap": "Cap at {to}",
+    "replace": "Replace with {to}",
+    "rescale": "Multiply by {factor}",
     "drop": "Drop the rows",
 }
 
@@ -63,21 +65,18 @@ def _content(outcome: Outcome, cut: Pieces | None) -> dict[str, Any]:
     for finding in outcome.findings:
         found[finding.column].append(finding)
     families = summary.families(outcome.warnings)
-    leading = [finding for family in families for finding in family.shown]
-    tiles = leading[:TILES] if len(outcome.warnings) > TILES else outcome.warnings
+    leading = [card_of[id(finding)] for family in families for finding in family.shown]
+    alike = {id(family.shown[-1]): len(family.folded) for family in families}
+    tiles = leading[:TILES] if len(outcome.warnings) > 1 else []
     return {
         "outcome": outcome,
         "verdict": summary.verdict(outcome),
         "extent": summary.extent(outcome),
         "lead": _lead(outcome),
-        "tiles": [(card_of[id(each)], thumbnail(each, columns)) for each in (tiles if len(tiles) > 1 else ())],
+        "tiles": [(each, thumbnail(each.finding, columns), alike.get(id(each.finding))) for each in tiles],
         "abreast": max(ceil(len(tiles) / max(ceil(len(tiles) / 5), 1)), 3),  # rows of even length
-        "warnings": [
-            (card_of[id(finding)], is_open)
-            for family in families
-            for members, is_open in ((family.shown, True), (family.folded, False))
-            for finding in members
-        ],
+        "leading": leading,
+        "folded": [card_of[id(finding)] for family in families for finding in family.folded],
         "notes": [each for each in cards if each.finding.level == "note"],
         "glances": [glance(column, found[column.name]) for column in outcome.columns],
         "filters": {
@@ -86,6 +85,7 @@ def _content(outcome: Outcome, cut: Pieces | None) -> dict[str, Any]:
             "level": ["warning", "note"],
         },
         "pieces": {piece.finding: piece for piece in cut.pieces} if cut else {},
+        "stock_reasons": PROPOSED.values(),
         "plan": cut and _plan_data(cut),
     }
 
@@ -98,6 +98,14 @@ def _lead(outcome: Outcome) -> str:
     if summary.unjudged(outcome):
         return "No column has enough values for the checks to tell the odd from the ordinary."
     return "What is unusual here is probably real." if outcome.findings else "No check found a suspect value."
+
+
+def _offer(toml: str) -> str:
+    """Name an action from its lines of the plan, so that the menu says just what would be saved."""
+    settings = tomllib.loads(toml)
+    to = spell(settings["to"]) if "to" in settings else "the last ordinary value"
+    offer = ACTIONS[settings["action"]].format(to=to, factor=figure(settings.get("factor", 1)))
+    return f"{offer} and add {figure(settings['offset'])}" if settings.get("offset") else offer
 
 
 def _plan_data(cut: Pieces) -> Markup:
@@ -118,5 +126,5 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=lambda value: plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
     )
-    constants = {"style": style, "script": script, "digest": digest, "version": __version__, "actions": ACTIONS}
+    constants = {"style": style, "script": script, "digest": digest, "version": __version__, "offer": _offer}
     return environment.get_template("page.html", globals=constants)

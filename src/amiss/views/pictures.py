@@ -12,7 +12,7 @@ from amiss.tally import Ints, Tally
 from amiss.views.bars import Bars
 from amiss.views.escaping import clip, plain
 from amiss.views.histogram import Axis, Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import marked
+from amiss.views.marks import backdrop, marked
 from amiss.views.svg import Canvas
 from amiss.views.ticks import ticks
 from amiss.wording import counted, figure, spell
@@ -31,31 +31,37 @@ class Picture:
 
 def picture(finding: Finding, column: Column) -> Picture | None:
     """Draw a finding against the rest of its column."""
-    tally = column.tally
+    tally = backdrop(column, finding)
     if days := by_day(finding):
         return _days(finding, days)
     marks = marked(tally, [finding])
     unordered = column.role in ("identifier", "category") and len(tally) > 30
     if tally.type in ("text", "boolean") or unordered or len(tally) < 2:
         return _commonest(finding, tally, marks)
-    return _distribution(finding, tally, marks)
+    return _distribution(finding, tally, marks, whole=tally.n == column.tally.n)
 
 
-def _distribution(finding: Finding, tally: Tally, marks: Ints) -> Picture:
+def _distribution(finding: Finding, tally: Tally, marks: Ints, *, whole: bool) -> Picture:
     canvas = Canvas(HEIGHT, f"{finding.column}: {finding.message}")
     drawn = telling(tally, finding, BINS, small=False)
     bars = Bars(drawn, BASE, RISE, drawn.top)
     peaks = drawn.peaks
-    if peaks and not drawn.partial and len(tally) > 3 * BINS:  # with fewer values, the stems are the shape
+    shaded = peaks and not drawn.partial and len(tally) > 3 * BINS  # with fewer values, the stems are the shape
+    if shaded:
         _shade(canvas, histogram(tally, [finding], BINS), bars)
     _grid(canvas, bars)
     (bars.stems if peaks else bars.fill)(canvas)
     bars.frame(canvas, tally)
-    _label_suspects(canvas, bars, tally, marks, singly=peaks)
+    if finding.kind != "heaping":
+        _label_suspects(canvas, bars, tally, marks, finding)
     if finding.repair and finding.values and isinstance(finding.values[0], int | float):
         _show_repair(canvas, bars, finding.repair, finding.values[0])
     caption = "Rows at each single value" if peaks else "Rows by value"
+    caption += ", over the column's shape" * shaded
+    if finding.kind == "heaping":
+        caption += ", with the round ones marked"
     remarks = {
+        "placeholders left out": not whole,
         "close-up": drawn.partial,
         "log scale": drawn.axis.log,
         "broken axis": bars.islands,
@@ -84,16 +90,18 @@ def _grid(canvas: Canvas, bars: Bars) -> None:
             canvas.text(-12, y + 4, label, "end")
 
 
-def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, singly: bool) -> None:
+def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, finding: Finding) -> None:
     """Name the suspect values above their bars: one by one if they are piles, and otherwise in clusters."""
     drawn = bars.histogram
+    # Where other columns pick the rows, or the tally is condensed, the marks may be only roughly right.
+    exact = marks.sum() in (0, finding.count - sum(tally.words.get(str(value), 0) for value in finding.values))
     labels = [
         (island.marked, len(drawn.counts) + position, island.label)
         for position, island in enumerate(bars.islands)
         if island.marked
     ]
     entries = np.flatnonzero((marks > 0) & (tally.x >= drawn.ends[0]) & (tally.x <= drawn.ends[1]))
-    if singly:
+    if drawn.peaks:
         clusters = list(entries[np.argsort(-marks[entries], kind="stable")[:LABELS], None])
     else:
         clusters = np.split(entries, np.flatnonzero(np.diff(bars.x(tally.x[entries])) > 150) + 1)
@@ -101,8 +109,8 @@ def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, si
         anchor = tally.x[cluster[np.argmax(marks[cluster])]]
         labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends_of(tally, cluster))))
     for count, bar, text in sorted(labels, reverse=True)[:LABELS]:
-        point = (bars.centres[bar], bars.tops[bar], text, f"in {counted(count, 'row')}")
-        if singly:
+        point = (bars.centres[bar], bars.tops[bar], text, f"in {counted(count, 'row')}" if exact else "")
+        if drawn.peaks and bars.tops[bar] < BASE - 24:
             canvas.beside(*point)
         else:
             canvas.callout(*point, clear=_clearance(bars, bar))
@@ -110,7 +118,7 @@ def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, si
 
 def _clearance(bars: Bars, bar: int) -> float:
     """How far a label has to rise to clear the bars beside this one."""
-    near = np.abs(bars.centres - bars.centres[bar]) < 170
+    near = np.abs(bars.centres - bars.centres[bar]) < 300
     return float(bars.tops[bar] - min(bars.tops[near].min(), BASE - 24))
 
 
@@ -153,5 +161,7 @@ def _commonest(finding: Finding, tally: Tally, marks: Ints) -> Picture | None:
         if suspect:
             canvas.boxes("bar suspect", [(0, max(end * suspect / count, 5), y + 18, y + 26)])
         style = "callout start" if suspect else "aside start"
-        canvas.text(0, y + 13, clip(plain(label), 30), style, f"in {counted(count, 'row')}")
+        canvas.text(
+            0, y + 13, clip(plain(label), 30), style, f"in {'some of ' * (0 < suspect < count)}{counted(count, 'row')}"
+        )
     return Picture(canvas.markup(), "The commonest values, and the suspect ones.")

@@ -19,7 +19,7 @@ from amiss.views.ticks import ticks
 from amiss.wording import figure
 
 HEIGHT, BASE, RISE = 270, 228, 208
-MOST_POINTS, MOST_SUSPECTS = 500, 40
+MOST_POINTS, MOST_SUSPECTS = 500, 12
 NUMBERS = Tally.of([])
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from amiss.findings import Finding
-from amiss.tally import Tally
+from amiss.findings import Column, Finding
 from amiss.views.escaping import clip, plain, span
 from amiss.views.histogram import Histogram, Island, brief, by_day, telling
+from amiss.views.marks import backdrop
+from amiss.wording import share
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 BINS = 40
@@ -23,17 +24,18 @@ class Sketch:
     labels: str
 
 
-def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | None:
+def sketch(column: Column, finding: Finding, width: int, glyphs: str) -> Sketch | None:
     """Draw the finding in at most `width` cells, unless there is nothing to draw or no room."""
     if days := by_day(finding):
         return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
+    tally = backdrop(column, finding)
     if tally.type in ("text", "boolean") or len(tally) < 2:
-        return None
+        return _strip(finding.count, tally.rows, glyphs, min(BINS, width))
     for bins in (BINS, BINS // 2):
         drawn = telling(tally, finding, bins, small=True)
         ends = list(dict.fromkeys(brief(tally, end) for end in drawn.ends))
         body = _bins(drawn, min(bins // max(len(drawn.counts), 1), 4))
-        scale = " (log scale) " if drawn.axis.log else " "
+        scale = " (log scale) " if drawn.axis.log else " (close-up) " if drawn.partial else " "
         middle = ends[0] + (scale.center(len(body) - len("".join(ends))) + ends[1] if len(ends) > 1 else "")
         parts = [*map(_island, drawn.left), (body + [(0, False)] * (len(middle) - len(body)), middle.ljust(len(body)))]
         parts += map(_island, drawn.right)
@@ -41,6 +43,14 @@ def sketch(tally: Tally, finding: Finding, width: int, glyphs: str) -> Sketch | 
         if picture := _draw(bars, drawn.top, " // ".join(label for _, label in parts), glyphs, width):
             return picture
     return None
+
+
+def _strip(count: int, rows: int, glyphs: str, width: int) -> Sketch | None:
+    """Values that have no order have no histogram, so draw the suspect share of the rows."""
+    if not 0 < count <= rows:
+        return None
+    suspect = [cell < width * count / rows for cell in range(width)]
+    return Sketch(["".join(glyphs[8 if cell else 2] for cell in suspect)], suspect, f"{share(count / rows)} of rows")
 
 
 def _bins(drawn: Histogram, thickness: int) -> list[tuple[int, bool]]:

@@ -46,7 +46,7 @@ class _Writer:
 
     def __init__(self, outcome: Outcome, width: int, colour: bool, encoding: str) -> None:
         self.outcome, self.width, self.colour, self.encoding = outcome, width, colour, encoding
-        self.tallies = {column.name: column.tally for column in outcome.columns}
+        self.columns = {column.name: column for column in outcome.columns}
         self.glyphs = BLOCKS if self.safe(BLOCKS) == BLOCKS else ASCII
 
     def verdict(self) -> Iterator[str]:
@@ -72,8 +72,8 @@ class _Writer:
                 yield from self.wrap(text, [(f"{label}:".rjust(len(MARGIN) - 1), "strong"), (" ", "")], MARGIN)
 
     def picture(self, finding: Finding) -> Iterator[str]:
-        tally = self.tallies.get(finding.column)
-        drawn = None if tally is None else sketch(tally, finding, self.width - len(MARGIN), self.glyphs)
+        column = self.columns.get(finding.column)
+        drawn = None if column is None else sketch(column, finding, self.width - len(MARGIN), self.glyphs)
         if drawn is None:
             return
         carets = "".join("^" if suspect else " " for suspect in drawn.suspect)
@@ -100,7 +100,7 @@ class _Writer:
         for finding in findings[:FOLDED_LINES]:
             yield self.one_line(finding, [("  ", ""), *self.title(finding)[2:]])
         if rest := findings[FOLDED_LINES:]:
-            yield from self.wrap(f"and in {_columns(rest)}", [("  ", "")], "  ")
+            yield from self.wrap(f"and the like in {_columns(rest)}", [("  ", "")], "  ")
 
     def caveats(self) -> Iterator[str]:
         if self.outcome.notes:

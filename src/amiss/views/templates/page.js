@@ -14,6 +14,10 @@ function filter() {
   for (const column of all(".column")) {
     column.hidden = byColumnOnly ? !passes(column, chosen) : !concerned.has(column.dataset.column);
   }
+  // Someone who picks one column wants all of it: its notes and its fences too.
+  if (chosen.some((select) => select.name === "column")) {
+    for (const details of all("details:not([hidden])")) details.open = true;
+  }
   for (const section of all("#warnings, #columns, #notes")) {
     section.hidden = !section.querySelector("[data-column]:not([hidden])");
   }
