@@ -13,9 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.engines import condensing
-from amiss.engines.plain import Plain, tally_type
+from amiss.engines.condensing import Counted
+from amiss.engines.plain import Plain, tally_type, unnamed
 from amiss.table import word_column
-from amiss.tally import Ints, Tally
+from amiss.tally import Tally
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -33,7 +34,7 @@ def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequenc
         if plain == "text":
             counted = text_tally(count_text(column))
         else:
-            counted = condensing.condense(*runs(np.sort(numbers(column))), tally_type(plain))
+            counted = condensing.condense(Counted.of_sorted(np.sort(numbers(column))), tally_type(plain))
         return completed(counted, len(column), None if words is None else count_text(words))
 
     return dict(zip(names, each(tally, names, rows=frame.height), strict=True))
@@ -49,30 +50,16 @@ def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int)
 
 def numbers(column: pl.Series) -> NDArray[Any]:
     """The values of a plain column on a tally's scale, without the missing."""
-    present = column.drop_nulls() if column.has_nulls() else column
+    present = unnamed(column).drop_nulls() if column.has_nulls() else unnamed(column)
     if column.dtype.is_numeric():
         return present.to_numpy()
     physical = present.to_physical().to_numpy().astype(np.int64, copy=False)
     return physical // 1000 if column.dtype == pl.Time else physical
 
 
-def runs(ascending: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    """The distinct values of a sorted array, and their counts.
-
-    >>> runs(np.array([-0.0, 0.0, 2.5]))
-    (array([0. , 2.5]), array([2, 1]))
-    """
-    edges = np.ones(len(ascending) + 1, dtype=bool)
-    np.not_equal(ascending[1:], ascending[:-1], out=edges[1:-1])
-    starts = np.flatnonzero(edges)
-    values = ascending[starts[:-1]]
-    values += 0  # turns -0.0 into 0.0
-    return values, starts[1:] - starts[:-1]
-
-
 def count_text(column: pl.Series) -> pl.DataFrame:
     """The distinct texts, as `value`, and their `rows`."""
-    return column.drop_nulls().alias("value").value_counts(name="rows")
+    return column.alias("value").drop_nulls().value_counts(name="rows")
 
 
 def text_tally(counted: pl.DataFrame) -> Tally:
@@ -92,7 +79,7 @@ def listed_text(counted: pl.DataFrame) -> Tally:
 def condensed_text(kept: pl.DataFrame, rows: int, distinct: int, ceiling: int) -> Tally:
     """The tally of `rows` texts with `distinct` values, of which only these are kept."""
     tally = listed_text(kept)
-    return replace(tally, ceiling=ceiling, unlisted=rows - tally.n)
+    return replace(tally, ceiling=ceiling, unlisted=rows - tally.n, unlisted_distinct=distinct - len(tally))
 
 
 def completed(tally: Tally, rows: int, words: pl.DataFrame | Tally | None) -> Tally:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from amiss.engines.lookup import with_words
-from amiss.engines.plain import Plain, plain_frame
+from amiss.engines.plain import Plain, plain_frame, plain_series, unnamed
 from amiss.engines.source import Located
 from amiss.findings import LISTED, Example
 from amiss.table import word_column
@@ -50,7 +50,7 @@ class Finds:
         """Take in the next rows, and the positions among them of each finding's cells."""
         keys = None
         if self._key in plains:
-            keys = plain_frame(frame.get_column(self._key).to_frame(), plains).to_series()
+            keys = plain_series(frame.get_column(self._key), plains[self._key])
         entering: dict[int, tuple[list[int], list[Any]]] = {}
         for number, rows in enumerate(found):
             self._counts[number] += len(rows)
@@ -86,7 +86,7 @@ class Finds:
 
 def python_values(column: pl.Series) -> list[Any]:
     if limits := _LIMITS.get(type(column.dtype)):  # Python has no year 0 or 10,000
-        column = column.clip(*limits)
+        column = unnamed(column).clip(*limits)
     return column.to_list()
 
 

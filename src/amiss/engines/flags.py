@@ -9,7 +9,7 @@ import polars as pl
 
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.plain import Plain, plain_frame, plain_types
-from amiss.engines.selection import Operands, as_text
+from amiss.engines.selection import Operands
 from amiss.errors import unknown
 from amiss.findings import Cells, Finding
 from amiss.table import Table
@@ -75,7 +75,6 @@ def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl
 
 def _text(frame: pl.DataFrame, plains: Mapping[str, Plain], name: str, rows: np.ndarray) -> pl.Series:
     names = [each for each in with_words([name]) if each in plains]
-    cells = pl.DataFrame([frame.get_column(each).gather(rows) for each in names])
-    return cells.select(as_text(name, Operands(plains, lambda each: pl.nth(names.index(each)), pl.lit), pl.String))[
-        :, 0
-    ]
+    cells = pl.DataFrame([frame.get_column(each) for each in names])[rows]
+    operands = Operands(plains, lambda each: pl.nth(names.index(each)), pl.lit)
+    return cells.select(operands.text(name, pl.String)).to_series()

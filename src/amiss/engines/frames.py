@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.errors import AmissError
+from amiss.files import unique_names
 
 _ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
 _OPAQUE = (bytes, bytearray, complex, dict, list, set, tuple, np.ndarray)
@@ -67,17 +68,11 @@ def like(frame: pl.DataFrame, data: object) -> Any:
 
 
 def _named(columns: Iterable[tuple[object, pl.Series]]) -> pl.DataFrame:
-    named: dict[str, pl.Series] = {}
-    for label, column in columns:
-        stem = name = " ".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
-        number = 1
-        while name in named:
-            number += 1
-            name = f"{stem}_{number}"
-        named[name] = column.alias(name)
-    if len(lengths := {len(column) for column in named.values()}) > 1:
+    pairs = list(columns)
+    if len(lengths := {len(column) for _, column in pairs}) > 1:
         raise AmissError(f"the columns differ in length, from {min(lengths):,} to {max(lengths):,} values")
-    return pl.DataFrame(list(named.values()))
+    labels = (" ".join(filter(None, map(str, label))) if isinstance(label, tuple) else label for label, _ in pairs)
+    return pl.DataFrame([column.alias(name) for name, (_, column) in zip(unique_names(labels), pairs, strict=True)])
 
 
 def _series(values: Any) -> pl.Series:

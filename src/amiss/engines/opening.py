@@ -1,8 +1,9 @@
-"""Choose the engine for whatever the caller passed. Each is imported only when it is needed."""
+"""Choose the engine for whatever the caller passed. Those beyond Polars are imported only when needed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,16 @@ import polars as pl
 
 from amiss import files
 from amiss.engines.flags import flag_table
-from amiss.engines.frames import like, to_polars
+from amiss.engines.frames import is_from, like, to_polars
 from amiss.engines.memory import MemorySource
 from amiss.engines.source import Source
-from amiss.engines.streaming import StreamingSource
+from amiss.engines.streaming import StreamingSource, reading_errors
 from amiss.errors import AmissError, unknown
 from amiss.findings import Finding
 from amiss.table import Reading, Table
 
 if TYPE_CHECKING:
+    from amiss.engines.remote.table import RemoteTable
     from amiss.engines.typed import Typed
 
 _UNSET = Reading()
@@ -27,18 +29,24 @@ _UNSET = Reading()
 def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Source:
     """Open a table for counting, wherever it lives. `table` names one in the database whose URL is `data`.
 
-    >>> open_source({"age": ["31", "?", "31"]}).summarise(["age"]).tallies["age"].words
+    >>> open_source({"age": ["31", "?", "48"]}).summarise(["age"]).tallies["age"].words
     {'?': 1}
     """
-    opened = _open_table(data, reading, key, table)
+    if remote := _open_remote(data, reading, key, table):
+        from amiss.engines.remote.source import RemoteSource
+
+        return RemoteSource(remote)
+    opened = _open_local(data, reading, key)
     return MemorySource(opened, key) if isinstance(opened.frame, pl.DataFrame) else StreamingSource(opened, key)
 
 
 def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
     """Open a table for expressions that its own engine will run."""
-    from amiss.engines.typed import typed_table
+    from amiss.engines.typed import type_keeping_text, typed_table
 
-    return typed_table(_open_table(data, reading, key, table), data, key)
+    if remote := _open_remote(data, reading, key, table):
+        return remote.typed()
+    return typed_table(_open_local(data, reading, key, type_keeping_text), data, key)
 
 
 def flag_cells(
@@ -53,21 +61,64 @@ def flag_cells(
 
     A cell that several findings share belongs to the first. Paths and arrays give a Polars frame.
     """
-    flags = flag_table(_open_table(data, reading, key, table), findings, key)
+    if remote := _open_remote(data, reading, key, table):
+        from amiss.engines.remote.source import flag_typed
+
+        return flag_typed(remote.typed(), findings)
+    flags = flag_table(_open_local(data, reading, key), findings, key)
     return like(flags, data) if isinstance(flags, pl.DataFrame) else flags
 
 
-def _open_table(data: Any, reading: Reading, key: str | None, table: str | None) -> Table:
-    if table is not None:
-        raise AmissError("--table names a table in a database, and needs a URL such as sqlite:///sales.db")
+def is_url(data: object) -> bool:
+    """Whether this is the address of a database, which may hold a password and must not be shown.
+
+    >>> is_url("postgresql://me@db/sales"), is_url("C://sales.csv")
+    (True, False)
+    """
+    return isinstance(data, str) and re.match(r"[a-zA-Z]\w[\w+.-]*://", data) is not None
+
+
+def _open_local(
+    data: Any,
+    reading: Reading,
+    key: str | None,
+    type_frame: Callable[[pl.DataFrame | pl.LazyFrame, Reading], Table] = files.type_frame,
+) -> Table:
     if isinstance(data, Table):
         opened = data
     elif isinstance(data, str | PathLike):
         opened = files.load(data, reading)
     elif isinstance(data, pl.LazyFrame):
-        opened = Table(data, tuple(data.collect_schema()), reading=reading)
+        with reading_errors("the lazy frame"):
+            opened = type_frame(data, reading)
     else:
-        opened = files.type_frame(to_polars(data), reading)
+        opened = type_frame(to_polars(data), reading)
     if key is not None and key not in opened.columns:
         raise unknown("column", key, opened.columns)
     return opened
+
+
+def _open_remote(data: Any, reading: Reading, key: str | None, table: str | None) -> RemoteTable | None:
+    if is_url(data):
+        from amiss.engines.remote.connecting import connect
+
+        engine = connect(data, table)
+    elif table is not None:
+        raise AmissError("--table names a table in a database, and needs a URL such as sqlite:///sales.db")
+    elif is_from(data, "duckdb", "DuckDBPyRelation"):
+        from amiss.engines.remote.duck import DuckEngine
+
+        engine = DuckEngine(data)
+    elif is_from(data, "ibis", "Table"):
+        from amiss.engines.remote.sql import SqlEngine
+
+        engine = SqlEngine(data)
+    elif is_from(data, "pyspark.sql", "DataFrame"):
+        from amiss.engines.remote.spark import SparkEngine
+
+        engine = SparkEngine(data)
+    else:
+        return None
+    from amiss.engines.remote.table import RemoteTable
+
+    return RemoteTable(engine, reading, key)

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from amiss.engines.widening import widened
 from amiss.tally import Type
 from amiss.wording import listed
 
@@ -75,13 +76,12 @@ def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
     if isinstance(dtype, pl.Time):
         return (column.to_physical() // 1000 * 1000).cast(pl.Time)
     if dtype.is_float():
-        return (column if dtype == pl.Float64 else widened(column)).fill_nan(None)
+        return (
+            column.fill_nan(None)
+            if dtype == pl.Float64
+            else column.map_batches(lambda each: _plain_floats(unnamed(each)), pl.Float64, is_elementwise=True)
+        )
     return column.cast(DTYPES[plain])
-
-
-def widened(column: pl.Expr) -> pl.Expr:
-    """Widen narrow floats by their shortest spelling: 999.9 must not become 999.9000244140625."""
-    return column.cast(pl.String).cast(pl.Float64)
 
 
 def plain_columns(schema: Mapping[str, pl.DataType], plains: Mapping[str, Plain]) -> dict[str, pl.Expr]:
@@ -95,21 +95,31 @@ def plain_columns(schema: Mapping[str, pl.DataType], plains: Mapping[str, Plain]
 
 def plain_frame(frame: pl.DataFrame, plains: Mapping[str, Plain]) -> pl.DataFrame:
     """The columns of `plains`, converted. Those that are plain already are not copied."""
-    columns = {column.name: column for column in frame.get_columns() if column.name in plains}
-    changing = {name: plains[name] for name, column in columns.items() if not _is_plain(column, plains[name])}
-    if changing:
-        changed = frame.select(plain_columns(frame.schema, changing).values())
-        columns |= {column.name: column for column in changed.get_columns()}
-    return pl.DataFrame(list(columns.values()))
+    columns = [column for column in frame.get_columns() if column.name in plains]
+    return pl.DataFrame([plain_series(column, plains[column.name]).alias(column.name) for column in columns])
 
 
-def _is_plain(column: pl.Series, plain: Plain) -> bool:
-    if column.dtype != DTYPES[plain] or plain == "time":
-        return False
-    if plain != "float":
-        return True
+def plain_series(column: pl.Series, plain: Plain) -> pl.Series:
+    """As `as_plain`, but without the fixed cost of a query where none is needed. The result has no name."""
+    column, dtype = unnamed(column), column.dtype
+    if dtype.is_float():
+        return _plain_floats(column)
+    if dtype == DTYPES[plain] and plain != "time":
+        return column
+    if dtype.is_temporal():
+        return column.to_frame().select(as_plain(pl.first(), dtype, plain)).to_series()
+    return column.cast(DTYPES[plain])
+
+
+def unnamed(column: pl.Series) -> pl.Series:
+    """Most methods of a Series fail if its name looks like a pattern, as `^x$` does."""
+    return column.alias("")
+
+
+def _plain_floats(column: pl.Series) -> pl.Series:
+    column = column if column.dtype == pl.Float64 else widened(column)
     total = column.sum()  # the quickest way to rule out NaN
-    return bool(total == total)
+    return column if total == total else column.fill_nan(None)
 
 
 def conversion_notes(dtypes: Mapping[str, pl.DataType], plains: Mapping[str, Plain]) -> list[str]:

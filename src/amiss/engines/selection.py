@@ -33,6 +33,27 @@ class Operands(Generic[Expression]):
     def words(self, name: str) -> Expression | None:
         return self.column(word_column(name)) if word_column(name) in self.plains else None
 
+    def stored(self, name: str, value: Value) -> Value:
+        """A value of a column's type, as the frame stores it."""
+        return value
+
+    def on_day(self, name: str, day: int, month: int | None) -> Expression:
+        """Whether a date is on this day of any month, or of the one given."""
+        parts = self.column(name).dt
+        test: Expression = parts.day() == day if month is None else (parts.day() == day) & (parts.month() == month)
+        return test
+
+    def text(self, name: str, string: Any) -> Expression:
+        """A column's cells as text, with words as typed. `string` is the library's type for text."""
+        text, words = spelled(self.column(name), self.plain(name), string), self.words(name)
+        return text if words is None else words.fill_null(text)
+
+
+def spelled(column: Expression, plain: Plain, string: Any) -> Expression:
+    """Values as text, with no fraction where there is none."""
+    text: Expression = column.cast(string)
+    return text.str.replace_all(r"[.]0+$", "") if plain in ("float", "datetime", "time") else text
+
 
 def selection(cells: Sequence[Cells], operands: Operands[Expression]) -> Expression:
     """Whether a row holds one of these cells. It is never null."""
@@ -57,15 +78,6 @@ def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
         tests.append(blank if words is None else blank & words.is_null())
     held: Expression = any_of(tests, operands) if tests else _never(name, operands)
     return ~held if condition.negate else held
-
-
-def as_text(name: str, operands: Operands[Expression], string: Any) -> Expression:
-    """A column's cells as text, with words as typed. `string` is the library's type for text."""
-    text: Expression = operands.column(name).cast(string)
-    if operands.plain(name) in ("float", "datetime", "time"):
-        text = text.str.replace_all(r"\.0+$", "")
-    words = operands.words(name)
-    return text if words is None else words.fill_null(text)
 
 
 def is_open(cells: Cells) -> bool:
@@ -143,7 +155,11 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
 
 def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
     name, plain = cells.column, operands.plain(cells.column)
-    column, literal = operands.column(name), operands.literal
+    column = operands.column(name)
+
+    def literal(value: Value) -> Expression:
+        return operands.literal(operands.stored(name, value))
+
     tests = []
     for low, high, closed in spans(cells, plain):
         if closed:
@@ -151,8 +167,7 @@ def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
         else:
             tests.append(column < literal(high) if low is None else column > literal(low))
     if plain in ("date", "datetime") and cells.day is not None:
-        on_day = column.dt.day() == cells.day
-        tests.append(on_day if cells.month is None else on_day & (column.dt.month() == cells.month))
+        tests.append(operands.on_day(name, cells.day, cells.month))
     tests = [~column.is_null() & any_of(tests, operands)] if tests else []
     tests += _equalities(name, cells.values, operands)
     held = any_of(tests, operands) if tests else _never(name, operands)
@@ -165,7 +180,7 @@ def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
 
 def _equalities(name: str, values: Sequence[Value], operands: Operands[Expression]) -> list[Expression]:
     plain = operands.plain(name)
-    own = [found for value in values if (found := fitted(value, plain)) is not None]
+    own = [operands.stored(name, found) for value in values if (found := fitted(value, plain)) is not None]
     words = [value for value in values if isinstance(value, str)]
     return [
         ~column.is_null() & (column == operands.literal(wanted[0]) if len(wanted) == 1 else column.is_in(wanted))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -16,10 +17,10 @@ from amiss.engines.counters import NumberCounter, Room, TextCounter
 from amiss.engines.examples import Finds, sample_note
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_types, quoted, tally_type
+from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, quoted, tally_type
 from amiss.engines.source import Located, Summary
 from amiss.errors import AmissError, unknown
-from amiss.findings import Cells, Condition
+from amiss.findings import Cells
 from amiss.table import Table, word_column
 
 BATCH_CELLS = 4_000_000
@@ -45,7 +46,7 @@ class StreamingSource:
         batches, first, size = self._batches(plains, "counting"), [], 0
         for batch in batches:
             first.append(batch)
-            if (size := size + batch.estimated_size()) > HELD_BYTES:
+            if (size := size + batch.estimated_size()) > HELD_BYTES and names:
                 return self._count(chain(_drained(first), batches), plains, names, notes)
         held = replace(self._table, frame=pl.concat(first), columns=names)
         summary = MemorySource(held).summarise(names)
@@ -56,23 +57,26 @@ class StreamingSource:
     ) -> Summary:
         room = Room.among(len(names))
         counters = {
-            name: TextCounter(room)
-            if plain == "text"
-            else NumberCounter(tally_type(plain), room, narrow=self._schema[name] == pl.Float32)
+            name: TextCounter(room) if plain == "text" else NumberCounter(tally_type(plain), room)
             for name, plain in plains.items()
         }
+
+        def plain(column: pl.Series) -> pl.Series:
+            return plain_series(column, plains[column.name])
+
         sampler = _Sampler(counting.sample_rows(len(names)))
         for batch in batches:
             sampler.add(batch)
-            columns = _countable(batch, plains).get_columns()
-            counting.each(lambda column: counters[column.name].add(column), columns, rows=batch.height)
+            counting.each(
+                lambda column: counters[column.name].add(plain(column)), batch.get_columns(), rows=batch.height
+            )
 
-        sample = sampler.sample()
-        seen = _countable(sample, plains).get_columns()
-        again = [column.name for column in seen if counters[column.name].needs_more(column)]
+        sample = plain_frame(sampler.sample(), plains)
+        again = [column.name for column in sample.get_columns() if counters[column.name].needs_more(column)]
         for batch in self._batches(again, "counting repeated values") if again else ():
-            columns = _countable(batch, plains).get_columns()
-            counting.each(lambda column: counters[column.name].add_again(column), columns, rows=batch.height)
+            counting.each(
+                lambda column: counters[column.name].add_again(plain(column)), batch.get_columns(), rows=batch.height
+            )
 
         rows, counted = self._rows or 0, {name: counter.tally() for name, counter in counters.items()}
         tallies = {name: counting.completed(counted[name], rows, counted.get(word_column(name))) for name in names}
@@ -84,18 +88,16 @@ class StreamingSource:
                 f"too many distinct values to count in {quoted(estimated)}: their number is estimated, "
                 f"and a value in {ceiling:,} rows or fewer may go unseen"
             )
-        sample = plain_frame(sample, plains)
         return Summary(rows, tallies, sample, sample, (*self._table.notes, *notes))
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)
         if sought := columns_of([one for cells, _ in wanted for one in cells]):
             plains = self._plains([*sought, *finds.columns])
-            narrow = {name for name in sought if self._schema[name] == pl.Float32}
-            lookup = Lookup([[_narrowed(one, narrow) for one in cells] for cells, _ in wanted], plains)
+            lookup = Lookup([cells for cells, _ in wanted], plains)
             read = {name: plains[name] for name in lookup.columns}
             for batch in self._batches(plains, "finding rows"):
-                finds.add(batch, plains, lookup.rows(_countable(batch, read)))
+                finds.add(batch, plains, lookup.rows(plain_frame(batch, read)))
         return finds.located(self._table.places)
 
     def _plains(self, names: Sequence[str]) -> dict[str, Plain]:
@@ -108,18 +110,25 @@ class StreamingSource:
         """These columns, in order, in at least one batch."""
         chosen = [pl.nth(position) for position, name in enumerate(self._schema) if name in names]
         frame = self._table.frame.lazy().select(chosen or pl.first())
-        with progress.working(label, self._rows) as work:
-            try:
-                for batch in frame.collect_batches(chunk_size=max(BATCH_CELLS // max(len(chosen), 4), 1)):
-                    yield batch
-                    work.rows += batch.height
-            except (pl.exceptions.PolarsError, OSError) as error:
-                raise AmissError(f"cannot read {self.name}: {str(error).partition(chr(10))[0]}") from error
+        with progress.working(label, self._rows) as work, reading_errors(self.name):
+            for batch in frame.collect_batches(chunk_size=max(BATCH_CELLS // max(len(chosen), 4), 1)):
+                yield batch
+                work.rows += batch.height
         if not work.rows:
             yield pl.DataFrame(schema=frame.collect_schema())
         if self._rows not in (None, work.rows):
             raise AmissError(f"{self.name} changed while it was read: {self._rows:,} rows, then {work.rows:,}")
         self._rows = work.rows
+
+
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    """A lazy frame fails only when it is read: a file is gone or damaged, or one of its own steps is wrong."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        first_line = str(error).partition("\n")[0]
+        raise AmissError(f"cannot read {name}: {first_line}") from error
 
 
 class _Sampler:
@@ -151,22 +160,3 @@ class _Sampler:
 def _drained(batches: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     while batches:
         yield batches.pop(0)
-
-
-def _countable(batch: pl.DataFrame, plains: Mapping[str, Plain]) -> pl.DataFrame:
-    """A plain frame, but with Float32 widened bit for bit: spelling every value would take longer than counting."""
-    return plain_frame(batch.cast({pl.Float32: pl.Float64}), plains)
-
-
-def _narrowed(cells: Cells, narrow: Collection[str]) -> Cells:
-    """The same cells in a `_countable` frame."""
-
-    def cast(name: str, value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(cast(name, each) for each in value)
-        with np.errstate(over="ignore"):
-            return float(np.float32(value)) if name in narrow and isinstance(value, int | float) else value
-
-    tests = {test: cast(cells.column, getattr(cells, test)) for test in ("values", "below", "above", "between")}
-    where = tuple(Condition(each.column, cast(each.column, each.values), each.negate) for each in cells.where)
-    return replace(cells, where=where, **tests)

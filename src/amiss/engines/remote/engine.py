@@ -1,0 +1,124 @@
+"""What an engine must do in its own terms."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import narwhals as nw
+import polars as pl
+from narwhals.dtypes import DType
+
+from amiss import progress
+from amiss.engines.typed import Frame, first_of
+from amiss.errors import AmissError
+
+_Result = TypeVar("_Result")
+Conversion: TypeAlias = Literal["text", "seconds", "date", "datetime", "time"]
+
+# Row n is sampled if n times the golden ratio has a small fractional part, which spreads the sample evenly and is
+# in step with no period in the data. It needs only integers, so every engine repeats it.
+GOLDEN, TURN = 1_327_217_885, 2**31
+# A date of minus or plus infinity counts as 0001-01-01 or 9999-12-31.
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896
+MICROSECONDS = {
+    "day": 86_400_000_000,
+    "hour": 3_600_000_000,
+    "minute": 60_000_000,
+    "second": 1_000_000,
+    "microsecond": 1,
+}
+
+
+class Engine(ABC):
+    """One table in an engine. Frames are the engine's own, and their columns have safe names."""
+
+    name: str
+    columns: Sequence[str]
+    # What no message may show.
+    secrets: Sequence[str] = ()
+    has_nan = True
+
+    @abstractmethod
+    def renamed(self, aliases: Sequence[str]) -> Any:
+        """The table, with these names for its columns."""
+
+    @abstractmethod
+    def restored(self, frame: Any, names: Sequence[str]) -> Any:
+        """A frame with these names, however odd, for its columns."""
+
+    @abstractmethod
+    def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
+        """Add columns, each made from another: text from anything, seconds from durations, or integers from moments.
+
+        Those are on a tally's scale, by the wall clock of the session's zone. Engines differ in their zones, ranges
+        and literals, and SQLite has no such types at all, but integers mean the same everywhere.
+        """
+
+    @abstractmethod
+    def unpivot(self, frame: Any, keep: Sequence[str], fields: Mapping[str, Sequence[str]]) -> Any:
+        """Stack the columns of each field in one, side by side with the other fields, in one scan."""
+
+    @abstractmethod
+    def sampled(self, frame: Any, share: float) -> Any:
+        """About this share of the rows, the same ones each time."""
+
+    @abstractmethod
+    def _collect(self, frame: Any) -> pl.DataFrame: ...
+
+    def staged(self, frame: Frame) -> Frame:
+        """The same frame, as a step of its own, for an engine that would write its columns out again at each use."""
+        return frame
+
+    def fetch(self, frame: Frame, label: str) -> pl.DataFrame:
+        """Run a query whose result is small and holds only numbers, text and truth values."""
+        with progress.working(label):
+            return self.guarded(lambda: self._collect(frame.to_native()))
+
+    def guarded(self, work: Callable[[], _Result]) -> _Result:
+        return guarded(work, f"cannot read {self.name}", self.secrets)
+
+
+def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str]) -> _Result:
+    """Do work that reaches an engine, turning whatever its driver raises into one line that holds no secret."""
+    try:
+        return work()
+    except AmissError:
+        raise
+    except Exception as error:
+        message = str(error).strip() or type(error).__name__
+    # Raised out here, the error has no chain that leads to the driver's own words.
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        message = message.replace(secret, "***")
+    line = " ".join(message.splitlines()[0].split())
+    if line.lower().endswith("interrupted") or line.startswith("INTERRUPT"):  # drivers catch Ctrl-C themselves
+        raise KeyboardInterrupt
+    raise AmissError(f"{failure}: {line[:300]}")
+
+
+def polars_dtype(dtype: DType) -> pl.DataType:
+    """The Polars type that would be audited in the same way. Types of an engine's own, such as UUID, count as text."""
+    if isinstance(dtype, nw.Decimal):
+        return pl.Decimal(dtype.precision, dtype.scale)
+    if isinstance(dtype, nw.Unknown | nw.Enum | nw.Categorical):
+        return pl.Categorical()
+    if dtype.is_nested() or isinstance(dtype, nw.Binary | nw.Object):
+        return pl.Object()
+    known: pl.DataType = getattr(pl, type(dtype).__name__, pl.Object)()
+    return known
+
+
+def mapped(column: nw.Expr, mapping: Mapping[Any, Any], dtype: type[DType]) -> nw.Expr:
+    """Look a column's values up, giving null for others. Narwhals' own way needs maps, which few databases have."""
+    keys = list(mapping)
+    if len(keys) <= 16:
+        cases = [nw.when(column == key).then(nw.lit(mapping[key], dtype)) for key in keys]
+    else:
+        size = -(-len(keys) // 16)
+        parts = [keys[start : start + size] for start in range(0, len(keys), size)]
+        cases = [
+            nw.when(column.is_in(part)).then(mapped(column, {key: mapping[key] for key in part}, dtype))
+            for part in parts
+        ]
+    return first_of(cases)

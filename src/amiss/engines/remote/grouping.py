@@ -1,0 +1,129 @@
+"""Tally columns in an engine, as `condensing` defines it.
+
+The columns of one type are stacked into one, so two scans tally them all: the first finds each column's number of
+distinct values and its ceiling, and the second returns the entries.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from amiss.engines import condensing, counting
+from amiss.engines.plain import Plain, tally_type
+from amiss.engines.remote.engine import Engine, mapped
+from amiss.engines.typed import Frame, lengthened
+from amiss.tally import Tally
+
+_NTH, _VALUE, _ROWS = nw.col("nth"), nw.col("value"), nw.col("rows")
+
+
+@dataclass(frozen=True)
+class _Extent:
+    """A column's rows with a value, its distinct values, its ceiling (0 if it is not condensed) and the rows under it."""
+
+    rows: int
+    distinct: int
+    ceiling: int
+    rare: int
+
+
+def tally_columns(engine: Engine, frame: Frame, columns: Sequence[nw.Expr], plains: Sequence[Plain]) -> list[Tally]:
+    """Tally these plain columns, leaving `missing` and `words` unset."""
+    lanes: dict[Plain, list[int]] = {}
+    for number, plain in enumerate(plains):
+        lanes.setdefault(plain if plain in ("float", "text") else "integer", []).append(number)
+    tallies: dict[int, Tally] = {}
+    for lane, numbers in lanes.items():
+        rows = [{"value": _stackable(columns[number], plains[number]), "nth": nw.lit(number)} for number in numbers]
+        counted = lengthened(frame, rows, engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
+        spread = engine.fetch(counted.group_by("nth", "rows").agg(values=nw.len()), "counting distinct values")
+        extents = {number: _extent(part) for number, part in _by_column(spread, numbers).items()}
+        entries = engine.fetch((_text_entries if lane == "text" else _entries)(counted, extents), "counting")
+        for number, part in _by_column(entries, numbers).items():
+            tallies[number] = _tally(part, extents[number], plains[number])
+    return [tallies[number] for number in range(len(plains))]
+
+
+def _stackable(column: nw.Expr, plain: Plain) -> nw.Expr:
+    return column.cast(nw.Int32).cast(nw.Int64) if plain == "boolean" else column
+
+
+def _by_column(fetched: pl.DataFrame, numbers: Sequence[int]) -> dict[int, pl.DataFrame]:
+    parts = fetched.partition_by("nth", as_dict=True)
+    return {number: parts.get((number,), fetched.clear()) for number in numbers}
+
+
+def _extent(spread: pl.DataFrame) -> _Extent:
+    counts, values = (spread[name].to_numpy().astype(np.int64) for name in ("rows", "values"))
+    ceiling = condensing.ceiling_of(counts, values) if values.sum() > condensing.EXACT else 0
+    return _Extent(int(counts @ values), int(values.sum()), ceiling, int((counts * values)[counts <= ceiling].sum()))
+
+
+def _figure(extents: Mapping[int, _Extent], field: str) -> nw.Expr:
+    """One figure of each condensed column, and 0 for the others."""
+    figures = {number: getattr(extent, field) for number, extent in extents.items() if extent.ceiling}
+    return mapped(_NTH, figures, nw.Int64).fill_null(0)
+
+
+def _text_entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
+    condensed = any(extent.ceiling for extent in extents.values())
+    return counted.filter(_ROWS > _figure(extents, "ceiling")) if condensed else counted
+
+
+def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
+    """Each column's entries: a bin, or an exact value alone in a slice with a negative number."""
+    if not any(extent.ceiling for extent in extents.values()):
+        return counted
+    figures = {f"all_{field}": _figure(extents, field) for field in ("distinct", "ceiling", "rare")}
+    ranked = counted.with_columns(**figures).with_columns(
+        rare=nw.when(_ROWS <= nw.col("all_ceiling")).then(_ROWS).otherwise(0)
+    )
+    ranked = ranked.with_columns(
+        rank=_ROWS.cum_count().over("nth", order_by="value").cast(nw.Int64),
+        running=nw.col("rare").cum_sum().over("nth", order_by="value").cast(nw.Float64),
+    )
+    rank, number, total = nw.col("rank"), _VALUE.cast(nw.Float64), nw.col("all_rare").cast(nw.Float64)
+    folded = (nw.col("rare") > 0) & (rank > condensing.TAIL) & (rank <= nw.col("all_distinct") - condensing.TAIL)
+    least = condensing.LEAST_MAGNITUDE
+    size = (number.abs().log() * condensing.MAGNITUDES).floor().cast(nw.Int64) - (least - 1)
+    sized = folded & (number.abs() >= math.exp(least / condensing.MAGNITUDES))
+    binned = ranked.select(
+        "nth",
+        "value",
+        "rows",
+        slice=nw.when(folded)
+        .then((nw.col("running") * condensing.SLICES / total).floor().cast(nw.Int64))
+        .otherwise(0 - rank),
+        magnitude=nw.when(sized).then(nw.when(number < 0).then(0 - size).otherwise(size)).otherwise(0),
+        # Each value's part in the mean of all the rare ones, which cannot overflow as their sum could.
+        part=nw.when(folded).then(number * (_ROWS.cast(nw.Float64) / total)),
+    )
+    return binned.group_by("nth", "slice", "magnitude").agg(
+        value=_VALUE.min(), high=_VALUE.max(), rows=_ROWS.sum(), values=nw.len(), part=nw.col("part").sum()
+    )
+
+
+def _tally(entries: pl.DataFrame, extent: _Extent, plain: Plain) -> Tally:
+    if plain == "text":
+        if extent.ceiling:
+            return counting.condensed_text(entries, extent.rows, extent.distinct, extent.ceiling)
+        return counting.listed_text(entries)
+    entries = entries.sort("value")
+    dtype = pl.Float64 if plain == "float" else pl.Int64
+    values, counts = entries["value"].cast(dtype).to_numpy() + 0, entries["rows"].cast(pl.Int64).to_numpy()
+    if not extent.ceiling:
+        return Tally(values, counts, tally_type(plain))
+    folded = entries["slice"].to_numpy() >= 0
+    bins = entries.filter(folded)
+    mean = bins["part"].to_numpy() * (extent.rare / counts[folded])
+    high, distinct = bins["high"].cast(dtype).to_numpy(), bins["values"].cast(pl.Int64).to_numpy()
+    made = condensing.Bins(values[folded], high, mean, counts[folded], distinct)
+    return condensing.assemble(
+        [condensing.Counted.of(values[~folded], counts[~folded])], made, extent.ceiling, tally_type(plain)
+    )

@@ -1,0 +1,139 @@
+"""Count, sample and look rows up in an engine, with a number of scans that does not depend on the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+
+from amiss.engines import counting
+from amiss.engines.examples import EXAMPLES, python_values, sample_note
+from amiss.engines.flags import by_column
+from amiss.engines.lookup import with_words
+from amiss.engines.memory import MemorySource
+from amiss.engines.plain import conversion_notes, plain_of
+from amiss.engines.remote.engine import mapped
+from amiss.engines.remote.grouping import tally_columns
+from amiss.engines.remote.table import RemoteTable, decoded
+from amiss.engines.selection import any_of, selection
+from amiss.engines.source import Located, Summary
+from amiss.engines.typed import Typed, first_of, lengthened
+from amiss.errors import unknown
+from amiss.findings import LISTED, Cells, Finding
+from amiss.table import Reading, Table
+
+_NO_KEY = "the table has no row order, so no rows are listed; pass --key with the column that identifies them"
+# Findings sought in one query: PostgreSQL selects at most 1,664 expressions.
+_AT_ONCE = 500
+# A key ought to be unique, but need not be.
+_MOST_EXAMPLES = 20_000
+
+
+class RemoteSource:
+    """A table in DuckDB, a database or Spark. One that is no larger than a sample is fetched and audited here."""
+
+    def __init__(self, table: RemoteTable) -> None:
+        self._table = table
+        self.name, self.columns, self.unit = table.engine.name, table.columns, table.key or "row"
+
+    @property
+    def _sample(self) -> Table:
+        return self._table.sample if self._table.small else self._table.typing.sample
+
+    @property
+    def reading(self) -> Reading:
+        return self._sample.reading
+
+    @cached_property
+    def _local(self) -> MemorySource:
+        return MemorySource(self._sample, self._table.key)
+
+    def summarise(self, columns: Sequence[str]) -> Summary:
+        table, asked = self._table, set(columns)
+        for name in asked.difference(self.columns):
+            raise unknown("column", name, self.columns)
+        dtypes = {name: dtype for name, dtype in table.dtypes.items() if name in asked}
+        names = [name for name, dtype in dtypes.items() if plain_of(dtype)]
+        summary = self._local.summarise(names)
+        plains = {name: plain_of(dtype) or "text" for name, dtype in summary.sample.schema.items()}
+        notes = [*summary.notes, *conversion_notes(dtypes, plains), *([_NO_KEY] if table.key is None else [])]
+        if table.small:
+            return replace(summary, rows=table.rows, notes=tuple(notes))
+        typing = table.typing
+        counted = tally_columns(
+            table.engine, typing.frame, list(map(table.plain, names)), [plains[name] for name in names]
+        )
+        tallies = {
+            name: counting.completed(tally, table.rows, typing.words.get(name))
+            for name, tally in zip(names, counted, strict=True)
+        }
+        notes.append(sample_note(summary.sample.height, table.rows))
+        return replace(summary, rows=table.rows, tallies=tallies, notes=tuple(notes))
+
+    def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
+        auditable = set(self._sample.columns)
+        wanted = [(cells, [name for name in names if name in auditable]) for cells, names in wanted]
+        if self._table.small:
+            found = self._local.locate(wanted)
+            return found if self._table.key is not None else [Located(each.count, (), (), ()) for each in found]
+        results = [Located(0, (), (), ())] * len(wanted)
+        sought = [number for number, (cells, _) in enumerate(wanted) if cells]
+        for start in range(0, len(sought), _AT_ONCE):
+            numbers = sought[start : start + _AT_ONCE]
+            for number, located in zip(numbers, self._seek([wanted[number] for number in numbers]), strict=True):
+                results[number] = located
+        return results
+
+    def _seek(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
+        table, typing = self._table, self._table.typing
+        operands = table.operands(typing.plains)
+        tests = {f"hit_{number}": selection(cells, operands) for number, (cells, _) in enumerate(wanted)}
+        hits = typing.frame.with_columns(**tests).filter(any_of(list(map(nw.col, tests)), operands))
+        sums = hits.select(nw.col(test).cast(nw.Int32).sum() for test in tests)
+        counts = [int(count or 0) for count in table.engine.fetch(sums, "finding rows").row(0)]
+        if table.key is None:
+            return [Located(count, (), (), ()) for count in counts]
+
+        key = table.plain(table.key)
+        rows = [{"value": nw.when(nw.col(test)).then(key), "nth": nw.lit(number)} for number, test in enumerate(tests)]
+        keys = lengthened(hits, rows, table.engine.unpivot)
+        keys = keys.with_columns(rank=nw.col("nth").cum_count().over("nth", order_by="value"))
+        first = table.engine.fetch(keys.filter(nw.col("rank") <= LISTED), "finding rows").sort("value")
+        listed: list[list[Any]] = [[] for _ in wanted]
+        shown = set()
+        for number, stored, value in zip(
+            first["nth"], first["value"], python_values(decoded(first["value"], typing.plains[table.key])), strict=True
+        ):
+            listed[number].append(value)
+            if len(listed[number]) <= EXAMPLES:
+                shown.add(stored)
+        if not shown:
+            return [Located(count, (), (), ()) for count in counts]
+
+        plains = {name: typing.plains[name] for name in with_words(self._sample.columns) if name in typing.plains}
+        fetched = table.fetch_plain(hits.filter(key.is_in(sorted(shown))).head(_MOST_EXAMPLES), plains, "finding rows")
+        examples = MemorySource(replace(self._sample, frame=fetched), table.key).locate(wanted)
+        return [
+            Located(count, tuple(keys), tuple(keys), found.examples)
+            for count, keys, found in zip(counts, listed, examples, strict=True)
+        ]
+
+
+def flag_typed(typed: Typed, findings: Sequence[Finding]) -> Any:
+    """The flagged cells, as the engine's own lazy frame."""
+    parts = by_column(findings)
+    claims: dict[str, list[nw.Expr]] = {}
+    for number, (_, name, cells) in enumerate(parts):
+        claims.setdefault(name, []).append(nw.when(typed.matches(cells)).then(nw.lit(number, nw.Int32)))
+    if not claims:
+        texts = dict.fromkeys(["column", "value", "kind", "level"], nw.lit(None, nw.String))
+        return typed.native(typed.frame.select(row=typed.row, **texts).head(0))
+    cells = {name: {"part": first_of(found), "value": typed.text(name)} for name, found in claims.items()}
+    labels = {
+        field: mapped(nw.col("part"), {number: getattr(part[0], field) for number, part in enumerate(parts)}, nw.String)
+        for field in ("kind", "level")
+    }
+    return typed.native(typed.long(typed.frame, cells).select("row", "column", "value", **labels))

@@ -1,0 +1,155 @@
+"""SQL databases, through Ibis. Nothing is created in the database, not even a temporary table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import date
+from itertools import count
+from typing import Any
+
+import ibis
+import ibis.expr.datatypes as dt
+import ibis.expr.operations as ops
+import narwhals as nw
+import polars as pl
+
+from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine
+from amiss.engines.typed import Frame
+
+# SQLite takes 500 terms in a union, so longer runs of numbers are made of two shorter ones.
+_TERMS = 100
+# What SQLite finds in a column, from the narrowest to the widest.
+_STORED = ("null", "integer", "real", "text", "blob")
+_steps = count()
+
+
+def _call(function: str, returns: Any, *arguments: Any) -> Any:
+    """Call one of the database's own functions."""
+
+    def two(first: Any, second: Any) -> Any: ...
+
+    def one(first: Any) -> Any: ...
+
+    signature = (tuple(argument.type() for argument in arguments), returns)
+    return ibis.udf.scalar.builtin(one if len(arguments) == 1 else two, name=function, signature=signature)(*arguments)
+
+
+def _cast(column: Any, dtype: Any) -> Any:
+    """Cast even where Ibis sees no need, as for the enums that it takes for text."""
+    return ops.Cast(column, to=dtype).to_expr()
+
+
+def _converted(column: Any, how: Conversion) -> Any:
+    if how == "text":
+        return _cast(column, dt.string)
+    if how == "seconds":
+        return _call("date_part", dt.float64, ibis.literal("epoch"), column)
+    if how == "time":
+        return _clock(column)
+    day = column if how == "date" else column.date()
+    between = day.delta(ibis.date("1970-01-01"), unit="day")
+    days = ibis.cases((day > date.max, LAST_DAY), (day < date.min, FIRST_DAY), else_=between)
+    return days if how == "date" else _cast(days, dt.int64) * MICROSECONDS["day"] + _clock(column).fill_null(0)
+
+
+def _clock(column: Any) -> Any:
+    parts = [_cast(getattr(column, part)(), dt.int64) * size for part, size in MICROSECONDS.items() if part != "day"]
+    return sum(parts[1:], parts[0])
+
+
+class SqlEngine(Engine):
+    """An Ibis table."""
+
+    def __init__(self, table: Any, name: str | None = None, secrets: Sequence[str] = ()) -> None:
+        self._table, self.columns, self.secrets = table, table.columns, secrets
+        self.name = name or (table.op().name if isinstance(table.op(), ops.DatabaseTable) else "table")
+        self._backend = self.guarded(lambda: ibis.get_backend(table))
+        self.has_nan = self._backend.name != "sqlite"
+
+    def renamed(self, aliases: Sequence[str]) -> Any:
+        frame = self._table.select(
+            {alias: self._table[name] for alias, name in zip(aliases, self.columns, strict=True)}
+        )
+        return self._as_stored(frame) if self._backend.name == "sqlite" else frame
+
+    def _as_stored(self, frame: Any) -> Any:
+        """Type SQLite's columns by what they hold, since one declared as INTEGER can hold 2.5 and "?"."""
+        ranks = {name: frame[name].typeof().cases(*zip(_STORED, range(5), strict=True)).max() for name in frame.columns}
+        widest = self.guarded(lambda: self._collect(frame.aggregate(**ranks))).row(0)
+        columns = {}
+        for name, rank in zip(frame.columns, widest, strict=True):
+            column, stored = frame[name], _STORED[rank or 0]
+            declared = column.type()
+            if stored == "blob":
+                columns[name] = _cast(column, dt.binary)
+            elif stored == "text":  # a cast would round floats to 15 digits
+                columns[name] = (column.typeof() == "real").ifelse(
+                    _call("quote", dt.string, column), _cast(column, dt.string)
+                )
+            elif stored == "real" or declared.is_floating() or declared.is_decimal():
+                columns[name] = _cast(column, dt.float64)
+            elif declared.is_boolean() or (declared.is_string() and stored == "null"):
+                columns[name] = column
+            else:
+                columns[name] = _cast(column, dt.int64)
+        return frame.select(columns)
+
+    def restored(self, frame: Any, names: Sequence[str]) -> Any:
+        return frame.select({name: frame[alias] for alias, name in zip(frame.columns, names, strict=True)})
+
+    def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
+        added = {new: _converted(frame[old], how) for new, (old, how) in columns.items()}
+        return frame.mutate(added) if added else frame
+
+    def unpivot(self, frame: Any, keep: Sequence[str], fields: Mapping[str, Sequence[str]]) -> Any:
+        size = len(next(iter(fields.values())))
+        joined = frame.cross_join(self._numbers(size))
+        chosen = {field: _pick(joined["nth"], [joined[name] for name in names]) for field, names in fields.items()}
+        return joined.select(*keep, **chosen)
+
+    def _numbers(self, size: int) -> Any:
+        """A table of the numbers below `size`."""
+
+        def run(length: int) -> str:
+            return " UNION ALL ".join(f"SELECT {number} AS nth" for number in range(length))
+
+        query = run(size)
+        if size > _TERMS:
+            both = f"({run(-(-size // _TERMS))}) a CROSS JOIN ({run(_TERMS)}) b"
+            query = f"SELECT a.nth * {_TERMS} + b.nth AS nth FROM {both} WHERE a.nth * {_TERMS} + b.nth < {size}"
+        return self._backend.sql(query, schema={"nth": dt.int64})
+
+    def sampled(self, frame: Any, share: float) -> Any:
+        drawn = frame.mutate(draw=ibis.row_number() % TURN * GOLDEN % TURN)
+        return drawn.filter(drawn["draw"] < round(share * TURN)).drop("draw")
+
+    def staged(self, frame: Frame) -> Frame:
+        table = frame.to_native()
+        if self._backend.name == "postgres":  # its planner leaves a subquery with a limit alone
+            table = table.limit(2**62)
+        elif self._backend.name == "sqlite":  # its parser takes few nested queries, but many named ones
+            table = table.alias(f"amiss_step_{next(_steps)}")
+        staged: Frame = nw.from_native(table)
+        return staged
+
+    def _collect(self, frame: Any) -> pl.DataFrame:
+        if self._backend.name not in ("postgres", "sqlite") or frame.op().find(ops.InMemoryTable):
+            return pl.DataFrame(self._backend.to_pyarrow(frame))
+        # Ibis would pass the rows through pandas, where a null turns large integers into floats.
+        with closing(self._backend.con.cursor()) as cursor:
+            rows = cursor.execute(self._backend.compile(frame)).fetchall()
+        dtypes = frame.schema().to_polars()
+        columns = zip(*rows, strict=True) if rows else [()] * len(dtypes)
+        pairs = zip(dtypes.items(), columns, strict=True)
+        return pl.DataFrame([pl.Series(name, values, strict=False).cast(dtype) for (name, dtype), values in pairs])
+
+
+def _pick(number: Any, columns: Sequence[Any], first: int = 0) -> Any:
+    """The column with this number, found by halving."""
+    if len(columns) <= 8:
+        return number.cases(*enumerate(columns, first))
+    half = len(columns) // 2
+    return (number < first + half).ifelse(
+        _pick(number, columns[:half], first), _pick(number, columns[half:], first + half)
+    )

@@ -1,0 +1,269 @@
+"""A table in an engine, with its columns made plain and its text typed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, time
+from functools import cached_property
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals.dtypes import DType
+
+from amiss import files
+from amiss.engines import counting
+from amiss.engines.plain import DTYPES, LARGEST_INTEGER, Plain, may_overflow, plain_frame, plain_of, tally_type
+from amiss.engines.remote import parsing
+from amiss.engines.remote.engine import Conversion, Engine, mapped, polars_dtype
+from amiss.engines.selection import Operands, spelled
+from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
+from amiss.errors import AmissError, unknown
+from amiss.files.formats import BLANK, named, words_of
+from amiss.table import Reading, Table, word_column
+from amiss.tally import Tally, Value
+
+# A column of text is read as numbers or dates only if no more distinct texts than this need looking up.
+IRREGULAR = 4_096
+_DATES = ("date", "datetime")
+_MOMENTS = (*_DATES, "time")
+_CONVERTED: Mapping[Plain, Conversion] = {"text": "text", "date": "date", "datetime": "datetime", "time": "time"}
+_TEXT_FORMATS = ("text", BLANK)
+
+
+@dataclass(frozen=True)
+class _Operands(Operands[nw.Expr]):
+    """Plain columns in which dates and times are integers. `aliases` leads to their hidden companions."""
+
+    aliases: Mapping[str, str]
+
+    def stored(self, name: str, value: Value) -> Value:
+        if not isinstance(value, date | time):
+            return value
+        number: int = Tally(np.empty(0), np.empty(0, dtype=np.int64), tally_type(self.plains[name])).encode(value)
+        return number
+
+    def on_day(self, name: str, day: int, month: int | None) -> nw.Expr:
+        months = range(1, 13) if month is None else [month]
+        return nw.col(hidden(self.aliases[name], "day")).is_in([100 * each + day for each in months])
+
+    def text(self, name: str, string: DType) -> nw.Expr:
+        if self.plain(name) in _MOMENTS:
+            return spelled(nw.col(self.aliases[name]), self.plain(name), string)
+        return super().text(name, string)
+
+
+@dataclass(frozen=True, eq=False)
+class Typing:
+    """The frame with its text typed, the type of each column and word column, and the words with their counts."""
+
+    frame: Frame
+    plains: Mapping[str, Plain]
+    words: Mapping[str, pl.DataFrame]
+    sample: Table
+
+
+class RemoteTable:
+    """Reads nothing until asked, and then each thing once."""
+
+    def __init__(self, engine: Engine, reading: Reading, key: str | None) -> None:
+        self.engine, self.key, self._reading = engine, key, reading
+        self.columns = tuple(files.unique_names(engine.columns))
+        if key is not None and key not in self.columns:
+            raise unknown("column", key, self.columns)
+        self.aliases = aliases_for([*self.columns, *map(word_column, self.columns)])
+        own = [self.aliases[name] for name in self.columns]
+        self._own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
+        self.dtypes = dict(zip(self.columns, map(polars_dtype, self._own.collect_schema().dtypes()), strict=True))
+        if key is not None and plain_of(self.dtypes[key]) is None:
+            raise AmissError(f"column {key!r} cannot be the key: it holds lists, records or bytes")
+
+    def plain(self, name: str) -> nw.Expr:
+        return nw.col(hidden(self.aliases[name]))
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.engine.fetch(self._own.select(nw.len()), "counting rows").item())
+
+    @property
+    def small(self) -> bool:
+        """Whether the sample is the whole table."""
+        return self.rows <= counting.sample_rows(len(self._plains))
+
+    @cached_property
+    def _plains(self) -> dict[str, Plain]:
+        """The plain types, before text is typed."""
+        plains = {name: plain for name, dtype in self.dtypes.items() if (plain := plain_of(dtype))}
+        if wide := [name for name in plains if may_overflow(self.dtypes[name])]:
+            columns = [nw.col(self.aliases[name]) for name in wide]
+            beyond = [
+                ((column > LARGEST_INTEGER) | (column < -LARGEST_INTEGER)).cast(nw.Int32).max() for column in columns
+            ]
+            found = self.engine.fetch(self._own.select(beyond), "measuring integers").row(0)
+            plains |= {name: "float" for name, overflows in zip(wide, found, strict=True) if overflows}
+        return plains
+
+    @cached_property
+    def _untyped(self) -> Frame:
+        """The table with a plain copy of each column, in which text is still text."""
+        conversions: dict[str, tuple[str, Conversion]] = {}
+        copies: dict[str, nw.Expr] = {}
+        for name, plain in self._plains.items():
+            alias, dtype = self.aliases[name], self.dtypes[name]
+            own = column = nw.col(alias)
+            if how := "seconds" if dtype == pl.Duration else _CONVERTED.get(plain):
+                conversions[hidden(alias, "cast")] = alias, how
+                column = nw.col(hidden(alias, "cast"))
+            copies[hidden(alias)] = self._as_plain(column, dtype, plain)
+            if plain in _DATES:
+                copies[hidden(alias, "day")] = own.dt.month().cast(nw.Int32) * 100 + own.dt.day()
+        return self._extended(nw.from_native(self.engine.converted(self._own.to_native(), conversions)), copies)
+
+    def _extended(self, frame: Frame, columns: Mapping[str, nw.Expr]) -> Frame:
+        return self.engine.staged(frame.with_columns(**columns)) if columns else frame
+
+    def _as_plain(self, column: nw.Expr, dtype: pl.DataType, plain: Plain) -> nw.Expr:
+        if plain == "float":
+            column = (column.cast(nw.String) if dtype == pl.Float32 else column).cast(nw.Float64)
+            return nw.when(~column.is_nan()).then(column) if self.engine.has_nan else column
+        if dtype == pl.String:
+            column = column.str.strip_chars()
+            return nw.when(column != "").then(column)
+        return column if plain in ("text", "boolean") else column.cast(nw.Int64)
+
+    def fetch_plain(self, frame: Frame, plains: Mapping[str, Plain], label: str) -> pl.DataFrame:
+        """Fetch these plain columns, under their real names."""
+        if not plains:
+            return pl.DataFrame()
+        fetched = self.engine.fetch(frame.select(map(self.plain, plains)), label)
+        pairs = zip(fetched.get_columns(), plains.items(), strict=True)
+        return pl.DataFrame([decoded(column, plain).alias(name) for column, (name, plain) in pairs])
+
+    @cached_property
+    def _drawn(self) -> pl.DataFrame:
+        size = counting.sample_rows(len(self._plains))
+        frame = self._untyped
+        if not self.small:
+            frame = nw.from_native(self.engine.sampled(frame.to_native(), size / self.rows))
+        return self.fetch_plain(frame, self._plains, "sampling").head(size)
+
+    @cached_property
+    def sample(self) -> Table:
+        """The sample, with its text typed as a file's would be. Categories and the like stay as they are."""
+        return self._type_sample(self._reading)
+
+    def _type_sample(self, reading: Reading) -> Table:
+        drawn = [
+            column.cast(pl.Categorical) if self.dtypes[column.name] == pl.Categorical else column
+            for column in self._drawn.get_columns()
+        ]
+        return replace(files.type_frame(pl.DataFrame(drawn), reading), name=self.engine.name)
+
+    @cached_property
+    def typing(self) -> Typing:
+        """Type the text in the engine, as the sample suggests. One scan finds the cells that it cannot read."""
+        formats = {name: each for name, each in self.sample.reading.formats.items() if self.dtypes[name] == pl.String}
+        formats = {name: each for name, each in formats.items() if each not in _TEXT_FORMATS}
+        frame, plains, words, settled, notes = self._untyped, dict(self._plains), {}, {}, []
+        copies: dict[str, nw.Expr] = {}
+        for name, counted in self._irregular(formats).items():
+            if counted.height > IRREGULAR:
+                settled[name] = "text"
+                notes.append(f"{name!r} was audited as text: it is spelled in too many ways for the engine to read")
+                continue
+            text = counted["value"]
+            read = files.type_frame(text.to_frame(), Reading(formats={"value": formats[name]}))
+            values = read.frame.lazy().collect()["value"]
+            settled[name], plains[name] = read.reading.formats["value"], plain_of(values.dtype) or "text"
+            plains[word_column(name)] = "text"
+            words[name] = counted.filter(values.is_null() & words_of(text).is_not_null())
+            copies |= self._parsed(name, formats[name], plains[name], text, values, words[name]["value"])
+        sample = self.sample
+        if settled != formats:
+            retyped = self._type_sample(replace(sample.reading, formats={**sample.reading.formats, **settled}))
+            sample = replace(retyped, notes=(*sample.notes, *notes))
+        return Typing(self._extended(frame, copies), plains, words, sample)
+
+    def _regular(self, name: str, format: str) -> parsing.Regular | None:
+        known = named(format)
+        return parsing.regular(self.plain(name), known, plain_of(known.dtype) or "text")
+
+    def _irregular(self, formats: Mapping[str, str]) -> dict[str, pl.DataFrame]:
+        """For each column, the distinct texts that the engine cannot read, with their rows: one too many at most."""
+        if not formats:
+            return {}
+        rows = []
+        for number, (name, format) in enumerate(formats.items()):
+            regular, text = self._regular(name, format), self.plain(name)
+            rows.append(
+                {"value": text if regular is None else nw.when(~regular.test).then(text), "nth": nw.lit(number)}
+            )
+        counted = lengthened(self._untyped, rows, self.engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
+        ranked = counted.with_columns(rank=nw.col("rows").cum_count().over("nth", order_by="value"))
+        found = self.engine.fetch(ranked.filter(nw.col("rank") <= IRREGULAR + 1), "reading text")
+        return {
+            name: found.filter(pl.col("nth") == number).select("value", "rows") for number, name in enumerate(formats)
+        }
+
+    def _parsed(
+        self, name: str, format: str, plain: Plain, text: pl.Series, values: pl.Series, words: pl.Series
+    ) -> dict[str, nw.Expr]:
+        """The hidden columns of a column of text, given how its irregular texts are read."""
+        cell, regular = self.plain(name), self._regular(name, format)
+        dtype = nw.Float64 if plain == "float" else nw.Boolean if plain == "boolean" else nw.Int64
+        known, values = (
+            text.filter(values.is_not_null()),
+            plain_frame(values.drop_nulls().to_frame(), {"value": plain})["value"],
+        )
+
+        def either(direct: nw.Expr | None, looked_up: Sequence[Value], dtype: type[DType]) -> nw.Expr:
+            other = mapped(cell, dict(zip(known, looked_up, strict=True)), dtype) if len(known) else nw.lit(None, dtype)
+            return (
+                other
+                if regular is None or direct is None
+                else nw.when(regular.test).then(direct.cast(dtype)).otherwise(other)
+            )
+
+        numbers = counting.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
+        alias = self.aliases[name]
+        copies = {hidden(alias): either(regular and regular.value, numbers, dtype)}
+        if plain in _DATES:
+            month_days = (values.dt.month().cast(pl.Int64) * 100 + values.dt.day()).to_list()
+            copies[hidden(alias, "day")] = either(regular and regular.month_day, month_days, nw.Int64)
+        word = nw.when(cell.is_in(words.to_list())).then(cell) if len(words) else nw.lit(None, nw.String)
+        return copies | {hidden(self.aliases[word_column(name)]): word}
+
+    def operands(self, plains: Mapping[str, Plain]) -> Operands[nw.Expr]:
+        return _Operands(plains, self.plain, nw.lit, self.aliases)
+
+    def typed(self) -> Typed:
+        """The table for expressions. Dates that are held as text stay text, as the engine has no portable parser."""
+        texts = [name for name in self.columns if self.dtypes[name] == pl.String]
+        frame, plains, reading = self._untyped, self._plains, self._reading
+        if any(reading.formats.get(name) != "text" for name in texts):
+            frame, plains, reading = self.typing.frame, dict(self.typing.plains), self.typing.sample.reading
+        aliases = {name: alias for name, alias in self.aliases.items() if name in self.dtypes or name in plains}
+        originals = {name: hidden(aliases[name], "cast") for name in texts}
+        own = {aliases[name]: self.plain(name) for name in aliases if name in originals or name not in self.dtypes}
+        for name in texts:
+            if plains[name] in _MOMENTS:
+                own[aliases[name]] = nw.when(~self.plain(name).is_null()).then(nw.col(originals[name]))
+        row = nw.lit(None, nw.Int64) if self.key is None else nw.col(aliases[self.key])
+        frame = frame.with_columns(**own, **{ROW: row})
+        engine, operands = self.engine, self.operands(plains)
+        return Typed(
+            frame, self.columns, reading, aliases, operands, engine.restored, _constant, engine.unpivot, originals
+        )
+
+
+def decoded(column: pl.Series, plain: Plain) -> pl.Series:
+    """A fetched column in its plain type."""
+    if plain in _MOMENTS:
+        column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)
+    return column.cast(DTYPES[plain])
+
+
+def _constant(value: Value, dtype: DType) -> nw.Expr:
+    """Dates go as text, which every engine reads by the wall clock of its session."""
+    return nw.lit(str(value) if isinstance(value, date | time) else value).cast(dtype)
