@@ -86,7 +86,8 @@ def test_a_workbook_bomb_is_refused(workbook):
 
 def test_opendocument(tmp_path):
     def row(*cells):
-        return f"<table:table-row>{''.join(f'<table:table-cell {cell}</table:table-cell>' for cell in cells)}</table:table-row>"
+        inside = "".join(f"<table:table-cell {cell}</table:table-cell>" for cell in cells)
+        return f"<table:table-row>{inside}</table:table-row>"
 
     text, number = 'office:value-type="string"><text:p>{}</text:p>', 'office:value-type="float" office:value="{}">'
     day = 'office:value-type="date" office:date-value="2024-03-04">'

@@ -32,9 +32,8 @@ class Ledger:
     last_line: int = 0
 
     def set_aside(self, reason: str, places: pl.Series) -> None:
-        if len(places):
-            count, first = self.aside.get(reason, (0, []))
-            self.aside[reason] = count + len(places), [*first, *places.head(3)][:3]
+        count, first = self.aside.get(reason, (0, []))
+        self.aside[reason] = count + len(places), [*first, *places.head(3)][:3]
 
 
 class Body:
@@ -106,17 +105,9 @@ class Body:
                 frame.replace_column(position, column.set(column.str.strip_chars(" ,;\t\r") == "", None))
         if self._width == 1:  # there, a blank line is a blank cell
             return frame
-        cells = pl.exclude(BOOKKEEPING)
         first = frame.to_series(0)
-        suspects = frame.filter(first.is_null() | (first < "!"))
-        if suspects.is_empty():
-            return frame
-        blank = suspects.filter(pl.all_horizontal(cells.str.strip_chars().fill_null("") == "") & (pl.col(EXTRA) == 0))
-        if blank.is_empty():
-            return frame
-        frame = frame.filter(~pl.col(PLACE).is_in(blank[PLACE].implode()))
-        ledger.set_aside("blank row", blank[PLACE])
-        return frame
+        blank = pl.all_horizontal(pl.exclude(BOOKKEEPING).str.strip_chars().fill_null("") == "") & (pl.col(EXTRA) == 0)
+        return _without(frame, (first.is_null() | _is_padded(first)), blank, "blank row", ledger)
 
     def _without_footer(self, frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
         profile = self.header.profile
@@ -153,10 +144,11 @@ class Body:
         if long.any():
             row = frame.filter(long).row(0, named=True)
             raise self._ragged(row[PLACE], row[FIELDS])
-        short = frame.select(FIELDS, PLACE).filter(pl.col(FIELDS).is_between(1, self._width - 1))
-        for fields, count, place in short.group_by(FIELDS).agg(pl.len(), pl.min(PLACE)).iter_rows():
-            ledger.short[fields] += count
-            ledger.first_short.setdefault(fields, place)
+        if (short := frame[FIELDS].is_between(1, self._width - 1)).any():
+            groups = frame[[FIELDS, PLACE]].filter(short).group_by(FIELDS).agg(pl.len(), pl.min(PLACE))
+            for fields, count, place in groups.iter_rows():
+                ledger.short[fields] += count
+                ledger.first_short.setdefault(fields, place)
         used = (position for position in range(self._width, 0, -1) if cells[position - 1].null_count() < frame.height)
         ledger.reach = max(ledger.reach, next(used, 0))
         ledger.rows += frame.height
@@ -170,20 +162,16 @@ class Body:
             return frame
         for record in self.header.records:
             position, name = next((position, cell) for position, cell in enumerate(record.cells) if cell)
-            suspects = frame.filter(frame.to_series(position).str.contains(name, literal=True))
-            same = [pl.nth(at).str.strip_chars().fill_null("") == cell for at, cell in enumerate(record.cells[:20])]
-            if suspects.height and (repeats := suspects.filter(same)[PLACE]).len():
-                ledger.set_aside("repeated header", repeats)
-                frame = frame.filter(~pl.col(PLACE).is_in(repeats.implode()))
-        if (frame[FIELDS] != self._width).any():
-            text, odd = pl.nth(0).fill_null(""), pl.col(FIELDS) != self.header.profile.fields
-            parted = (
-                pl.col(PLACE) > pl.col(END).shift(fill_value=self.header.start - 1 if not ledger.rows else None) + 1
-            )
-            heading = parted.fill_null(False) & (pl.col(FIELDS) == 1) & text.str.contains(r"^\s*\p{L}")
-            comment = frame.select(odd & (text.str.contains(r"^(?:#[ #]|//|#$)") | heading)).to_series()
-            ledger.set_aside("comment line", frame[PLACE].filter(comment))
-            frame = frame.filter(~comment)
+            column = frame.to_series(min(position, self._width - 1))
+            cells = enumerate(record.cells[: min(self._width, 20)])
+            same = pl.all_horizontal(pl.nth(at).str.strip_chars().fill_null("") == cell for at, cell in cells)
+            frame = _without(frame, column.str.starts_with(name) | _is_padded(column), same, "repeated header", ledger)
+        odd = frame[FIELDS] != self.header.profile.fields
+        if odd.any():
+            before = frame[END].shift(fill_value=None if ledger.rows else self.header.start - 1)
+            lone = ((frame[PLACE] > before + 1) & (frame[FIELDS] == 1)).fill_null(False)
+            heading = pl.col(PLACE).is_in(frame[PLACE].filter(lone).implode()) & pl.nth(0).str.contains(r"^\s*\p{L}")
+            frame = _without(frame, odd, pl.nth(0).str.contains("^(?:#[ #]|//|#$)") | heading, "comment line", ledger)
         return frame
 
     def _short(self, ledger: Ledger) -> dict[int, int]:
@@ -202,6 +190,19 @@ class Body:
         return AmissError(
             f"{self.unit} {place} has {counted(fields, 'field')} where the table has {self._named}; {cause}"
         )
+
+
+def _without(frame: pl.DataFrame, suspects: pl.Series, test: pl.Expr, reason: str, ledger: Ledger) -> pl.DataFrame:
+    """Set aside the rows that pass a costly test, which is put only to the suspects."""
+    if not suspects.any() or (places := frame[suspects.arg_true()].filter(test)[PLACE]).is_empty():
+        return frame
+    ledger.set_aside(reason, places)
+    return frame.filter(~pl.col(PLACE).is_in(places.implode()))
+
+
+def _is_padded(column: pl.Series) -> pl.Series:
+    """Which cells are empty or start with white space, all of which sorts before "!"."""
+    return column < "!"
 
 
 def _last_first(frame: pl.DataFrame) -> Iterator[Record]:

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
 
+import polars as pl
+
 T = TypeVar("T")
 
 _MARKER = re.compile(
@@ -15,9 +17,10 @@ _MARKER = re.compile(
     | [<>≤≥]=?\ ?(?:[-+]?[\d.,]+(?:e-?\d+)?|[a-z]{2,4})       # past a limit of detection
     | [(\[]\w{1,2}[)\]] | :\ ?[a-z]{1,2}                      # an office's flags: (D), [x], : c
     | [09]{2,4}([-/.])[09]{2}\1[09]{2,4}(?:\ [0:]+)?          # 0000-00-00
-    | [(\[<]?(?:n[./]?\ ?[acdrs]\.?|k\.\ ?a\.|s/[di]|\\n|na[nt]|nil|null|none|void|blank|empty|missing|unknown|unk
-      |undefined|invalid|error|err|refused|declined|suppressed|withheld|confidential|pending|tb[acd]|trace|b[dq]l|lo[dq]
-      |mm|x{2,}|no\ (?:data|answer|response|value|reading)|do(?:n't|\ not)\ know|not\ \w+|prefer\ not\ to\ \w+)[)\]>]?""",
+    | [(\[<]?(?:n[./]?\ ?[acdrs]\.?|k\.\ ?a\.|s/[di]|\\n|na[nt]|nil|null|none|void|blank|empty|missing
+      |unknown|unk|undefined|invalid|error|err|refused|declined|suppressed|withheld|confidential
+      |pending|tb[acd]|trace|b[dq]l|lo[dq]|mm|x{2,}|no\ (?:data|answer|response|value|reading)
+      |do(?:n't|\ not)\ know|not\ \w+|prefer\ not\ to\ \w+)[)\]>]?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _VALUE = re.compile(
@@ -53,6 +56,11 @@ def is_value(cell: str) -> bool:
 def is_label(cell: str) -> bool:
     """Whether this is text that says something: not blank, a value or a marker."""
     return bool(cell) and not is_value(cell) and not is_marker(cell)
+
+
+def unread(text: pl.Series, values: pl.Series) -> pl.Series | None:
+    """The positions of the cells that gave no value, if there are any."""
+    return (values.is_null() & text.is_not_null()).arg_true() if values.null_count() > text.null_count() else None
 
 
 def commonest(items: Iterable[T], default: T) -> T:

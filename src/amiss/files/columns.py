@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from amiss.files.cells import unread
 from amiss.files.formats import BLANK, Format, Text, named, unpadded, words_of
 from amiss.files.numbers import Number
 from amiss.files.settling import Settled, settle
@@ -119,7 +120,7 @@ def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[s
             continue
         typed.append(text.map_batches(format.read, format.dtype, is_elementwise=True))
         if worded is None or name in worded:
-            words = text.map_batches(partial(_unread, format), pl.String, is_elementwise=True)
+            words = text.map_batches(partial(_word_column, format), pl.String, is_elementwise=True)
             typed.append(words.alias(word_column(name)))
     return frame.with_columns(typed)
 
@@ -155,14 +156,13 @@ def _assemble(
 
 def _words(text: pl.Series, values: pl.Series) -> pl.Series | None:
     """The word column, if any cell is a word."""
-    if values.null_count() == text.null_count():
+    if (rows := unread(text, values)) is None:
         return None
-    rows = (values.is_null() & text.is_not_null()).arg_true()
-    words = words_of(text.gather(rows))
+    words = words_of(text[rows])
     return text.clear(len(text)).scatter(rows, words) if words.null_count() < len(words) else None
 
 
-def _unread(format: Format, text: pl.Series) -> pl.Series:
+def _word_column(format: Format, text: pl.Series) -> pl.Series:
     words = _words(text, format.read(text))
     return text.clear(len(text)) if words is None else words
 

@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import polars as pl
 
-from amiss.files.cells import LONGEST, commonest
+from amiss.files.cells import LONGEST, commonest, unread
 
 PIVOT = 40  # two-digit years run from 1940 to 2039; a fixed window reads a file the same way in any year
 SERIAL = "serial"  # the pattern of a spreadsheet's count of days
@@ -43,7 +43,9 @@ _MONTHS = {
 
 _D, _M, _Y4 = r"(?P<d>\d\d?)", r"(?P<m>\d\d?)", r"(?P<Y>\d{4})"
 _Y, _B = r"(?P<Y>\d{4}|\d\d)", r"(?P<b>[^\W\d_]{3,10})\.?"
-_CLOCK = r"(?P<H>\d\d?)(?:(?P<c>[:.])(?P<M>\d\d)(?:(?P=c)(?P<S>\d\d)(?P<f>[.,]\d{1,9})?)?|(?= ?[ap]\.?m))(?: ?(?P<p>[ap]\.?m\.?))?"
+_HALF = r" ?(?P<p>[ap]\.?m\.?)"
+_SECONDS = r"(?P=c)(?P<S>\d\d)(?P<f>[.,]\d{1,9})?"
+_CLOCK = rf"(?P<H>\d\d?)(?:(?P<c>[:.])(?P<M>\d\d)(?:{_SECONDS})?|(?= ?[ap]\.?m))(?:{_HALF})?"
 _ZONE = r"(?: ?(?P<z>Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|UTC|GMT))?"
 _WEEKDAY = r"(?:(?P<a>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}),? )?"
 _THEN_CLOCK = rf"(?:(?:[T_:]|,? +| at | - ){_CLOCK}{_ZONE})?"
@@ -186,10 +188,9 @@ class Moment:
     def read(self, text: pl.Series) -> pl.Series:
         """The dates, and null for all else. Cells that miss the pattern are read one distinct value at a time."""
         values = self._read_exact(text)
-        if values.null_count() == text.null_count():
+        if (rows := unread(text, values)) is None:
             return values
-        rows = (values.is_null() & text.is_not_null()).arg_true()
-        rest = text.gather(rows).str.strip_chars()
+        rest = text[rows].str.strip_chars()
         distinct = rest.unique()
         parsed = self._read_exact(distinct)
         missed = parsed.is_null().arg_true()

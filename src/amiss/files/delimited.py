@@ -20,7 +20,8 @@ from amiss.files.rewriting import rewrite
 from amiss.files.stream import Lines, Stream, naming
 from amiss.table import Reading, Table
 
-_TOP_LINES, _FEWEST_LINES, _TOP_BYTES = 1000, 12, 2**17
+_TOP_LINES, _FEWEST_LINES, _TOP_BYTES = 400, 12, 2**17
+_MOST_COMMENTS = 5000
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ONE_COLUMN}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[\t,;]*\r?', re.IGNORECASE)
 
@@ -94,15 +95,16 @@ def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: 
 
 
 def _top(lines: Lines, skipped: int) -> tuple[list[str], bool]:
-    """The first lines, and whether they are all."""
+    """The first lines, and whether they are all. Those to be skipped, and opening comments, come on top."""
     top: list[str] = []
     size = 0
     for block in lines:
-        for line in block.removesuffix(b"\n").split(b"\n", skipped + _TOP_LINES):
+        for line in block.removesuffix(b"\n").split(b"\n", skipped + _MOST_COMMENTS + _TOP_LINES):
+            skipped += len(top) == skipped and line.startswith(b"#") and skipped < _MOST_COMMENTS
             count = len(top) - skipped
             if count >= _TOP_LINES or (size > _TOP_BYTES and count >= _FEWEST_LINES):
                 return top, False
-            top.append(line.decode())
+            top.append(records.decoded(line, len(top) + 1))
             size += len(line) * (count >= 0)
     return top, True
 

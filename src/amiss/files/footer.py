@@ -15,9 +15,9 @@ from amiss.files.profile import Profile, filled
 from amiss.files.records import Record
 
 _NOTE = re.compile(
-    r"""(?:(?:data\ )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|notas?|stand|legend|key|symbols?|special\ values?
-        |anmerkung\w*|fu(?:ß|ss)noten?|(?:last\ )?updated?|generated|created|exported|extracted|downloaded|printed
-        |copyright|end\ of\ \w+)(?:\ ?[:\d]|\ (?:on|at|by|from|for)\ |s$)
+    r"""(?:(?:data\ )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|notas?|stand|legend|key|symbols?
+        |special\ values?|anmerkung\w*|fu(?:ß|ss)noten?|(?:last\ )?updated?|generated|created|exported
+        |extracted|downloaded|printed|copyright|end\ of\ \w+)(?:\ ?[:\d]|\ (?:on|at|by|from|for)\ |s$)
     | (?:note|source|legend|end|eof|end\ of\ \w+)$ | .{2,40}:$
     | \(?c\)opyright | \(c\)\  | © | https?:// | \#\  | // | \x1a | ``` | [-_=*~]{3,}$
     | (?:\*+|[†‡¹²³]|\(?\w\)|\[\w{1,2}\]|\d/)\ ?[^\W\d].*\                     # a mark, and some words

@@ -54,7 +54,8 @@ class Text:
         return "text"
 
     def read(self, text: pl.Series) -> pl.Series:
-        return text.to_frame("text").select(unpadded(pl.col("text")).alias(text.name)).to_series()
+        text = text.str.strip_chars()
+        return text.set(empty, None) if (empty := text == "").any() else text
 
     def spell(self, values: pl.Expr) -> pl.Expr:
         return values.cast(pl.String)
@@ -70,8 +71,9 @@ def unpadded(text: pl.Expr) -> pl.Expr:
 
 def words_of(text: pl.Series) -> pl.Series:
     """Cells that did not parse, as words. NaN is how programs write a blank, so it is none."""
-    word = pl.col("text").str.strip_chars()
-    return text.to_frame("text").select(pl.when(~word.is_in(["", "NaN", "nan", "NAN"])).then(word)).to_series()
+    words = text.str.strip_chars()
+    blank = (words == "") | (words == "NaN") | (words == "nan")
+    return words.set(blank, None) if blank.any() else words
 
 
 @lru_cache(maxsize=256)

@@ -45,7 +45,7 @@ def typed_table(
     separator: str | None,
     lazy: bool,
 ) -> Table:
-    """Type these rows, less the columns that have neither a name nor a value. A lazy table reads them anew each time."""
+    """Type these rows, less the columns that have neither a name nor a value. A lazy table rereads them."""
     typist, places = Typist(names, reading, separator), Places()
     for batch in _gathered(batches()) if lazy else [pl.concat(batches(), rechunk=False)]:
         typist.see(batch)

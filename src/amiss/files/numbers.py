@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from amiss.files.cells import commonest
+from amiss.files.cells import commonest, unread
 
 _CURRENCY = (
     r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₦₱¢]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR"
@@ -92,10 +92,9 @@ class Number:
         """The numbers, and null for all else. Only the cells that need it take the slower steps."""
         values = self._read_exact(text)
         for tidy in (_unpad, self._tidy):
-            if values.null_count() == text.null_count():
+            if (rows := unread(text, values)) is None or not (rest := text[rows]).str.contains(r"(?i)\d|inf").any():
                 break
-            rows = (values.is_null() & text.is_not_null()).arg_true()
-            values = values.scatter(rows, self._read_exact(tidy(text.gather(rows))))
+            values = values.scatter(rows, self._read_exact(tidy(rest)))
         return values.fill_nan(None) if not self.whole and values.is_nan().any() else values
 
     def spell(self, values: pl.Expr) -> pl.Expr:
@@ -132,8 +131,6 @@ class Number:
 
     def _tidy(self, text: pl.Series) -> pl.Series:
         """Rewrite what is unusual: lookalike characters, marks, and signs in brackets or at the end."""
-        if not text.str.contains(r"\d").any():
-            return text
         cell = pl.col("text")
         if text.str.contains(r"[^ -~]").any():
             cell = cell.str.replace_many(_LOOKALIKES)
@@ -164,7 +161,8 @@ def propose(cells: Sequence[str]) -> dict[Number, int]:
         return {Number(whole=True): len(cells)}
     if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines):
         return {Number(): len(cells)}
-    matches = [match for cell in cells if (match := _CELL.fullmatch(cell.translate(_TO_ASCII)))]
+    plain = (cell if cell.isascii() else cell.translate(_TO_ASCII) for cell in cells)
+    matches = list(filter(None, map(_CELL.fullmatch, plain)))
     infinities = sum(_INFINITY.fullmatch(cell) is not None for cell in cells)
     decimals = ".," if any(mark in match["digits"] for match in matches for mark in ".,") else "."
     proposals = (_fit(matches, infinities, decimal) for decimal in decimals)

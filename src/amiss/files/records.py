@@ -5,14 +5,20 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files.dialect import Dialect
-from amiss.files.stream import LARGEST_CELL
+from amiss.files.stream import LARGEST_CELL, undecodable
+
+Schema: TypeAlias = dict[str, type[pl.String]]
+Bytes: TypeAlias = NDArray[np.uint8]
+Ints: TypeAlias = NDArray[np.intp]
 
 MOST_COLUMNS = 20_000
 # Beside its cells, a frame of records has the lines on which each starts and ends, how many fields it had,
@@ -78,7 +84,7 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
     """The records from a line on, as `width` text columns and the bookkeeping. Blank lines are records too."""
     schema = {str(index): pl.String for index in range(width)}
     line, rest = first_line, b""
-    for block in _from_line(blocks, first_line):
+    for block in _read_ahead(_from_line(blocks, first_line)):
         block = rest + block + b"\n" * (not block.endswith(b"\n"))
         frame, rest = _quickly(block, line, dialect, schema) or _forgivingly(block, line, dialect, schema)
         if frame.height:
@@ -90,6 +96,31 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
         raise unclosed(line)
 
 
+def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
+    """Add the bookkeeping of records that take a line each and are all full."""
+    places = pl.int_range(first_line, first_line + cells.height, eager=True)
+    constants = (pl.repeat(count, cells.height, dtype=pl.Int32, eager=True) for count in (cells.width, 0))
+    return cells.hstack(
+        [column.alias(name) for name, column in zip(BOOKKEEPING, (places, places, *constants), strict=True)]
+    )
+
+
+def decoded(text: bytes, first_line: int) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError as error:
+        raise undecodable(first_line + text.count(b"\n", 0, error.start), "utf-8") from None
+
+
+def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack and decode the next block while this one is parsed."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
+
+
 def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
     for block in blocks:
         if line > 1:
@@ -99,54 +130,73 @@ def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
             yield block
 
 
-def _quickly(
-    block: bytes, line: int, dialect: Dialect, schema: dict[str, type[pl.String]]
-) -> tuple[pl.DataFrame, bytes] | None:
-    """Have Polars read the block, if every quote is where the standard puts it. Also gives the unfinished record."""
-    if dialect.padded or dialect.separator == " " or not dialect.separator.isascii():
+def _quickly(block: bytes, line: int, dialect: Dialect, schema: Schema) -> tuple[pl.DataFrame, bytes] | None:
+    """Have Polars read the block, where it can be trusted to. Also gives the record that is still unfinished."""
+    separator, quoted = dialect.separator, b'"' in block
+    if dialect.padded or separator == " " or not separator.isascii() or len(block) > LARGEST_CELL:
         return None
-    data, separator = np.frombuffer(block, np.uint8), ord(dialect.separator)
-    feeds = np.flatnonzero(data == _LINE_FEED)
-    quotes, last_lines = feeds[:0], np.arange(len(feeds))
-    if b'"' in block:
-        quotes = np.flatnonzero(data == _QUOTE)
-        may_adjoin = np.zeros(256, dtype=bool)
-        may_adjoin[[separator, _LINE_FEED, _RETURN, _QUOTE]] = True
-        if not (may_adjoin[data[quotes[::2] - 1]].all() and may_adjoin[data[quotes[1::2] + 1]].all()):
-            return None
-        if (data[quotes[1::2] - 1] == ord("=")).any() and b'"=""' in block:
-            return None
-        last_lines = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-    ends = feeds[last_lines]
-    if not len(ends) or np.diff(ends, prepend=0).max() > LARGEST_CELL:
+    if quoted and b"=" in block and re.search(rb'=""?\d', block):
         return None
+    data, rest = np.frombuffer(block, np.uint8), b""
+    frame = _read(block, separator, schema)
+    if frame is not None and (not quoted or frame.height == np.count_nonzero(data == _LINE_FEED)):
+        frame = numbered(frame, line)
+    elif quoted and (last_lines := _last_lines(data, ord(separator))) is not None:
+        end = np.flatnonzero(data == _LINE_FEED)[last_lines[-1]] + 1
+        data, rest = data[:end], block[end:]
+        frame = _read(block[:end], separator, schema) if rest else frame
+        if frame is None or frame.height != len(last_lines):
+            return None
+        places = np.concatenate([[0], last_lines[:-1] + 1])
+        frame = numbered(frame, line).with_columns(pl.Series(PLACE, places + line), pl.Series(END, last_lines + line))
+    else:
+        return None
+    if frame.to_series(len(schema) - 1).has_nulls():  # Polars pads a short record without a word
+        frame = _with_fields(frame, data, line, ord(separator), len(schema))
+    return None if frame is None else (frame, rest)
+
+
+def _read(block: bytes, separator: str, schema: Schema) -> pl.DataFrame | None:
     try:
-        frame = pl.read_csv(
-            block[: ends[-1] + 1],
-            has_header=False,
-            separator=dialect.separator,
-            schema=schema,
-            missing_columns="insert",
-        )
+        return pl.read_csv(block, has_header=False, separator=separator, schema=schema, missing_columns="insert")
     except (pl.exceptions.PolarsError, OSError):  # most often a record with too many fields
         return None
-    if frame.height != len(ends):
+
+
+def _standard_quotes(data: Bytes, separator: int) -> Ints | None:
+    """Where the quotes are, if each opens or closes a cell or is doubled."""
+    quotes, may_adjoin = np.flatnonzero(data == _QUOTE), np.zeros(256, dtype=bool)
+    may_adjoin[[separator, _LINE_FEED, _RETURN, _QUOTE]] = True
+    return quotes if may_adjoin[data[quotes[::2] - 1]].all() and may_adjoin[data[quotes[1::2] + 1]].all() else None
+
+
+def _last_lines(data: Bytes, separator: int) -> Ints | None:
+    """The 0-based lines on which records end."""
+    if (quotes := _standard_quotes(data, separator)) is None:
         return None
-    fields = np.full(len(ends), len(schema))
-    if frame.to_series(-1).has_nulls():  # Polars pads a short record without a word
-        separators = np.flatnonzero(data == separator)
-        quoted = np.diff(np.searchsorted(separators, quotes[: len(quotes) // 2 * 2]).reshape(-1, 2)).ravel()
-        quoted_before = np.concatenate([[0], np.cumsum(quoted)])[np.searchsorted(quotes, ends) // 2]
-        fields = np.diff(np.searchsorted(separators, ends) - quoted_before, prepend=0) + 1
-    places = np.concatenate([[0], last_lines[:-1] + 1]) + line
-    bookkeeping = map(pl.Series, BOOKKEEPING, (places, last_lines + line, fields, np.zeros_like(fields)))
-    return frame.hstack(list(bookkeeping)), block[ends[-1] + 1 :]
+    lines = np.flatnonzero(np.searchsorted(quotes, np.flatnonzero(data == _LINE_FEED)) % 2 == 0)
+    return lines if len(lines) else None
 
 
-def _forgivingly(
-    block: bytes, line: int, dialect: Dialect, schema: dict[str, type[pl.String]]
-) -> tuple[pl.DataFrame, bytes]:
-    lines = block.decode().split("\n")[:-1]
+def _with_fields(frame: pl.DataFrame, data: Bytes, line: int, separator: int, width: int) -> pl.DataFrame | None:
+    """Count each record's fields, as one more than its separators outside quotes."""
+    if (quotes := _standard_quotes(data, separator)) is None:
+        return None
+    if not len(quotes) and np.count_nonzero(data == separator) == frame.height * (width - 1):
+        return frame
+    separators, ends = (
+        np.flatnonzero(data == separator),
+        np.flatnonzero(data == _LINE_FEED)[frame[END].to_numpy() - line],
+    )
+    inside = np.diff(np.searchsorted(separators, quotes[: len(quotes) // 2 * 2]).reshape(-1, 2)).ravel()
+    before = (
+        np.searchsorted(separators, ends) - np.concatenate([[0], np.cumsum(inside)])[np.searchsorted(quotes, ends) // 2]
+    )
+    return frame.with_columns(pl.Series(FIELDS, np.diff(before, prepend=0) + 1, dtype=pl.Int32))
+
+
+def _forgivingly(block: bytes, line: int, dialect: Dialect, schema: Schema) -> tuple[pl.DataFrame, bytes]:
+    lines = decoded(block, line).split("\n")[:-1]
     width, rows = len(schema), []
     for place, end, cells in parse(lines, line, dialect):
         fields, extra = len(cells), [cell for cell in cells[width:] if cell.strip(" ,;")]
@@ -154,6 +204,8 @@ def _forgivingly(
             cells[width - 1] = dialect.separator.join([cells[width - 1], *extra])
         padding = [None] * (width - fields)
         rows.append([*(cell or None for cell in cells[:width]), *padding, place, end, fields, len(extra)])
-    frame = pl.DataFrame(rows, {**schema, **dict.fromkeys(BOOKKEEPING, pl.Int64)}, orient="row")
+    frame = pl.DataFrame(
+        rows, {**schema, PLACE: pl.Int64, END: pl.Int64, FIELDS: pl.Int32, EXTRA: pl.Int32}, orient="row"
+    )
     done = frame[END][-1] + 1 - line if rows else 0
     return frame, "".join(f"{each}\n" for each in lines[done:]).encode()

@@ -18,7 +18,7 @@ from typing import IO, cast
 from amiss.errors import AmissError
 
 LARGEST_CELL = 16 * 2**20
-BLOCK = 16 * 2**20
+BLOCK = 8 * 2**20
 _LONGEST_LINE = 4 * LARGEST_CELL
 _FIRST_BLOCK = 2**18
 _GZIP = b"\x1f\x8b"
@@ -109,7 +109,7 @@ class Stream:
 
 
 class Lines:
-    """A stream's text, as UTF-8 with line feeds.
+    """A stream's text, as UTF-8 with line feeds. What is UTF-8 already is left for the parser to check.
 
     Attributes
     ----------
@@ -149,21 +149,23 @@ class Lines:
         for index, chunk in enumerate(self._stream.chunks()):
             if self.encoding is None and (not chunk.isascii() or (index == 0 and b"\0" in chunk)):
                 self.encoding = _detect(chunk)
-            if self.encoding is not None:
+            if self.encoding is not None and codecs.lookup(self.encoding).name != "utf-8":
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
                     chunk = decoder.decode(chunk).encode()
                 except UnicodeError as error:
                     line = self._lines_before(index) + chunk.count(b"\n", 0, getattr(error, "start", 0)) + 1
-                    raise AmissError(
-                        f"line {line} is not {self.encoding} text; name the right one with --encoding"
-                    ) from None
+                    raise undecodable(line, self.encoding) from None
             yield chunk
         if decoder and decoder.getstate()[0]:
             raise AmissError(f"the file is cut short in the middle of a {self.encoding} character")
 
     def _lines_before(self, index: int) -> int:
         return sum(chunk.count(b"\n") for _, chunk in zip(range(index), self._stream.chunks(), strict=False))
+
+
+def undecodable(line: int, encoding: str) -> AmissError:
+    return AmissError(f"line {line} is not {encoding} text; name the right encoding with --encoding")
 
 
 def _detect(chunk: bytes) -> str:

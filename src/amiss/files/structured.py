@@ -14,7 +14,7 @@ import polars as pl
 from amiss.errors import AmissError
 from amiss.files.columns import type_frame
 from amiss.files.records import check_width
-from amiss.files.stream import Lines, Stream
+from amiss.files.stream import Lines, Stream, undecodable
 from amiss.table import Reading, Table
 
 _MOST_CELLS_HELD = 30_000_000
@@ -93,6 +93,8 @@ def _name_the_line(documents: Sequence[bytes]) -> None:
             json.loads((document.strip() and document) or b"{}")
         except json.JSONDecodeError as error:
             raise AmissError(f"line {before + error.lineno} is not valid JSON ({error.msg.lower()})") from None
+        except UnicodeDecodeError:
+            raise undecodable(before + 1, "utf-8") from None
         except RecursionError:
             raise AmissError(f"line {before + 1} is nested too deeply") from None
 

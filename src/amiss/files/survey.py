@@ -13,7 +13,7 @@ from random import Random
 
 import polars as pl
 
-from amiss.files.cells import is_label, is_marker
+from amiss.files.cells import is_label, is_marker, unread
 from amiss.files.dates import SERIAL, Moment
 from amiss.files.formats import Format, Text, propose, words_of
 from amiss.files.numbers import Number
@@ -79,9 +79,8 @@ class Survey:
     def see(self, text: pl.Series) -> None:
         """Take in the next batch of cells."""
         self.latest = {}
-        sample = _sample(text)
         if not self.values:
-            self.sample = sample
+            self.sample = sample = _sample(text)
             self.formats = _best(self._propose(sample))
             self.formats = [*self._dates_in_digits(), *self.formats]
             if not self.formats and 2 * sum(map(is_label, sample)) > len(sample):
@@ -125,6 +124,7 @@ class Survey:
 
     def _propose(self, cells: list[str]) -> dict[Format, int]:
         """Formats for these cells, less those that the user's options rule out."""
+        cells = list(dict.fromkeys(cells))
         proposals = propose(cells)
         decimal, day_first = self._reading.decimal, self._reading.day_first
         # A column that plainly has the other decimal mark keeps it, as a workbook's true numbers must.
@@ -140,10 +140,9 @@ class Survey:
     def _left(self, text: pl.Series, scores: dict[Format, int]) -> tuple[dict[str, int], int]:
         """The commonest cells that the best format does not read, and how many there are in all."""
         if scores:
-            values = self.latest[_best(scores)[0]]
-            if values.null_count() == text.null_count():
+            if (rows := unread(text, self.latest[_best(scores)[0]])) is None:
                 return {}, 0
-            text = text.filter(values.is_null())
+            text = text[rows]
         rest = words_of(text).drop_nulls()
         if len(rest) <= _WORDS_KEPT:
             return Counter(rest.to_list()), len(rest)
@@ -159,10 +158,8 @@ class Survey:
 
     def _look_closer(self, text: pl.Series, best: Format) -> None:
         values = self.latest[best]
-        if len(self._distinct) <= _FEW_VALUES:
-            self._distinct.update(values.head(_SAMPLE).drop_nulls().to_list())
-        if len(self._distinct) <= _FEW_VALUES and self.words:
-            self._distinct.update(values.drop_nulls().unique().head(_SAMPLE).to_list())
+        if len(self._distinct) <= _FEW_VALUES and not all(map(is_marker, self.words)):
+            self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
         if isinstance(best, Number) and best.whole and not self._leading_zeros:
             self._leading_zeros = _has_leading_zeros(text)
         rivals = (self.latest[each] for each in self.formats[1:] if type(each) is type(best))
@@ -180,9 +177,8 @@ class Survey:
 
 
 def _sample(text: pl.Series) -> list[str]:
-    if len(text) > _SAMPLE:
-        text = text.drop_nulls()
-    cells = (text.gather(_positions(len(text))) if len(text) > _SAMPLE else text).to_list()
+    text = text.drop_nulls() if text.has_nulls() else text
+    cells = (text[_positions(len(text))] if len(text) > _SAMPLE else text).to_list()
     return [cell for cell in map(str.strip, filter(None, cells)) if cell]
 
 

@@ -18,17 +18,15 @@ from amiss.files.body import Body
 from amiss.files.columns import fill_in
 from amiss.files.gridded import typed_table
 from amiss.files.header import find_header
-from amiss.files.records import END, EXTRA, FIELDS, PLACE, Record
+from amiss.files.records import Record, numbered
 from amiss.files.stream import LARGEST_CELL, check_unpacking
 from amiss.table import Reading, Table
 from amiss.wording import listed
 
-_TOP_CELLS = 30_000
+_TOP_CELLS = 12_000
 _MOST_EMPTY_CELLS = 10_000_000
 _SHEET = re.compile(r"sheets/[^/]+\.xml$|^content\.xml$")
-_PAST_NINE_DECIMALS = [
-    re.compile(pattern) for pattern in (rb"\.\d{10}", rb"E-\d", rb"e-\d")
-]  # apart, they search faster
+_LONG_NUMBER = re.compile(rb"<v>(-?\d+(?:\.\d{10,}+|(?:\.\d++)?[Ee]-\d+))<")
 
 
 def load_workbook(data: bytes, reading: Reading) -> Table:
@@ -63,7 +61,7 @@ def _prepared(data: bytes) -> tuple[bytes, bool]:
         sheets = {name: archive.read(name) for name in archive.namelist() if _SHEET.search(name)}
         for xml in sheets.values():
             _check_extent(xml)
-        precise = not sheets or any(pattern.search(xml) for xml in sheets.values() for pattern in _PAST_NINE_DECIMALS)
+        precise = not sheets or "content.xml" in sheets or any(map(_has_long_numbers, sheets.values()))
         marked = {name: _as_text(xml) for name, xml in sheets.items()}
         if marked == sheets:
             return data, precise
@@ -72,6 +70,12 @@ def _prepared(data: bytes) -> tuple[bytes, bool]:
             for name in dict.fromkeys(archive.namelist()):
                 edited.writestr(name, marked.get(name) or archive.read(name))
     return copy.getvalue(), precise
+
+
+def _has_long_numbers(xml: bytes) -> bool:
+    """A number that is read as text is rounded to nine decimals."""
+    numbers = (float(match[1]) for match in _LONG_NUMBER.finditer(xml))
+    return any(number != round(number, 9) for number in numbers)
 
 
 def _as_text(xml: bytes) -> bytes:
@@ -140,11 +144,9 @@ def _as_typed(grid: pl.DataFrame, numbers: pl.DataFrame | None) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _records(grid: pl.DataFrame, first_row: int, width: int) -> Iterator[pl.DataFrame]:
-    places = pl.int_range(first_row, pl.len() + first_row)
-    bookkeeping = {PLACE: places, END: places, FIELDS: pl.lit(width, pl.Int64), EXTRA: pl.lit(0, pl.Int64)}
+def _records(grid: pl.DataFrame, first_row: int, _width: int) -> Iterator[pl.DataFrame]:
     if first_row <= grid.height:
-        yield grid.slice(first_row - 1).with_columns(**bookkeeping)
+        yield numbered(grid.slice(first_row - 1), first_row)
 
 
 def _for_sheet(reading: Reading) -> Reading:
