@@ -9,16 +9,16 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-import polars as pl
 
 from amiss.checks import combination
 from amiss.checks import target as target_check
 from amiss.checks.groups import SMALLEST_GROUP, Groups
 from amiss.checks.impact import impact_of
+from amiss.checks.merging import masked, merged
 from amiss.checks.others import Others
 from amiss.checks.sequence import check_columns
 from amiss.checks.subject import Subject
-from amiss.engines import matches, open_source
+from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding, Kind
@@ -168,42 +168,14 @@ def _find(
             notes.append(f"{small}; those rows were judged against the whole column")
     findings = [finding for subject in subjects for finding in subject.findings]
     if "combination" in kinds and len(subjects) > 1:
-        held = _masked(summary.held, findings)
-        sample = held if summary.sample is summary.held else _masked(summary.sample, findings)
+        held = masked(summary.held, findings)
+        sample = held if summary.sample is summary.held else masked(summary.sample, findings)
         strange, more = combination.find(held, sample, {subject.name: subject.role for subject in subjects})
-        findings, notes = _merged(findings, strange), notes + more
+        findings, notes = merged(findings, strange), notes + more
     if target is not None:
         classes = target_check.outcomes(others.subject(target), summary.held)
         findings = [target_check.weigh(finding, target, classes, summary.held) for finding in findings]
     return findings, notes
-
-
-def _masked(frame: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame:
-    """Blank the placeholders and limits, which would otherwise look like strange combinations too."""
-    hidden: dict[str, pl.Series] = {}
-    for finding in findings:
-        if finding.kind in ("placeholder", "cap", "spike") and finding.level == "warning":
-            column = hidden.get(finding.column, frame[finding.column])
-            hidden[finding.column] = column.clone().scatter(np.flatnonzero(matches(frame, finding.cells)), None)
-    return frame.with_columns(hidden.values())
-
-
-def _merged(findings: Sequence[Finding], strange: Sequence[Finding]) -> list[Finding]:
-    """Report a cell once. A combination explains more than its being far out, but less than a unit or a group does."""
-
-    def within(inner: Finding, outer: Finding) -> bool:
-        covered = inner.column == outer.column and inner.values and set(inner.values) <= set(outer.values)
-        return bool(covered) and inner.count <= outer.count and (outer.level == "warning" or inner.level == "note")
-
-    far = [finding for finding in findings if finding.kind in ("extreme", "unit-slip")]
-    strange = [
-        finding
-        for finding in strange
-        if not any(within(finding, other) and (other.group is not None or not within(other, finding)) for other in far)
-        or len(finding.related) > 0 and finding.cause == "error" and finding.count < 20
-    ]
-    repeated = {id(finding) for finding in far if finding.group is None and any(within(finding, o) for o in strange)}
-    return [finding for finding in findings if id(finding) not in repeated] + strange
 
 
 def _skipped(columns: Sequence[Column]) -> list[str]:
@@ -237,4 +209,6 @@ def _importance(finding: Finding, rows: int) -> tuple[bool, float]:
     """Warnings first; then by how sure the kind is, how many rows it touches and how far it moves the spread."""
     spread, without = finding.impact.get("std", 0), finding.impact.get("std_without", 0)
     distortion = min(abs(math.log(spread / without)), 2) if spread and without and spread / without < math.inf else 0
-    return finding.level == "warning", _URGENCY.get(finding.kind, 0) + 3 * math.sqrt(finding.count / max(rows, 1)) + distortion
+    return finding.level == "warning", _URGENCY.get(finding.kind, 0) + 3 * math.sqrt(
+        finding.count / max(rows, 1)
+    ) + distortion

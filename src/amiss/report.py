@@ -50,7 +50,7 @@ class Report(Outcome):
     def to_frame(self) -> pl.DataFrame:
         """One row for each finding."""
         texts = ("kind", "level", "cause", "column", "message", "advice")
-        schema = dict.fromkeys(texts[:4], pl.String) | {"values": pl.List(pl.String), "count": pl.Int64}
+        schema: dict[str, Any] = dict.fromkeys(texts[:4], pl.String) | {"values": pl.List(pl.String), "count": pl.Int64}
         schema |= {"related": pl.List(pl.String), "group": pl.String} | dict.fromkeys(texts[4:], pl.String)
         records = [
             {name: getattr(finding, name) for name in (*texts, "count")}

@@ -140,6 +140,11 @@ class Tally:
         folded = None if self.folded is None else self.folded[entries]
         return replace(self, values=self.values[entries], counts=self.counts[entries], folded=folded)
 
+    def commonest(self, most: int | None = None) -> list[Value]:
+        """The exact values, most frequent first."""
+        order = np.argsort(-self.counts[self.exact], kind="stable")[:most]
+        return [self.decode(value) for value in self.values[self.exact][order]]
+
     def decode(self, number: Any) -> Value:
         """Turn an entry of `values`, or a number on the same scale, into the column's own type."""
         match self.type:

@@ -8,12 +8,14 @@ import numpy as np
 
 from amiss.checks import mixture
 from amiss.checks.advice import FIX_THE_SOURCE, TOLERATE
+from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
-from amiss.checks.subject import Subject, range_of
-from amiss.checks.tails import SIDES, Gap, Side, gaps, without_pile
+from amiss.checks.shapes import is_round, is_years
+from amiss.checks.subject import Subject, name_values
+from amiss.checks.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
 from amiss.findings import FEWEST_VALUES, LISTED, Cells
-from amiss.tally import Tally
-from amiss.wording import counted, listed, spell
+from amiss.tally import Mask, Tally, Value
+from amiss.wording import listed, spell
 
 # With no spread to measure against, only a difference of this many times stands out.
 _SHEER_RATIO = 100
@@ -24,12 +26,18 @@ def find(subject: Subject, others: Others) -> None:
     dated = subject.role == "date" and subject.tally.type in ("date", "datetime")
     if not (subject.is_quantity or dated) or subject.rest.n < FEWEST_VALUES:
         return
-    tally = without_pile(subject.rest)
+    slipped = [case for found in subject.findings if found.kind == "unit-slip" for case in found.cells]
+    rest = subject.rest.take(~entries_of(subject.rest, slipped)) if slipped else subject.rest
+    core = without_pile(rest)
     for side in SIDES:
-        if len(tally) >= 4:
-            found = gaps(tally, side)
-        else:
-            tally, found = subject.rest, _sheer_gap(subject.rest, side)
+        tally, found = core, gaps(core, side)
+        if len(core) < 4:
+            tally, found = rest, _sheer_gap(rest, side)
+        elif (end := rest.x[-1 if side > 0 else 0]) != 0 and end not in core.x[[0, -1]]:
+            pile = measure_gap(rest, side, 1)  # the pile that was set aside may itself be the far value
+            tally, found = (rest, [pile]) if pile.alarming else (tally, found)
+        if side < 0 and subject.body.x[0] <= 0 < tally.x[0] and tally.type == "number":
+            continue  # values near zero are no surprise where zero itself is real
         while found:
             gap = next((gap for gap in found if gap.alarming), min(found, key=lambda gap: gap.chance))
             if not _is_population(tally, gap) or not mixture.report_gap(subject, tally, gap, others):
@@ -53,49 +61,54 @@ def _sheer_gap(tally: Tally, side: Side) -> list[Gap]:
 
 
 def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
-    far, edge = tally.take(gap.outside), tally.take(gap.inside).values[-1 if gap.side > 0 else 0]
-    body = subject.body
-    beyond = gap.side * body.x > gap.side * float(edge)
-    inner_edge = far.values[0 if gap.side > 0 else -1]
-    beyond &= gap.side * body.x >= gap.side * float(inner_edge)
-    if not 0 < beyond.sum() < len(body):
-        beyond = np.isin(body.values, far.values)
-    ordinary = body.take(~beyond)
-    bound = body.decode(ordinary.values[-1 if gap.side > 0 else 0])
-    if gap.side * ordinary.x[-1 if gap.side > 0 else 0] > gap.side * float(inner_edge):
-        return
-    values = [far.decode(value) for value in far.values[far.exact][:: -gap.side][:LISTED]]
-    rows = gap.side * others.honest_numbers(subject) >= gap.side * float(inner_edge)
-    support = _support(subject, rows, far, others) if gap.alarming else None
+    far, side = tally.take(gap.outside), gap.side
+    inner = far.values[0 if side > 0 else -1]
+    ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
+    bound = ordinary.decode(ordinary.values[-1 if side > 0 else 0])
+    values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
+    numbers = others.honest_numbers(subject)
+    support = _support(subject, (numbers >= far.x[0]) & (numbers <= far.x[-1]), far, others) if gap.alarming else None
     warn = gap.alarming and not support
-    spelled = listed([spell(value) for value in values], most=3)
-    what = f"{spelled} ({counted(far.n, 'row')})" if len(far) <= 3 < far.n or len(far) < far.n <= 3 else spelled
-    if len(far) > 3:
-        what = f"{far.n:,} values from {spell(far.decode(far.values[0]))} to {spell(far.decode(far.values[-1]))}"
-    verb = "lies" if len(far) == 1 else "lie"
-    where = "above" if gap.side > 0 else "below"
-    if tally.type != "number":
-        where = "after" if gap.side > 0 else "before"
-    exact_cells = beyond.sum() > len(far) or len(subject.tally) > len(body)
-    cells = Cells(subject.name, above=bound) if gap.side > 0 else Cells(subject.name, below=bound)
-    if exact_cells and _holds_more(subject.tally, far, gap.side):
+    where = ("above" if side > 0 else "below") if tally.type == "number" else "after" if side > 0 else "before"
+    cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
+    if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
         cells = Cells(subject.name, between=(far.decode(far.values[0]), far.decode(far.values[-1])))
+    reason = f"; {support[1]}" if support else "" if warn else "; a long tail could reach that far"
+    if (
+        warn
+        and len(far) == 1
+        and far.n >= max(3, 3 * np.median(ordinary.counts[::-side][:5]))
+        and _is_odd(far, ordinary)
+    ):
+        subject.report(
+            "spike", "warning", "unclear", values, count=far.n, evidence={"nearest_other_value": bound},
+            message=f"{spell(values[0])} {subject.fills(far.n)}, far {where} the next value, {spell(bound)}",
+            advice="find out whether it is a code for missing or a top-code; until then, flag these rows",
+        )  # fmt: skip
+        return
     subject.report(
         "extreme", "warning" if warn else "note", "unclear" if warn else "genuine", values, count=far.n, cells=(cells,),
         related=(support[0],) if support else (),
         evidence={"chance": float(f"{gap.chance:.2g}"), "nearest_other_value": bound},
-        message=f"{what} {verb} far {where} the rest; every other value {range_of(ordinary)}"
-        + (f"; {support[1]}" if support else "" if warn else "; a long tail could reach that far"),
+        message=f"{name_values(far, values)} {'lies' if len(far) == 1 else 'lie'} far {where} the rest; "
+        f"the next value is {spell(bound)} and the median {spell(_median(ordinary))}{reason}",
         advice=TOLERATE if warn else "keep; real extremes are part of the distribution",
     )  # fmt: skip
 
 
-def _holds_more(whole: Tally, far: Tally, side: Side) -> bool:
-    """Whether an open range would also take in placeholders or other values explained elsewhere."""
-    return int(whole.counts[side * whole.x >= (side * far.x).min()].sum()) > far.n
+def _is_odd(far: Tally, ordinary: Tally) -> bool:
+    """Whether a value is one that honest rows would hardly share: unround, a remote year, or a huge power of ten."""
+    size = abs(float(far.x[0]))
+    return far.type == "number" and (
+        not is_round(size) or is_years(ordinary) or (size >= 1e5 and math.log10(size) % 1 == 0)
+    )
 
 
-def _support(subject: Subject, rows: np.ndarray, far: Tally, others: Others) -> tuple[str, str] | None:
+def _median(tally: Tally) -> Value:
+    return float(f"{tally.median:.6g}") if tally.type == "number" else tally.decode(tally.median)
+
+
+def _support(subject: Subject, rows: Mask, far: Tally, others: Others) -> tuple[str, str] | None:
     """Another column's word that these values are real."""
     if partner := others.goes_along(subject, rows):
         return partner, f"{partner} is extreme in the same {'row' if far.n == 1 else 'rows'}, so it is probably real"

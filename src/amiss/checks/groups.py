@@ -11,14 +11,16 @@ from amiss.checks.advice import TOLERATE
 from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, gaps
 from amiss.engines import matches
-from amiss.findings import LISTED, Cells, Condition, Finding
-from amiss.tally import Floats, Ints, Tally, Value
+from amiss.engines.plain import unnamed
+from amiss.findings import LISTED, Cells, Condition, Finding, Scatter
+from amiss.tally import Floats, Ints, Mask, Tally, Value
 from amiss.wording import counted, figure, listed, spell
 
 SMALLEST_GROUP = 8
 _OWN_FINDINGS = 5  # groups past this many share one finding
 _PRIOR_ROWS = 12  # a group's spread is shrunk towards the usual one as if that had this many rows behind it
-_ORDINARY = 4
+_ORDINARY = 4  # spreads from its group's median
+_DOTS = 300
 
 
 class Groups:
@@ -26,7 +28,7 @@ class Groups:
 
     def __init__(self, held: pl.DataFrame, by: str) -> None:
         self.held, self.by = held, by
-        self.codes: Ints = held[by].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+        self.codes: Ints = unnamed(held[by]).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
         sizes = np.bincount(self.codes)[1:]
         self.small = int((sizes < SMALLEST_GROUP).sum())
 
@@ -34,7 +36,7 @@ class Groups:
         """Add what is extreme only within a group, and soften what is extreme only outside one."""
         if not subject.is_quantity or subject.name == self.by or len(subject.rest) < 4:
             return
-        values = self.held[subject.name].cast(pl.Float64).to_numpy()
+        values = unnamed(self.held[subject.name]).cast(pl.Float64).to_numpy()
         explained = np.setdiff1d(subject.tally.x, subject.rest.x)
         values = np.where(np.isin(values, explained), np.nan, values)
         scores, centres = self._scores(values, subject.rest)
@@ -47,9 +49,9 @@ class Groups:
                 found |= side * np.round(scores, 3) >= (side * tally.x[gap.outside]).min()
         kept = []
         for finding in subject.findings:
-            if finding.kind in ("extreme", "unit-slip", "mixture") and finding.cause != "signal":
+            if finding.kind in ("extreme", "unit-slip", "mixture", "spike"):
                 rows = matches(self.held, finding.cells)
-                if finding.level == "warning" and rows.any() and (np.abs(scores[rows]) < _ORDINARY).all():
+                if _is_far(finding) and rows.any() and (np.abs(scores[rows]) < _ORDINARY).all():
                     finding = self._ordinary(finding, rows)
                 elif finding.level == "warning":
                     found &= ~rows
@@ -57,10 +59,10 @@ class Groups:
                     continue
             kept.append(finding)
         subject.findings[:] = kept
-        self._report(subject, np.flatnonzero(found), scores, centres)
+        self._report(subject, np.flatnonzero(found), values, scores, centres)
 
     def _scores(self, values: Floats, tally: Tally) -> tuple[Floats, Floats]:
-        """Each value's distance from its group's median in that group's spreads, and that median; NaN in small groups."""
+        """Each value's distance from its group's median in spreads (NaN in a small group), and that median."""
         centres, deviations, sizes = self._centre(values)
         logged = tally.x[0] > 0 and _skewed(values - centres, deviations)
         if logged:
@@ -79,48 +81,63 @@ class Groups:
         frame = pl.DataFrame({"group": self.codes, "value": values}, nan_to_null=True)
         value = pl.col("value")
         summary = frame.group_by("group").agg(
-            centre=value.median(), deviation=(value - value.median()).abs().median(), size=value.count().cast(pl.Float64)
+            centre=value.median(),
+            deviation=(value - value.median()).abs().median(),
+            size=value.count().cast(pl.Float64),
         )
         table = np.full((3, int(self.codes.max()) + 1), np.nan)
         table[:, summary["group"].to_numpy()] = summary.drop("group").to_numpy().T
         return table[0][self.codes], table[1][self.codes], table[2][self.codes]
 
-    def _ordinary(self, finding: Finding, rows: np.ndarray) -> Finding:
-        names = self.held[self.by].filter(rows).unique().sort().to_list()
+    def _ordinary(self, finding: Finding, rows: Mask) -> Finding:
+        names = unnamed(self.held[self.by]).filter(rows).unique().sort().to_list()
         where = listed([spell(name) for name in names], most=3).replace(" and ", " or ")
+        verb = "is" if len(finding.values) == 1 else "are"
         return replace(
             finding, level="note", cause="genuine", related=(self.by,), repair=None,
             kind="extreme" if finding.kind == "unit-slip" else finding.kind,
             group=names[0] if len(names) == 1 else None,
-            message=f"{listed([spell(value) for value in finding.values], most=3)}: far from the whole column, "
-            f"but ordinary where {self.by} is {where}",
+            message=f"{listed([spell(value) for value in finding.values], most=3)} {verb} ordinary where "
+            f"{self.by} is {where}, though far from the rest of the column",
             advice="keep; it is usual for its group",
         )  # fmt: skip
 
-    def _report(self, subject: Subject, rows: Ints, scores: Floats, centres: Floats) -> None:
+    def _report(self, subject: Subject, rows: Ints, values: Floats, scores: Floats, centres: Floats) -> None:
         rows = rows[np.argsort(-np.abs(scores[rows]), kind="stable")]
-        by_group: dict[Value, list[tuple[Value, int]]] = {}
-        for name, value, row in zip(self.held[self.by].gather(rows), self.held[subject.name].gather(rows), rows, strict=True):
-            by_group.setdefault(name, []).append((value, row))
-        names = list(by_group)
-        for batch in [[name] for name in names] if len(names) <= _OWN_FINDINGS else [names]:
-            cells = tuple(
-                Cells(subject.name, tuple(dict.fromkeys(value for value, _ in by_group[name])),
-                      where=(Condition(self.by, (name,)),))
+        names, cells = (unnamed(self.held[name]).gather(rows) for name in (self.by, subject.name))
+        by_group: dict[Value, dict[int, Value]] = {}
+        for name, row, value in zip(names, rows, cells, strict=True):
+            by_group.setdefault(name, {})[row] = value
+        usual = np.setdiff1d(np.flatnonzero(~np.isnan(scores)), rows, assume_unique=True) if len(rows) else rows
+        for batch in [[name] for name in by_group] if len(by_group) <= _OWN_FINDINGS else [list(by_group)]:
+            cases = tuple(
+                Cells(subject.name, tuple(dict.fromkeys(by_group[name].values())), where=(Condition(self.by, (name,)),))
                 for name in batch
-            )  # fmt: skip
-            values = list(dict.fromkeys(value for case in cells for value in case.values))[:LISTED]
-            count, row = sum(len(by_group[name]) for name in batch), by_group[batch[0]][0][1]
-            first = listed([spell(value) for value in cells[0].values], most=3)
-            message = f"{first} {'is' if len(cells[0].values) == 1 else 'are'} far from the other values where "
-            message += f"{self.by} is {spell(batch[0])}, which lie around {figure(centres[row])}"
+            )
+            suspects = np.array([row for name in batch for row in by_group[name]])
+            peers = usual[self.codes[usual] == self.codes[suspects[0]]]
+            low, high = (figure(end) for end in np.quantile(values[peers if len(peers) else suspects], [0, 1]))
+            worst = cases[0].values
+            message = f"{listed([spell(value) for value in worst], most=3)} {'stands' if len(worst) == 1 else 'stand'} "
+            message += f"out where {self.by} is {spell(batch[0])}; the others there lie between {low} and {high}"
             if len(batch) > 1:
-                message += f"; {counted(count, 'value')} in {counted(len(batch), 'group')} stand out like this"
+                message += f"; in all, {counted(len(suspects), 'value')} in {counted(len(batch), 'group')} stand out"
+            shown = np.union1d(usual[:: len(usual) // _DOTS + 1], peers[:: len(peers) // 20 + 1])
+            drawn = suspects[:LISTED]
             subject.report(
-                "extreme", "warning", "unclear", values, count=count, cells=cells, related=(self.by,),
-                group=batch[0] if len(batch) == 1 else None, message=message, advice=TOLERATE,
-                evidence={"group_median": float(centres[row]), "spreads_from_median": round(float(scores[row]), 1)},
+                "extreme", "warning", "unclear", list(dict.fromkeys(value for case in cases for value in case.values)),
+                count=len(suspects), cells=cases, related=(self.by,), group=batch[0] if len(batch) == 1 else None,
+                message=message, advice=TOLERATE,
+                evidence={"group_median": centres[suspects[0]], "spreads_from_median": round(scores[suspects[0]], 1)},
+                scatter=Scatter(
+                    f"median of its {self.by}", centres[shown], values[shown],
+                    centres[drawn], values[drawn], centres[drawn],
+                ),
             )  # fmt: skip
+
+
+def _is_far(finding: Finding) -> bool:
+    return finding.kind != "spike" or "nearest_other_value" in finding.evidence
 
 
 def _skewed(residuals: Floats, deviations: Floats) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from amiss.engines import matches
+from amiss.engines.plain import unnamed
 from amiss.findings import Cells, Column, Finding
 from amiss.tally import Mask, Tally
 
@@ -37,15 +38,19 @@ def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str,
     if not len(tally):
         return {}
     if any(case.where for case in finding.cells):
-        flagged = held[column.name].filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
+        flagged = (
+            unnamed(held[column.name]).filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
+        )
         nearest = np.minimum(np.searchsorted(tally.x, flagged), len(tally) - 1)
-        removed = np.minimum(np.bincount(nearest, minlength=len(tally)) * tally.rows // max(held.height, 1), tally.counts)
+        removed = np.minimum(
+            np.bincount(nearest, minlength=len(tally)) * tally.rows // max(held.height, 1), tally.counts
+        )
     else:
         removed = tally.counts * entries_of(tally, finding.cells)
     left = tally.counts > removed
     if not removed.any() or not left.any():
         return {}
-    figures = {}
+    figures: dict[str, float] = {}
     for suffix, part in (("", tally), ("_without", Tally(tally.values[left], (tally.counts - removed)[left]))):
         statistics = {"total": part.mean * part.n, "mean": part.mean, "std": part.std, "median": part.median}
         figures |= {name + suffix: float(f"{value:.10g}") for name, value in statistics.items() if math.isfinite(value)}

@@ -62,9 +62,8 @@ def _report(subject: Subject, tally: Tally, cut: float, level: Level, others: Ot
     if level == "warning" and (marker or others.goes_along(subject, rows)):
         level = "note"
     ends = minor.decode(minor.values[0]), minor.decode(minor.values[-1])
-    commonest = minor.values[minor.exact][np.argsort(-minor.counts[minor.exact], kind="stable")[:LISTED]]
     subject.report(
-        "mixture", level, "genuine" if marker else "unclear", [minor.decode(value) for value in commonest],
+        "mixture", level, "genuine" if marker else "unclear", minor.commonest(LISTED),
         count=minor.n, cells=(Cells(subject.name, between=ends),), related=(marker.condition.column,) if marker else (),
         evidence={"lower_median": lower.median, "upper_median": upper.median, "split_at": cut},
         message=f"two populations, one around {figure(lower.median)} and one around {figure(upper.median)}; "

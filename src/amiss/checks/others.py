@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from amiss.checks.roles import name_words
 from amiss.checks.subject import Subject
+from amiss.engines.plain import unnamed
 from amiss.findings import Condition
 from amiss.table import word_column
 from amiss.tally import Floats, Ints, Mask, Value
@@ -58,6 +61,11 @@ class Others:
         self._numbers: dict[str, Floats] = {}
         self._levels: dict[str, Ints] = {}
 
+    @cached_property
+    def _hashes(self) -> NDArray[np.uint64]:
+        varied = sorted(self.subjects, key=lambda subject: (-subject.tally.distinct, subject.name))[:4]
+        return np.bitwise_xor.reduce([unnamed(self.sample[s.name]).hash(i).to_numpy() for i, s in enumerate(varied)])  # type: ignore[no-any-return]
+
     def subject(self, name: str) -> Subject:
         return self.subjects[self._position[name]]
 
@@ -71,7 +79,7 @@ class Others:
     def numbers(self, subject: Subject) -> Floats:
         """A column of numbers, dates or times on its tally's scale, with NaN for blanks and words."""
         if subject.name not in self._numbers:
-            self._numbers[subject.name] = as_numbers(self.sample[subject.name])
+            self._numbers[subject.name] = as_numbers(unnamed(self.sample[subject.name]))
         return self._numbers[subject.name]
 
     def honest_numbers(self, subject: Subject) -> Floats:
@@ -86,7 +94,9 @@ class Others:
         if subject.name not in self._levels:
             tally = subject.tally
             if tally.type == "text":
-                codes = self.sample[subject.name].cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
+                codes = (
+                    unnamed(self.sample[subject.name]).cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
+                )
                 self._levels[subject.name] = codes.cast(pl.Int64).fill_null(len(tally)).to_numpy()
             else:
                 self._levels[subject.name] = np.searchsorted(tally.x, self.numbers(subject))
@@ -98,14 +108,14 @@ class Others:
         if texts := [value for value in values if isinstance(value, str)]:
             name = subject.name if subject.tally.type == "text" else word_column(subject.name)
             if name in self._present:
-                rows |= self.sample[name].is_in(texts).fill_null(False).to_numpy()
+                rows |= unnamed(self.sample[name]).is_in(texts).fill_null(False).to_numpy()
         if numbers := [subject.tally.encode(value) for value in values if not isinstance(value, str)]:
             rows |= np.isin(self.numbers(subject), numbers)
         return rows
 
     def filled(self, subject: Subject) -> Mask:
-        """The rows that hold a value of the column's type."""
-        return self.sample[subject.name].is_not_null().to_numpy()
+        """The rows that hold a value of the column's type, other than a placeholder."""
+        return np.asarray(~np.isnan(self.honest_numbers(subject)))
 
     def markers(self, subject: Subject, rows: Mask, *, precision: float) -> Iterator[Marker]:
         """For each category, flag or count: its levels in which at least `precision` of the rows are these."""
@@ -122,10 +132,14 @@ class Others:
                 chosen[:size] &= other.tally.x == 0
             hit, tried = int(hits[chosen].sum()), int(rows_of[chosen].sum())
             if hit and surprise(hit, tried, base) > 3 + math.sqrt(chosen.sum()) / 2:
-                values = [other.tally.decode(other.tally.values[i]) if i < size else None for i in np.flatnonzero(chosen)]
+                values = [
+                    other.tally.decode(other.tally.values[i]) if i < size else None for i in np.flatnonzero(chosen)
+                ]
                 yield Marker(Condition(other.name, tuple(values)), hit / tried, hit / total)
 
-    def explanation(self, subject: Subject, rows: Mask, *, precision: float = 0.9, recall: float = 0.85) -> Marker | None:
+    def explanation(
+        self, subject: Subject, rows: Mask, *, precision: float = 0.9, recall: float = 0.85
+    ) -> Marker | None:
         """The simplest marker that accounts for these rows with honest levels."""
         found = [
             marker
@@ -143,17 +157,20 @@ class Others:
             for value in condition.values
         )
 
-    def sharing_placeholders(self, subject: Subject, rows: Mask) -> list[str]:
+    def sharing_placeholders(self, subject: Subject, rows: Mask, least: float = 0.05) -> list[str]:
         """The columns whose placeholders fall in these rows far more often than chance."""
-        sharing, total = [], int(rows.sum())
-        for other in self.near(subject):
-            values = [value for found in other.placeholders if found.level == "warning" for value in found.values]
-            if values and total:
-                theirs = self.holding(other, values)
-                both, count, base = int((theirs & rows).sum()), int(theirs.sum()), total / len(rows)
-                if both > count * min(3 * base, (1 + base) / 2) and surprise(both, count, base) > 3.5:
-                    sharing.append((both, other.name))
-        return [name for _, name in sorted(sharing, key=lambda pair: -pair[0])]
+        sharing: dict[str, int] = {}
+        total = int(rows.sum())
+        base = total / max(len(rows), 1)
+        for other in self.near(subject) if total else ():
+            for found in other.placeholders if other.tally.type != "text" else ():
+                theirs = self.holding(other, found.values) if found.level == "warning" and found.blankable else ~rows
+                both, count = int((theirs & rows).sum()), int(theirs.sum())
+                enriched = both > count * min(3 * base, (1 + base) / 2) and surprise(both, count, base) > 3.5
+                covers = both >= total * (least if base < 0.6 else max(least, 0.5))
+                if enriched and covers and not self._moves_with(subject, other, rows):
+                    sharing[other.name] = both
+        return sorted(sharing, key=lambda name: -sharing[name])
 
     def equal_pair(self, subject: Subject, rows: Mask) -> tuple[str, str] | None:
         """Two columns that are equal in these rows and seldom elsewhere, as a total is to its only part."""
@@ -174,14 +191,17 @@ class Others:
 
     def copies(self, subject: Subject, rows: Mask) -> bool:
         """Whether these rows also agree on another varied column, as copies of one record or entity do."""
-        picked = np.flatnonzero(rows)[:2000]
-        for other in self.near(subject) if len(picked) >= 3 else ():
-            if other.tally.distinct >= 12 and other.tally.type != "time":
-                column = self.sample[other.name].gather(picked).drop_nulls()
-                if len(column) and 0.7 * len(picked) <= (top := column.value_counts(name="\0")["\0"].to_numpy().max()):
-                    shared = self.holding(other, [column.mode().sort()[0]])
-                    if shared.mean() < 0.1 + rows.mean() and top >= 3 and not self._moves_with(subject, other, rows):
-                        return True
+        total = int(rows.sum())
+        for other in self.near(subject) if total >= 3 else ():
+            if other.tally.distinct < 12 or not len(other.tally):
+                continue
+            levels = self.levels(other)
+            hits = np.bincount(levels[rows], minlength=len(other.tally) + 1)[:-1]
+            top = int(hits.argmax())
+            at_limit = other.is_quantity and top in (0, len(hits) - 1)  # two columns can hit their limits together
+            shared = hits[top] >= 0.45 * total and hits[top] >= max(3, 0.3 * (levels == top).sum())
+            if shared and other.tally.exact[top] and not at_limit and not self._moves_with(subject, other, rows):
+                return True
         return False
 
     def _moves_with(self, subject: Subject, other: Subject, rows: Mask) -> bool:
@@ -205,15 +225,14 @@ class Others:
         """The quantities whose rank correlation with the column, in these rows, is at least `least` in size."""
         mine = self.honest_numbers(subject)
         chosen = np.flatnonzero(among & ~np.isnan(mine))
-        if len(chosen) > 2000:  # thinned along the column's own order, so that row order does not matter
-            chosen = chosen[np.argsort(mine[chosen], kind="stable")[:: len(chosen) // 1000]]
+        if len(chosen) > 3000:  # thinned by content, so that the order of the rows does not matter
+            chosen = chosen[self._hashes[chosen] % np.uint64(len(chosen) // 1500) == 0]
         for other in self.near(subject):
             if other.is_quantity:
                 theirs = self.honest_numbers(other)[chosen]
                 both = ~np.isnan(theirs)
                 if (size := int(both.sum())) >= 8:
-                    ranks = [_ranks(values[both]) for values in (mine[chosen], theirs)]
-                    correlation = float(np.nan_to_num(np.corrcoef(*ranks)[0, 1]))
+                    correlation = float(np.corrcoef(_ranks(mine[chosen][both]), _ranks(theirs[both]))[0, 1])
                     if abs(correlation) >= max(least, 2.5 / math.sqrt(size)):
                         yield other, correlation
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from amiss.tally import Floats, Ints, Tally
 
+FEWEST_NEIGHBOURS = 15  # fewer distinct values are a scale or a set of codes, on which some are just popular
 _NEAR = np.array([-3, -2, -1, 1, 2, 3])
 _WIDE = 20
 _MOST_CANDIDATES = 60
@@ -32,6 +34,17 @@ class Pile:
     @property
     def ratio(self) -> float:
         return self.count / self.expected
+
+    @property
+    def fashionable(self) -> bool:
+        """Whether a liking for its ending could be much of the story."""
+        return self.favour > 1.5 and self.ratio < 10
+
+    @property
+    def usual(self) -> str:
+        """The expected count, as a clause."""
+        times = round(self.expected)
+        return f"nearby values occur about {'once' if times == 1 else 'twice' if times == 2 else f'{times:,} times'}"
 
     def evidence(self) -> dict[str, float]:
         return {"expected_count": round(self.expected, 1), "z": round(self.z, 1)}
@@ -80,6 +93,13 @@ def find_piles(tally: Tally) -> list[Pile]:
     return sorted(piles, key=lambda pile: -pile.z)
 
 
+def stands_alone(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> bool:
+    """Whether no other pile comes near this one's excess."""
+    rivals = (other for other in piles if other is not pile and tally.x[other.index] != 0)
+    excess = pile.count - pile.expected
+    return len(tally) >= FEWEST_NEIGHBOURS and all(other.count - other.expected < excess / 3 for other in rivals)
+
+
 def _level(counts: Floats, indices: Ints) -> Floats:
     """The second highest of the six nearest counts: generous to a peak, yet blind to one more pile."""
     width = min(7, len(counts))
@@ -99,7 +119,8 @@ def _favour(tally: Tally, counts: Floats, indices: Ints) -> Floats:
     ratios = np.zeros(found.shape)
     ratios[present] = counts[found[present]] / _level(counts, found[present])
     ratios.sort(axis=-1)
-    return np.asarray(np.maximum(np.sqrt(ratios[..., -1] * ratios[..., -2]).max(axis=1), 1))
+    favour = np.sqrt(ratios[..., -1] * ratios[..., -2]).max(axis=1)
+    return np.where(favour > 1.4, favour, 1)  # less than that is noise
 
 
 def _periods(tally: Tally, values: Floats) -> Floats:
@@ -109,3 +130,11 @@ def _periods(tally: Tally, values: Floats) -> Floats:
     span = np.maximum(np.maximum(high - low, np.abs(values - tally.median)), 1e-300)
     decimal = 10.0 ** np.floor(np.log10(span))[:, None] * [1, 0.5, 0.25, 0.1, 0.05, 0.01, 0.005, 0.001]
     return np.hstack([decimal, np.tile([6.0, 7.0, 12.0, 15.0, 30.0, 60.0], (len(values), 1))])
+
+
+def count_lumps(tally: Tally, piles: Sequence[Pile]) -> int:
+    """How many other values are well above their neighbours. Where many are, repeats are the column's nature."""
+    counts = (tally.counts if tally.folded is None else tally.counts / np.maximum(tally.folded, 1)).astype(np.float64)
+    suspects = np.setdiff1d(np.flatnonzero(counts >= max(4, 2 * tally.ceiling)), [pile.index for pile in piles])
+    level = _level(counts, suspects)
+    return int((counts[suspects] >= level + 3 * np.sqrt(level)).sum())

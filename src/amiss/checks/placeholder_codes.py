@@ -9,7 +9,7 @@ import numpy as np
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.roles import is_whole
 from amiss.checks.shapes import Shape, is_price_list, shape_of
-from amiss.checks.subject import Subject, range_of
+from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, Side, measure_gap
 from amiss.tally import Tally
 from amiss.wording import listed, spell
@@ -30,8 +30,12 @@ def find(subject: Subject, known: Known) -> None:
         _whole_column(subject, known)
     for side in SIDES:
         size = 0
-        while more := _block(subject.rest.take(slice(len(subject.rest) - size) if side > 0 else slice(size, None)),
-                             side, known, labels=subject.role in ("identifier", "category")):
+        while more := _block(
+            subject.rest.take(slice(len(subject.rest) - size) if side > 0 else slice(size, None)),
+            side,
+            known,
+            labels=subject.role in ("identifier", "category"),
+        ):
             size += more
         if size:
             _report(subject, side, size, known)
@@ -85,6 +89,8 @@ def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool, labels: bo
     gap = measure_gap(tally, side, size)
     if shape == Shape.SHORT and (places < spots + 2 or (gap.leap < 0.3 and rows < 10)):
         return False
+    if shape == Shape.SHORT and rows == 1 and gap.leap < 2 and not elsewhere:
+        return False  # one 99 could be an honest extreme
     if shape == Shape.SHORT and -10 <= side * first < 0 and gap.leap < 1 and rest.x[0] < 0:
         return False  # a small negative in a column that is really signed
     # An honest tail thins outwards, so its rows would not all skip the places between.
@@ -93,8 +99,15 @@ def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool, labels: bo
     if shape == Shape.LONG:  # that it is this very value, and not one beside it, is evidence too
         grid = min(float(np.diff(x[:-size]).min()), 1)
         landing = min(landing, grid / (first - edge)) if gap.leap >= 0.5 or rows >= 3 * copies else 1
+    if side < 0 and rest.x[0] < 0 and rows < 3 and gap.leap < 2 and not elsewhere:
+        return False  # a signed column may well reach -99 once
+    if -10 <= side * first < 0 and rows < 3 and gap.leap < 1.5:
+        return False  # any low tail passes through the small negatives
     chance = gap.chance if rest.n >= 20 and len(rest) > 3 else min(gap.chance, 1 / max(gap.leap, 1))
-    return bool(chance * landing < _NEEDED[shape] * (_ELSEWHERE if elsewhere else 1) and not (labels and gap.leap < 0.05 and rows < 3))
+    return bool(
+        chance * landing < _NEEDED[shape] * (_ELSEWHERE if elsewhere else 1)
+        and not (labels and gap.leap < 0.05 and rows < 3)
+    )
 
 
 def _ends_short_scale(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
@@ -104,7 +117,13 @@ def _ends_short_scale(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
     places = codes[0] - rest.x[-1]
     if not unbroken or len(rest) < 2 or places < 2 or rows > rest.n:
         return False
-    if codes[-1] != 9 and not (codes[0] == 8 and places >= 3 and rest.counts[-1] >= 20) and not (elsewhere and places > 2):
+    if (
+        codes[-1] != 9
+        and not (codes[0] == 8 and places >= 3 and rest.counts[-1] >= 20)
+        and not (elsewhere and places > 2)
+    ):
+        return False
+    if len(codes) > 1 and places < 3 and rest.counts[-1] < 20:
         return False
     last, before = rest.counts[-1], rest.counts[-2]
     next_expected = last * min(last / before, 1)  # rows that a count's tail would have put in the first empty place
@@ -127,13 +146,17 @@ def _only_negatives(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
     if rest.x[0] > 0 or nearest < -2:  # a hole lies between the codes and the rest
         hole = rest.x[0] - codes[-1]
         crowd = int(rest.counts[rest.x <= rest.x[0] + hole].sum())
-        return bool(counts.sum() >= 8 or (counts.sum() >= 3 and hole >= 8) or (crowd >= 30 and crowd > rest.n / 10))
+        return bool(
+            counts.sum() >= 8
+            or (counts.sum() >= 3 and hole >= 8)
+            or (crowd >= 30 and rest.counts[0] > crowd / 20 and crowd > rest.n / 10)
+        )
     if len(rest) < 8:
         return False
     if size > 1:  # honest negatives would thin out in order
         return bool(counts.max() >= 20 and (counts[:-1] > 3 * counts[1:] + 5).any())
     would_follow = counts[0] * min(counts[0] / at_zero, 1)  # rows that a signed column would have at the next step down
-    would_hold = at_zero * min(at_zero / after, 1)
+    would_hold = at_zero * max(min(at_zero / after, 1), np.exp(-4 / rest.std))  # a wide column cannot fade in one step
     level = 0.7 < counts[0] / at_zero < 1.4 and 0.7 < at_zero / after < 1.4  # an even run that starts at -1
     return bool((would_follow >= 10 and not level) or (would_hold >= 20 and counts[0] <= would_hold / 6))
 
@@ -146,7 +169,7 @@ def _report(subject: Subject, side: Side, size: int, known: Known) -> None:
     users = dict.fromkeys(name for code in tally.x[entries] for name in known.get(code, ()) if name != subject.name)
     subject.set_aside(entries, placeholder=True)
     spelled = listed([spell(value) for value in values])
-    others = f"every other value {range_of(subject.rest)}"
+    others = subject.others_lie(subject.rest)
     subject.report(
         "placeholder", "warning", "error", values, count=count, blankable=True, related=tuple(users)[:3],
         message=f"{spelled} {subject.fills(count, size)}; {others}",

@@ -9,7 +9,7 @@ import numpy as np
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.piles import measure_piles
 from amiss.checks.roles import packed_days
-from amiss.checks.subject import Subject, range_of
+from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, Side, measure_gap
 from amiss.tally import EPOCH, Floats, Tally
 from amiss.wording import spell
@@ -77,6 +77,6 @@ def _report(subject: Subject, entry: int, reason: str) -> None:
     subject.set_aside([entry], placeholder=True)
     subject.report(
         "placeholder", "warning", "error", [value], count=count, blankable=True,
-        message=f"{spell(value)} {subject.fills(count)}; {reason or 'every other date ' + range_of(subject.rest)}",
+        message=f"{spell(value)} {subject.fills(count)}; {reason or subject.others_lie(subject.rest, 'date')}",
         advice=treat_as_missing(spell(value)),
     )  # fmt: skip

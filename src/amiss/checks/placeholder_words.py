@@ -15,12 +15,14 @@ from amiss.wording import listed, spell
 
 # What programs write for a blank. Most readers already know these, so they are only noted.
 _NULLS = frozenset({"NA", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"})
+_WITHHELD = frozenset({"suppressed", "confidential", "withheld", "redacted", "blank", "empty", "error"})
 _LIMIT = re.compile(r"(?i)[<>≤≥]=?\s*\S.*|[\d.,]+\s*\+|t|tr|trace|nd|n\.d\.|bdl|bql|lod|loq|(under|over|less than) .*")
 _UNKNOWN = (
-    r"unk|unkn|unknown|unkown|unknwn|not known|missing|n/a|n\.a\.?|#n/a|no data|nodata|no info(rmation)?|no answer"
-    r"|no response|refused|don'?t know|do not know|undefined|undetermined|unspecified|unreported|unavailable"
-    r"|unrecorded|tbd|tba|invalid|dummy|placeholder|inconnue?|unbekannt|desconocid[oa]|onbekend|sconosciuto"
-    r"|not (available|specified|stated|recorded|reported|given|provided|determined|ascertained|collected|set|entered)"
+    r"unk|unkn|unknown|unkown|unknwn|not known|missing|n/a|n\.a\.?|#n/a|xna|tbd|tba|invalid|dummy|placeholder"
+    r"|no ?data|no info(rmation)?|no answer|no response|refused|don'?t know|do not know"
+    r"|un(defined|determined|specified|reported|available|recorded)"
+    r"|not (applicable|available|specified|stated|recorded|reported|given|provided|determined|ascertained|collected)"
+    r"|not set|inconnue?|unbekannt|desconocid[oa]|onbekend|sconosciuto"
 )
 _STAND_IN = rf"(?i)^[\s(\[<_*-]*({_UNKNOWN})([\s/,]+(or )?({_UNKNOWN}))?[\s)\]>_*.-]*$"
 _MARKS = r"^\s*(\?+|-+|\.+|\*+|_+|[–—]|#[A-Z/0]+[!?]|[xX]{3,}|-9+|9{4,}|0{4,}|0000-00-00.*|-1|0)\s*$"  # noqa: RUF001
@@ -45,34 +47,46 @@ def _among_numbers(subject: Subject, others: Others) -> None:
         return f"{listed([spell(word) for word in found], most=3)} {subject.fills(sum(found.values()), len(found))}"
 
     _note_nulls(subject, take(lambda word: word in _NULLS or word == "None"))
-    if limits := take(_LIMIT.fullmatch) if kind == "numbers" else {}:
+    # Beside a handful of numbers, "<1", "2-10" and "other" are further answers to a multiple-choice question.
+    banded = kind == "numbers" and subject.tally.distinct < 12
+    if banded and (answers := take(lambda word: len(word) > 1 and re.search(r"\w", word) and not _is_mark(word))):
+        subject.report(
+            "placeholder", "note", "genuine", list(answers), count=sum(answers.values()),
+            message=f"{opening(answers)}, beside a few numbers; they look like answers on a scale",
+            advice="treat the column as categories, since reading it as numbers loses these rows",
+        )  # fmt: skip
+    free_text = sum(count == 1 for count in words.values()) > 10
+    if limits := take(lambda word: kind == "numbers" and _LIMIT.fullmatch(word) and (words[word] > 1 or not free_text)):
         subject.report(
             "cap", "warning", "genuine", list(limits), count=sum(limits.values()),
-            message=f"{opening(limits)}: the true amounts lie beyond a limit of detection or reporting",
+            message=f"{opening(limits)}; the true amounts lie beyond a limit of detection or reporting",
             advice="keep these rows as censored values; blanking them biases every summary",
         )  # fmt: skip
-    if dashes := take(lambda word: word == "-" and (partner := _zero_partner(subject, others)) and partner):
+    if dashes := take(lambda word: word == "-" and _zero_partner(subject, others)):
         subject.report(
             "placeholder", "note", "genuine", list(dashes), count=sum(dashes.values()),
             message=f"{opening(dashes)}, and seems to be an accountant's zero: another column is 0 in those rows",
             advice='replace "-" with 0',
         )  # fmt: skip
-    if marks := take(lambda word: not re.search(r"[1-9]", word) or re.match(_MARKS, word) or "9999" in word):
-        if len(marks) <= 5 or max(marks.values()) > 1:
-            words.update({word: marks.pop(word) for word in list(marks)[5:] if marks[word] == 1})
-            subject.report(
-                "placeholder", "warning", "error", list(marks), count=sum(marks.values()), blankable=True,
-                message=f"{opening(marks)}, in a column of {kind}",
-                advice=treat_as_missing("it" if len(marks) == 1 else "them"),
-            )  # fmt: skip
-        else:
-            words.update(marks)
+    if marks := take(lambda word: _is_mark(word) or not (re.search(r"\d", word) or (free_text and words[word] == 1))):
+        subject.report(
+            "placeholder", "warning", "error", list(marks), count=sum(marks.values()),
+            blankable=all(len(word) <= 4 or _is_mark(word) or word.lower() in _WITHHELD for word in marks),
+            message=f"{opening(marks)}, in a column of {kind}",
+            advice=treat_as_missing("it" if len(marks) == 1 else "them"),
+        )  # fmt: skip
     if words and subject.role not in ("identifier", "category"):
         subject.report(
             "placeholder", "warning" if len(words) <= 3 else "note", "error", list(words), count=sum(words.values()),
             message=f"{opening(words)}, and cannot be read as {kind}",
             advice=f"retype each as the rest of the column is written, {FIX_THE_SOURCE}",
         )  # fmt: skip
+
+
+def _is_mark(word: str) -> bool:
+    return bool(
+        re.match(_STAND_IN, word) or re.match(_MARKS, word) or re.search(r"9999|^0+([-/.]0+)+$|^[(\[]\w+[)\]]$", word)
+    )
 
 
 def _zero_partner(subject: Subject, others: Others) -> bool:
@@ -94,13 +108,15 @@ def _among_text(subject: Subject) -> None:
         return
     texts = pl.Series(tally.values.tolist(), dtype=pl.String)
     possible = texts.str.contains(f"{_STAND_IN}|{_MARKS}|{_PHRASE}") | texts.is_in(_NULLS)
+    if len(texts) == 3 and set(texts) - {"U"} in ({"M", "F"}, {"Y", "N"}):
+        possible = texts == "U"
     entries, nulls = [], {}
     for entry in possible.arg_true().to_list():
         text, count = tally.values[entry], int(tally.counts[entry])
         if text in _NULLS:
             if text != "NA" or not _like_the_rest(texts, r"^[A-Z]{2}$"):
                 nulls[text] = count
-        elif _stands_in(text, count, texts):
+        elif text == "U" or _stands_in(text, count, texts):
             entries.append(entry)
     _note_nulls(subject, nulls)
     if entries:
@@ -118,11 +134,12 @@ def _among_text(subject: Subject) -> None:
 
 def _stands_in(text: str, count: int, texts: pl.Series) -> bool:
     if re.match(_STAND_IN, text):
-        return text.lower() not in ("unk", "tba", "tbd") or count > 1 or not _like_the_rest(texts, r"^[A-Z]{3}$")
+        could_be_a_name = text.lower() in ("unk", "tba", "tbd", "dummy", "missing", "invalid", "placeholder")
+        return count > 2 or not could_be_a_name or len(texts) < 30
     if not re.match(_MARKS, text):
         return count >= 10 and len(texts) > 2  # a phrase such as "Unknown make", unless it is a rare proper name
     if text.strip() in ("0", "-1"):  # a bare number counts only among names
-        return count >= 3 and len(texts) >= 10 and texts.str.contains(r"^\W*\d").mean() < 0.05  # type: ignore[operator]
+        return count >= 3 and len(texts) >= 10 and int(texts.str.contains(r"^\W*\d").sum()) <= 1 + len(texts) // 20
     if text.strip()[-1].isdigit():
         return count >= 3 or text.strip()[0] == "-"
     return len(texts) > 1 and ("?" in text or not texts.str.contains(r"^\s*[+=<>]+\s*$").any())

@@ -10,7 +10,7 @@ import numpy as np
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.others import Others
 from amiss.checks.shapes import is_years
-from amiss.checks.subject import Subject, range_of
+from amiss.checks.subject import Subject
 from amiss.tally import Mask, Tally
 from amiss.wording import listed, share
 
@@ -56,18 +56,21 @@ def _measure(subject: Subject) -> _Zeros | None:
     rest = tally.take(slice(1, None) if index == 0 else slice(-1))
     sizes = Tally(np.abs(rest.x[:: -1 if index else 1]), rest.counts[:: -1 if index else 1])
     # A few stray small values are skipped: they are faults of their own, not a body reaching zero.
-    skipped = sizes.n // 200
+    skipped = sizes.n // 60
     window = max(min(sizes.n // 4, 5), sizes.n // 20, 1)
     low, further = sizes.ranked([skipped, skipped + window])
     step = float(np.diff(sizes.x[:12]).min())
     hole = window * (low - step) / max(further - low, step)
+    detached = sizes.x[0] > 2.5 * np.median(np.diff(sizes.x[:8]))
+    if not detached and tally.counts[index] < 3 * sizes.counts[:3].max() + 3:
+        hole = 0  # just the last step of a thinning tail
     return _Zeros(subject, index, int(tally.counts[index]), rest, float(low / sizes.median), float(hole))
 
 
 def _impossible(zeros: _Zeros, others: Others) -> bool:
     """Whether the other values are a tight, varied body that ends long before zero."""
     rest = zeros.others
-    if rest.n < 8 or zeros.start < _FAR:
+    if rest.n < 8 or zeros.start < _FAR or np.abs(rest.quantile([0.004, 0.996])).min() < abs(rest.median) / 4:
         return False
     low, middle, high = np.abs(rest.quantile([0.05, 0.5, 0.95]))
     spread = abs(high - low) / middle
@@ -75,7 +78,7 @@ def _impossible(zeros: _Zeros, others: Others) -> bool:
         return True
     if len(rest) < 8 or rest.counts.max() > 0.4 * rest.n or zeros.hole < 12 or zeros.share > 0.6:
         return zeros.subject.role == "category" and zeros.start > 0.9 and middle >= 1000
-    if rest.n < 25 and spread > 0.6:
+    if spread > (0.6 if rest.n < 25 else 2.5):  # a wide range above a minimum is a price, and some things are free
         return False
     return zeros.count < 3 or others.explanation(zeros.subject, others.holding(zeros.subject, [0])) is None
 
@@ -86,6 +89,7 @@ def _report_real(zeros: _Zeros, others: Others) -> bool:
     if zeros.count < 5 or len(zeros.others) < 8 or (zeros.start < _FADING and subject.role == "count"):
         return False
     rows = others.holding(subject, [0])
+    related: tuple[str, ...]
     if marker := others.explanation(subject, rows):
         reason, related = f"they are the rows where {marker}", (marker.condition.column,)
     elif pair := others.equal_pair(subject, rows):
@@ -105,20 +109,28 @@ def _report_real(zeros: _Zeros, others: Others) -> bool:
 def _weigh(zeros: _Zeros, others: Others) -> None:
     """Let the other columns decide on zeros that the body fades towards but does not rule out."""
     subject, rest = zeros.subject, zeros.others
-    if zeros.start < _FADING or zeros.hole < 4 or len(rest) < 15 or rest.n < 30 or rest.counts.max() > 0.4 * rest.n:
+    if (
+        zeros.count < 2
+        or zeros.start < _FADING
+        or zeros.hole < 4
+        or len(rest) < 15
+        or rest.n < 30
+        or rest.counts.max() > 0.4 * rest.n
+    ):
         return
     rows = others.holding(subject, [0])
+    clear = np.abs(rest.x).min() > _FADING * abs(rest.median)
     if sharing := others.sharing_placeholders(subject, rows):
         _report_false(zeros, f", and the same rows hold placeholders in {listed(sharing, most=2)}", sharing[:3])
     elif zeros.share < 0.5 and (relative := _broken_relation(subject, rows, others)):
         _report_false(zeros, f", and in those rows the usual link with {relative} is broken", [relative])
-    elif zeros.share < 0.01 and zeros.count >= 3 and zeros.hole >= 30 * zeros.count**0.5:
+    elif zeros.share < 0.01 and zeros.count >= 3 and zeros.hole >= 30 * zeros.count**0.5 and clear:
         _report_false(zeros, "", (), blankable=False)
 
 
 def _broken_relation(subject: Subject, rows: Mask, others: Others) -> str | None:
     """A column that this one follows closely, and that is nowhere near its own end in these rows."""
-    for other, correlation in others.relatives(subject, ~rows, least=0.75):
+    for other, correlation in others.relatives(subject, ~rows, least=0.85):
         theirs = others.honest_numbers(other) * np.sign(correlation * subject.rest.mean)
         inside, outside = theirs[rows & ~np.isnan(theirs)], theirs[~rows & ~np.isnan(theirs)]
         if len(inside) and np.median(inside) > np.quantile(outside, 0.3):
@@ -131,7 +143,7 @@ def _report_false(zeros: _Zeros, reason: str, related: Sequence[str], *, blankab
     subject.report(
         "placeholder", "warning", "error" if blankable else "unclear", [subject.value(zeros.index)],
         count=zeros.count, blankable=blankable, related=tuple(related),
-        message=f"0 {subject.fills(zeros.count)}; every other value {range_of(zeros.others)}{reason}",
+        message=f"0 {subject.fills(zeros.count)}; {subject.others_lie(zeros.others)}{reason}",
         advice=treat_as_missing("0") if blankable else "check whether 0 can be real here; if not, treat it as missing",
         evidence={"lowest_values_over_median": round(zeros.start, 3)},
     )  # fmt: skip

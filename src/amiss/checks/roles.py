@@ -13,7 +13,10 @@ from amiss.tally import Floats, Tally
 _LABEL_WORDS = frozenset(
     "id ids uid uuid key code cd zip zipcode postcode postal plz fips phone isbn sku serial rownames".split()
 )
-_GLUED_LABEL = re.compile(r"^(case|user|cust|customer|person|subject|order|item|row|store|bike|school|hh|fam|p)(id|no)$")
+# "caseid", but not "acid", "paid", "thyroid" or "valid".
+_GLUED_LABEL = re.compile(
+    r"[a-z]{2,}(?<!ac)(?<!val)(?<!sol)(?<!lip)(?<!rap)(?<!hum)(?<![aoukb])(?<!gr)(?<!br)(?<!cov)id"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -24,6 +27,11 @@ def name_words(name: str) -> frozenset[str]:
     ['code', 'home', 'zip']
     """
     return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
+
+
+def named_as_label(name: str) -> bool:
+    """Whether a name says that its numbers are labels, such as customer_id or ZIP."""
+    return bool(name_words(name) & _LABEL_WORDS or _GLUED_LABEL.fullmatch(name.lower()))
 
 
 def role_of(name: str, tally: Tally) -> Role:
@@ -72,7 +80,7 @@ def _number_role(name: str, tally: Tally) -> Role:
     if 1.6e7 <= tally.median <= 2.2e7 and tally.counts[~np.isnan(packed_days(x))].sum() >= 0.9 * tally.n:
         return "date"
     unique = tally.distinct >= 0.95 * tally.n
-    if name_words(name) & _LABEL_WORDS or _GLUED_LABEL.match(name.lower()):
+    if named_as_label(name):
         return "identifier" if unique else "category"
     if unique and tally.n >= 20 and x[-1] - x[0] < 1.05 * tally.n:
         return "identifier"

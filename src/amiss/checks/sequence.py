@@ -13,13 +13,16 @@ from amiss.checks import (
     placeholder_codes,
     placeholder_dates,
     placeholder_inside,
+    placeholder_pairs,
+    placeholder_postcodes,
     placeholder_words,
     placeholder_zeros,
     spike,
     unit_slip,
 )
+from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
-from amiss.checks.piles import find_piles
+from amiss.checks.piles import Pile, find_piles
 from amiss.checks.subject import Subject
 from amiss.findings import Kind
 
@@ -36,16 +39,16 @@ def check_columns(others: Others, kinds: Collection[Kind]) -> None:
             placeholder_codes.find(subject, known)
     placeholder_zeros.find(subjects, others)
     for subject in subjects:
-        placeholder_inside.find_postcode(subject, others)
+        placeholder_postcodes.find(subject, others)
         coarse_date.find(subject, others)
-    _check_piles(others, known)
-    for subject in subjects:
-        if "heaping" in kinds:
-            heaping.find(subject)
-        if not {"unit-slip", "extreme", "mixture"}.isdisjoint(kinds):
-            unit_slip.find(subject, others)
-            extreme.find(subject, others)
-            mixture.find(subject, others)
+    measured = [subject for subject in subjects if subject.is_quantity or subject.role == "date"]
+    piles = {subject.name: find_piles(subject.rest) for subject in measured}
+    paired = placeholder_pairs.find(piles, others)
+    for subject in measured:
+        piles[subject.name] = _explain_piles(subject, piles[subject.name], paired.get(subject.name), known, others)
+    if not set(kinds) <= {"placeholder", "cap", "coarse-date"}:
+        for subject in subjects:
+            _check_shape(subject, piles.get(subject.name, []), others)
 
 
 def _codes_in_use(subjects: Sequence[Subject]) -> placeholder_codes.Known:
@@ -57,22 +60,31 @@ def _codes_in_use(subjects: Sequence[Subject]) -> placeholder_codes.Known:
     return known
 
 
-def _check_piles(others: Others, known: placeholder_codes.Known) -> None:
-    """Give each pile the first explanation that fits: a default position, a limit, a default, or none."""
-    measured = [subject for subject in others.subjects if subject.is_quantity or subject.role == "date"]
-    found = {subject.name: find_piles(subject.rest) for subject in measured}
-    paired = placeholder_inside.find_pairs(found, others)
-    for subject in measured:
-        size = len(subject.rest)
-        if subject.name in paired:
-            subject.set_aside([paired[subject.name]], placeholder=True)
-        cap.find(subject, others)
-        piles = found[subject.name] if len(subject.rest) == size else find_piles(subject.rest)
-        defaults = [
-            pile
-            for pile in piles[:5]
-            if placeholder_inside.find_default(subject, pile, spike.stands_alone(subject.rest, pile, piles), known, others)
-        ]
-        spike.find(subject, [pile for pile in piles if pile not in defaults], others)
-        if defaults:
-            subject.set_aside([pile.index for pile in defaults])
+def _explain_piles(
+    subject: Subject, piles: list[Pile], paired: int | None, known: placeholder_codes.Known, others: Others
+) -> list[Pile]:
+    """Give each pile the first explanation that fits (a position, a limit, a default), and return those with none."""
+    before = subject.rest
+    if paired is not None:
+        subject.set_aside([paired], placeholder=True)
+    cap.find(subject, others)
+    piles = piles if subject.rest is before else find_piles(subject.rest)
+    candidates = piles[:5] or placeholder_inside.busy_years(subject)
+    defaults = [
+        pile.index for pile in candidates if placeholder_inside.find_default(subject, pile, piles, known, others)
+    ]
+    if not defaults:
+        return piles
+    subject.set_aside(defaults)
+    return find_piles(subject.rest)
+
+
+def _check_shape(subject: Subject, piles: Sequence[Pile], others: Others) -> None:
+    """The checks of what is left once placeholders and limits are out."""
+    unit_slip.find(subject, others)
+    extreme.find(subject, others)
+    if piles:
+        reported = entries_of(subject.rest, [case for found in subject.findings for case in found.cells])
+        spike.find(subject, [pile for pile in piles if not reported[pile.index]], others)
+    mixture.find(subject, others)
+    heaping.find(subject)

@@ -19,7 +19,7 @@ class Shape(IntEnum):
 
 
 _TYPE_LIMITS = frozenset(2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1))
-_LONG = re.compile(r"9{2,}\d|9{3,}\d\d|7{3,}|8{3,}|6{4,}|1{5,}|5{4,}|1234567?8?9?")
+_LONG = re.compile(r"9{2,}\d|9{3,}\d\d|7{3,}|8{3,}|6{3,}|1{5,}|5{4,}|1234567?8?9?")
 _SHORT = re.compile(r"9[5-9]|88|77")
 
 
@@ -38,9 +38,9 @@ def shape_of(value: float) -> Shape:
     whole = size == int(size)
     digits = str(int(size)) if whole else f"{size:.7g}".replace(".", "")
     if not whole:
-        nines = set(digits) == {"9"} or digits == "99925"  # well logs use -999.25
+        nines = set(digits) == {"9"} or digits.startswith("99999") or digits == "99925"  # well logs use -999.25
         return Shape.PLAIN if not nines else Shape.LONG if len(digits) > 3 or value < 0 else Shape.SHORT
-    if _LONG.fullmatch(digits) or (value < 0 and _SHORT.fullmatch(digits)):
+    if _LONG.fullmatch(digits) or -99 <= value <= -97:
         return Shape.LONG
     if _SHORT.fullmatch(digits) or value == 255 or (value < 0 and (size <= 10 or len(digits.rstrip("0")) == 1)):
         return Shape.SHORT
@@ -65,7 +65,7 @@ def is_round(value: float) -> bool:
 def is_years(tally: Tally) -> bool:
     """Whether nearly all the values are calendar years."""
     low, high = tally.quantile([0.05, 0.95])
-    return tally.type == "number" and 1700 <= low and 1900 <= high <= 2100 and bool((tally.x % 1 == 0).all())
+    return tally.type == "number" and low >= 1700 and 1900 <= high <= 2100 and bool((tally.x % 1 == 0).all())
 
 
 def _is_float_fill(size: float) -> bool:

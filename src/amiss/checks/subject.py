@@ -11,7 +11,7 @@ import numpy as np
 from amiss.checks.roles import role_of
 from amiss.findings import LISTED, Cause, Cells, Condition, Finding, Kind, Level, Role
 from amiss.tally import Ints, Tally, Value
-from amiss.wording import counted, spell
+from amiss.wording import counted, listed, spell
 
 
 @dataclass(eq=False)
@@ -77,13 +77,29 @@ class Subject:
             self.role = role_of(self.name, self.body)
         self.rest = self.rest.take(keep)
 
+    def others_lie(self, others: Tally, noun: str = "value") -> str:
+        """Say where the values that are not placeholders lie."""
+        low, high = (spell(others.decode(value)) for value in others.values[[0, -1]])
+        every = (
+            "every ordinary"
+            if any(found.values and not isinstance(found.values[0], str) for found in self.placeholders)
+            else "every other"
+        )
+        return f"{every} {noun} " + (f"is {low}" if low == high else f"lies between {low} and {high}")
+
     def fills(self, count: int, values: int = 1) -> str:
         """The middle of most messages: "fills 374 of 768 rows"."""
-        verb = ("is in" if values == 1 else "are in") if count < 0.02 * self.tally.rows else "fill" + "s" * (values == 1)
+        if count == 1:
+            return "appears once"
+        verb = (
+            ("is in" if values == 1 else "are in") if count < 0.02 * self.tally.rows else "fill" + "s" * (values == 1)
+        )
         return f"{verb} {count:,} of {counted(self.tally.rows, 'row')}"
 
 
-def range_of(tally: Tally) -> str:
-    """Finish the sentence "every other value ..."."""
-    low, high = (spell(tally.decode(value)) for value in tally.values[[0, -1]])
-    return f"is {low}" if low == high else f"lies between {low} and {high}"
+def name_values(tally: Tally, values: Sequence[Value]) -> str:
+    """Name a few values one by one, or many by their range."""
+    if len(tally) > 3 or not tally.exact.all():
+        low, high = (spell(tally.decode(value)) for value in tally.values[[0, -1]])
+        return f"{tally.n:,} values from {low} to {high}"
+    return listed([spell(value) for value in values]) + (f" ({tally.n:,} rows)" if tally.n > len(tally) else "")

@@ -24,6 +24,8 @@ WARNING_CHANCE = 1e-3
 WARNING_LEAP = 0.75
 NOTE_CHANCE = 0.03
 NOTE_LEAP = 0.5
+# Standard deviations outside a short, bell-shaped column. The warning keeps t with 3 degrees under 3% of alarms.
+_SHORT, _BELL_NOTE, _BELL_WARNING = 400, 5, 8.2
 
 _BENDS = np.concatenate([[1e-9], np.geomspace(0.01, 60, 23)])  # shape over scale, in units of the median excess
 
@@ -74,13 +76,15 @@ class Tail:
 class Gap:
     """An empty stretch with `size` entries beyond it.
 
-    `leap` is its width over the distance from the centre to its inner edge.
+    `leap` is its width over the distance from the centre to its inner edge. A `stark` gap earns
+    a warning whatever its chance.
     """
 
     side: Side
     size: int
     chance: float
     leap: float
+    stark: bool = False
 
     @property
     def outside(self) -> slice:
@@ -92,7 +96,7 @@ class Gap:
 
     @property
     def alarming(self) -> bool:
-        return self.chance < WARNING_CHANCE and self.leap >= WARNING_LEAP
+        return (self.stark or self.chance < WARNING_CHANCE) and self.leap >= WARNING_LEAP
 
 
 def outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
@@ -123,7 +127,8 @@ def gaps(tally: Tally, side: Side) -> list[Gap]:
     if side < 0 and tally.x[0] > 0:  # a value near zero is only far away on a log scale
         logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
         found += [gap for gap in logged if gap.leap >= 2 * NOTE_LEAP]
-        found += _short_column_gap(tally)
+    if len(tally) > 5 and tally.n <= _SHORT and not any(gap.alarming for gap in found):
+        found += _beyond_bell(tally, x, counts, side)
     return sorted(found, key=lambda gap: (-gap.size, not gap.alarming, gap.chance))
 
 
@@ -136,6 +141,7 @@ def without_pile(tally: Tally) -> Tally:
     return tally.take(np.arange(len(tally)) != top) if piled and (tally.x[top] == 0 or len(tally) > 10) else tally
 
 
+@np.errstate(all="ignore")  # near 1e308 a limit is simply infinite
 def limits(body: Tally, rows: int = 1) -> tuple[float, float]:
     """The values past which one of `rows` new rows would earn a warning, on the scale of `body.values`."""
     body = body.take(np.isfinite(body.x))
@@ -181,12 +187,23 @@ def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]
     return [gap for gap in judged if gap.chance < NOTE_CHANCE and gap.leap >= NOTE_LEAP]
 
 
-def _short_column_gap(tally: Tally) -> list[Gap]:
-    """Too few values to show a tail can still show one that is a fraction of a tight, positive rest."""
-    rest = tally.take(slice(1, None))
-    if tally.n > 30 or tally.counts[0] > 1 or rest.n < 6 or rest.x[0] < 2 * tally.x[0]:
+def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]:
+    """A short column cannot show its tail, but it can show a tidy bell with one value far outside it."""
+    rest = Tally(x[:-1], counts[:-1])
+    scores = (x - rest.mean) / rest.std
+    skew = float(scores[:-1] ** 3 @ rest.counts) / rest.n
+    tidy = (
+        skew < min(0.6, 2.2 * math.sqrt(6 / rest.n))
+        and np.abs(scores[:-1]).max() < math.sqrt(2 * math.log(rest.n)) + 0.3
+    )
+    distance = float(scores[-1])
+    if counts[-1] > 2 or not tidy or distance < _BELL_NOTE:
         return []
-    distance = (rest.mean - tally.x[0]) / (rest.std * math.sqrt((rest.n + 1) / (rest.n - 1)))
-    chance = tally.n * (1 + distance**2 / (rest.n - 1)) ** (-(rest.n - 1) / 2) / distance / 2.4  # Student's t, bounded
-    leap = (rest.x[0] - tally.x[0]) / (rest.median - rest.x[0] or rest.std)
-    return [Gap(-1, 1, chance / 3, leap)] if chance < NOTE_CHANCE and leap >= 2 else []
+    if tally.x[0] > 0 and rest.n < 40:  # so few values cannot tell a bell from the start of a lognormal
+        logs = np.log(tally.x[::side])
+        logged = abs(logs[-1] - logs[:-1].mean()) / logs[:-1].std()
+        distance = min(distance, 1.5 * logged) if side > 0 else max(distance, min(logged, 1.6 * distance))
+    # The chance that a tail as heavy as Student's t with 3 degrees reaches so far.
+    chance = min(tally.n * 1.1 / (1.3 * distance) ** 3, 1.0)
+    leap = float((x[-1] - x[-2]) / (x[-2] - rest.median or rest.std))
+    return [Gap(side, 1, chance, leap, stark=distance > _BELL_WARNING + 24 / rest.n)]

@@ -10,6 +10,7 @@ import polars as pl
 from amiss.checks.others import as_numbers, surprise
 from amiss.checks.subject import Subject
 from amiss.engines import matches
+from amiss.engines.plain import unnamed
 from amiss.findings import Finding
 from amiss.tally import Mask
 from amiss.wording import share, spell
@@ -20,7 +21,7 @@ _MOST_CLASSES = 20
 
 def outcomes(target: Subject, held: pl.DataFrame) -> dict[str, Mask]:
     """The outcomes that flagged rows might be enriched in: each minority class, or a number's top tenth."""
-    tally, column = target.body, held[target.name]
+    tally, column = target.body, unnamed(held[target.name])
     if len(tally) < 2:
         return {}
     if len(tally) <= _MOST_CLASSES:
@@ -39,11 +40,13 @@ def weigh(finding: Finding, target: str, classes: dict[str, Mask], held: pl.Data
         if finding.kind == "placeholder":
             return replace(finding, advice="these rows have no usable target: recover it; do not fill it in")
         if finding.kind == "extreme" and finding.cause != "error":
-            return replace(finding, advice="check the source, and keep them: a model must see how large its target gets")
+            return replace(
+                finding, advice="check the source, and keep them: a model must see how large its target gets"
+            )
         return finding
     if not finding.cells:
         return finding
-    known = held[target].is_not_null().to_numpy()
+    known = unnamed(held[target]).is_not_null().to_numpy()
     rows = matches(held, finding.cells) & known
     count = int(rows.sum())
     for name, outcome in classes.items():
@@ -53,7 +56,8 @@ def weigh(finding: Finding, target: str, classes: dict[str, Mask], held: pl.Data
             return replace(
                 finding, cause="signal", blankable=False, related=(*finding.related, target),
                 evidence={**finding.evidence, "lift": round(float(lift), 2)},
-                message=f"{finding.message}; {share(hits / count)} of these rows have {name}, {lift:.1f} times the usual rate",
+                message=f"{finding.message}; {share(hits / count)} of these rows have {name}, "
+                f"{lift:.1f} times the usual rate",
                 advice="keep these rows and study them: they carry signal that a filter would delete"
                 + ("; add an indicator for the value" if finding.kind == "placeholder" else ""),
             )  # fmt: skip

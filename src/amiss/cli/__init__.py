@@ -13,6 +13,7 @@ import amiss
 from amiss.errors import AmissError
 
 COMMANDS = ("audit", "rules", "plan", "clean", "check", "compare")
+_INTERRUPTED = 130  # the status that Typer gives Ctrl-C
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -29,6 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         print(f"amiss: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            print("amiss: interrupted", file=sys.stderr)
+        raise
 
 
 def _print_version(asked: bool) -> None:

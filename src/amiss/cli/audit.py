@@ -15,7 +15,9 @@ def audit(
     by: options.By = None,
     target: options.Target = None,
     column: Annotated[list[str] | None, typer.Option(metavar="COL", help="Audit only this column; repeatable.")] = None,
-    plan: Annotated[Path | None, typer.Option(help="Check a plan's valid ranges, and only note what it decides.")] = None,
+    plan: Annotated[
+        Path | None, typer.Option(help="Check a plan's valid ranges, and only note what it decides.")
+    ] = None,
     format: options.Format = options.Output.text,
     html: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write the report as one offline page.")] = None,
     flags: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write one row for each flagged cell.")] = None,
@@ -35,12 +37,12 @@ def audit(
     from amiss.cli.printing import print_report
     from amiss.files import writing
 
-    inputs = [file, *filter(None, [plan])]
+    inputs: list[str | Path | None] = [file, plan]
     for output in filter(None, (html, flags)):
         writing.guard(output, force=True, inputs=inputs)
     report = auditing.audit(
-        file, by, target, column, plan, key, table=table,
-        sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
+        file, by, target, column, plan, key, table=table, sheet=sheet,
+        encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
     )  # fmt: skip
     if html:
         with writing.atomic(html, force=True, inputs=inputs) as out:

@@ -30,7 +30,9 @@ TableName = Annotated[str | None, typer.Option("--table", metavar="NAME", help="
 Force = Annotated[bool, typer.Option("--force", help="Replace an output that exists.")]
 
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.", rich_help_panel=_READING)]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.", rich_help_panel=_READING)]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.", rich_help_panel=_READING)
+]
 Separator = Annotated[
     str | None, typer.Option(metavar="CHAR", help="What stands between cells, or 'tab'.", rich_help_panel=_READING)
 ]

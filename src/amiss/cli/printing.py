@@ -1,23 +1,35 @@
-"""Put a report on standard output."""
+"""Put results on standard output."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import sys
+from typing import TypedDict
 
 from amiss.cli.options import Output
-from amiss.report import Report
-from amiss.views import terminal
+from amiss.findings import Outcome
+from amiss.views import json_report, terminal
 
 _WIDEST = 110  # longer lines are hard to read
 
 
-def print_report(report: Report, format: Output, *, everything: bool = False) -> None:
-    if format is Output.json:
-        print(report.to_json())
-        return
+class Screen(TypedDict):
+    width: int
+    colour: bool
+    encoding: str
+
+
+def screen() -> Screen:
+    """What standard output can show. A pipe gets 80 plain columns."""
     live = sys.stdout.isatty()
-    width = min(shutil.get_terminal_size().columns, _WIDEST) if live else 80
-    colour = live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    print(terminal.render(report, width=width, colour=colour, all_notes=everything, encoding=sys.stdout.encoding))
+    return Screen(
+        width=min(shutil.get_terminal_size().columns, _WIDEST) if live else 80,
+        colour=live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
+        encoding=sys.stdout.encoding,
+    )
+
+
+def print_report(report: Outcome, format: Output, *, everything: bool = False) -> None:
+    as_json = format is Output.json
+    print(json_report.render(report) if as_json else terminal.render(report, all_notes=everything, **screen()))

@@ -22,10 +22,8 @@ def rules(
     day_first: options.DayFirst = None,
 ) -> None:
     """Show the textbook outlier rules side by side, with their blind spots."""
-    import os
-    import shutil
-    import sys
 
+    from amiss.cli.printing import screen
     from amiss.engines import open_source
     from amiss.rules.survey import survey
     from amiss.table import Reading
@@ -33,6 +31,4 @@ def rules(
 
     reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
     found = survey(open_source(file, reading=reading, key=key, table=table), column)
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(render(found, width=width, colour=colour, encoding=sys.stdout.encoding))
+    print(render(found, **screen()))

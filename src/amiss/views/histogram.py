@@ -181,7 +181,7 @@ def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
         first = 0
     if last < len(x) - 1 and places[-1] < 1 + 3 * REACH and places[last + 1] - places[last] < 0.1:
         last = -1
-    return Axis(float(x[first]), float(x[last]), log)
+    return Axis(float(x[first]), float(x[last]), bool(log))
 
 
 def brief(tally: Tally, number: float, room: int = 10) -> str:

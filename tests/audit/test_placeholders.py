@@ -1,0 +1,144 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import amiss
+
+
+def placeholders(data):
+    return {(f.column, value) for f in amiss.audit(data).warnings if f.kind == "placeholder" for value in f.values}
+
+
+@pytest.mark.parametrize("code", [-99, -1, -9, -200, -999.9, 99999, 9999.9, 32767, -999999])
+def test_code_beside_amounts(rng, only, code):
+    x = rng.lognormal(3, 0.6, 800).round(1)
+    x[:12] = code
+    found = only(amiss.audit({"x": x}), "placeholder")
+    assert (found.values, found.count, found.rows[:3], found.cause) == ((code,), 12, (0, 1, 2), "error")
+
+
+def test_one_minus_99_in_a_wide_signed_column_is_nothing(rng):
+    assert not amiss.audit({"x": [*rng.normal(0, 60, 500).round(), -99]}).warnings
+
+
+@pytest.mark.parametrize("centre", [0, 2, 4, 8, 12])
+def test_small_negatives_of_a_signed_column_are_honest(rng, centre):
+    for _ in range(10):
+        assert not placeholders({"x": rng.normal(centre, 4, 400).round()})
+
+
+def test_block_of_survey_codes(rng, only):
+    x = [*rng.poisson(7, 3000), 97, 98, 98, *[99] * 30]
+    assert only(amiss.audit({"x": x}), "placeholder").values == (99, 98, 97)
+
+
+def test_short_scale_with_seven_and_nine(rng):
+    assert placeholders({"x": [*rng.integers(1, 3, 2000), 7, 7, *[9] * 6]}) == {("x", 7), ("x", 9)}
+
+
+@pytest.mark.parametrize("levels", [(4, 6, 8), (1, 2, 4, 8), (3, 6, 7), (-1, 0, 1), (-2, -1, 0, 1, 2), (1, 3, 5, 7, 9)])
+def test_honest_codes(rng, levels):
+    assert not amiss.audit({"x": rng.choice(levels, 500)}).warnings
+
+
+def test_list_prices_ending_in_nine(rng):
+    prices = rng.choice([9, 19, 29, 49, 79, 99, 149, 199, 999], 900, p=[0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.03, 0.02])
+    assert not placeholders({"price": prices})
+
+
+def test_column_that_is_999_throughout(rng):
+    assert placeholders({"a": [999.0] * 50, "b": rng.normal(size=50)}) == {("a", 999)}
+
+
+def test_zero_is_false_when_the_body_fades_first(rng, only):
+    x = rng.normal(120, 20, 700).round()
+    x[:5] = 0
+    found = only(amiss.audit({"x": x}), "placeholder")
+    assert found.impact["mean"] == pytest.approx(x.mean())
+    assert found.impact["mean_without"] == pytest.approx(x[5:].mean())
+
+
+def test_zero_is_real_when_the_body_runs_down_to_it(rng):
+    assert not amiss.audit({"rain": (rng.exponential(5, 2000) * (rng.random(2000) < 0.4)).round(1)}).warnings
+
+
+def test_other_columns_decide_a_doubtful_zero(rng):
+    amount, skipped = rng.lognormal(4.8, 0.65, 800).round(), rng.random(800) < 0.3
+    amount[skipped] = 0
+    pressure = np.where(skipped & (rng.random(800) < 0.4), 0, rng.normal(75, 9, 800).round())
+    assert not placeholders({"amount": amount})
+    assert placeholders({"amount": amount, "pressure": pressure}) == {("amount", 0), ("pressure", 0)}
+    explained = amiss.audit({"amount": amount, "pressure": pressure, "paid": np.where(skipped, "cash", "card")})
+    (real,) = [finding for finding in explained.findings if finding.column == "amount"]
+    assert (real.level, real.cause, real.related) == ("note", "genuine", ("paid",))
+
+
+def test_words_among_numbers(rng):
+    text = [f"{value:.2f}" for value in rng.lognormal(0, 1, 300)] + ["?"] * 9 + ["<0.01"] * 7 + ["NA"] * 4
+    found = {(f.kind, f.level, f.values, f.count) for f in amiss.audit({"x": text}).findings}
+    assert found == {
+        ("placeholder", "warning", ("?",), 9),
+        ("cap", "warning", ("<0.01",), 7),
+        ("placeholder", "note", ("NA",), 4),
+    }
+
+
+def test_words_among_categories():
+    data = {
+        "job": ["nurse", "clerk", "Unknown", "cook"] * 10,
+        "damage": ["None", "minor", "major", "None"] * 10,
+        "country": ["NA", "ZA", "BW", "ZM"] * 10,
+    }
+    assert [(f.column, f.values) for f in amiss.audit(data).findings if f.kind == "placeholder"] == [
+        ("job", ("Unknown",))
+    ]
+
+
+@pytest.mark.parametrize("default", [date(1900, 1, 1), date(9999, 12, 31), date(1987, 6, 5), date(2013, 8, 9)])
+def test_default_dates_need_no_list(rng, only, default):
+    days = [date(2010, 1, 1) + timedelta(int(day)) for day in rng.integers(0, 3000, 2000)] + [default] * 70
+    assert only(amiss.audit(pl.DataFrame({"day": days})), "placeholder").values == (default,)
+
+
+def test_default_among_packed_dates(rng, only):
+    days = [int(f"{date(2010, 1, 1) + timedelta(int(day)):%Y%m%d}") for day in rng.integers(0, 3000, 900)]
+    assert only(amiss.audit({"day": days + [19000101] * 9}), "placeholder").values == (19000101,)
+
+
+def test_default_birth_year_and_the_rows_it_is_false_in(rng, only):
+    year, plan = rng.normal(1980, 12, 9000).round(), rng.choice(["member", "student"], 9000).astype(object)
+    year[:300], plan[:400] = 1970, "guest"
+    found = only(amiss.audit({"birth_year": year, "plan": plan}), "placeholder")
+    assert (found.values, found.related) == ((1970,), ("plan",))
+    assert found.count == (year[:400] == 1970).sum() < (year == 1970).sum()
+    alone = only(amiss.audit({"birth_year": year}), "placeholder")
+    assert not alone.blankable
+    assert alone.evidence["excess"] == pytest.approx(300, abs=70)
+
+
+@pytest.mark.parametrize("names", [("lat", "lon"), ("a", "b")])
+def test_default_position(rng, names):
+    lat, lon = rng.uniform(30, 48, 3000).round(4), rng.uniform(-120, -75, 3000).round(4)
+    lat[:90], lon[:90] = 39.8283, -98.5795
+    found = amiss.audit(dict(zip(names, (lat, lon), strict=True))).warnings
+    assert {(f.kind, f.column, f.related) for f in found} == {("placeholder", a, (b,)) for a, b in (names, names[::-1])}
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_default_postcode_spares_those_who_live_there(rng, only, kind):
+    codes = rng.choice(np.arange(10_000, 99_000), 120, replace=False)
+    home = rng.integers(0, 120, 5000)
+    city, code = np.array([f"city {i // 10}" for i in home]), codes[home]
+    code[:200] = codes[7]
+    data = pl.DataFrame({"city": city, "postcode": [kind(value) for value in code]})
+    report = amiss.audit(data)
+    assert int(only(report, "placeholder").values[0]) == codes[7]
+    flagged = report.flags(data).filter(level="warning")["row"].to_list()
+    assert flagged == [row for row in range(200) if city[row] != "city 0"]
+
+
+def test_popular_postcode_is_left_alone(rng):
+    home = np.concatenate([rng.integers(0, 120, 5000), np.full(400, 7)])
+    assert not amiss.audit({"city": [f"city {i // 10}" for i in home], "zip": 10_000 + 37 * home}).warnings

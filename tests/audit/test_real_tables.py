@@ -1,0 +1,39 @@
+import pytest
+
+import amiss
+
+
+@pytest.fixture
+def audit(shared):
+    return lambda name: amiss.audit(shared / "data" / "tables" / f"{name}.csv")
+
+
+def test_insurance_claims(audit):
+    findings = [finding for finding in audit("dataCar").findings if finding.column == "claimcst0"]
+    by_value = {value: finding for finding in findings for value in finding.values}
+    assert (by_value[200].kind, by_value[200].level, by_value[200].count) == ("cap", "warning", 695)
+    assert "floor" in by_value[200].message
+    assert {by_value[value].kind for value in (353.76999998, 389.94999981, 390, 367.72999954)} == {"spike"}
+    assert (by_value[0].level, by_value[0].cause) == ("note", "genuine")
+    assert sum(finding.count for finding in findings if finding.kind == "extreme") < 5
+
+
+def test_diabetes_zeros(audit):
+    found = {(f.column, value) for f in audit("pima").warnings if f.kind == "placeholder" for value in f.values}
+    assert found == {(name, 0) for name in ("Glucose", "BloodPressure", "SkinThickness", "Insulin", "BMI")}
+
+
+def test_no_basement_is_a_real_zero(audit):
+    assert not [f for f in audit("king_county").warnings if f.column == "sqft_basement"]
+
+
+def test_labelled_tables(shared, monkeypatch):
+    monkeypatch.syspath_prepend(shared / "tools")
+    import score_tables
+
+    scores = score_tables.run(score_tables.TABLES, score_tables.audit_findings)
+    assert scores["precision"] >= 0.95
+    assert scores["recall"] >= 0.88
+    assert scores["error_recall"] >= 0.7
+    assert scores["warnings_per_clean_table"] <= 0.3
+    assert scores["unlabelled_values"] <= 5
