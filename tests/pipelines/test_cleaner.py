@@ -13,6 +13,8 @@ from sklearn.preprocessing import MinMaxScaler
 
 import amiss
 from amiss import AmissError, Cleaner
+from amiss.findings import Cells
+from amiss.treatment import Entry
 
 ROWS = 400
 SETTINGS = [{}, {"fill": None}, {"extremes": "cap"}, {"extremes": "blank"}, {"extremes": "cap", "rule": "iqr"}]
@@ -98,6 +100,8 @@ def test_a_reading_past_a_limit_becomes_the_limit(as_frame):
 def test_a_word_in_a_column_that_was_clean_in_training(as_frame):
     cleaner = Cleaner().fit(as_frame({"x": normal()}))
     assert cells(cleaner.transform(as_frame({"x": ["90", "?"]}))) == [[90], [np.median(normal())]]
+    with pytest.warns(amiss.AmissWarning, match="'x' holds '90 kg'"):
+        cleaner.transform(as_frame({"x": ["90 kg"]}))
 
 
 def test_text_and_date_placeholders_keep_their_columns_type(as_frame):
@@ -112,6 +116,13 @@ def test_text_and_date_placeholders_keep_their_columns_type(as_frame):
 def test_a_category_with_blanks_and_a_new_level(as_frame):
     cleaner = Cleaner(extremes="cap").fit(as_frame({"town": ["Ayr", "Ely", None, "Rye"] * 100, "x": normal()}))
     assert cells(cleaner.transform(as_frame({"town": ["Wick", None], "x": [99.0, 98.0]}))) == [["Wick", 99], [None, 98]]
+
+
+def test_text_codes_that_arrive_as_numbers(as_frame):
+    plan = amiss.Plan(entries=(Entry(column="ward", cells=(Cells("ward", ("-1",)),), action="blank"),))
+    cleaner = Cleaner(plan).fit(as_frame({"ward": ["ICU", "ICU", "A2", "B1", "7"] * 20}))
+    assert cells(cleaner.transform(as_frame({"ward": [7]}))) == [[7, 0]]
+    assert cells(cleaner.transform(as_frame({"ward": [-1]}))) == [["ICU", 1]]
 
 
 def test_the_rest_of_a_pandas_frame_passes_through():
@@ -151,6 +162,16 @@ def test_extremes_are_left_alone_unless_asked():
     blanked = blanker.fit_transform(X)
     assert blanker.get_feature_names_out()[-1] == "x1_was_extreme"
     assert np.flatnonzero(np.isnan(blanked[:, 1])).tolist() == np.flatnonzero(blanked[:, -1]).tolist() == [3]
+
+
+@pytest.mark.parametrize("far", [[5123.0] * 8, np.linspace(2500, 9000, 12)], ids=["pile", "spread"])
+def test_a_small_far_cluster_does_not_move_the_fences_past_itself(far):
+    assert Cleaner(extremes="cap").fit_transform(np.append(normal(), far)[:, None]).max() < 300
+
+
+def test_a_second_population_is_not_capped():
+    X = np.append(normal(), normal(1, rows=150) + 700)[:, None]
+    np.testing.assert_array_equal(Cleaner(extremes="cap").fit_transform(X), X)
 
 
 def test_an_honest_long_tail_is_not_capped():
@@ -281,6 +302,7 @@ def test_an_object_array_of_numbers_and_words():
     [
         ({"extremes": "clip"}, "no choice of extremes 'clip'"),
         ({"extremes": "cap", "rule": "iqrs"}, "did you mean 'iqr'"),
+        ({"extremes": "cap", "rule": amiss.rules.grubbs}, "one that draws fences"),
         ({"fill": "mean"}, "fill must be"),
         ({"plan": "nowhere.toml"}, "nowhere.toml"),
     ],

@@ -45,6 +45,15 @@ def test_a_placeholder_is_worth_blanking(result):
     assert len(blank.fold_scores) == 15
 
 
+def test_one_wild_cell_is_worth_treating_though_it_swamps_its_fold():
+    columns = clean()
+    columns["a"][3] *= 1000
+    result = compare(pl.DataFrame(columns), "y", cv=6)
+    assert result.recommended == "blank"
+    assert "a few wild test rows" in result.notes[0]
+    assert max(map(len, str(result).splitlines())) <= 80
+
+
 def test_the_text_and_the_frame(result):
     text = str(result)
     assert "Recommended: blank" in text
@@ -107,7 +116,8 @@ def test_every_treatment_is_scored_on_the_same_real_targets():
         seen.append(y.tolist())
         return -np.abs(model.predict(X) - y).mean()
 
-    compare(pl.DataFrame(columns), "y", scoring=scorer, cv=KFold(2))
+    result = compare(pl.DataFrame(columns), "y", scoring=scorer, cv=KFold(2))
+    assert "y has 1 suspect value, such as 100000" in result.notes[0]
     assert len(seen) >= 12
     assert all(targets in (columns["y"][:200].tolist(), columns["y"][200:].tolist()) for targets in seen)
 
@@ -186,7 +196,7 @@ def test_a_pipeline_gets_the_callers_own_frame(as_frame):
 
 def test_an_unseeded_model_differs_by_treatment_alone():
     result = compare(pl.DataFrame(clean()), "y", model=ExtraTreesRegressor(3), cv=2)
-    assert {trial.verdict for trial in result.trials[1:]} == {"nothing to treat"}
+    assert result["blank"].fold_scores == result["cap"].fold_scores == result["keep"].fold_scores
     assert result.notes == ("a robust loss was not tried: none is known for ExtraTreesRegressor",)
 
 

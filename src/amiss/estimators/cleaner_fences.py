@@ -11,9 +11,9 @@ import polars as pl
 from amiss import rules
 from amiss.checks.tails import limits
 from amiss.engines import matches
-from amiss.errors import unknown
+from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding, Kind
-from amiss.tally import Floats
+from amiss.tally import Floats, Mask, Tally
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
 # Low and high, or None for a column that has no spread to judge by.
@@ -23,6 +23,9 @@ RULES = ("iqr", "zscore", "hampel", "modified_zscore", "adjusted_boxplot")
 # The size of a flag, a code or an identifier means nothing.
 FENCED_ROLES = ("measure", "count")
 EXTREME_KINDS: frozenset[Kind] = frozenset({"extreme", "unit-slip"})
+CLUSTER_KINDS: frozenset[Kind] = frozenset({"mixture", "spike"})
+# A cluster with more of the rows than this is a population that a model must learn, however far away.
+SMALL_CLUSTER = 0.05
 
 
 def check_rule(rule: Rule) -> None:
@@ -30,27 +33,34 @@ def check_rule(rule: Rule) -> None:
         raise unknown("rule", rule, RULES)
 
 
-def textbook_fences(numbers: Floats, rule: Rule) -> Fences:
-    """A rule's limits. They come from the values, since a long column's tally would only approximate them."""
+def textbook_fences(numbers: Floats | Tally, rule: Rule) -> Fences:
+    """A rule's limits, unless they would leave room for just one value."""
     fence = (rule if callable(rule) else getattr(rules, str(rule)))(numbers)
+    if not isinstance(fence, rules.Fence):
+        raise AmissError(f"rule must be one that draws fences, such as amiss.rules.iqr, not {rule!r}")
     return (float(fence.lower), float(fence.upper)) if fence.lower < fence.upper else None
 
 
 def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     """The limits past which the audit would warn of a new value, drawn inside the values that it did warn of."""
-    warned = [
-        cells
-        for finding in findings
-        if finding.kind in EXTREME_KINDS and finding.level == "warning"
-        for cells in finding.cells
-        if cells.column == column.name and not cells.where
-    ]
     body = column.body
-    far = matches(pl.DataFrame({column.name: body.values}), warned) if warned else np.zeros(len(body), dtype=bool)
-    ordinary = body.take(~far & np.isfinite(body.x))
+    warned = _held(column, [one for one in findings if one.kind in EXTREME_KINDS and one.level == "warning"])
+    # A small cluster is no part of the tail. Whether it is extreme depends on where the limits of the rest fall.
+    apart = _held(
+        column, [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
+    )
+    ordinary = body.take(~warned & ~apart)
     if len(ordinary) < 2:
         return None
     low, high = limits(ordinary, body.n)
-    least, most = ordinary.x[[0, -1]]
-    below, above = body.x[body.x < least].max(initial=-np.inf), body.x[body.x > most].min(initial=np.inf)
+    (least, most), far = ordinary.x[[0, -1]], body.x[warned]
+    below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
     return float(max(low, least / 2 + below / 2)), float(min(high, most / 2 + above / 2))
+
+
+def _held(column: Column, findings: Sequence[Finding]) -> Mask:
+    """Which entries of the column's body these findings point at."""
+    cells = [one for finding in findings for one in finding.cells if one.column == column.name and not one.where]
+    if not cells:
+        return np.zeros(len(column.body), dtype=bool)
+    return matches(pl.DataFrame({column.name: column.body.values}), cells)

@@ -16,14 +16,30 @@ from amiss.engines import open_source
 from amiss.engines.counting import each
 from amiss.engines.plain import plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
-from amiss.estimators.cleaner_fences import EXTREME_KINDS, FENCED_ROLES, Fences, Rule, audit_fences, textbook_fences
-from amiss.estimators.cleaner_steps import Cleaning, Followed, Indicator, floats, lists_values
+from amiss.estimators.cleaner_fences import (
+    CLUSTER_KINDS,
+    EXTREME_KINDS,
+    FENCED_ROLES,
+    Fences,
+    Rule,
+    audit_fences,
+    textbook_fences,
+)
+from amiss.estimators.cleaner_steps import (
+    Cleaning,
+    Followed,
+    Indicator,
+    blanks_listed_values,
+    columns_of,
+    floats,
+    lists_values,
+)
 from amiss.files import type_frame
 from amiss.files.formats import named
 from amiss.findings import Cells, Column, Finding, Kind, Outcome
 from amiss.rules.sample import Sample
 from amiss.table import Reading, Table, word_column
-from amiss.tally import Floats, Value
+from amiss.tally import Floats, Tally, Value
 from amiss.treatment import Entry, Plan, propose_entries
 from amiss.treatment.binding import bind
 from amiss.wording import spell
@@ -52,9 +68,9 @@ def learn(
     reading = Reading() if plan is None else plan.reading
     formats = {name: form for name, form in reading.formats.items() if frame.schema.get(name) == pl.String}
     table = type_frame(frame, replace(reading, formats=formats))
-    typed = {column.name: column for column in table.frame.lazy().collect()}
+    typed = columns_of(table)
     numbers = frozenset(name for name in table.columns if name not in categorical and _fits_floats(typed[name]))
-    kinds = EXTREME_KINDS if extremes != "keep" and rule is None else frozenset()
+    kinds = EXTREME_KINDS | CLUSTER_KINDS if extremes != "keep" and rule is None else frozenset()
 
     if plan is None:
         outcome = _audit(table, {"placeholder", *kinds})
@@ -83,12 +99,15 @@ def learn(
         findings[finding.column].append(finding)
 
     def measure(column: Column) -> _Measured:
-        values, fences = left(column.name), None
+        # The tally is quicker to question, but that of a near-unique column only approximates its quantiles.
+        whole = column.tally.folded is None and column.name not in followed and not callable(rule)
+        values = column.tally if whole else left(column.name)
+        fences = None
         if extremes != "keep" and column.role in FENCED_ROLES:
             fences = audit_fences(column, findings[column.name]) if rule is None else textbook_fences(values, rule)
         blanks = fences is not None and extremes == "blank"
         middle = _median(column, values, exact=blanks or column.name in followed) if fill == "median" else fill
-        return _Measured(column.name, middle, fences, blanks and _passes(values, fences))
+        return _Measured(column.name, middle, fences, blanks and _passes(left(column.name), fences))
 
     measured = each(measure, [column for column in outcome.columns if column.name in numbers], rows=len(frame))
     fills = {one.name: float(one.fill) for one in measured if one.fill is not None}
@@ -160,7 +179,7 @@ def _word_entries(
 def _split(entry: Entry) -> list[Entry]:
     """One entry for each value that is blanked, so that the indicators tell them apart."""
     values = list(dict.fromkeys(value for cells in entry.cells for value in cells.values))
-    if entry.action != "blank" or not lists_values(entry) or len(values) > MOST_INDICATORS:
+    if not blanks_listed_values(entry) or len(values) > MOST_INDICATORS:
         return [entry]
     return [replace(entry, cells=(Cells(entry.column, (value,)),)) for value in sorted(values, key=_value_order)]
 
@@ -188,7 +207,7 @@ def _passes(numbers: Floats, fences: Fences) -> bool:
     return fences is not None and bool(((numbers < fences[0]) | (numbers > fences[1])).any())
 
 
-def _median(column: Column, numbers: Floats, *, exact: bool) -> float:
+def _median(column: Column, numbers: Floats | Tally, *, exact: bool) -> float:
     """The median of the finite numbers, or 0 if there are none."""
     if not exact:  # it is needed only if a word turns up later, so the tally's is near enough
         return column.body.median if column.body.n else 0.0

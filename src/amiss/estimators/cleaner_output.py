@@ -59,8 +59,8 @@ def _polars(frame: pl.DataFrame, replaced: Replaced, added: Added, names: list[s
         if not isinstance(new, Patch):
             columns[position] = pl.Series(new, nan_to_null=True)
         elif new.rows.any():
-            levels = set(old.dtype.categories) if isinstance(old.dtype, pl.Enum) else None
-            dtype = old.dtype if levels is None or levels >= set(new.values.drop_nulls()) else pl.String()
+            fits = new.values.cast(old.dtype, strict=False).count() == new.values.count()
+            dtype = old.dtype if fits else new.values.dtype
             spread = pl.Series(np.maximum(np.cumsum(new.rows) - 1, 0))
             columns[position] = new.values.cast(dtype).gather(spread).zip_with(pl.Series(new.rows), old.cast(dtype))
     return pl.DataFrame(dict(zip(names, [*columns, *added], strict=True)))
@@ -90,6 +90,8 @@ def _patched(old: Any, patch: Patch) -> Any:
         values = pandas.DatetimeIndex(values).tz_localize(old.dt.tz, ambiguous=False, nonexistent="shift_forward")
     elif isinstance(old.dtype, pandas.PeriodDtype):
         values = pandas.DatetimeIndex(values).to_period(old.array.freq)
+    elif old.dtype.kind in "biuf" and patch.values.dtype == pl.String:
+        old = old.astype(object)
     elif old.dtype.kind in "biu" and patch.values.has_nulls():
         old = old.convert_dtypes()
     new = old.copy()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,14 +18,24 @@ from numpy.typing import NDArray
 
 from amiss.engines import open_typed
 from amiss.engines.counting import each
-from amiss.engines.typed import Typed
-from amiss.errors import AmissError
-from amiss.files.formats import spell
+from amiss.engines.plain import Plain, plain_of, quoted
+from amiss.errors import AmissError, AmissWarning
+from amiss.files import spell, type_frame
 from amiss.findings import Cells
-from amiss.table import Reading
+from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
 from amiss.treatment import Entry, Plan
 from amiss.treatment.treating import Treatment
+
+_KINDS: Mapping[Plain | None, str] = {
+    "integer": "numbers",
+    "float": "numbers",
+    "date": "dates",
+    "datetime": "dates",
+    "time": "times",
+    "text": "text",
+    "boolean": "true and false",
+}
 
 
 class Patch(NamedTuple):
@@ -153,38 +165,43 @@ class Cleaning:
         return dict(by_column)
 
     @cached_property
-    def _codes(self) -> dict[str, dict[int, list[Any]]]:
-        """For each column of numbers whose entries only blank listed values, the numbers that each entry lists."""
-        return {
-            name: {
-                position: [value for cells in entry.cells for value in cells.values if not isinstance(value, str)]
-                for position, entry in entries.items()
-            }
-            for name, entries in self._entries_of.items()
-            if name in self.numbers
-            and all(entry.action == "blank" and lists_values(entry) for entry in entries.values())
-        }
+    def _coded(self) -> frozenset[str]:
+        """The columns of numbers whose entries, if they have any, only blank listed values."""
+        return self.numbers - {entry.column for entry in self.entries if not blanks_listed_values(entry)}
 
     def follow(self, frame: pl.DataFrame) -> dict[str, Followed]:
         """Carry out the entries, and read the numbers that arrive as text."""
         columns = dict(zip(self.dtypes, frame.get_columns(), strict=True))
-        unread = {name for name in self.numbers if not columns[name].dtype.is_numeric()}
-        coded = {name: self._follow_codes(name, floats(columns[name])) for name in self._codes if name not in unread}
-        others = [name for name in columns if name in unread or (name in self._entries_of and name not in coded)]
-        return coded | (self._follow_plan(others, columns) if others else {})
+        unread = [name for name in self._coded if not columns[name].dtype.is_numeric()]
+        read = columns_of(self._typed(unread, columns)) if unread else {}
+        followed = {
+            name: self._follow_codes(name, floats(read.get(name, columns[name])), read.get(word_column(name)))
+            for name in self._coded
+            if name in read or name in self._entries_of
+        }
+        others = [name for name in self._entries_of if name not in self._coded]
+        return followed | (self._follow_plan(others, columns) if others else {})
 
-    def _follow_codes(self, name: str, numbers: NDArray[Any]) -> Followed:
+    def _follow_codes(self, name: str, numbers: NDArray[Any], words: pl.Series | None) -> Followed:
         """The usual entry takes one comparison. Sparing it a query matters when serving a single row."""
-        with np.errstate(over="ignore"):  # a code too large for float32
-            listed = {position: np.array(codes, dtype=numbers.dtype) for position, codes in self._codes[name].items()}
-        marked = {position: np.isin(numbers, codes) for position, codes in listed.items()}
-        return Followed(numbers, reduce(np.logical_or, marked.values()), marked=marked)
+        marked, words = {}, None if words is None else words.alias("word")
+        for position, entry in self._entries_of.get(name, {}).items():
+            listed = [value for cells in entry.cells for value in cells.values]
+            with np.errstate(over="ignore"):  # a code too large for float32
+                codes = np.array([value for value in listed if not isinstance(value, str)], dtype=numbers.dtype)
+            marked[position] = np.isin(numbers, codes)
+            if words is not None and len(codes) < len(listed):
+                texts = [value for value in listed if isinstance(value, str)]
+                marked[position] |= words.is_in(texts, nulls_equal=True).to_numpy()
+        worded = [] if words is None else [words.is_not_null().to_numpy()]
+        gone = [*marked.values(), *worded]
+        return Followed(numbers, reduce(np.logical_or, gone) if gone else None, marked=marked)
 
     def _follow_plan(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
         """Treat these columns in one query, with the expressions that `Plan.apply` uses."""
         entries = [entry for name in names for entry in self._entries_of.get(name, {}).values()]
-        typed = self._typed([*names, *(name for entry in entries for name in entry.columns)], columns)
-        treatment = Treatment(Plan(entries=tuple(entries)), typed)
+        table = self._typed([*names, *(name for entry in entries for name in entry.columns)], columns)
+        treatment = Treatment(Plan(entries=tuple(entries)), open_typed(table))
         wanted = {name: self._expressions(name, treatment) for name in names}
         expressions = [expression for own in wanted.values() for expression in own.values()]
         query = treatment.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
@@ -213,26 +230,53 @@ class Cleaning:
             if entry.action == "blank":
                 wanted[position] = typed.matches(entry.cells) & values.is_null()
             elif entry.action == "flag":
-                wanted[position] = (
-                    typed.matches(entry.cells) & ~wanted["spared"] if kept else typed.matches(entry.cells)
-                )
+                held = typed.matches(entry.cells)
+                wanted[position] = held & ~wanted["spared"] if kept else held
         return wanted
 
-    def _typed(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> Typed:
+    def _typed(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> Table:
         """These columns with their text read as it was in training, however few rows they have."""
-        conformed, formats = [], {}
-        for name in dict.fromkeys(names):
-            column, dtype = columns[name].alias("value"), self.dtypes[name]
-            if column.dtype != dtype and not (column.fill_nan(None) if column.dtype.is_float() else column).count():
-                column = pl.Series([None] * len(column), dtype=dtype)
-            elif name in self.numbers and not column.dtype.is_numeric():
-                if column.dtype.is_temporal() or column.dtype.is_nested() or column.dtype == pl.Object:
-                    raise AmissError(f"column {name!r} held numbers in fit, and now holds {column.dtype} values")
-                column = column.cast(pl.Float64 if column.dtype == pl.Boolean else pl.String)
-            if form := self.reading.formats.get(name, "number" if name in self.numbers else None):
-                formats[name] = form
-            conformed.append(column.alias(name))
-        return open_typed(pl.DataFrame(conformed), reading=replace(self.reading, formats=formats))
+        formats = dict.fromkeys(self.numbers.intersection(names), "number")
+        formats |= {name: self.reading.formats[name] for name in names if name in self.reading.formats}
+        frame = pl.DataFrame({name: self._conformed(name, columns[name].alias("value")) for name in names})
+        table = type_frame(frame, replace(self.reading, formats=formats))
+        typed = columns_of(table)
+        for name in table.columns:
+            if name in self.numbers and word_column(name) in typed:
+                self._warn_of_lost_numbers(name, typed[word_column(name)].alias("word").drop_nulls())
+        return table
+
+    def _warn_of_lost_numbers(self, name: str, words: pl.Series) -> None:
+        """A new word with digits in it is probably a number in a spelling that the training rows did not have."""
+        entries = self._entries_of.get(name, {}).values()
+        known = {value for entry in entries for cells in entry.cells for value in cells.values}
+        if lost := [word for word in words.unique().sort() if word not in known and re.search(r"\d", word)]:
+            message = f"column {name!r} holds {quoted(lost)}, which cannot be read like its training rows"
+            warnings.warn(f"{message}; such cells are treated as placeholders", AmissWarning, stacklevel=2)
+
+    def _conformed(self, name: str, column: pl.Series) -> pl.Series:
+        """A small batch often arrives in another type than the training rows: all blank, or with codes as numbers."""
+        dtype = self.dtypes[name]
+        if column.dtype == dtype:
+            return column
+        if not (column.fill_nan(None) if column.dtype.is_float() else column).count():
+            return pl.Series([None] * len(column), dtype=dtype)
+        was, now = (_KINDS.get(plain_of(one), "lists or other objects") for one in (dtype, column.dtype))
+        if was == now:
+            return column
+        if (was, now) == ("text", "numbers") or (now == "text" and (was == "numbers" or name in self.reading.formats)):
+            return column.cast(pl.String)
+        raise AmissError(f"column {name!r} held {was} in fit, and now holds {now}")
+
+
+def columns_of(table: Table) -> dict[str, pl.Series]:
+    """The typed columns and word columns, by name."""
+    frame = table.frame if isinstance(table.frame, pl.DataFrame) else table.frame.collect()
+    return {column.name: column for column in frame.get_columns()}
+
+
+def blanks_listed_values(entry: Entry) -> bool:
+    return entry.action == "blank" and lists_values(entry)
 
 
 def lists_values(entry: Entry) -> bool:

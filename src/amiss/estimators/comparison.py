@@ -25,8 +25,11 @@ from amiss.estimators.trimmed import take_rows
 from amiss.progress import Work, working
 from amiss.table import Reading
 from amiss.tally import Floats
+from amiss.wording import figure
 
 TASKS = ("regression", "classification")
+# A fold whose error is this many times the median's outweighs all the others together.
+WILD_FOLD = 20
 
 
 def compare(
@@ -85,7 +88,8 @@ def compare(
     """
     check_rule(rule)
     source = open_source(data, reading=Reading(sheet, encoding, separator, decimal, header_row, day_first), table=table)
-    excluded = [exclude] if isinstance(exclude, str) else exclude
+    target = str(target) if isinstance(target, int) else target  # pandas may number its columns
+    excluded = [exclude] if isinstance(exclude, str) else [str(name) for name in exclude]
     rows = prepare(source, data, target=target, groups=groups, time=time, exclude=excluded)
     classify = _classifies(rows, model, scoring, task)
     labels = y = rows.labels() if classify else rows.quantities()
@@ -108,6 +112,10 @@ def compare(
     if not any(treatment.name == "robust" for treatment in tried):
         reason = "it is for quantities, not classes" if classify else f"none is known for {model_name}"
         judge.notes.append(f"a robust loss was not tried: {reason}")
+    errors = trials[0].fold_scores
+    if judge.metric.is_error and max(errors) > WILD_FOLD * np.median(errors):
+        spread = f"it is {figure(float(np.median(errors)))} in a typical fold and {figure(max(errors))} in the worst"
+        judge.notes.append(f"a few wild test rows make up most of the error under keep: {spread}")
     if evidence.cancels(total.actual(y)):
         judge.notes.append(
             f"{target} nearly sums to 0, so a total is 1 plus the excess over its sum of absolute values"

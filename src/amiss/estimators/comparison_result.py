@@ -151,15 +151,17 @@ class Comparison:
         least = min(abs(trial.score) for trial in self.trials)
         decimals = max(3 - math.floor(math.log10(least)), 0) if least else 4
         text = f"{score:,.{decimals}f}"
-        return text if len(text) <= 13 else f"{score:.3e}"
+        return text if len(text) <= 14 else f"{score:.3e}"
 
     def _change(self, difference: float) -> str:
         """An error changes by a share of itself; any other score, which may be near 0, by plain points."""
         baseline = self["keep"].score
         if not (self.lower_is_better and baseline > 0):
             return f"{difference:+.3f}" if abs(difference) < 10 else f"{difference:+.2g}"
-        part = max(difference / baseline, -1)
-        return f"{part:+.1%}" if abs(part) < 0.1 else f"{part:+.0%}" if part < 9.99 else ">+999%"
+        part = max(difference / baseline, -0.999)  # no error is ever quite gone
+        if part >= 9:
+            return f"x{part + 1:.0f}" if part < 9998 else ">x9999"
+        return f"{part:+.1%}" if abs(part) < 0.1 or part < -0.99 else f"{part:+.0%}"
 
 
 def _ratio(total: float) -> str:

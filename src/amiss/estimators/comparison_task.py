@@ -14,6 +14,7 @@ from amiss.auditing import audit_source
 from amiss.engines import matches, to_polars
 from amiss.engines.source import Source
 from amiss.errors import AmissError, unknown
+from amiss.estimators.cleaner_fences import EXTREME_KINDS
 from amiss.estimators.trimmed import take_rows
 from amiss.findings import Outcome, Role
 from amiss.tally import Ints, Mask
@@ -68,8 +69,10 @@ class Task:
 def prepare(source: Source, data: Any, *, target: str, groups: Any, time: Any, exclude: Sequence[str]) -> Task:
     """Read the table, and set aside the rows that no treatment could be scored on."""
     named = [target, *exclude, *(spec for spec in (groups, time) if isinstance(spec, str))]
+    if not isinstance(target, str):
+        raise AmissError(f"target must be the name of a column, not a {type(target).__name__}; add it to the table")
     for name in named:
-        if not isinstance(name, str) or name not in source.columns:
+        if name not in source.columns:
             raise unknown("column", name, source.columns)
     summary = source.summarise(source.columns)
     table, notes = summary.held, list(summary.notes)
@@ -79,10 +82,14 @@ def prepare(source: Source, data: Any, *, target: str, groups: Any, time: Any, e
     if not features:
         raise AmissError(f"no column is left to predict {target!r} from")
 
-    outcome = audit_source(source, kinds={"placeholder"}, locate=False)
+    outcome = audit_source(source, kinds={"placeholder", *EXTREME_KINDS}, locate=False)
     usable, reasons = _usable_targets(table, _column(table, target, "target"), outcome)
     if not usable.all():
         notes.append(f"every treatment leaves out {counted(int((~usable).sum()), 'row')} whose {target} is {reasons}")
+    if warned := [one for one in outcome.warnings if one.column == target and one.kind in EXTREME_KINDS]:
+        suspects = counted(sum(finding.count for finding in warned), "suspect value")
+        advice = "test targets count as true, so repair any that are errors first"
+        notes.append(f"{target} has {suspects}, such as {spell(warned[0].values[0])}; {advice}")
     moments = None if time is None else _column(table, time, "time")
     if moments is not None:
         if moments.dtype == pl.String:
@@ -136,7 +143,7 @@ def _usable_targets(table: pl.DataFrame, target: pl.Series, outcome: Outcome) ->
     usable = (
         (target.is_finite().fill_null(False) if target.dtype.is_float() else target.is_not_null()).to_numpy().copy()
     )
-    reasons = [] if usable.all() else ["missing" if target.dtype == pl.String else "missing or no finite value"]
+    reasons = [] if usable.all() else ["missing or not a number" if target.dtype.is_numeric() else "missing"]
     for finding in outcome.findings:
         if finding.column == target.name and finding.blankable:
             false = usable & matches(table, finding.cells)

@@ -100,7 +100,7 @@ def treatments(model: Any, *, classify: bool, rule: str | None) -> list[Treatmen
 
 
 def _clean(fold: Fold, *, extremes: Any, rule: str | None) -> Fold:
-    cleaner = Cleaner(extremes=extremes, rule=rule)
+    cleaner = Cleaner(extremes=extremes, rule=rule).set_output(transform="default")
     return replace(fold, train=cleaner.fit_transform(fold.train), test=cleaner.transform(fold.test))
 
 

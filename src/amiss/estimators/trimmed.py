@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_consistent_length, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -83,7 +83,9 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, y, skip_check_array=True)
         self.detector_ = self._new_detector()
         flagged = self._flag(X, y)
-        check_consistent_length(flagged, y, sample_weight)
+        for name, values in {"y": y, "sample_weight": sample_weight}.items():
+            if _length(values) not in (0, len(flagged)):
+                raise AmissError(f"X has {counted(len(flagged), 'row')}, but {name} has {_length(values):,}")
         if flagged.all():
             raise AmissError(f"the detector flags all {counted(len(flagged), 'row')}, which leaves none to fit")
         if is_classifier(self.model) and np.asarray(y).size == len(flagged):
@@ -163,8 +165,8 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _length(value: Any) -> int:
-    """The rows of a list, array, series or frame, and 0 for anything else."""
-    return len(value) if isinstance(value, list) else next(iter(getattr(value, "shape", ())), 0)
+    """The rows of a list, tuple, array, series or frame, and 0 for anything else."""
+    return len(value) if isinstance(value, list | tuple) else next(iter(getattr(value, "shape", ())), 0)
 
 
 def _weight_name(model: Any) -> str:
