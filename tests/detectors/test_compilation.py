@@ -19,10 +19,11 @@ jobs = pickle.load(sys.stdin.buffer)
 pickle.dump([detector.fit(X).score_samples(X + 0.1) for detector, X in jobs], sys.stdout.buffer)
 """
 COUNT_CACHE_HITS = """
-import amiss
-from amiss.rows.kernels.forest_growing import grow_trees
-assert amiss.IsolationForest().fit([[1.0], [2.0]]).offset_ == -0.5
-print(sum(grow_trees.stats.cache_hits.values()))
+import numpy as np
+from amiss.rows import forest
+rows, _, _ = forest.Sampling((5, 1), 5, 1, False, None).draw(np.arange(1))
+assert sorted(rows[0]) == [0, 1, 2, 3, 4]
+print(sum(forest.growing.draw_subsets.stats.cache_hits.values()))
 """
 
 
@@ -42,7 +43,7 @@ def run_installed(tmp_path):
     return run
 
 
-def test_a_generic_cpu_gives_the_same_scores_and_its_code_is_kept(run_installed, clusters, random):
+def test_a_generic_cpu_gives_the_same_scores_and_its_code_is_kept(run_installed, tmp_path, clusters, random):
     X = clusters(2500, 5)
     jobs = [
         (amiss.IsolationForest(random_state=0), np.where(random.random(X.shape) < 0.05, np.nan, X)),
@@ -57,6 +58,9 @@ def test_a_generic_cpu_gives_the_same_scores_and_its_code_is_kept(run_installed,
         tolerance = 2 * getattr(detector, "tol", 1e-12)
         assert_allclose(scores, detector.fit(rows).score_samples(rows + 0.1), rtol=1e-12, atol=tolerance)
     assert int(run_installed(COUNT_CACHE_HITS)) == 1
+    with (tmp_path / "amiss" / "rows" / "kernels" / "splitmix.py").open("a") as helper:
+        helper.write("# An upgrade.\n")
+    assert int(run_installed(COUNT_CACHE_HITS)) == 0
 
 
 def test_it_works_with_nowhere_to_keep_its_code(run_installed, tmp_path):

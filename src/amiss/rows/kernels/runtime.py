@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import os
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -20,14 +22,16 @@ CACHE_LINE = 64
 
 # Without Numba's runtime (`_nrt`) no array is reference-counted, which would cost an atomic operation a view.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Compiled) -> Compiled:
     """Compile a function that Python calls, on first use, and keep the result on disk.
 
-    Numba caches beside the source or, in a read-only install, in the user's cache folder. It notices edits to the
-    kernel's own file only: after changing a helper in another file, delete `__pycache__`.
+    Numba caches beside the source or, in a read-only install, in the user's cache folder.
     """
+    # It would miss a change to a helper in another file, so the name that it files the code under covers them all.
+    function.__qualname__ += f"_{_FINGERPRINT:08x}"
     compiled: Compiled
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
