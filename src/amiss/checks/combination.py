@@ -10,7 +10,7 @@ from typing import get_args
 import polars as pl
 
 from amiss.checks.combination_categories import broken_mappings, stray_members
-from amiss.checks.combination_dates import reversed_dates
+from amiss.checks.combination_dates import NEAR, reversed_dates
 from amiss.checks.combination_findings import describe
 from amiss.checks.combination_numbers import broken_relations
 from amiss.checks.combination_swaps import crossed_ranges
@@ -35,6 +35,8 @@ def find(held: pl.DataFrame, sample: pl.DataFrame, roles: Mapping[str, Role]) ->
     notes = []
     if max(len(tables.measures), len(tables.labels) + len(tables.counts)) > BLOCK:
         notes.append(f"in so wide a table, combinations were sought only among runs of about {BLOCK} adjacent columns")
+    if len(tables.dates) > NEAR + 1:
+        notes.append(f"the order of dates was checked only against the {NEAR} date columns on either side")
 
     tests = (crossed_ranges, broken_relations, broken_mappings, stray_members, reversed_dates)
     causes: dict[object, list[Suspect]] = defaultdict(list)

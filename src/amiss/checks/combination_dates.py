@@ -3,41 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import permutations
 
 import numpy as np
 import polars as pl
 
 from amiss.checks.combination_table import Columns, Suspect, Tables, is_rare
-from amiss.rows.scales import blocks
 from amiss.tally import Floats
 
 DAY = 86_400_000_000
 # The rows within reach of the limit on its right side must outnumber those past it this many times.
 WALL = 10
+FEWEST_LAGS = 50
+# A date column is compared with this many on either side.
+NEAR = 10
 
 
 def reversed_dates(tables: Tables) -> Iterator[Suspect]:
     """Rows that break an order which is a rule: the lag piles up against zero, and then all but stops."""
-    for block in blocks(len(tables.dates)):
-        for start, end in permutations([tables.dates[column] for column in block], 2):
+    for place, start in enumerate(tables.dates):
+        for end in tables.dates[max(place - NEAR, 0) : place] + tables.dates[place + 1 : place + 1 + NEAR]:
             studied = _lags(tables.study, start, end)
-            if np.count_nonzero(studied < 0) > 0.03 * np.count_nonzero(studied > 0) + 2:
-                continue
-            lags = _lags(tables.held, start, end)
-            rows, ordered = np.flatnonzero(lags < 0), lags[lags >= 0]
-            if not len(rows) or np.count_nonzero(ordered) < 50 or not is_rare(len(rows), len(ordered)):
-                continue
-            # A lag that merely fades out through zero, like early deliveries, has few rows just short of it either.
-            if np.count_nonzero(ordered <= np.median(-lags[rows])) < WALL * len(rows):
-                continue
-            usual = float(np.median(ordered))
-            for row in rows.tolist():
-                earliest = tables.held.value(start, row)
-                strength = float(-lags[row] / (usual + 1))
-                yield Suspect(
-                    row, end, (start,), "order", "warning", earliest, strength, settled=False, support=len(ordered)
-                )
+            if np.count_nonzero(studied < 0) <= 0.03 * np.count_nonzero(studied > 0) + 2:
+                yield from _reversed(tables, start, end)
+
+
+def _reversed(tables: Tables, start: str, end: str) -> Iterator[Suspect]:
+    lags = _lags(tables.held, start, end)
+    rows = np.flatnonzero(lags < 0)
+    if not len(rows):
+        return
+    ordered = lags[lags >= 0]
+    if np.count_nonzero(ordered) < FEWEST_LAGS or not is_rare(len(rows), len(ordered)):
+        return
+    # A lag that merely fades out through zero, like early deliveries, has few rows just short of it either.
+    if np.count_nonzero(ordered <= np.median(-lags[rows])) < WALL * len(rows):
+        return
+    usual = float(np.median(ordered)) + 1
+    for row in rows.tolist():
+        earliest, strength = tables.held.value(start, row), float(-lags[row] / usual)
+        yield Suspect(row, end, (start,), "order", "warning", earliest, strength, settled=False, support=len(ordered))
 
 
 def _lags(columns: Columns, start: str, end: str) -> Floats:

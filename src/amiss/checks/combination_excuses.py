@@ -24,6 +24,15 @@ def slight(relation: Relation, values: Floats, expected: Floats) -> Mask:
         return np.asarray(np.abs(values[: len(least)] - expected) < least[:, None])
 
 
+def standard_rate(values: Floats, expected: Floats) -> Mask:
+    """Which cells are off by the same modest ratio as two others or more, as a discount or a surcharge would be."""
+    with np.errstate(all="ignore"):
+        ratios = np.clip(values / expected, -10, 10)
+    ordered = np.sort(ratios)
+    alike = np.searchsorted(ordered, ratios * 1.005) - np.searchsorted(ordered, ratios * 0.995)
+    return np.asarray((ratios > 0.49) & (ratios < 1.51) & (alike >= max(3, len(ratios) / 5)))
+
+
 def like_neighbours(tables: Tables, relation: Relation, values: Floats, culprits: Ints) -> Mask:
     """Which rows miss little more than the ten that are most like them in the cells that are not blamed."""
     if len(culprits) > MOST_QUIRKS:

@@ -57,7 +57,7 @@ def _message(tables: Tables, suspects: list[Suspect]) -> str:
     match first.pattern:
         case "swap":
             rows = counted(len(suspects), "row")
-            return f"{first.column} and {others} look swapped in {rows}; {value} fits {others}, and {beside} fits here"
+            return f"{value} looks swapped with {others} ({beside}) in {rows}; each value fits the other column"
         case "order":
             lead = f"{value} is before {others} ({beside}), which it follows in {agreeing}"
         case "mismatch":

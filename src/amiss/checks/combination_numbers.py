@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amiss.checks.combination_excuses import like_neighbours, like_their_level, on_a_curve, slight
+from amiss.checks.combination_excuses import like_neighbours, like_their_level, on_a_curve, slight, standard_rate
 from amiss.checks.combination_slips import slip_powers
 from amiss.checks.combination_swaps import swap_partners, swapped_pair
-from amiss.checks.combination_table import FALSE_ALARMS, Columns, Suspect, Tables, is_rare
-from amiss.rows.blame import SECOND_GAIN, Blame, blame
+from amiss.checks.combination_table import FALSE_ALARMS, PATIENCE, Columns, Suspect, Tables, is_rare
+from amiss.rows.blame import SECOND_GAIN, blame
 from amiss.rows.reach import reach
 from amiss.rows.relations import Relation
-from amiss.tally import Floats
+from amiss.rows.scales import ranked
+from amiss.tally import Floats, Mask
 
 # A relation is tight if it narrows its target this much: the columns then restate one another.
 TIGHT = 0.1
@@ -38,7 +39,7 @@ def broken_relations(tables: Tables) -> Iterator[Suspect]:
         if not (misses > floor).any():
             continue
         # A swap or a power of ten is evidence in itself, so it need not be as far out as a bare miss.
-        suspect = max(reach(learnt, 0.5 / len(misses), step=relation.step, blind=0), floor)
+        suspect = max(reach(learnt, 0.5 / len(misses), step=relation.step, blind=0, patience=PATIENCE), floor)
         if relation.looseness < TIGHT or (misses > suspect).any():
             bounds = Bounds.of(relation, learnt, suspect, FALSE_ALARMS / (len(misses) * len(tables.relations)))
             if 0 < np.count_nonzero(misses > bounds.suspect) <= 0.1 * len(misses):
@@ -70,7 +71,7 @@ class Bounds:
         ordinary = known[known <= suspect]
         usual = float(np.partition(ordinary, len(ordinary) * 98 // 100)[len(ordinary) * 98 // 100])
         noise = max(5 * relation.width, relation.step / 2, 0.02)
-        unusual = max(reach(known, chance, step=relation.step, blind=0), noise, suspect)
+        unusual = max(reach(known, chance, step=relation.step, blind=0, patience=PATIENCE), noise, suspect)
         exceptions, tight = known[known > noise], relation.looseness < TIGHT
         count, gross = len(exceptions), np.count_nonzero(exceptions > unusual)
 
@@ -85,7 +86,7 @@ class Bounds:
         # Exceptions that are common, or mostly small, are how the columns really behave.
         # Only a miss that dwarfs theirs is then a mistake.
         wrong = max(25 * float(np.median(exceptions)), 2) if tight else np.inf
-        unusual = max(unusual, reach(exceptions, 0.05 / count))
+        unusual = max(unusual, reach(exceptions, 0.05 / count, patience=PATIENCE))
         return cls(usual, min(suspect, wrong), min(unusual, wrong), wrong)
 
 
@@ -95,10 +96,10 @@ def _judge(tables: Tables, relation: Relation, misses: Floats, bounds: Bounds) -
     members, values = names[: len(relation.members)], tables.held.stack(names, rows)
     case = blame(relation, values)
     partners = swap_partners(tables, relation, rows, values, case, tight=relation.looseness < TIGHT)
-    powers = slip_powers(tables, members, rows, misses, case.expected, _tolerance(relation, case, bounds))
+    powers = slip_powers(tables, members, rows, misses, case.expected, _tolerance(relation, case.expected, bounds))
 
     # A power of ten is such a coincidence that it outweighs some doubt about which cell is wrong.
-    guilt = case.rest - 2 * DECISIVE * (powers != 0)
+    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(tables.study.stack(members), case.expected))
     culprits = guilt.argmin(axis=0)
     blamed = culprits, np.arange(len(rows))
     settled = np.sort(guilt, axis=0)[1] - guilt[blamed] > DECISIVE
@@ -107,8 +108,9 @@ def _judge(tables: Tables, relation: Relation, misses: Floats, bounds: Bounds) -
 
     kept = swapped | ~slight(relation, values, case.expected)[blamed]
     kept &= ~bare | (misses[rows] > bounds.unusual)
-    if (doubtful := kept & bare).any():
-        astray = np.flatnonzero(misses > max(bounds.unusual / 3, 2 * relation.width))
+    if (doubtful := kept & (bare | swapped)).any():
+        # One source that swaps all its rows is no excuse for them.
+        astray = np.setdiff1d(np.flatnonzero(misses > max(bounds.unusual / 3, 2 * relation.width)), rows[swapped], True)
         kept[doubtful] = ~like_their_level(tables, rows[doubtful], astray)
     if (doubtful := kept & ~swapped).any():
         kept[doubtful] = ~like_neighbours(tables, relation, values[:, doubtful], culprits[doubtful])
@@ -117,6 +119,7 @@ def _judge(tables: Tables, relation: Relation, misses: Floats, bounds: Bounds) -
     # If the row is strange even without the cell, the relation may simply not cover such rows.
     coherent = case.rest[blamed] < 3 * len(names) + 30 + SECOND_GAIN
     wrong = (~bare & coherent) | (misses[rows] > bounds.wrong * np.where(coherent, 1, 3))
+    wrong &= swapped | ~standard_rate(values[blamed], case.expected[blamed])
     standard = relation.member_scales.standard
     errors = np.nan_to_num(np.abs(standard(values[: len(members)]) - standard(case.expected)))[blamed]
     agreeing = int(np.count_nonzero(misses <= bounds.suspect))
@@ -142,10 +145,18 @@ def _judge(tables: Tables, relation: Relation, misses: Floats, bounds: Bounds) -
         )
 
 
-def _tolerance(relation: Relation, case: Blame, bounds: Bounds) -> Floats:
-    """The relative error of each value expected, raised where the relation's real tail is longer than the model's."""
+def _tolerance(relation: Relation, expected: Floats, bounds: Bounds) -> Floats:
+    """The relative standard error of each value expected."""
     scales = relation.member_scales
     # 98% of a normal distribution lies within 2.33 standard deviations.
-    errors = bounds.usual / 2.33 * scales.spread / np.abs(relation.weights)
     with np.errstate(all="ignore"):
-        return np.fmax(case.tolerance, errors[:, None] / np.where(scales.logged[:, None], 1, np.abs(case.expected)))
+        errors = bounds.usual / 2.33 * scales.spread / np.abs(relation.weights)
+        return np.asarray(errors[:, None] / np.where(scales.logged[:, None], 1, np.abs(expected)))
+
+
+def _within(study: Floats, expected: Floats) -> Mask:
+    """Which values lie in the range that their columns commonly cover."""
+    ordered = np.sort(study, axis=1)
+    low, high = ranked(ordered, 0.02)[:, None], ranked(ordered, 0.98)[:, None]
+    with np.errstate(over="ignore"):
+        return np.asarray((expected >= low - (high - low) / 2) & (expected <= high + (high - low) / 2))

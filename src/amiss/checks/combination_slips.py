@@ -22,7 +22,8 @@ def slip_powers(
     with np.errstate(all="ignore"):
         decades = np.log10(values / expected)
         powers = np.rint(decades)
-        window = np.clip(3 * tolerance, 0.03, 0.4) / np.log(10)
+        # Among hundreds of slips, some lie more than three standard errors out.
+        window = np.clip((3 if len(rows) < 100 else 4.5) * tolerance, 0.03, 0.4) / np.log(10)
         fits = (np.abs(decades - powers) <= window) & (tolerance < VAGUEST) & (powers != 0) & (np.abs(powers) <= 9)
         if not fits.any():
             return np.zeros(values.shape, dtype=np.int64)

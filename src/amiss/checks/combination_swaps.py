@@ -24,7 +24,8 @@ def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats
     """For each row that breaks a relation, the positions of two columns whose exchange mends it, or -1."""
     # An exchange has no freedom, and yet must explain the row much better than the best value for any one cell.
     # Within a tight relation between finely measured columns, to do as well is coincidence enough.
-    single, ordinary = case.rest.min(axis=0), 3 * len(values) + 15
+    single = case.rest.min(axis=0)
+    mended = np.minimum(3 * len(values) + 15, distances(relation, values) - 36)
     exact = tight and relation.scales.distinct[: len(relation.members)].min() >= 20
     partners = np.full((2, values.shape[1]), -1)
     pairs = np.array([pair for pair in combinations(range(len(values)), 2) if pair[0] < len(relation.members)])
@@ -36,7 +37,7 @@ def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats
         exchanged = values[:, part][orders.T]
         after = distances(relation, exchanged.reshape(len(values), -1)).reshape(len(pairs), -1)
         after[
-            np.isnan(values[:, part][pairs]).any(axis=1) | (after > np.minimum(single[part] + allowance, ordinary))
+            np.isnan(values[:, part][pairs]).any(axis=1) | (after > np.minimum(single[part] + allowance, mended[part]))
         ] = np.inf
         partners[:, part] = np.where(after.min(axis=0) < np.inf, pairs[after.argmin(axis=0)].T, -1)
     for pair in np.unique(partners[:, partners[0] >= 0], axis=1).T:

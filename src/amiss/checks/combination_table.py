@@ -12,6 +12,7 @@ import polars as pl
 from amiss.findings import Level, Role
 from amiss.rows.categories import MISSING
 from amiss.rows.relations import Relation, find_relations
+from amiss.rows.scales import BLOCK, ranked
 from amiss.tally import Floats, Ints, Value
 
 Pattern: TypeAlias = Literal["swap", "slip", "relation", "group", "mapping", "mismatch", "order"]
@@ -20,6 +21,8 @@ Pattern: TypeAlias = Literal["swap", "slip", "relation", "group", "mapping", "mi
 STUDY_ROWS = 1500
 # The chance that a clean table has any cell past the reach of one kind of test.
 FALSE_ALARMS = 0.01
+# Real tables mix populations, so the audit follows a tail further than the detector does before doubting it.
+PATIENCE = 4.5
 
 
 def is_rare(exceptions: int, rows: int, share: float = 0.012) -> bool:
@@ -68,11 +71,15 @@ def codes_of(column: pl.Series) -> Ints:
 class Columns:
     """A frame's columns as arrays, each converted at most once."""
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.series = {column.name: column for column in frame.get_columns()}
-        self.height = frame.height
+    def __init__(self, series: Mapping[str, pl.Series], height: int) -> None:
+        self.series, self.height = series, height
         self._numbers: dict[str, Floats] = {}
         self._codes: dict[str, Ints] = {}
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> Columns:
+        # The series lose their names, some of which Polars would read as patterns.
+        return cls({name: column.alias("") for name, column in zip(frame.columns, frame, strict=True)}, frame.height)
 
     def numbers(self, name: str) -> Floats:
         """With NaN for a blank."""
@@ -111,14 +118,33 @@ class Tables:
             if role in ("category", "flag") or (role in ("identifier", "text") and types[name] == pl.String)
         ]
         self.counts = [name for name in self.measures if roles[name] == "count"]
-        self.held = Columns(held)
-        self.sample = self.held if sample is held else Columns(sample)
+        self.held = Columns.of(held)
+        self.sample = self.held if sample is held else Columns.of(sample)
 
-        # Ordering rows by a hash of their contents shuffles them the same way however they arrived.
-        used = pl.DataFrame([self.sample.series[name] for name in self.measures + self.dates + self.labels])
-        order = np.argsort(used.hash_rows().to_numpy()) if used.width else np.empty(0, dtype=np.int64)
-        size = min(len(order), STUDY_ROWS if used.width <= 50 else STUDY_ROWS // 3)
-        chosen = order[np.arange(size) * len(order) // max(size, 1)]
-        # Equal rows are neighbours in that order, so it is shuffled once more.
-        self.study = Columns(used[np.random.default_rng(0).permutation(chosen)])
+        serials = [name for name, role in roles.items() if role == "identifier" and types[name].is_numeric()]
+        self.study = _study_rows(self.sample, self.measures + self.dates + self.labels + serials)
+        if serials:
+            joining = {*self.measures, *_duplicated(self.study, serials, self.measures)}
+            self.measures = [name for name in roles if name in joining]
         self.relations = find_relations(self.study.stack(self.measures)) if self.measures else []
+
+
+def _study_rows(sample: Columns, names: list[str]) -> Columns:
+    """A random few of the rows, in a random order, which are the same however the rows arrived."""
+    used = pl.DataFrame({str(place): sample.series[name] for place, name in enumerate(names)})
+    order = np.argsort(used.hash_rows().to_numpy()) if names else np.arange(sample.height)
+    size = min(sample.height, STUDY_ROWS if len(names) <= 50 else STUDY_ROWS // 3)
+    # Equal rows are neighbours in the order of their hashes, so the chosen ones are shuffled once more.
+    chosen = np.random.default_rng(0).permutation(order[np.arange(size) * sample.height // size])
+    return Columns(dict(zip(names, used[chosen] if names else [], strict=True)), size)
+
+
+def _duplicated(study: Columns, serials: list[str], measures: list[str]) -> list[str]:
+    """The runs of whole numbers that another column restates. They only look like identifiers."""
+    serials = serials[:BLOCK]
+    numbers = study.stack(serials + measures[:BLOCK])
+    ordered = np.sort(numbers, axis=1)
+    with np.errstate(all="ignore"):
+        scores = (numbers - ranked(ordered, 0.5)[:, None]) / (ranked(ordered, 0.9) - ranked(ordered, 0.1))[:, None]
+        twins = [np.count_nonzero(np.mean(np.abs(scores - own) < 0.03, axis=1) > 0.9) for own in scores[: len(serials)]]
+    return [name for name, count in zip(serials, twins, strict=True) if count > 1]

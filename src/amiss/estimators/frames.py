@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from amiss.engines import to_polars
-from amiss.engines.plain import plain_frame, plain_of, plain_types, quoted
+from amiss.engines.plain import plain_frame, plain_of, plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import type_frame
 from amiss.rows.categories import MISSING
@@ -25,6 +26,10 @@ def checked_frame(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
     """X as a Polars frame, whose columns are recorded on the estimator if `reset`, and checked otherwise."""
     if issparse(X):
         raise AmissError("sparse input is not supported; pass X.toarray()")
+    if isinstance(X, str | PathLike):
+        raise AmissError("X must be a table in memory; read the file with amiss.read")
+    if isinstance(X, pl.LazyFrame):
+        X = X.collect()
     try:
         if isinstance(X, list | tuple) and not (X and isinstance(X[0], dict)):
             X = np.array(X, dtype=object)
@@ -40,94 +45,98 @@ def checked_frame(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
     return frame
 
 
+def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
+    """Name the columns by position, since Polars reads some names as patterns."""
+    frame = frame.clone()
+    frame.columns = [str(place) for place in range(frame.width)]
+    return frame
+
+
 class Coding:
     """Turns a frame into an array of numbers and one of category codes, each of shape (columns, rows).
 
     Text is typed as a file's is, so "3.5" and "2024-01-31" are numbers. Columns go by position.
+
+    Attributes
+    ----------
+    names
+        The user's names for the columns that are coded, the numeric ones first.
     """
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.names = frame.columns
-        text = pl.DataFrame([column for column in frame if column.dtype == pl.String])
-        self.reading = type_frame(text).reading if text.width else Reading()
-        self.types: dict[str, Type] = {}
-        self.levels: dict[str, pl.Series] = {}
-        for column in self._typed(frame, text.columns):
+    def __init__(self, frame: pl.DataFrame, rows: Ints) -> None:
+        """Learn each column's type and levels from these rows."""
+        sample = _numbered(frame)[rows]
+        text = [key for key, dtype in sample.schema.items() if dtype == pl.String]
+        self._reading = type_frame(sample.select(text)).reading if text else Reading()
+        self._types: dict[str, Type] = {}
+        self._levels: dict[str, pl.Series] = {}
+        for key, column in self._typed(sample, text).items():
             if (kind := _type_of(column)) == "text":
                 counts = column.drop_nulls().alias("level").value_counts()
-                self.levels[column.name] = counts.sort(["count", "level"], descending=[True, False])["level"]
+                self._levels[key] = counts.sort(["count", "level"], descending=[True, False])["level"]
             else:
-                self.types[column.name] = kind
-        self.order = [*self.types, *self.levels]
-        if not self.order:
+                self._types[key] = kind
+        self._keys, names = [*self._types, *self._levels], frame.columns
+        self.names = [names[int(key)] for key in self._keys]
+        self.dates: Mask = np.array([kind in ("date", "datetime") for kind in self._types.values()], dtype=bool)
+        # An array of such a table needs no coding.
+        self.is_plain = list(self._types.values()).count("number") == frame.width
+        if not self.names:
             raise AmissError("no column of X holds numbers, dates or text")
-        if skipped := [name for name in self.names if name not in self.types and name not in self.levels]:
+        if skipped := sorted(set(names) - set(self.names)):
             warnings.warn(f"skipped {quoted(skipped)}: lists and other objects are not scored", AmissWarning, 3)
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether every column holds ordinary numbers, so that an array of them needs no coding."""
-        return list(self.types.values()).count("number") == len(self.names)
-
-    @property
-    def dates(self) -> Mask:
-        """Which of the numeric columns hold dates."""
-        return np.array([kind in ("date", "datetime") for kind in self.types.values()], dtype=bool)
-
-    def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
-        """The typed columns, numeric ones first."""
-        frame = pl.DataFrame([column.alias(name) for column, name in zip(frame, self.names, strict=True)])
-        text = [column.name for column in frame if column.dtype == pl.String and column.name in self.types]
-        typed = {column.name: column for column in self._typed(frame, text)}
-        if opaque := [name for name in self.order if name not in typed]:
+    def columns(self, frame: pl.DataFrame, rows: Ints | slice = slice(None)) -> list[pl.Series]:
+        """The typed columns, in the order of `names`."""
+        frame = _numbered(frame)[rows]
+        typed = self._typed(
+            frame, [key for key, dtype in frame.schema.items() if dtype == pl.String and key in self._types]
+        )
+        if opaque := [name for key, name in zip(self._keys, self.names, strict=True) if key not in typed]:
             raise AmissError(f"{quoted(opaque)} held plain values in fit, and now holds lists or other objects")
-        return [typed[name] for name in self.order]
+        return [typed[key] for key in self._keys]
 
     def encode(self, columns: list[pl.Series]) -> tuple[Floats, Ints]:
         """The numbers and the codes. Codes count up from the commonest level; an unseen level takes the next."""
-        numbers = np.empty((len(self.types), len(columns[0])))
-        codes = np.empty((len(self.levels), len(columns[0])), dtype=np.int64)
-        for row, column in zip(numbers, columns, strict=False):
-            row[:] = _numbers(column, self.types[column.name])
-        for place, column in enumerate(columns[len(numbers) :]):
-            levels = self.levels[column.name]
+        numbers = np.empty((len(self._types), len(columns[0])))
+        codes = np.empty((len(self._levels), len(columns[0])), dtype=np.int64)
+        for place, kind in enumerate(self._types.values()):
+            numbers[place] = _numbers(columns[place], kind, self.names[place])
+        for place, (column, levels) in enumerate(zip(columns[len(numbers) :], self._levels.values(), strict=True)):
             found = column.cast(pl.String).cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
             codes[place] = np.where(column.is_null().to_numpy(), MISSING, found.fill_null(len(levels)).to_numpy())
         return numbers, codes
 
     def decode(self, column: int, number: float) -> Value:
-        """The value that a number or code stands for, to six digits."""
-        name = self.order[column]
-        if name in self.levels:
-            return str(self.levels[name][int(number)])
-        kind = self.types[name]
-        if kind == "number":
-            return float(f"{number:.6g}")
-        return Tally(np.empty(0), np.empty(0, dtype=np.int64), kind).decode(round(number))
+        """The value that a number or code stands for."""
+        key = self._keys[column]
+        if key in self._levels:
+            return str(self._levels[key][int(number)])
+        if self._types[key] == "number":
+            return float(number)
+        return Tally(np.empty(0), np.empty(0, dtype=np.int64), self._types[key]).decode(round(number))
 
-    def _typed(self, frame: pl.DataFrame, text: list[str]) -> pl.DataFrame:
+    def _typed(self, frame: pl.DataFrame, text: list[str]) -> dict[str, pl.Series]:
         if text:
-            formats = {name: self.reading.formats[name] for name in text if name in self.reading.formats}
-            table = type_frame(pl.DataFrame([frame[name] for name in text]), replace(self.reading, formats=formats))
-            typed = {column.name: column for column in table.frame.lazy().collect() if column.dtype != pl.String}
-            frame = pl.DataFrame([typed.get(column.name, column) for column in frame])
+            formats = {key: self._reading.formats[key] for key in text if key in self._reading.formats}
+            typed = type_frame(frame.select(text), replace(self._reading, formats=formats)).frame.lazy().collect()
+            frame = frame.with_columns(typed[key] for key in text if typed[key].dtype != pl.String)
         # Widening by arithmetic is exact, and much quicker than by spelling.
         frame = frame.cast({pl.Float32: pl.Float64}) if pl.Float32 in frame.dtypes else frame
-        return plain_frame(frame, plain_types(frame))
+        return plain_frame(frame, plain_types(frame)).to_dict()
 
 
 def _type_of(column: pl.Series) -> Type:
-    plain = plain_of(column.dtype)
-    return "number" if plain == "integer" or plain == "float" or plain is None else plain
+    return tally_type(plain_of(column.dtype) or "float")
 
 
-def _numbers(column: pl.Series, kind: Type) -> Floats:
+def _numbers(column: pl.Series, kind: Type, name: str) -> Floats:
     """A column on the scale of a tally of this type. Words count as missing."""
     found = _type_of(column)
     if found != kind and column.count():
         if {found, kind} == {"date", "datetime"}:
             column = column.cast(pl.Date if kind == "date" else pl.Datetime("us"))
         elif found != "text" and {found, kind} != {"number", "boolean"}:
-            raise AmissError(f"column {column.name!r} held {kind}s in fit, and now holds {found}s")
+            raise AmissError(f"column {name!r} held {kind}s in fit, and now holds {found}s")
     numbers = column.to_physical().cast(pl.Float64, strict=False).to_numpy()
     return numbers / 1000 if kind == "time" else numbers

@@ -104,14 +104,14 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         except ValueError as error:
             raise AmissError(f"random_state must be None, a seed or a RandomState: {error}") from error
-        # Of an array, only the sampled rows need converting.
         table = X if _is_matrix(X) else checked_frame(self, X, reset=True)
         rows, width = table.shape
-        sample = table[rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)]
-        if _is_matrix(sample):
-            sample = checked_frame(self, sample, reset=True)
-        self._coding = Coding(sample)
-        numbers, codes = self._coding.encode(self._coding.columns(sample))
+        chosen = rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)
+        if _is_matrix(table):
+            # Of an array, only the chosen rows need converting.
+            table, chosen = checked_frame(self, table[chosen], reset=True), np.arange(len(chosen))
+        self._coding = Coding(table, chosen)
+        numbers, codes = self._coding.encode(self._coding.columns(table, chosen))
         self._detector = Detector(numbers, codes, dates=self._coding.dates, rows=rows, rng=rng)
         self.offset_ = -float(self.threshold)
         return self
@@ -148,9 +148,9 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self._coding.columns(checked_frame(self, X, reset=False))
 
     def _suspect(self, fault: Fault, columns: list[pl.Series], row: int) -> Suspect:
-        column, expected = columns[fault.column], self._coding.decode(fault.column, fault.expected)
-        related = tuple(columns[other].name for other in fault.related)
-        return Suspect(column.name, column[row], expected, fault.reason, related)
+        names, expected = self._coding.names, self._coding.decode(fault.column, fault.expected)
+        related = tuple(names[other] for other in fault.related)
+        return Suspect(names[fault.column], columns[fault.column][row], expected, fault.reason, related)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -25,13 +25,12 @@ class Blame:
     ----------
     rest
         The squared Mahalanobis distance of the row without the cell. The least marks the culprit.
-    expected, tolerance
-        The value that the other cells predict, and its standard error as a share of that value.
+    expected
+        The value that the other cells predict.
     """
 
     rest: Floats
     expected: Floats
-    tolerance: Floats
 
     @property
     def culprit(self) -> Ints:
@@ -42,15 +41,11 @@ class Blame:
 def blame(relation: Relation, values: Floats) -> Blame:
     """Weigh each member's guilt, given the values of the relation's `columns`. No member may be missing."""
     members = len(relation.members)
-    rest, shift, error = np.empty((3, members, values.shape[1]))
+    rest, shift = np.empty((2, members, values.shape[1]))
     for rows, precision, centred in _by_blanks(relation, relation.scales.standard(values)):
         for member in range(members):
-            rest[member, rows], shift[member, rows], error[member, rows] = _without(member, precision, centred)
-    scales = relation.member_scales
-    expected = scales.original(relation.mean[:members, None] + shift)
-    with np.errstate(all="ignore"):
-        tolerance = error * scales.spread[:, None] / np.where(scales.logged[:, None], 1, np.abs(expected))
-    return Blame(rest, expected, tolerance)
+            rest[member, rows], shift[member, rows] = _without(member, precision, centred)
+    return Blame(rest, relation.member_scales.original(relation.mean[:members, None] + shift))
 
 
 def distances(relation: Relation, values: Floats) -> Floats:
@@ -74,8 +69,8 @@ def _by_blanks(relation: Relation, scores: Floats) -> Iterator[tuple[Ints, Float
         yield rows, precision, scores[:, rows][known] - relation.mean[known, None]
 
 
-def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, Floats, Floats]:
-    """The distance left without one cell, and that cell's conditional mean and standard error."""
+def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, Floats]:
+    """The distance left without one cell, and that cell's conditional mean."""
     others = np.arange(len(centred)) != member
     slopes = -precision[member, others] / precision[member, member]
     marginal = precision[others][:, others] + np.outer(slopes, precision[member, others])
@@ -89,5 +84,5 @@ def _without(member: int, precision: Floats, centred: Floats) -> tuple[Floats, F
     gain = (pulls * corrections)[second, rows]
     wrong = (gain > SECOND_GAIN) & (rest - gain < SECOND_SHARE * rest) & (len(values) > 1)
     mean = slopes @ values - wrong * slopes[second] * corrections[second, rows]
-    variance = 1 / precision[member, member] + wrong * slopes[second] ** 2 / np.diag(marginal)[second]
-    return np.where(wrong, rest - gain + SECOND_GAIN + np.log1p(np.abs(gain)), rest), mean, np.sqrt(variance)
+    # Either of two wrong cells leaves the same distance, and the last term then points to the worse one.
+    return np.where(wrong, rest - gain + SECOND_GAIN + np.log1p(np.abs(gain)), rest), mean

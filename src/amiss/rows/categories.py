@@ -115,7 +115,7 @@ class Grouping:
 
     def limit(self, source: Ints, target: Floats, chance: float) -> float:
         """The miss that an honest row exceeds with this chance. It is never under about 6 standard deviations."""
-        return max(reach(self.misses(source, target), chance, blind=0), 4.5)
+        return max(reach(self.misses(source, target), chance, blind=0, patience=4.5), 4.5)
 
 
 def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from amiss.rows.categories import fit_grouping, fit_lookup, likely_groupings, likely_lookups
-from amiss.rows.distances import Handfuls
+from amiss.rows.distances import TILE
+from amiss.rows.isolation import MOST_ALONE, Isolation
 from amiss.rows.ranking import Ranking, compress
 from amiss.rows.reach import reach
 from amiss.rows.relations import Relation, find_relations
@@ -45,13 +46,8 @@ class Detector:
         # Flags and piles part rows into islands, on which being far from the mainland means nothing.
         smooth = (self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates
         self.smooth = np.flatnonzero(smooth)
-        self.neighbours, self.isolation = None, np.inf
-        if len(self.smooth):
-            points = compress(scores[self.smooth])
-            self.neighbours = Handfuls.deal(points, size=64, count=4, rng=rng)
-            # A small sample has holes of its own.
-            least = LEAST_MISS + 8 / points.shape[1] ** 0.5
-            self.isolation = max(reach(self.neighbours.distances(points), chance), least)
+        heavy = np.maximum(self.low, self.high)[smooth] > 2 * LEAST_EXTREME
+        self.isolation = Isolation(scores[smooth], heavy, chance) if smooth.any() else None
 
         study = slice(1000 if len(numbers) <= 50 else 400)
         relations = [relation for relation in find_relations(numbers[:, study]) if not dates[relation.members].any()]
@@ -72,7 +68,8 @@ class Detector:
             part, levels = np.ascontiguousarray(numbers[:, rows], dtype=np.float64), codes[:, rows]
             scores = self.scales.standard(part)
             evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=0)
-            np.fmax(evidence, self.isolated(scores), out=evidence)
+            if self.isolation:
+                np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
             for relation, limit in self.relations:
                 np.fmax(evidence, relation.misses(part[relation.members]) / limit, out=evidence)
             for grouping, limit in self.groupings:
@@ -92,15 +89,9 @@ class Detector:
             np.minimum(evidence[grouping.target], within, out=evidence[grouping.target], where=within < 1)
         return np.asarray(evidence)
 
-    def isolated(self, scores: Floats) -> Floats:
-        """The evidence that each row lies where no others do."""
-        if self.neighbours is None:
-            return np.zeros(scores.shape[1])
-        return self.neighbours.distances(compress(scores[self.smooth])) / self.isolation
-
     def chunks(self, numbers: Floats) -> Iterator[slice]:
         """Runs of rows to work on at a time, short enough to stay in the processor's cache."""
-        size = 8192 if len(numbers) <= 20 else 4096 if len(numbers) <= 200 else 1024
+        size = TILE * (40 if len(numbers) <= 20 else 20 if len(numbers) <= 200 else 5)
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
 
 
@@ -124,11 +115,16 @@ def _limit(relation: Relation, numbers: Floats, smooth: Mask, chance: float) -> 
     # A fit hugs the rows that it was made from, the more so when they are few.
     noise = 3.5 * relation.width * (1 + 10 * len(relation.members) / len(misses))
     limit = max(reach(misses, chance, step=relation.step, blind=0), LEAST_MISS, 2 * relation.step, noise)
-    past, near = np.count_nonzero(misses > limit), np.count_nonzero(misses > limit / 2)
+    past = np.count_nonzero(misses > limit)
     # Piles make a relation look exact, and the rows off them are a population, not exceptions.
-    # So are the rows at the end of a curve, which leave a straight line by degrees.
-    if past > max((0.07 if smooth[relation.members].all() else 0.01) * len(misses), 2) or (
-        past > 2 and near > 1.7 * past
-    ):
+    common = past > (MOST_ALONE if smooth[relation.members].all() else 0.01) * len(misses)
+    if past > 2 and (common or _bends(numbers[relation.members], misses > limit, misses > limit / 2)):
         return reach(misses[misses > limit], chance)
     return float(limit)
+
+
+def _bends(values: Floats, past: Mask, near: Mask) -> bool:
+    """Whether the rows that miss are next to one another in the target and a predictor, as at the end of a curve."""
+    orders = np.argsort(values, axis=1)
+    together = (past[orders[:, 1:]] & near[orders[:, :-1]]).sum(axis=1) > past.sum() / 2
+    return bool(together[0] and together[1:].any())

@@ -6,7 +6,7 @@ as they do from k nearest neighbours (Sugiyama and Borgwardt 2013; Pang, Ting an
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -16,8 +16,15 @@ from amiss.tally import Floats
 
 Points: TypeAlias = NDArray[np.float32]
 
-# Rows are multiplied in padded tiles of one size, so that a row is rounded the same way in any batch.
-TILE = 256
+# A row must score the same in any batch, though a matrix product rounds differently from place to place.
+# Coordinates are therefore multiples of 1 / GRID, on which float32 is exact for all but far or very wide rows,
+# and are multiplied in padded tiles of one size, which the usual vector widths divide.
+GRID = 64
+TILE = 192
+
+
+def _on_grid(points: Points) -> Points:
+    return np.asarray(np.rint(points * GRID) / GRID)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,11 @@ class Handfuls:
     blank: float = 0.0
 
     @classmethod
+    def of(cls, points: Points, *, count: int) -> Handfuls:
+        """Use every row of `points`, which has shape (columns, rows) and no blanks."""
+        return cls(np.ascontiguousarray(_on_grid(points).T), count)
+
+    @classmethod
     def deal(cls, points: Points, *, size: int, count: int, rng: np.random.Generator) -> Handfuls:
         """Draw from the rows of `points`, which has shape (columns, rows)."""
         filled = np.nan_to_num(points)
@@ -51,9 +63,8 @@ class Handfuls:
             axis /= np.linalg.norm(axis) + np.float32(1e-30)
         picks = (np.arange(size * count) + rng.random(size * count)) * (rows / (size * count))
         chosen = np.argsort(axis @ filled, kind="stable")[picks.astype(np.int64)].reshape(size, count)
-        references = np.ascontiguousarray(filled.T[rng.permuted(chosen, axis=1).ravel()])
-        usual = np.median(cls(references, count).distances(points[:, :TILE]))
-        return cls(references, count, float(usual) ** 2 / len(points))
+        handfuls = cls.of(filled[:, rng.permuted(chosen, axis=1).ravel()], count=count)
+        return replace(handfuls, blank=float(np.median(handfuls.distances(points[:, :TILE]))) ** 2 / len(points))
 
     def distances(self, points: Points) -> Floats:
         """For each row, the mean over the handfuls of the distance to the nearest reference."""
@@ -75,7 +86,7 @@ class Handfuls:
     def _nearest(self, weights: Points, points: Points, known: Points, extra: Floats | float) -> Floats:
         rows = points.shape[1]
         padded = np.zeros((weights.shape[1], -(-rows // TILE) * TILE), dtype=np.float32)
-        padded[: len(points), :rows], padded[len(points) :, :rows] = points, known
+        padded[: len(points), :rows], padded[len(points) :, :rows] = _on_grid(points), known
         least = np.empty((self.count, padded.shape[1]), dtype=np.float32)
         products = np.empty((len(weights), TILE), dtype=np.float32)
         for start in range(0, rows, TILE):

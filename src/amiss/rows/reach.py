@@ -14,22 +14,22 @@ FEWEST = 12
 BLIND_REACH = 12.0
 # A rung of the ladder needs this many magnitudes beyond it, or its height is mostly noise.
 RUNG = 6
-# A Cauchy tail, the heaviest that passes for clean, outgrows the forecast by about 1.5 from rung to rung.
-SURPRISE = 2.0
-
 # Multiples of this fill the unit interval evenly.
 GOLDEN = 0.6180339887
 
 _score = NormalDist().inv_cdf
 
 
-def reach(magnitudes: Floats, chance: float, *, step: float = 0, blind: float = math.inf) -> float:
+def reach(
+    magnitudes: Floats, chance: float, *, step: float = 0, blind: float = math.inf, patience: float = 2.2
+) -> float:
     """The magnitude that an honest row exceeds with about this chance, however the largest tenth are spoilt.
 
     A detached group at the top is set aside. Then a lognormal tail is drawn through two quantiles, and
     redrawn through rarer ones for as long as they keep to its forecast. NaNs and zeros are
     ignored, and `blind` is the answer if nothing else is left. Values recorded to a `step` are spread
-    over it, which makes a count's tail as smooth as a measure's.
+    over it, which makes a count's tail as smooth as a measure's. A rung may climb `patience` times as much
+    as forecast; a Cauchy tail, the heaviest that passes for clean, climbs about 1.7 times.
 
     >>> draws = np.abs(np.random.default_rng(0).normal(size=1000))
     >>> round(reach(draws, 1e-4)), round(reach(np.append(draws, [50.0] * 30), 1e-4))
@@ -54,7 +54,8 @@ def reach(magnitudes: Floats, chance: float, *, step: float = 0, blind: float = 
     slope = (height - inner) / (score - inner_score)
     while beyond // 4 >= RUNG:
         next_score, next_height = rung(beyond // 4)
-        if next_height > height + slope * (next_score - score) + math.log(SURPRISE):
+        forecast = slope * (next_score - score)
+        if next_height - height > patience * forecast + 0.5 / math.sqrt(beyond):
             break
         # Half of the old slope is kept, since each rung rests on a quarter as many rows.
         slope = (slope + (next_height - height) / (next_score - score)) / 2

@@ -1,0 +1,76 @@
+"""Tell when a row lies where no honest rows do: far off, between clusters or inside a ring."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amiss.rows.distances import Handfuls, Points
+from amiss.rows.reach import reach
+from amiss.tally import Floats, Mask
+
+CANDIDATES = 768
+REFERENCES = 256
+# More rows than this share are a population, however far they are from the others.
+MOST_ALONE = 0.055
+# A row has company if it is near this share of all rows: the first finds holes, the second far clusters.
+COMPANY = (0.02, MOST_ALONE)
+# A trail is followed for this many steps, each adding at most this many references.
+STEPS, STRIDE = 24, 4
+
+
+class Isolation:
+    """The distance to the nearest of some rows that have company, against what honest rows reach.
+
+    It learns from the standard scores of smooth columns, in random order. `heavy` marks the long-tailed ones.
+    """
+
+    def __init__(self, scores: Floats, heavy: Mask, chance: float) -> None:
+        self.knees = np.where(heavy, 2, 12).astype(np.float32)[:, None]
+        self.ends = -np.inf, np.inf
+        points = self._points(scores)
+        candidates = np.nan_to_num(points[:, :CANDIDATES])
+        # Half the rows are kept out, to show how far a row that is no reference can be.
+        chosen = candidates[:, _accompanied(candidates)][:, : min(REFERENCES, (points.shape[1] + 1) // 2)]
+        if len(points) == 1:
+            # On a line only the holes are new: the test of extreme cells knows the ends better.
+            self.ends = chosen.min(), chosen.max()
+            points = self._points(scores)
+        distances = Handfuls.of(chosen, count=1).distances(points)
+        # A small sample has holes of its own.
+        self.limit = max(reach(distances, chance, blind=0), 0.25 + 6 / np.sqrt(len(distances)))
+        # The larger the sample, the closer together the rows of a real trail.
+        step = self.limit * float(np.clip(np.sqrt(1000 / len(distances)), 0.5, 1))
+        outer = (distances > 0.6 * step) & ~np.isnan(points).any(axis=0)
+        trails = _trails(points[:, outer], distances[outer], step, self.limit)
+        self.references = Handfuls.of(np.hstack([chosen, *trails]), count=1)
+
+    def evidence(self, scores: Floats) -> Floats:
+        """Above 1 for an isolated row."""
+        return self.references.distances(self._points(scores)) / self.limit
+
+    def _points(self, scores: Floats) -> Points:
+        return np.asarray((self.knees * np.arcsinh(scores.astype(np.float32) / self.knees)).clip(*self.ends))
+
+
+def _accompanied(points: Points) -> Mask:
+    norms = np.square(points).sum(axis=0)
+    squares = np.sort(norms[:, None] + norms - 2 * points.T @ points, axis=1)
+    kept = np.ones(len(norms), dtype=bool)
+    for share in COMPANY:
+        distances = np.sqrt(np.maximum(squares[:, min(max(int(share * len(norms)), 3), len(norms) - 1)], 0))
+        alone = distances > reach(distances.astype(np.float64), 0.5 / len(norms))
+        if np.count_nonzero(alone) <= max(MOST_ALONE * len(norms), 2):
+            kept &= ~alone
+    return kept
+
+
+def _trails(points: Points, distances: Floats, step: float, limit: float) -> list[Points]:
+    """More references, along any unbroken trail that leads out of the body, such as the thin end of a curve."""
+    added = []
+    for _ in range(STEPS):
+        edge = np.flatnonzero((distances > 0.6 * step) & (distances <= step))[:STRIDE]
+        if len(edge) < 2 or not (distances > limit).any():
+            break
+        added.append(points[:, edge])
+        distances = np.minimum(distances, Handfuls.of(added[-1], count=1).distances(points))
+    return added
