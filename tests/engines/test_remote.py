@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import amiss
 from amiss import engines
 from amiss.engines import condensing, counting
 from amiss.findings import Cells, Condition, Finding
@@ -94,9 +95,10 @@ FINDINGS = [
 
 
 def collected(frame):
-    if isinstance(frame, pl.LazyFrame):
-        return frame.collect()
-    return pl.DataFrame(frame.toArrow() if hasattr(type(frame), "toArrow") else frame)
+    """The rows of an engine's own lazy frame."""
+    library = type(frame).__module__.partition(".")[0]
+    assert library in ("duckdb", "ibis", "pyspark") or isinstance(frame, pl.LazyFrame)
+    return engines.to_polars(frame.toArrow() if library == "pyspark" else frame)
 
 
 @pytest.mark.parametrize("size", ["small", "large"])
@@ -123,8 +125,52 @@ def test_every_engine_counts_and_finds_the_same(request, size, stored, awkward, 
 def test_flags_stay_in_the_engine(stored, awkward):
     data, options = stored
     flags = engines.flag_cells(data, FINDINGS, key="id", **options)
-    assert type(flags).__module__.partition(".")[0] in ("duckdb", "ibis", "pyspark")
     found = collected(flags).sort("row", "column")
     expected = engines.flag_cells(awkward, FINDINGS, key="id").sort("row", "column")
     assert_frame_equal(found.drop("value"), expected.drop("value"))
     assert {"?", "999.9", "0.123", "9999-12-31", "30/02/2001", str(2**53 + 1)} <= set(found["value"])
+
+
+PLAN = """version = 1
+entry = [
+  { column = "dose.mg", values = [-999], action = "blank", reason = "it's a code" },
+  { column = "dose.mg", above = 500, action = "rescale", factor = 0.1, reason = "slip" },
+  { column = "age", above = 99.5, action = "cap" },
+  { column = "day", below = 1950-01-01, action = "blank" },
+  { column = "day", day = 1, action = "flag" },
+  { column = "level", values = ["?"], action = "blank" },
+  { column = "note", values = ["old"], action = "replace", to = 'n"e\\w' },
+  { column = "note", values = ["test"], action = "drop" },
+]
+"""
+BATCH = pl.DataFrame(
+    {
+        "id": [1, 2, 3, 4, 5],
+        "dose.mg": [-999.0, 773.0, 1.5, None, 2.0],
+        "age": [120, 30, None, 40, 50],
+        "day": [date(1900, 1, 1), date(2020, 2, 1), date(2020, 2, 3), None, date(2021, 1, 5)],
+        "level": ["1.50", "?", "<0.01", "2", "3"],
+        "note": ["a", "old", None, "test", "b"],
+        "other": ["x", "y", "z", 'say "hi"\\\n', None],
+    }
+)
+
+
+@pytest.mark.parametrize("engine", ["lazy", *ENGINES])
+def test_a_plan_is_applied_where_the_table_lives(put, engine):
+    plan, (data, options) = amiss.Plan.from_toml(PLAN), put(engine, BATCH)
+    if options:  # a URL stands for its Ibis table
+        typed = engines.open_typed(data, **options)
+        data = typed.native(typed.frame.select(**{typed.alias(name): typed.original(name) for name in typed.columns}))
+    cleaned, expected = collected(plan.apply(data)), plan.apply(BATCH)
+    assert_frame_equal(cleaned.cast(dict(expected.schema)), expected, check_row_order=False)
+    assert_frame_equal(collected(plan.changes(data, key="id")), plan.changes(BATCH, key="id"), check_row_order=False)
+
+
+@pytest.mark.parametrize("engine", ["lazy", *ENGINES])
+def test_a_batch_is_checked_where_it_lives(put, engine):
+    pulse = np.random.default_rng(0).normal(72, 8, 600).round()
+    plan = amiss.audit({"pulse": pulse[:500]}).plan()
+    data, options = put(engine, pl.DataFrame({"id": range(101), "pulse": [*pulse[500:], -999]}))
+    found = amiss.check(data, plan, key="id", **options).findings
+    assert [(finding.kind, finding.values, finding.rows) for finding in found] == [("placeholder", (-999,), (100,))]

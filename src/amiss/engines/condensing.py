@@ -110,7 +110,7 @@ class Counted:
         """The positions of the values with which the running total first reaches these numbers of rows."""
         running = np.append(0, np.cumsum(self.extra))
         after = np.searchsorted(self.at + 1 + running[1:], rows)
-        return np.clip(rows - 1 - running[after], 0, np.append(self.at, len(self))[after])
+        return np.asarray(np.clip(rows - 1 - running[after], 0, np.append(self.at, len(self))[after]))
 
 
 def ceiling_of(counts: Ints, values: Ints | None = None) -> int:
@@ -155,7 +155,7 @@ def magnitude_edges(low: Any, high: Any) -> NDArray[Any]:
     steps = np.exp(np.arange(LEAST_MAGNITUDE, np.floor(np.log(largest) * MAGNITUDES) + 1) / MAGNITUDES)
     edges = np.concatenate([np.nextafter(-steps[::-1], 0), steps])
     edges = edges[(edges > low) & (edges <= high)]
-    return np.ceil(edges).astype(np.int64) if isinstance(low, np.integer) else edges
+    return np.asarray(np.ceil(edges).astype(np.int64) if isinstance(low, np.integer) else edges)
 
 
 def fold(counted: Counted, starts: Ints) -> Bins:

@@ -24,6 +24,7 @@ _Counted = TypeVar("_Counted", bound=Sized)
 ENTRIES = 6_000_000
 COUNTERS = 100_000_000
 _MOST_COUNTERS = 2**23
+_NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
@@ -161,8 +162,12 @@ class _OpenBins:
     def estimate_distinct(self, sampled: Counted) -> None:
         """Batches share values, so their distinct counts do not add up. A sample of the values says by how much."""
         at, bins = self._fold(sampled)
-        share = np.full(len(self._rows), len(sampled) / max(int(bins.rows.sum()), 1))
-        share[at] = bins.distinct / bins.rows
+        # A bin holds too few of the sample to go by, so it borrows from its neighbours.
+        distinct, rows = (
+            np.convolve(np.bincount(at, each, len(self._rows)), np.ones(2 * _NEIGHBOURS + 1))[_NEIGHBOURS:-_NEIGHBOURS]
+            for each in (bins.distinct, bins.rows)
+        )
+        share = np.divide(distinct, rows, out=np.ones(len(rows)), where=rows > 0)
         self._distinct = np.clip(np.round(self._rows * share).astype(np.int64), self._rows > 0, self._distinct)
 
     def closed(self) -> Bins:

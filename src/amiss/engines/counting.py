@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,14 +14,9 @@ from numpy.typing import NDArray
 from amiss.engines import condensing
 from amiss.engines.condensing import Counted
 from amiss.engines.plain import Plain, tally_type, unnamed
+from amiss.engines.threads import each
 from amiss.table import word_column
 from amiss.tally import Tally
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
-
-# Below this many rows, handing a column to another thread costs more than counting it.
-_THREADED_ROWS = 50_000
 
 
 def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequence[str]) -> dict[str, Tally]:
@@ -38,14 +32,6 @@ def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequenc
         return completed(counted, len(column), None if words is None else count_text(words))
 
     return dict(zip(names, each(tally, names, rows=frame.height), strict=True))
-
-
-def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int) -> list[_Result]:
-    """Do some work on each column, on as many threads as Polars has if the columns are long."""
-    if rows < _THREADED_ROWS:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(work, items))
 
 
 def numbers(column: pl.Series) -> NDArray[Any]:

@@ -49,7 +49,7 @@ class Finds:
     def add(self, frame: pl.DataFrame, plains: Mapping[str, Plain], found: Sequence[Ints]) -> None:
         """Take in the next rows, and the positions among them of each finding's cells."""
         keys = None
-        if self._key in plains:
+        if self._key is not None:
             keys = plain_series(frame.get_column(self._key), plains[self._key])
         entering: dict[int, tuple[list[int], list[Any]]] = {}
         for number, rows in enumerate(found):
@@ -66,9 +66,9 @@ class Finds:
         asked = sorted({row for rows, _ in entering.values() for row in rows[:EXAMPLES]})
         names = list(dict.fromkeys(name for number in entering for name in self._shown[number] if name in plains))
         cells, at = _cells(frame, plains, names, asked), {row: number for number, row in enumerate(asked)}
-        for number, (rows, labels) in entering.items():
+        for number, (positions, labels) in entering.items():
             shown = [name for name in self._shown[number] if name in cells]
-            examples = iter([{name: cells[name][at[row]] for name in shown} for row in rows[:EXAMPLES]])
+            examples = iter([{name: cells[name][at[row]] for name in shown} for row in positions[:EXAMPLES]])
             listed = self._listed[number] + [(label, next(examples, {})) for label in labels]
             self._listed[number] = sorted(listed, key=lambda each: each[0])[:LISTED]
 

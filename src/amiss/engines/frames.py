@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from amiss.errors import AmissError
 from amiss.files import unique_names
 
+_Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
+
 _ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
+_BLOCK = 32_768
 _OPAQUE = (bytes, bytearray, complex, dict, list, set, tuple, np.ndarray)
 
 
@@ -31,10 +34,8 @@ def to_polars(data: Any) -> pl.DataFrame:
     >>> to_polars([[1, 2.5], [3, 4.5]]).columns
     ['x0', 'x1']
     """
-    if isinstance(data, pl.DataFrame):
-        return data
-    if isinstance(data, pl.LazyFrame):
-        return data.collect()
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return all_named(data.collect() if isinstance(data, pl.LazyFrame) else data)
     if isinstance(data, pl.Series) or is_from(data, "pandas", "Series", "Index"):
         return _named([("x0" if data.name in (None, "") else data.name, _series(data))])
     if is_from(data, "pandas", "DataFrame"):
@@ -46,7 +47,7 @@ def to_polars(data: Any) -> pl.DataFrame:
     if isinstance(data, Mapping):
         return _named((name, _series(values)) for name, values in data.items())
     if hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data)
+        return all_named(pl.DataFrame(data))
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)
         return _named((name, _from_objects([row.get(name) for row in data])) for name in names)
@@ -55,6 +56,12 @@ def to_polars(data: Any) -> pl.DataFrame:
     if hasattr(data, "__array__") and not isinstance(data, np.generic):
         return _from_array(data if np.ma.isMaskedArray(data) else np.asarray(data))
     raise AmissError(f"cannot read a table from {type(data).__name__!r}; pass {_ACCEPTED}")
+
+
+def all_named(frame: _Frame) -> _Frame:
+    """Name a column that has no name, as a file's would be. Polars itself renames it at every turn."""
+    names = frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
+    return frame.rename({"": unique_names(names)[names.index("")]}) if "" in names else frame
 
 
 def like(frame: pl.DataFrame, data: object) -> Any:
@@ -94,8 +101,18 @@ def _from_array(array: NDArray[Any]) -> pl.DataFrame:
         raise AmissError(f"an array must have one or two dimensions, not {array.ndim}")
     if array.ndim == 1 and array.dtype == object and len(array) and all(isinstance(row, list | tuple) for row in array):
         raise AmissError("the rows differ in length")
-    columns = [array] if array.ndim == 1 else array.T
+    columns = [array] if array.ndim == 1 else _by_column(array)
     return _named((f"x{number}", _from_numpy(column)) for number, column in enumerate(columns))
+
+
+def _by_column(array: NDArray[Any]) -> NDArray[Any]:
+    """Transpose in blocks that fit the cache. Copying each column in turn would read the whole array each time."""
+    if not array.flags.c_contiguous or array.size <= _BLOCK or np.ma.isMaskedArray(array):
+        return array.T
+    columns, rows = np.empty(array.shape[::-1], dtype=array.dtype), max(_BLOCK // array.shape[1], 16)
+    for start in range(0, len(array), rows):
+        columns[:, start : start + rows] = array[start : start + rows].T
+    return columns
 
 
 def _from_numpy(array: NDArray[Any]) -> pl.Series:
@@ -129,7 +146,7 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(column.array.__arrow_array__())
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return _blanked(pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0)), column.isna().to_numpy())
-    return _from_objects(np.where(column.isna().to_numpy(), None, column.to_numpy(dtype=object)).tolist())  # type: ignore[call-overload]
+    return _from_objects(column.astype(object).where(column.notna(), None).tolist())
 
 
 def _blanked(column: pl.Series, blank: NDArray[np.bool_]) -> pl.Series:

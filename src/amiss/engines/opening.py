@@ -5,21 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from amiss import files
+from amiss import files, progress
 from amiss.engines.flags import flag_table
-from amiss.engines.frames import is_from, like, to_polars
+from amiss.engines.frames import all_named, is_from, like, to_polars
 from amiss.engines.memory import MemorySource
+from amiss.engines.plain import check_key
 from amiss.engines.source import Source
 from amiss.engines.streaming import StreamingSource, reading_errors
-from amiss.errors import AmissError, unknown
+from amiss.errors import AmissError
 from amiss.findings import Finding
 from amiss.table import Reading, Table
 
 if TYPE_CHECKING:
+    from amiss.engines.remote.engine import Engine
     from amiss.engines.remote.table import RemoteTable
     from amiss.engines.typed import Typed
 
@@ -69,6 +72,15 @@ def flag_cells(
     return like(flags, data) if isinstance(flags, pl.DataFrame) else flags
 
 
+def export(url: str, table: str | None, path: Path) -> None:
+    """Copy a database's table to a Parquet file, in bounded memory."""
+    from amiss.engines.remote.connecting import connect
+
+    engine = connect(url, table)
+    with progress.working(f"copying {engine.name}"):
+        engine.guarded(lambda: engine.write_parquet(path))
+
+
 def is_url(data: object) -> bool:
     """Whether this is the address of a database, which may hold a password and must not be shown.
 
@@ -90,15 +102,16 @@ def _open_local(
         opened = files.load(data, reading)
     elif isinstance(data, pl.LazyFrame):
         with reading_errors("the lazy frame"):
-            opened = type_frame(data, reading)
+            opened = type_frame(all_named(data), reading)
     else:
         opened = type_frame(to_polars(data), reading)
-    if key is not None and key not in opened.columns:
-        raise unknown("column", key, opened.columns)
+    if key is not None:
+        check_key(key, opened.columns, opened.frame.collect_schema())
     return opened
 
 
 def _open_remote(data: Any, reading: Reading, key: str | None, table: str | None) -> RemoteTable | None:
+    engine: Engine
     if is_url(data):
         from amiss.engines.remote.connecting import connect
 

@@ -7,7 +7,9 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from amiss.engines.threads import each
 from amiss.engines.widening import widened
+from amiss.errors import AmissError, unknown
 from amiss.tally import Type
 from amiss.wording import listed
 
@@ -38,6 +40,14 @@ def plain_of(dtype: pl.DataType) -> Plain | None:
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return "text"
     return next((plain for plain, known in DTYPES.items() if isinstance(dtype, type(known))), None)
+
+
+def check_key(key: str, columns: Sequence[str], dtypes: Mapping[str, pl.DataType]) -> None:
+    """Refuse a key that is not a column, or whose values cannot be listed."""
+    if key not in columns:
+        raise unknown("column", key, columns)
+    if plain_of(dtypes[key]) is None:
+        raise AmissError(f"column {key!r} cannot be the key: it holds lists, records or bytes")
 
 
 def tally_type(plain: Plain) -> Type:
@@ -79,7 +89,7 @@ def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
         return (
             column.fill_nan(None)
             if dtype == pl.Float64
-            else column.map_batches(lambda each: _plain_floats(unnamed(each)), pl.Float64, is_elementwise=True)
+            else column.map_batches(lambda part: _plain_floats(unnamed(part)), pl.Float64, is_elementwise=True)
         )
     return column.cast(DTYPES[plain])
 
@@ -96,7 +106,9 @@ def plain_columns(schema: Mapping[str, pl.DataType], plains: Mapping[str, Plain]
 def plain_frame(frame: pl.DataFrame, plains: Mapping[str, Plain]) -> pl.DataFrame:
     """The columns of `plains`, converted. Those that are plain already are not copied."""
     columns = [column for column in frame.get_columns() if column.name in plains]
-    return pl.DataFrame([plain_series(column, plains[column.name]).alias(column.name) for column in columns])
+    return pl.DataFrame(
+        each(lambda column: plain_series(column, plains[column.name]).alias(column.name), columns, rows=frame.height)
+    )
 
 
 def plain_series(column: pl.Series, plain: Plain) -> pl.Series:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from amiss.engines.plain import LARGEST_INTEGER, Plain
 from amiss.errors import unknown
@@ -14,7 +14,11 @@ from amiss.findings import Cells, Condition
 from amiss.table import word_column
 from amiss.tally import Value
 
-Expression = TypeVar("Expression", bound=Any)
+if TYPE_CHECKING:
+    import narwhals as nw
+    import polars as pl
+
+Expression = TypeVar("Expression", "pl.Expr", "nw.Expr")
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,7 @@ class Operands(Generic[Expression]):
     def on_day(self, name: str, day: int, month: int | None) -> Expression:
         """Whether a date is on this day of any month, or of the one given."""
         parts = self.column(name).dt
-        test: Expression = parts.day() == day if month is None else (parts.day() == day) & (parts.month() == month)
-        return test
+        return parts.day() == day if month is None else (parts.day() == day) & (parts.month() == month)
 
     def text(self, name: str, string: Any) -> Expression:
         """A column's cells as text, with words as typed. `string` is the library's type for text."""
@@ -51,7 +54,7 @@ class Operands(Generic[Expression]):
 
 def spelled(column: Expression, plain: Plain, string: Any) -> Expression:
     """Values as text, with no fraction where there is none."""
-    text: Expression = column.cast(string)
+    text = column.cast(string)
     return text.str.replace_all(r"[.]0+$", "") if plain in ("float", "datetime", "time") else text
 
 
@@ -65,8 +68,7 @@ def any_of(tests: Sequence[Expression], operands: Operands[Expression]) -> Expre
     if len(tests) <= 1:
         return tests[0] if tests else operands.literal(False)
     half = len(tests) // 2
-    either: Expression = any_of(tests[:half], operands) | any_of(tests[half:], operands)
-    return either
+    return any_of(tests[:half], operands) | any_of(tests[half:], operands)
 
 
 def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
@@ -76,7 +78,7 @@ def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
     if None in condition.values:
         blank, words = operands.column(name).is_null(), operands.words(name)
         tests.append(blank if words is None else blank & words.is_null())
-    held: Expression = any_of(tests, operands) if tests else _never(name, operands)
+    held = any_of(tests, operands) if tests else _never(name, operands)
     return ~held if condition.negate else held
 
 
@@ -182,15 +184,17 @@ def _equalities(name: str, values: Sequence[Value], operands: Operands[Expressio
     plain = operands.plain(name)
     own = [operands.stored(name, found) for value in values if (found := fitted(value, plain)) is not None]
     words = [value for value in values if isinstance(value, str)]
-    return [
-        ~column.is_null() & (column == operands.literal(wanted[0]) if len(wanted) == 1 else column.is_in(wanted))
-        for column, wanted in [(operands.column(name), own), (operands.words(name), words)]
-        if column is not None and wanted
-    ]
+    tests = [_among(operands.column(name), own, operands)] if own else []
+    if words and (column := operands.words(name)) is not None:
+        tests.append(_among(column, words, operands))
+    return tests
+
+
+def _among(column: Expression, values: Sequence[Value], operands: Operands[Expression]) -> Expression:
+    return ~column.is_null() & (column == operands.literal(values[0]) if len(values) == 1 else column.is_in(values))
 
 
 def _never(name: str, operands: Operands[Expression]) -> Expression:
     """False in every row. Unlike a constant, it is as long as the frame."""
     blank = operands.column(name).is_null()
-    never: Expression = blank & ~blank
-    return never
+    return blank & ~blank

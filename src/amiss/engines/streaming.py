@@ -19,6 +19,7 @@ from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, quoted, tally_type
 from amiss.engines.source import Located, Summary
+from amiss.engines.threads import each
 from amiss.errors import AmissError, unknown
 from amiss.findings import Cells
 from amiss.table import Table, word_column
@@ -43,7 +44,7 @@ class StreamingSource:
         asked = set(columns)
         notes = conversion_notes({name: self._schema[name] for name in self.columns if name in asked}, plains)
         names = tuple(name for name in self.columns if name in plains)
-        batches, first, size = self._batches(plains, "counting"), [], 0
+        batches, first, size = self._batches(plains, "counting"), [], 0.0
         for batch in batches:
             first.append(batch)
             if (size := size + batch.estimated_size()) > HELD_BYTES and names:
@@ -67,16 +68,12 @@ class StreamingSource:
         sampler = _Sampler(counting.sample_rows(len(names)))
         for batch in batches:
             sampler.add(batch)
-            counting.each(
-                lambda column: counters[column.name].add(plain(column)), batch.get_columns(), rows=batch.height
-            )
+            each(lambda column: counters[column.name].add(plain(column)), batch.get_columns(), rows=batch.height)
 
         sample = plain_frame(sampler.sample(), plains)
         again = [column.name for column in sample.get_columns() if counters[column.name].needs_more(column)]
         for batch in self._batches(again, "counting repeated values") if again else ():
-            counting.each(
-                lambda column: counters[column.name].add_again(plain(column)), batch.get_columns(), rows=batch.height
-            )
+            each(lambda column: counters[column.name].add_again(plain(column)), batch.get_columns(), rows=batch.height)
 
         rows, counted = self._rows or 0, {name: counter.tally() for name, counter in counters.items()}
         tallies = {name: counting.completed(counted[name], rows, counted.get(word_column(name))) for name in names}

@@ -73,6 +73,10 @@ class Typed:
         Given a native frame and the names for its columns, returns the kind of frame that the user passed.
     spell
         Makes a constant of a given type.
+    fetch
+        Runs a query with a small result of numbers, text or truth values.
+    staged
+        Marks a frame as a step of its own, so that a database does not write its columns out again at each use.
     originals
         The hidden columns that hold text as it was before it was typed.
     """
@@ -85,6 +89,8 @@ class Typed:
     restore: Callable[[Any, Sequence[str]], Any] = field(repr=False)
     spell: Callable[[Value, DType], nw.Expr] = field(repr=False)
     unpivot: Unpivot = field(repr=False)
+    fetch: Callable[[Frame], pl.DataFrame] = field(repr=False)
+    staged: Callable[[Frame], Frame] = field(repr=False)
     originals: Mapping[str, str] = field(repr=False)
 
     @cached_property
@@ -165,12 +171,32 @@ def typed_table(table: Table, data: object, key: str | None) -> Typed:
         frame = frame.with_columns(pl.col(aliases[key]).alias(ROW))
 
     def restore(native: pl.LazyFrame, names: Sequence[str]) -> Any:
+        if isinstance(data, pl.LazyFrame):  # its column without a name was given one
+            given = dict(zip(table.columns, data.collect_schema(), strict=True))
+            names = [given.get(name, name) for name in names]
         named = native.select(pl.nth(position).alias(name) for position, name in enumerate(names))
         return named if isinstance(table.frame, pl.LazyFrame) else like(named.collect(), data)
 
     operands = Operands(plains, lambda name: nw.col(hidden(aliases[name])), nw.lit)
     wrapped = nw.from_native(frame)
-    return Typed(wrapped, table.columns, table.reading, aliases, operands, restore, _constant, _unpivot, originals)
+    return Typed(
+        wrapped,
+        table.columns,
+        table.reading,
+        aliases,
+        operands,
+        restore,
+        _constant,
+        _unpivot,
+        _fetch,
+        lambda frame: frame,
+        originals,
+    )
+
+
+def _fetch(frame: Frame) -> pl.DataFrame:
+    fetched: pl.DataFrame = frame.to_native().collect()
+    return fetched
 
 
 def _unpivot(frame: pl.LazyFrame, keep: Sequence[str], fields: Mapping[str, Sequence[str]]) -> pl.LazyFrame:

@@ -8,11 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-from amiss.engines.remote.engine import Engine, guarded
+from amiss.engines.remote.engine import guarded
 from amiss.errors import AmissError, unknown
+
+if TYPE_CHECKING:
+    from amiss.engines.remote.duck import DuckEngine
+    from amiss.engines.remote.sql import SqlEngine
 
 # The password runs to the last @, so that one typed without escapes is still known for what it is.
 _URL = re.compile(
@@ -45,7 +49,7 @@ class _Address:
 
     @property
     def path(self) -> Path:
-        """The file of sqlite:///relative.db or sqlite:////absolute.db. Three slashes also do for a path from the root."""
+        """The file of sqlite:///relative.db or sqlite:////absolute.db, for which three slashes also do."""
         typed = unquote(self.rest.partition("?")[0])
         found = [path for path in (Path(typed.removeprefix("/")).expanduser(), Path(typed)) if path.is_file()]
         if not found:
@@ -53,7 +57,7 @@ class _Address:
         return found[0].resolve()
 
 
-def connect(url: str, table: str | None) -> Engine:
+def connect(url: str, table: str | None) -> DuckEngine | SqlEngine:
     """Open a table of the database at this URL. If there is only one, it need not be named."""
     match = _URL.fullmatch(url)
     assert match is not None
@@ -73,18 +77,19 @@ def needed(module: str, extra: str) -> Any:
     raise AmissError(f"this needs {missing}; install it with: pip install 'amiss[{extra}]'")
 
 
-def _open_duckdb(address: _Address, table: str | None) -> Engine:
+def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
     duckdb = needed("duckdb", "duckdb")
     from amiss.engines.remote.duck import DuckEngine
 
     connection = duckdb.connect(str(address.path), read_only=True)
+    connection.execute("SET enable_progress_bar = false")  # it is drawn on standard output
     listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
     name, parts = _chosen(table, connection.sql(listing).fetchall(), "main")
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
     return DuckEngine(connection.sql(f"FROM {quoted}"), name)
 
 
-def _open_ibis(address: _Address, table: str | None) -> Engine:
+def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
     ibis = needed("ibis", "sql")
     schema: str | None = None
     if address.scheme == "sqlite":

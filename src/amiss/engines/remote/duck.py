@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -46,6 +47,9 @@ class DuckEngine(Engine):
         # USING SAMPLE repeats itself only on one thread.
         drawn = frame.project(f"*, (row_number() OVER () % {TURN}) * {GOLDEN} % {TURN} AS draw")
         return drawn.filter(f"draw < {round(share * TURN)}").project("* EXCLUDE (draw)")
+
+    def write_parquet(self, path: Path) -> None:
+        self._relation.write_parquet(str(path))
 
     def _collect(self, frame: Any) -> pl.DataFrame:
         return pl.DataFrame(frame)

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import narwhals as nw
 import polars as pl
 from narwhals.dtypes import DType
+from narwhals.typing import IntoDType
 
 from amiss import progress
 from amiss.engines.typed import Frame, first_of
@@ -71,7 +72,7 @@ class Engine(ABC):
         """The same frame, as a step of its own, for an engine that would write its columns out again at each use."""
         return frame
 
-    def fetch(self, frame: Frame, label: str) -> pl.DataFrame:
+    def fetch(self, frame: Frame, label: str = "reading") -> pl.DataFrame:
         """Run a query whose result is small and holds only numbers, text and truth values."""
         with progress.working(label):
             return self.guarded(lambda: self._collect(frame.to_native()))
@@ -109,7 +110,7 @@ def polars_dtype(dtype: DType) -> pl.DataType:
     return known
 
 
-def mapped(column: nw.Expr, mapping: Mapping[Any, Any], dtype: type[DType]) -> nw.Expr:
+def mapped(column: nw.Expr, mapping: Mapping[Any, Any], dtype: IntoDType) -> nw.Expr:
     """Look a column's values up, giving null for others. Narwhals' own way needs maps, which few databases have."""
     keys = list(mapping)
     if len(keys) <= 16:

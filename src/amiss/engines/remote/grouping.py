@@ -20,12 +20,12 @@ from amiss.engines.remote.engine import Engine, mapped
 from amiss.engines.typed import Frame, lengthened
 from amiss.tally import Tally
 
-_NTH, _VALUE, _ROWS = nw.col("nth"), nw.col("value"), nw.col("rows")
+_nth, _value, _rows = nw.col("nth"), nw.col("value"), nw.col("rows")
 
 
 @dataclass(frozen=True)
 class _Extent:
-    """A column's rows with a value, its distinct values, its ceiling (0 if it is not condensed) and the rows under it."""
+    """A column's rows and distinct values, its ceiling (0 if it is not condensed) and the rows not above that."""
 
     rows: int
     distinct: int
@@ -68,12 +68,12 @@ def _extent(spread: pl.DataFrame) -> _Extent:
 def _figure(extents: Mapping[int, _Extent], field: str) -> nw.Expr:
     """One figure of each condensed column, and 0 for the others."""
     figures = {number: getattr(extent, field) for number, extent in extents.items() if extent.ceiling}
-    return mapped(_NTH, figures, nw.Int64).fill_null(0)
+    return mapped(_nth, figures, nw.Int64).fill_null(0)
 
 
 def _text_entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
     condensed = any(extent.ceiling for extent in extents.values())
-    return counted.filter(_ROWS > _figure(extents, "ceiling")) if condensed else counted
+    return counted.filter(_rows > _figure(extents, "ceiling")) if condensed else counted
 
 
 def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
@@ -82,13 +82,13 @@ def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
         return counted
     figures = {f"all_{field}": _figure(extents, field) for field in ("distinct", "ceiling", "rare")}
     ranked = counted.with_columns(**figures).with_columns(
-        rare=nw.when(_ROWS <= nw.col("all_ceiling")).then(_ROWS).otherwise(0)
+        rare=nw.when(_rows <= nw.col("all_ceiling")).then(_rows).otherwise(0)
     )
     ranked = ranked.with_columns(
-        rank=_ROWS.cum_count().over("nth", order_by="value").cast(nw.Int64),
+        rank=_rows.cum_count().over("nth", order_by="value").cast(nw.Int64),
         running=nw.col("rare").cum_sum().over("nth", order_by="value").cast(nw.Float64),
     )
-    rank, number, total = nw.col("rank"), _VALUE.cast(nw.Float64), nw.col("all_rare").cast(nw.Float64)
+    rank, number, total = nw.col("rank"), _value.cast(nw.Float64), nw.col("all_rare").cast(nw.Float64)
     folded = (nw.col("rare") > 0) & (rank > condensing.TAIL) & (rank <= nw.col("all_distinct") - condensing.TAIL)
     least = condensing.LEAST_MAGNITUDE
     size = (number.abs().log() * condensing.MAGNITUDES).floor().cast(nw.Int64) - (least - 1)
@@ -102,10 +102,10 @@ def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
         .otherwise(0 - rank),
         magnitude=nw.when(sized).then(nw.when(number < 0).then(0 - size).otherwise(size)).otherwise(0),
         # Each value's part in the mean of all the rare ones, which cannot overflow as their sum could.
-        part=nw.when(folded).then(number * (_ROWS.cast(nw.Float64) / total)),
+        part=nw.when(folded).then(number * (_rows.cast(nw.Float64) / total)),
     )
     return binned.group_by("nth", "slice", "magnitude").agg(
-        value=_VALUE.min(), high=_VALUE.max(), rows=_ROWS.sum(), values=nw.len(), part=nw.col("part").sum()
+        value=_value.min(), high=_value.max(), rows=_rows.sum(), values=nw.len(), part=nw.col("part").sum()
     )
 
 

@@ -131,9 +131,9 @@ def flag_typed(typed: Typed, findings: Sequence[Finding]) -> Any:
     if not claims:
         texts = dict.fromkeys(["column", "value", "kind", "level"], nw.lit(None, nw.String))
         return typed.native(typed.frame.select(row=typed.row, **texts).head(0))
-    cells = {name: {"part": first_of(found), "value": typed.text(name)} for name, found in claims.items()}
+    fields = {name: {"part": first_of(found), "value": typed.text(name)} for name, found in claims.items()}
     labels = {
         field: mapped(nw.col("part"), {number: getattr(part[0], field) for number, part in enumerate(parts)}, nw.String)
         for field in ("kind", "level")
     }
-    return typed.native(typed.long(typed.frame, cells).select("row", "column", "value", **labels))
+    return typed.native(typed.long(typed.frame, fields).select("row", "column", "value", **labels))

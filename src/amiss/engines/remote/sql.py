@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import ibis
@@ -13,6 +14,7 @@ import ibis.expr.datatypes as dt
 import ibis.expr.operations as ops
 import narwhals as nw
 import polars as pl
+import pyarrow.parquet
 
 from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine
 from amiss.engines.typed import Frame
@@ -21,6 +23,7 @@ from amiss.engines.typed import Frame
 _TERMS = 100
 # What SQLite finds in a column, from the narrowest to the widest.
 _STORED = ("null", "integer", "real", "text", "blob")
+_BATCH_CELLS = 1_000_000
 _steps = count()
 
 
@@ -58,6 +61,17 @@ def _clock(column: Any) -> Any:
     return sum(parts[1:], parts[0])
 
 
+def _is_foreign(dtype: Any) -> bool:
+    unbounded = dtype.is_decimal() and not 0 < (dtype.precision or 0) <= 38
+    plain = dtype.is_numeric() or dtype.is_temporal() or dtype.is_boolean() or dtype.is_binary()
+    return bool(unbounded or not (plain or (dtype.is_array() and not _is_foreign(dtype.value_type))))
+
+
+def _from_rows(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    pairs = zip(dtypes.items(), zip(*rows, strict=True) if rows else [()] * len(dtypes), strict=True)
+    return pl.DataFrame([pl.Series(name, values, strict=False).cast(dtype) for (name, dtype), values in pairs])
+
+
 class SqlEngine(Engine):
     """An Ibis table."""
 
@@ -71,7 +85,7 @@ class SqlEngine(Engine):
         frame = self._table.select(
             {alias: self._table[name] for alias, name in zip(aliases, self.columns, strict=True)}
         )
-        return self._as_stored(frame) if self._backend.name == "sqlite" else frame
+        return self._named(self._as_stored(self._named(frame))) if self._backend.name == "sqlite" else frame
 
     def _as_stored(self, frame: Any) -> Any:
         """Type SQLite's columns by what they hold, since one declared as INTEGER can hold 2.5 and "?"."""
@@ -126,23 +140,41 @@ class SqlEngine(Engine):
 
     def staged(self, frame: Frame) -> Frame:
         table = frame.to_native()
-        if self._backend.name == "postgres":  # its planner leaves a subquery with a limit alone
-            table = table.limit(2**62)
-        elif self._backend.name == "sqlite":  # its parser takes few nested queries, but many named ones
-            table = table.alias(f"amiss_step_{next(_steps)}")
-        staged: Frame = nw.from_native(table)
+        # PostgreSQL's planner leaves a subquery with a limit alone.
+        staged: Frame = nw.from_native(table.limit(2**62) if self._backend.name == "postgres" else self._named(table))
         return staged
+
+    def _named(self, table: Any) -> Any:
+        """SQLite's parser takes few nested queries, but any number of named ones."""
+        return table.alias(f"amiss_step_{next(_steps)}") if self._backend.name == "sqlite" else table
+
+    def write_parquet(self, path: Path) -> None:
+        """Copy the table in batches. What Parquet has no type for is written as text."""
+        frame = self.renamed([f"c{number}" for number in range(len(self.columns))])
+        frame = frame.mutate(
+            {name: _cast(frame[name], dt.string) for name in frame.columns if _is_foreign(frame[name].type())}
+        )
+        schema = frame.schema().to_pyarrow()
+        with pyarrow.parquet.ParquetWriter(path, schema.empty_table().rename_columns(self.columns).schema) as writer:
+            for batch in self._batches(frame):
+                writer.write_table(batch.to_arrow().cast(schema).rename_columns(self.columns))
 
     def _collect(self, frame: Any) -> pl.DataFrame:
         if self._backend.name not in ("postgres", "sqlite") or frame.op().find(ops.InMemoryTable):
             return pl.DataFrame(self._backend.to_pyarrow(frame))
-        # Ibis would pass the rows through pandas, where a null turns large integers into floats.
+        # Ibis would pass SQLite's rows through pandas, where a null turns large integers into floats, and would
+        # refuse PostgreSQL's sums, which are decimals.
         with closing(self._backend.con.cursor()) as cursor:
-            rows = cursor.execute(self._backend.compile(frame)).fetchall()
-        dtypes = frame.schema().to_polars()
-        columns = zip(*rows, strict=True) if rows else [()] * len(dtypes)
-        pairs = zip(dtypes.items(), columns, strict=True)
-        return pl.DataFrame([pl.Series(name, values, strict=False).cast(dtype) for (name, dtype), values in pairs])
+            return _from_rows(cursor.execute(self._backend.compile(frame)).fetchall(), frame.schema().to_polars())
+
+    def _batches(self, frame: Any) -> Iterator[pl.DataFrame]:
+        size = _BATCH_CELLS // len(frame.columns)
+        if self._backend.name != "sqlite":
+            yield from map(pl.DataFrame, self._backend.to_pyarrow_batches(frame, chunk_size=size))
+            return
+        with closing(self._backend.con.execute(self._backend.compile(frame))) as cursor:
+            while rows := cursor.fetchmany(size):
+                yield _from_rows(rows, frame.schema().to_polars())
 
 
 def _pick(number: Any, columns: Sequence[Any], first: int = 0) -> Any:

@@ -11,15 +11,24 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from narwhals.dtypes import DType
+from narwhals.typing import IntoDType
 
 from amiss import files
 from amiss.engines import counting
-from amiss.engines.plain import DTYPES, LARGEST_INTEGER, Plain, may_overflow, plain_frame, plain_of, tally_type
+from amiss.engines.plain import (
+    DTYPES,
+    LARGEST_INTEGER,
+    Plain,
+    check_key,
+    may_overflow,
+    plain_frame,
+    plain_of,
+    tally_type,
+)
 from amiss.engines.remote import parsing
 from amiss.engines.remote.engine import Conversion, Engine, mapped, polars_dtype
 from amiss.engines.selection import Operands, spelled
 from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
-from amiss.errors import AmissError, unknown
 from amiss.files.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Tally, Value
@@ -70,14 +79,12 @@ class RemoteTable:
     def __init__(self, engine: Engine, reading: Reading, key: str | None) -> None:
         self.engine, self.key, self._reading = engine, key, reading
         self.columns = tuple(files.unique_names(engine.columns))
-        if key is not None and key not in self.columns:
-            raise unknown("column", key, self.columns)
         self.aliases = aliases_for([*self.columns, *map(word_column, self.columns)])
         own = [self.aliases[name] for name in self.columns]
         self._own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
         self.dtypes = dict(zip(self.columns, map(polars_dtype, self._own.collect_schema().dtypes()), strict=True))
-        if key is not None and plain_of(self.dtypes[key]) is None:
-            raise AmissError(f"column {key!r} cannot be the key: it holds lists, records or bytes")
+        if key is not None:
+            check_key(key, self.columns, self.dtypes)
 
     def plain(self, name: str) -> nw.Expr:
         return nw.col(hidden(self.aliases[name]))
@@ -217,7 +224,7 @@ class RemoteTable:
             plain_frame(values.drop_nulls().to_frame(), {"value": plain})["value"],
         )
 
-        def either(direct: nw.Expr | None, looked_up: Sequence[Value], dtype: type[DType]) -> nw.Expr:
+        def either(direct: nw.Expr | None, looked_up: Sequence[Value], dtype: IntoDType) -> nw.Expr:
             other = mapped(cell, dict(zip(known, looked_up, strict=True)), dtype) if len(known) else nw.lit(None, dtype)
             return (
                 other
@@ -227,10 +234,10 @@ class RemoteTable:
 
         numbers = counting.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
         alias = self.aliases[name]
-        copies = {hidden(alias): either(regular and regular.value, numbers, dtype)}
+        copies = {hidden(alias): either(regular.value if regular else None, numbers, dtype)}
         if plain in _DATES:
             month_days = (values.dt.month().cast(pl.Int64) * 100 + values.dt.day()).to_list()
-            copies[hidden(alias, "day")] = either(regular and regular.month_day, month_days, nw.Int64)
+            copies[hidden(alias, "day")] = either(regular.month_day if regular else None, month_days, nw.Int64)
         word = nw.when(cell.is_in(words.to_list())).then(cell) if len(words) else nw.lit(None, nw.String)
         return copies | {hidden(self.aliases[word_column(name)]): word}
 
@@ -253,7 +260,17 @@ class RemoteTable:
         frame = frame.with_columns(**own, **{ROW: row})
         engine, operands = self.engine, self.operands(plains)
         return Typed(
-            frame, self.columns, reading, aliases, operands, engine.restored, _constant, engine.unpivot, originals
+            frame,
+            self.columns,
+            reading,
+            aliases,
+            operands,
+            engine.restored,
+            _constant,
+            engine.unpivot,
+            engine.fetch,
+            engine.staged,
+            originals,
         )
 
 
