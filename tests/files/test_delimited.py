@@ -191,6 +191,16 @@ def test_a_streamed_file_reads_as_one_that_is_held(load, request):
     assert table.frame.filter(pl.col("code") == "007").head(1).collect()["sum"].item() == 1.5
 
 
+@pytest.mark.parametrize("large", [False, True])
+def test_names_that_look_like_patterns_stay_names(tmp_path, request, large):
+    if large:
+        request.getfixturevalue("streamed")
+    (tmp_path / "a.csv").write_text("*,^a$,^.*$\n1,2024-03-25,x\n?,n/a, y\n")
+    with pytest.warns(AmissWarning):
+        frame = amiss.read(tmp_path / "a.csv")
+    assert (frame.columns, frame.row(1)) == (["*", "^a$", "^.*$"], (None, None, "y"))
+
+
 def test_real_files(shared):
     for name, expected in json.loads((shared / "data/messy/expected.json").read_text(encoding="utf-8")).items():
         table = files.load(shared / "data/messy" / name)

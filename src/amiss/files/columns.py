@@ -56,7 +56,7 @@ class Typist:
         self._columns = {name: _Pin(named(pins[name])) if name in pins else Survey(name, reading) for name in names}
 
     def see(self, batch: pl.DataFrame) -> None:
-        _each(lambda name: self._columns[name].see(batch.get_column(name)), self._columns, batch.height)
+        _each(lambda name: self._columns[name].see(_nameless(batch.get_column(name))), self._columns, batch.height)
 
     def is_blank(self, name: str) -> bool:
         column = self._columns[name]
@@ -118,7 +118,7 @@ def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[s
         if isinstance(format, Text):
             typed.append(unpadded(text))
             continue
-        typed.append(text.map_batches(format.read, format.dtype, is_elementwise=True))
+        typed.append(text.map_batches(partial(_value_column, format), format.dtype, is_elementwise=True))
         if worded is None or name in worded:
             words = text.map_batches(partial(_word_column, format), pl.String, is_elementwise=True)
             typed.append(words.alias(word_column(name)))
@@ -128,6 +128,11 @@ def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[s
 def _column(name: str) -> pl.Expr:
     """The column of this very name, though it be "*" or look like a pattern."""
     return pl.col(f"^{pl.escape_regex(name)}$" if name == "*" or name.startswith("^") else name)
+
+
+def _nameless(column: pl.Series) -> pl.Series:
+    """Polars takes some names for patterns, even in the methods of a Series."""
+    return column.alias("")
 
 
 def _needs_text(dtype: pl.DataType | None, format: str) -> bool:
@@ -142,12 +147,11 @@ def _assemble(
     known: Callable[[str, Format], pl.Series | None],
 ) -> pl.DataFrame:
     def typed(name: str) -> tuple[pl.Series, pl.Series | None]:
-        text = frame.get_column(name)
         if name not in formats:
-            return text, None
-        values = known(name, formats[name])
-        values = (formats[name].read(text) if values is None else values).alias(name)
-        return values, None if isinstance(formats[name], Text) else _words(text, values)
+            return frame.get_column(name), None
+        text, values = _nameless(frame.get_column(name)), known(name, formats[name])
+        values = formats[name].read(text) if values is None else values
+        return values.alias(name), None if isinstance(formats[name], Text) else _words(text, values)
 
     pairs = _each(typed, names, frame.height)
     words = [words.alias(word_column(values.name)) for values, words in pairs if words is not None]
@@ -162,8 +166,12 @@ def _words(text: pl.Series, values: pl.Series) -> pl.Series | None:
     return text.clear(len(text)).scatter(rows, words) if words.null_count() < len(words) else None
 
 
+def _value_column(format: Format, text: pl.Series) -> pl.Series:
+    return format.read(_nameless(text)).alias(text.name)
+
+
 def _word_column(format: Format, text: pl.Series) -> pl.Series:
-    words = _words(text, format.read(text))
+    words = _words(_nameless(text), format.read(_nameless(text)))
     return text.clear(len(text)) if words is None else words
 
 

@@ -83,7 +83,7 @@ def _first_cell(record: Record) -> str:
 
 
 def count_totals(last_first: Sequence[Record], profile: Profile, others: pl.DataFrame, *, whole: bool) -> int:
-    """How many of a table's last records are totals. `others` are the rows before them, all of them if `whole`."""
+    """How many of a table's last records are totals. `others` are its last rows, or all of them if `whole`."""
     labelled = list(takewhile(lambda record: _total_label(record) is not None, last_first))
     for count in range(len(labelled), 0, -1):
         rows = others.head(others.height - count)
@@ -111,29 +111,23 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
         return True
     pairs = _beside_columns(record, profile, rows)
     if label["mean"]:
-        return any(math.isclose(value, column.mean(), rel_tol=0.01) for value, column in pairs)  # type: ignore[arg-type]
+        return any(math.isclose(value, sum(column) / len(column), rel_tol=0.01) for value, column in pairs)
     if any(value and _adds_up(value, column) for value, column in pairs):
         return True
+    if label["all"] or len(label.string.split()) > 2:
+        return False
     # With subtotals among the rows, or only some rows at hand, a total is merely far above the rest.
-    above = sum(value > 1.2 * column.max() > 0 for value, column in pairs)  # type: ignore[operator, misc]
-    others_blank = (
-        sum(map(is_label, record.cells))
-        == 1
-        < sum(len(each) == len(profile.rows) for each in profile.columns) - len(profile.values)
-    )
-    bare = len(label.string.split()) <= 2 and not label["all"]
-    return bare and (others_blank or (rows.height > 4 and 2 * above >= len(pairs) > 0 and _dwarfs(pairs)))
+    above = sum(value > 1.2 * max(column) > 0 and value >= 0.3 * sum(column) for value, column in pairs)
+    texts = [column for position, column in enumerate(profile.columns) if position not in profile.values]
+    lacks_text = sum(map(is_label, record.cells)) == 1 < sum(len(column) == len(profile.rows) for column in texts)
+    return lacks_text or (rows.height > 4 and 2 * above >= len(pairs) > 0)
 
 
-def _dwarfs(pairs: Sequence[tuple[float, pl.Series]]) -> bool:
-    return any(value >= 0.3 * column.sum() > 0 for value, column in pairs)
+def _adds_up(value: float, column: Sequence[float]) -> bool:
+    return len(column) > 1 and math.isclose(value, sum(column), rel_tol=0.002)
 
 
-def _adds_up(value: float, column: pl.Series) -> bool:
-    return len(column) > 1 and math.isclose(value, column.sum(), rel_tol=0.002)
-
-
-def _beside_columns(record: Record, profile: Profile, rows: pl.DataFrame) -> list[tuple[float, pl.Series]]:
+def _beside_columns(record: Record, profile: Profile, rows: pl.DataFrame) -> list[tuple[float, list[float]]]:
     """Each of the record's numbers, with the numbers above it."""
     pairs = []
     for position, cell in profile.under_values(record).items():
@@ -142,5 +136,5 @@ def _beside_columns(record: Record, profile: Profile, rows: pl.DataFrame) -> lis
             number = max(formats, key=lambda each: (formats[each], each.whole))
             value, column = number.read(pl.Series([cell]))[0], number.read(rows.to_series(position)).drop_nulls()
             if value is not None and len(column):
-                pairs.append((float(value), column.cast(pl.Float64)))
+                pairs.append((float(value), column.to_list()))
     return pairs

@@ -47,17 +47,13 @@ def typed_table(
 ) -> Table:
     """Type these rows, less the columns that have neither a name nor a value. A lazy table rereads them."""
     typist, places = Typist(names, reading, separator), Places()
-    for batch in _gathered(batches()) if lazy else [pl.concat(batches(), rechunk=False)]:
+    for batch in filter(len, batches()) if lazy else [pl.concat(batches(), rechunk=False)]:
         typist.see(batch)
         places.extend(batch[PLACE])
     kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
     schema = dict.fromkeys(names, pl.String)
     frame = register_io_source(partial(_scan, batches, names), schema=schema, is_pure=True) if lazy else batch
     return replace(typist.table(frame, kept), places=places)
-
-
-def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    return (batch for batch in batches if batch.height)
 
 
 def _scan(
@@ -69,7 +65,7 @@ def _scan(
     _batch_size: int | None,
 ) -> Iterator[pl.DataFrame]:
     for batch in batches():
-        batch = batch[:rows, list(names) if columns is None else columns]
+        batch = pl.DataFrame([batch.get_column(name) for name in columns or names]).slice(0, rows)
         if rows is not None:
             rows -= batch.height
         yield batch if predicate is None else batch.filter(predicate)

@@ -72,7 +72,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
     for message in filter(None, [*table.unsettled, _nulled_words(frame, table.columns)]):
         warnings.warn(f"{table.name}: {message}", AmissWarning, stacklevel=2)
-    return frame[list(table.columns)]
+    return pl.DataFrame([frame.get_column(name) for name in table.columns])
 
 
 def _nulled_words(frame: pl.DataFrame, columns: Sequence[str]) -> str:

@@ -55,7 +55,7 @@ def settle(surveys: Sequence[Survey], reading: Reading, separator: str | None) -
         formats[survey.name] = choice.format
         remarks[choice.remark or _remark(survey, choice.format), choice.doubtful].append(survey)
         if choice.format == Number(whole=True) and decimal == ",":  # so that a later 2,5 is read
-            formats[survey.name] = replace(choice.format, decimal=",")  # type: ignore[call-arg]
+            formats[survey.name] = replace(choice.format, decimal=",")
             survey.latest[formats[survey.name]] = survey.latest[choice.format]
 
     notes = {
