@@ -8,7 +8,7 @@ import numpy as np
 
 from amiss.rows.kernels import forest_growing as growing
 from amiss.rows.kernels import forest_scoring as scoring
-from amiss.rows.kernels.cells import Cells, cells_of
+from amiss.rows.kernels.matrix import Matrix, as_matrix
 from amiss.rows.kernels.runtime import Array, aligned, in_parallel
 
 # Past either of these the walk was measured to beat the sweep, whose cost grows with both.
@@ -87,7 +87,7 @@ def _drop_repeats(samples: Array) -> Array:
 def grow(X: Array, sampling: Sampling, seeds: Array, *, threads: int) -> tuple[Array, Array]:
     """Grow a tree from each seed. Return all their nodes, and how many belong to each tree."""
     expected = expected_depths(sampling.rows)
-    cells = cells_of(X)
+    matrix = as_matrix(X)
 
     def grow_some(start: int, stop: int) -> tuple[Array, Array]:
         samples, columns, states = sampling.draw(seeds[start:stop])
@@ -96,7 +96,7 @@ def grow(X: Array, sampling: Sampling, seeds: Array, *, threads: int) -> tuple[A
         scratch = growing.Scratch(
             np.empty(sampling.rows), np.empty((2, sampling.rows), np.intp), np.empty((sampling.depth + 1, 3), np.intp)
         )
-        count = growing.grow_trees(cells, samples, sizes, columns, states, expected, scratch, nodes)
+        count = growing.grow_trees(matrix, samples, sizes, columns, states, expected, scratch, nodes)
         return nodes.view(np.uint8)[: count * nodes.itemsize].copy(), sizes  # Bytes copy faster than records.
 
     tasks = max(-(-len(seeds) * sampling.rows // GROWN_ROWS), 1)
@@ -147,14 +147,14 @@ class Forest:
         scores = np.full(len(X), 0.5)
 
         def score_some(start: int, stop: int) -> None:
-            lengths = self._path_lengths(cells_of(X[start:stop]))
+            lengths = self._path_lengths(as_matrix(X[start:stop]))
             np.exp2(lengths / -self.usual_length, out=scores[start:stop])
 
         if self.usual_length:  # Trees on one row each say nothing.
             in_parallel(score_some, len(X), step=SCORED_ROWS, threads=threads)
         return scores
 
-    def _path_lengths(self, X: Cells) -> Array:
+    def _path_lengths(self, X: Matrix) -> Array:
         if self.sweep is None:
             sums = np.zeros(X.rows)
             places = np.empty(max(WALKED_CELLS // max(X.row_step, 1), 32), np.uint32)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amiss.rows.kernels.cells import Cells, cell
+from amiss.rows.kernels.matrix import Matrix, cell
 from amiss.rows.kernels.runtime import Array, inline, kernel
 from amiss.rows.kernels.splitmix import uniform
 
@@ -53,7 +53,7 @@ def draw_subsets(states: Array, taken: Array, subsets: Array) -> None:
 
 
 @inline
-def _gather(X: Cells, rows: Array, column: int, values: Array) -> tuple[float, float, bool]:
+def _gather(X: Matrix, rows: Array, column: int, values: Array) -> tuple[float, float, bool]:
     """Copy the rows' values in one column. Return the least, the greatest, and whether any is missing."""
     low, high, missing = math.inf, -math.inf, False
     for position in range(len(rows)):
@@ -66,7 +66,7 @@ def _gather(X: Cells, rows: Array, column: int, values: Array) -> tuple[float, f
 
 @inline
 def _draw_split(
-    X: Cells, rows: Array, columns: Array, constants: int, state: Array, values: Array, node: Any
+    X: Matrix, rows: Array, columns: Array, constants: int, state: Array, values: Array, node: Any
 ) -> tuple[int, bool]:
     """Give the node a random column that varies among its rows, and a random threshold.
 
@@ -112,7 +112,7 @@ def _partition(rows: Array, values: Array, threshold: float, parted: Array) -> i
 
 @inline
 def _grow_tree(
-    X: Cells, sample: Array, columns: Array, state: Array, expected: Array, scratch: Scratch, nodes: Array
+    X: Matrix, sample: Array, columns: Array, state: Array, expected: Array, scratch: Scratch, nodes: Array
 ) -> int:
     """Grow one tree depth first, left before right, and return its number of nodes."""
     values, rows, stack = scratch
@@ -147,7 +147,7 @@ def _grow_tree(
 
 @kernel
 def grow_trees(
-    X: Cells,
+    X: Matrix,
     samples: Array,
     sizes: Array,
     columns: Array,

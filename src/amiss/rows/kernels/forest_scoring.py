@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from amiss.rows.kernels.cells import Cells, cell
+from amiss.rows.kernels.matrix import Matrix, cell
 from amiss.rows.kernels.runtime import Array, inline, kernel
 from amiss.rows.kernels.vectors import Vector, load, splat, store, where, widen
 
@@ -60,7 +60,7 @@ def write_steps(nodes: Array, roots: Array, slots: Array, centres: Array, steps:
 
 
 @inline
-def _transpose(X: Cells, start: int, columns: Array, centres: Array, block: Array) -> int:
+def _transpose(X: Matrix, start: int, columns: Array, centres: Array, block: Array) -> int:
     """Give each column a row of the block, centred before it is rounded to float32.
 
     NaN fails every comparison and so goes left. If there is any, a second copy of each column holds infinity in its
@@ -106,7 +106,7 @@ def _sweep_tree(block: Array, second_copy: int, steps: Array, stack: Array) -> V
 
 @kernel
 def sweep(
-    X: Cells, columns: Array, centres: Array, steps: Array, roots: Array, block: Array, stack: Array, sums: Array
+    X: Matrix, columns: Array, centres: Array, steps: Array, roots: Array, block: Array, stack: Array, sums: Array
 ) -> None:
     """Add each row's path lengths to `sums`, which is padded to whole blocks. Trees with no split add nothing."""
     for start in range(0, X.rows, BLOCK):
@@ -117,7 +117,7 @@ def sweep(
 
 
 @kernel
-def walk(X: Cells, nodes: Array, roots: Array, depth: int, places: Array, sums: Array) -> None:
+def walk(X: Matrix, nodes: Array, roots: Array, depth: int, places: Array, sums: Array) -> None:
     """Add each row's path lengths to `sums`. Rows descend a level at a time, so that their memory reads overlap."""
     for start in range(0, X.rows, len(places)):
         rows = min(len(places), X.rows - start)

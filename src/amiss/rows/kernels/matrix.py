@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from amiss.rows.kernels.runtime import Array, inline
 
 
-class Cells(NamedTuple):
+class Matrix(NamedTuple):
     """Flat memory with steps, so that one compiled kernel serves arrays stored by row and by column."""
 
     values: Array
@@ -19,14 +19,14 @@ class Cells(NamedTuple):
     column_step: int
 
 
-def cells_of(X: Array) -> Cells:
+def as_matrix(X: Array) -> Matrix:
     if X.dtype not in (np.float64, np.float32) or min(X.strides) < 0 or not X.flags.aligned:
         X = X.astype(np.float64)
     row_step, column_step = (stride // X.itemsize for stride in X.strides)
     length = (X.shape[0] - 1) * row_step + (X.shape[1] - 1) * column_step + 1
-    return Cells(as_strided(X, (length,), (X.itemsize,), writeable=False), len(X), row_step, column_step)
+    return Matrix(as_strided(X, (length,), (X.itemsize,), writeable=False), len(X), row_step, column_step)
 
 
 @inline
-def cell(X: Cells, row: int, column: int) -> float:
+def cell(X: Matrix, row: int, column: int) -> float:
     return np.float64(X.values[np.uintp(row * X.row_step + column * X.column_step)])
