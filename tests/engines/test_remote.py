@@ -3,7 +3,15 @@
 All that needs a server is in this one file, so that a parallel run starts each only once.
 """
 
-from datetime import date, datetime, timedelta
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import traceback
+from contextlib import closing
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,6 +21,8 @@ from polars.testing import assert_frame_equal
 import amiss
 from amiss import engines
 from amiss.engines import condensing, counting
+from amiss.engines.remote.engine import Engine
+from amiss.engines.remote.table import RemoteTable
 from amiss.findings import Cells, Condition, Finding
 
 # Ibis calls a method that DuckDB has deprecated.
@@ -163,6 +173,8 @@ def test_a_plan_is_applied_where_the_table_lives(put, engine):
         typed = engines.open_typed(data, **options)
         data = typed.native(typed.frame.select(**{typed.alias(name): typed.original(name) for name in typed.columns}))
     cleaned, expected = collected(plan.apply(data)), plan.apply(BATCH)
+    if engine == "sqlite":  # it has no dates
+        cleaned = cleaned.with_columns(pl.col("day").str.to_date())
     assert_frame_equal(cleaned.cast(dict(expected.schema)), expected, check_row_order=False)
     assert_frame_equal(collected(plan.changes(data, key="id")), plan.changes(BATCH, key="id"), check_row_order=False)
 
@@ -174,3 +186,249 @@ def test_a_batch_is_checked_where_it_lives(put, engine):
     data, options = put(engine, pl.DataFrame({"id": range(101), "pulse": [*pulse[500:], -999]}))
     found = amiss.check(data, plan, key="id", **options).findings
     assert [(finding.kind, finding.values, finding.rows) for finding in found] == [("placeholder", (-999,), (100,))]
+
+
+# All of them take a quarter of an hour, so they run only with AMISS_ALL_TABLES=1.
+REAL_TABLES = {
+    "duckdb": ["air_quality", "citibike_jc"],
+    "sqlite": ["heart_va"],
+    "postgres": ["hhs_breaches"],
+    "spark": ["pima"],
+}
+if os.environ.get("AMISS_ALL_TABLES") == "1":
+    found = (Path(__file__).resolve().parents[3] / "shared" / "data" / "tables").glob("*.csv")
+    REAL_TABLES = dict.fromkeys(REAL_TABLES, sorted(path.stem for path in found))
+
+
+@pytest.mark.parametrize(
+    ("engine", "name"), [(engine, name) for engine, names in REAL_TABLES.items() for name in names]
+)
+def test_real_tables_give_the_same_findings(engine, name, put, shared, same_tallies, monkeypatch):
+    frame = pl.read_csv(shared / "data" / "tables" / f"{name}.csv", infer_schema_length=None)
+    frame = engines.to_polars(frame).with_row_index("row number")
+    (data, options), expected = put(engine, frame), amiss.audit(frame, key="row number")
+    for fetched_whole in (True, False):
+        monkeypatch.setattr(RemoteTable, "small", fetched_whole)
+        monkeypatch.setattr(counting, "sample_rows", lambda columns: frame.height)
+        report = amiss.audit(data, key="row number", **options)
+        same_tallies(*({column.name: column.tally for column in each.columns} for each in (report, expected)))
+        found, wanted = (
+            [(f.kind, f.level, f.column, f.values, f.count, f.rows, f.message) for f in each.findings]
+            for each in (report, expected)
+        )
+        assert found == wanted
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark"])
+def test_neither_queries_nor_results_grow(engine, put, large, request, monkeypatch):
+    """More columns take no more queries or Spark jobs, and no result is as long as the table."""
+    fetch, sizes, queries, jobs = Engine.fetch, [], [], []
+
+    def counted(self, *arguments):
+        fetched = fetch(self, *arguments)
+        sizes.append(fetched.height)
+        return fetched
+
+    monkeypatch.setattr(Engine, "fetch", counted)
+    for columns in (1, 6):
+        data, options = put(engine, engines.to_polars(np.random.default_rng(0).normal(size=(5_000, columns))))
+        if engine == "spark":
+            context = request.getfixturevalue("spark").sparkContext
+            context.setJobGroup(str(columns), "")
+        source = engines.open_source(data, **options)
+        source.summarise(source.columns)
+        assert all(each.count for each in source.locate([([Cells(name, above=2)], []) for name in source.columns]))
+        assert max(sizes) < 400 * columns + 100
+        queries.append(len(sizes))
+        jobs.append(len(context.statusTracker().getJobIdsForGroup(str(columns))) if engine == "spark" else 0)
+        sizes.clear()
+    assert queries == [5, 5]
+    assert jobs[0] == jobs[1]
+
+
+def test_spark_runs_in_two_executor_processes(spark):
+    spark.range(1).count()
+    assert spark.sparkContext.master == "local-cluster[2,1,1024]"
+    assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # and the driver
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_without_a_key_no_rows_are_listed(put, size, request):
+    if size == "large":
+        request.getfixturevalue("large")
+    pulse = np.random.default_rng(0).normal(72, 8, 1_000).round()
+    pulse[:40] = -999
+    data, _ = put("duckdb", pl.DataFrame({"pulse": pulse}))
+    report = amiss.audit(data)
+    assert [(finding.count, finding.rows, finding.places) for finding in report.warnings] == [(40, (), ())]
+    assert any("--key" in note for note in report.notes)
+    assert collected(report.flags(data))["row"].to_list() == [None] * 40
+    assert collected(engines.flag_cells(data, [])).shape == (0, 5)
+
+
+def values_of(data, **options):
+    source = engines.open_source(data, **options)
+    summary = source.summarise(source.columns)
+    listed = {name: [*map(tally.decode, tally.values), *tally.words] for name, tally in summary.tallies.items()}
+    return listed, summary.notes
+
+
+@pytest.fixture(params=["fetched whole", "counted there"])
+def both_ways(request, monkeypatch):
+    monkeypatch.setattr(RemoteTable, "small", request.param == "fetched whole")
+
+
+OWN_TYPES = """SELECT 'infinity'::date AS day, '-infinity'::timestamp AS moment, '23:59:58.5'::time AS clock,
+    'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS uuid, ARRAY[1] AS list, 18446744073709551615::numeric(20, 0) AS wide,
+    9007199254740993::numeric(20, 0) AS narrow, 'ok'::mood AS mood, interval '1 day 1.5 seconds' AS lasted,
+    NULL::int AS nothing, '2024-03-01 12:00:00+09'::timestamptz AS zoned, 0.1::numeric AS plain"""
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
+def test_types_of_an_engines_own(engine, both_ways, request, need, tmp_path):
+    if engine == "postgres":
+        server = request.getfixturevalue("postgres")
+        url, connection = server.url, server.connect()
+    else:
+        url, connection = f"duckdb:///{tmp_path}/own.db", need("duckdb").connect(tmp_path / "own.db")
+    with connection:
+        connection.execute("DROP SCHEMA IF EXISTS other CASCADE; DROP TYPE IF EXISTS mood")
+        connection.execute(
+            f"CREATE TYPE mood AS ENUM ('ok'); CREATE SCHEMA other; CREATE TABLE other.own AS {OWN_TYPES}"
+        )
+    found, notes = values_of(url, table="other.own")
+    assert found == {
+        "day": [date.max],
+        "moment": [datetime.min],
+        "clock": [time(23, 59, 58, 500_000)],
+        "uuid": ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"],
+        "wide": [2.0**64],
+        "narrow": [2**53 + 1],
+        "mood": ["ok"],
+        "lasted": [86_401.5],
+        "nothing": [],
+        "zoned": [datetime(2024, 3, 1, 3)],
+        "plain": [0.1],
+    }
+    assert any("skipped 'list'" in note for note in notes)
+
+
+def test_sqlite_columns_are_what_they_hold(both_ways, need, tmp_path):
+    need("ibis")
+    with closing(sqlite3.connect(tmp_path / "loose.db")) as connection, connection:
+        connection.execute("CREATE TABLE t (whole INTEGER, worded REAL, untyped, day DATE, big INTEGER, photo BLOB)")
+        rows = [(1, 0.1 + 0.2, 5, "2020-01-31", 2**53 + 1, b"\xff"), (2.5, "?", 6, None, None, None)]
+        connection.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?, ?)", [*rows, rows[0]])
+    assert values_of(f"sqlite:///{tmp_path}/loose.db")[0] == {
+        "whole": [1, 2.5],
+        "worded": [0.1 + 0.2, "?"],
+        "untyped": [5, 6],
+        "day": [date(2020, 1, 31)],
+        "big": [2**53 + 1],
+    }
+
+
+def test_text_is_read_in_an_engine_as_in_a_file(put, large, same_tallies):
+    random = np.random.default_rng(1)
+    moments = pl.Series(random.integers(-(10**16), 10**16, 1_500) // 1_000 * 1_000).cast(pl.Datetime("us"))
+    numbers = pl.Series((random.normal(size=1_500) * 10.0 ** random.integers(0, 8, 1_500)).round(2)).to_frame("x")
+    patterns = ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.3fZ", "%m/%d/%Y %H:%M", "%H:%M:%S", "%d %b %Y"]
+    frame = numbers.select(
+        **{
+            format: amiss.files.spell(pl.col("x"), format)
+            for format in ["number", "number 1.234,5 €", "number 1234.5%"]
+        },
+        **{pattern: moments.dt.to_string(pattern) for pattern in patterns},
+        truth=pl.when(pl.col("x") > 0).then(pl.lit("TRUE")).otherwise(pl.lit("FALSE")),
+        late=pl.Series([str(number) for number in range(1_499)] + ["2.5"]),
+    )
+    source, memory = engines.open_source(put("duckdb", frame)[0]), engines.open_source(frame)
+    expected = memory.summarise(memory.columns).tallies
+    assert all(tally.type != "text" for tally in expected.values())
+    same_tallies(source.summarise(source.columns).tallies, expected)
+
+
+def test_text_that_an_engine_cannot_read_stays_text(put, large, monkeypatch):
+    monkeypatch.setattr("amiss.engines.remote.table.IRREGULAR", 100)
+    days = pl.date_range(date(2000, 1, 1), date(2003, 1, 1), eager=True).dt.to_string("%d %B %Y")
+    summary = engines.open_source(put("duckdb", days.to_frame("day"))[0]).summarise(["day"])
+    assert (summary.tallies["day"].type, summary.sample["day"].dtype) == ("text", pl.String)
+    assert any("'day' was audited as text" in note for note in summary.notes)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_odd_table_names_stay_names(engine, put, tmp_path):
+    name = 'Sales.2024 "x" %s\'; DROP TABLE y; --'
+    frame = pl.DataFrame({ODD: [2**53 + 1, None], "when": ["soon", None], "share": [0.5, None]})
+    url, options = put(engine, frame, name)
+    assert engines.open_source(url, **options).name == name
+    assert values_of(url, **options)[0][ODD] == [2**53 + 1]
+    engines.export(url, name, tmp_path / "copy.parquet")
+    assert_frame_equal(pl.read_parquet(tmp_path / "copy.parquet"), frame)
+    with pytest.raises(amiss.AmissError, match="did you mean"):
+        engines.open_source(url, table=name[1:])
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_the_connection_cannot_write(engine, put):
+    url, options = put(engine, pl.DataFrame({"x": [1]}))
+    typed = engines.open_typed(url, **options)
+    with pytest.raises(Exception, match=r"read-?only"):
+        typed.frame.to_native().get_backend().con.execute(f"DELETE FROM {options['table']}")
+
+
+def test_a_missing_database_is_not_created(tmp_path, need):
+    for scheme, library in [("sqlite", "ibis"), ("duckdb", "duckdb")]:
+        need(library)
+        with pytest.raises(amiss.AmissError, match="no database file"):
+            engines.open_source(f"{scheme}:///{tmp_path}/absent.db")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("scheme", "library", "extra"), [("sqlite", "ibis", "sql"), ("duckdb", "duckdb", "duckdb")])
+def test_a_missing_extra_is_named(scheme, library, extra, monkeypatch):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(amiss.AmissError, match=rf"pip install 'amiss\[{extra}\]'"):
+        engines.open_source(f"{scheme}:///sales.db")
+
+
+def test_the_password_is_in_no_report_plan_or_error(postgres, put, monkeypatch):
+    url, options = put("postgres", pl.DataFrame({"x": [-999] * 9 + list(range(100))}))
+    report = amiss.audit(url, **options)
+    said = [str(report), repr(report), report.to_json(), report.to_html(), report.plan().to_toml()]
+    mistakes = [
+        (url.replace("#word", "#w0rd"), options),
+        (url.replace("postgresql", "postgress"), options),
+        (url.replace("postgresql", "https"), options),
+        (url.replace(f":{postgres.port}", ":port"), options),
+        (f"postgresql://analyst@127.0.0.1:{postgres.port}/absent?password=s3cr3t%zz", options),
+        (url + "x", options),
+        (url, {"table": "absent"}),
+    ]
+    for mistaken, its_options in mistakes:
+        with pytest.raises(amiss.AmissError) as caught:
+            amiss.audit(mistaken, **its_options)
+        assert caught.value.__context__ is None
+        assert "\n" not in str(caught.value)
+        said += traceback.format_exception_only(caught.value)
+    assert not [text for text in said if "s3cr3t" in text or "ss#" in text]
+
+
+@pytest.mark.parametrize("ending", ["lost connection", "interrupt"])
+def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need, tmp_path):
+    need("ibis")
+    with postgres.connect() as connection:
+        connection.execute("CREATE OR REPLACE VIEW slow AS SELECT 1 AS x FROM pg_sleep(60)")
+        command = [sys.executable, "-c", "from amiss.cli import main; main()", "audit", postgres.url, "--table", "slow"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*command, "--html", tmp_path / "report.html"], **pipes) as process:
+            waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+            while process.poll() is None and not (found := connection.execute(waiting).fetchone()):
+                connection.execute("SELECT pg_sleep(0.05)")
+            if ending == "interrupt":
+                process.send_signal(signal.SIGINT)
+            else:
+                connection.execute("SELECT pg_terminate_backend(%s)", found)
+            output, errors = process.communicate()
+    assert (output, len(errors.splitlines()), list(tmp_path.iterdir())) == ("", 1, [])
+    assert ("interrupted" if ending == "interrupt" else "cannot read slow: terminating connection") in errors

@@ -83,6 +83,7 @@ def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine
 
     connection = duckdb.connect(str(address.path), read_only=True)
     connection.execute("SET enable_progress_bar = false")  # it is drawn on standard output
+    connection.execute("SET TimeZone = 'UTC'")  # as Ibis does, so that a report does not depend on where it is made
     listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
     name, parts = _chosen(table, connection.sql(listing).fetchall(), "main")
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
