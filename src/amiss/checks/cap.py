@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.checks.others import Marker, Others
 from amiss.checks.piles import Pile, measure_piles
-from amiss.checks.roles import name_words
+from amiss.checks.roles import name_words, named_as_label
 from amiss.checks.shapes import Shape, is_round, is_years, shape_of
 from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, Side, measure_gap
@@ -27,11 +27,25 @@ _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detect
 
 
 def find(subject: Subject, others: Others) -> None:
-    if not subject.is_quantity:
-        return
-    _detection_limits(subject, others)
-    for side in SIDES:
-        _at_end(subject, side, others)
+    if subject.role in ("count", "category") and _is_open_ended(subject):
+        (pile,) = measure_piles(subject.rest, np.array([len(subject.rest) - 1]))
+        _report(subject, pile.index, 1, pile, None, 0)
+    elif subject.is_quantity:
+        _detection_limits(subject, others)
+        for side in SIDES:
+            _at_end(subject, side, others)
+
+
+def _is_open_ended(subject: Subject) -> bool:
+    """Whether a short count thins out and then leaps at its last step, as "10 or more" does and a rating does not."""
+    tally = subject.rest
+    if tally.type != "number" or not 7 <= len(tally) < _FEWEST_DISTINCT or named_as_label(subject.name):
+        return False
+    if tally.x[0] not in (0, 1) or (np.diff(tally.x) != 1).any() or (tally.x[-1] == 7 and tally.x[0] == 0):
+        return False  # seven is the whole week
+    before, last = tally.counts[:-1], tally.counts[-1]
+    thinning = before[:3].sum() > 0.8 * before[-3:].sum() and (np.diff(before[2:]) < 3 * np.sqrt(before[3:])).all()
+    return bool(thinning and before[-3:].min() >= 20 and last > 4 * max(before[-3:].max(), np.median(before)))
 
 
 def _at_end(subject: Subject, side: Side, others: Others) -> None:
@@ -41,6 +55,8 @@ def _at_end(subject: Subject, side: Side, others: Others) -> None:
     entry, strays = _last_pile(tally, side)
     count = tally.counts[entry]
     if count < max(4, 1.5 * tally.ceiling) or tally.x[entry] == 0 or count <= tally.counts[entry - side]:
+        return
+    if strays and count < tally.counts[::-side][: len(tally) // 2].max():
         return
     within = tally.take(slice(entry + 1) if side > 0 else slice(entry, None))
     (pile,) = measure_piles(within, np.array([entry if side > 0 else 0]))
@@ -70,7 +86,7 @@ def _is_limit(tally: Tally, pile: Pile, side: Side) -> bool:
     """Whether the pile at the end of a tally is more than chance, habit or the shape of the column."""
     value = float(tally.x[pile.index])
     coded = shape_of(value) >= Shape.SHORT
-    stark = pile.ratio >= 3 and (pile.z > 4.2 or (coded and pile.ratio >= 6 and pile.count >= 15))
+    stark = pile.ratio >= 3 and (pile.z > 4.2 or (coded and pile.ratio >= 5 and pile.count >= 15))
     # Among lumpy counts a limit still shows: the commonest value of all is the last, and is round.
     crowning = side > 0 and len(tally) >= 40 and is_round(value)
     crowning &= pile.count >= max(20, int(tally.counts.max()), 8 * float(np.median(tally.counts[-20:])))
@@ -82,7 +98,7 @@ def _is_limit(tally: Tally, pile: Pile, side: Side) -> bool:
 def _one_of_many(tally: Tally, pile: Pile) -> bool:
     """In a column made of piles (a tariff, a value per region), the last one is nothing special."""
     inner = tally.counts[1:-1]
-    rivals = (inner >= min(pile.count / 2, 0.08 * tally.n)) & (inner > 5 * np.median(inner))
+    rivals = (inner >= min(pile.count / 2, 0.05 * tally.n)) & (inner > 5 * np.median(inner))
     return bool(rivals.sum() >= 2 and len(tally) < 40)
 
 

@@ -54,7 +54,7 @@ def _sheer_gap(tally: Tally, side: Side) -> list[Gap]:
     """For a column of two or three values: one that dwarfs the rest, which are not just zeros."""
     if len(tally) < 2:
         return []
-    gap = Gap(side, 1, 0.0, math.inf)
+    gap = Gap(side, 1, chance=0.0)
     outer, rest = tally.take(gap.outside), tally.take(gap.inside)
     size = float(np.abs(rest.x).max())
     return [gap] if outer.n < tally.n / 3 and size and abs(outer.x[0]) >= _SHEER_RATIO * size else []
@@ -97,11 +97,10 @@ def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
 
 
 def _is_odd(far: Tally, ordinary: Tally) -> bool:
-    """Whether a value is one that honest rows would hardly share: unround, a remote year, or a huge power of ten."""
-    size = abs(float(far.x[0]))
-    return far.type == "number" and (
-        not is_round(size) or is_years(ordinary) or (size >= 1e5 and math.log10(size) % 1 == 0)
-    )
+    """Whether honest rows would hardly share a value: unround, a remote year, a token 1 or the only negative."""
+    value = float(far.x[0])
+    token = value == 1 or value < 0 <= ordinary.x[0] or (value >= 1e5 and math.log10(value) % 1 == 0)
+    return far.type == "number" and (token or not is_round(value) or is_years(ordinary))
 
 
 def _median(tally: Tally) -> Value:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -176,10 +175,13 @@ class Others:
         """Two columns that are equal in these rows and seldom elsewhere, as a total is to its only part."""
         inside, outside = np.flatnonzero(rows), np.flatnonzero(~rows & self.filled(subject))
         quantities = [other for other in self.near(subject) if other.is_quantity]
-        for first, second in combinations(quantities, 2):
+        if len(quantities) < 2 or not len(inside):
+            return None
+        glimpse = np.array([[self.numbers(other)[inside[:20]]] for other in quantities])
+        alike = ((glimpse == glimpse[:, 0]) & (glimpse != 0)).mean(axis=2) >= 0.5
+        for i, j in np.argwhere(np.triu(alike, 1)):
+            first, second = quantities[i], quantities[j]
             a, b = self.numbers(first), self.numbers(second)
-            if (a[inside[:20]] == b[inside[:20]]).sum() < min(len(inside), 20) / 2:
-                continue
             equal = (a == b) & (a != 0)
             if equal[inside].mean() > 0.95 and equal[outside].mean() < 0.2:
                 return first.name, second.name
@@ -198,8 +200,8 @@ class Others:
             levels = self.levels(other)
             hits = np.bincount(levels[rows], minlength=len(other.tally) + 1)[:-1]
             top = int(hits.argmax())
-            at_limit = other.is_quantity and top in (0, len(hits) - 1)  # two columns can hit their limits together
-            shared = hits[top] >= 0.45 * total and hits[top] >= max(3, 0.3 * (levels == top).sum())
+            at_limit = other.is_quantity and top in (0, 1, len(hits) - 1)  # two columns can hit their limits together
+            shared = hits[top] >= 0.45 * total and hits[top] >= max(3, 0.8 * (levels == top).sum())
             if shared and other.tally.exact[top] and not at_limit and not self._moves_with(subject, other, rows):
                 return True
         return False

@@ -117,7 +117,8 @@ def _favour(tally: Tally, counts: Floats, indices: Ints) -> Floats:
     found = np.minimum(np.searchsorted(x, wanted - tolerance), len(x) - 1)
     present = (np.abs(x[found] - wanted) <= tolerance) & (x[found] != 0) & (found != indices[:, None, None])
     ratios = np.zeros(found.shape)
-    ratios[present] = counts[found[present]] / _level(counts, found[present])
+    seen, level = counts[found[present]], _level(counts, found[present])
+    ratios[present] = np.where(seen >= level + 1.5 * np.sqrt(level), seen / level, 1)
     ratios.sort(axis=-1)
     favour = np.sqrt(ratios[..., -1] * ratios[..., -2]).max(axis=1)
     return np.where(favour > 1.4, favour, 1)  # less than that is noise

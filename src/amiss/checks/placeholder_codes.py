@@ -8,9 +8,9 @@ import numpy as np
 
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.roles import is_whole
-from amiss.checks.shapes import Shape, is_price_list, shape_of
+from amiss.checks.shapes import Shape, is_price_list, is_years, shape_of
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, Side, measure_gap
+from amiss.checks.tails import SIDES, Gap, Side, measure_gap
 from amiss.tally import Tally
 from amiss.wording import listed, spell
 
@@ -28,14 +28,11 @@ def find(subject: Subject, known: Known) -> None:
         return
     if len(subject.tally) == len(subject.rest) == 1:
         _whole_column(subject, known)
+    if _starts_at_year_zero(subject.rest):
+        _report(subject, -1, 1, known)
     for side in SIDES:
         size = 0
-        while more := _block(
-            subject.rest.take(slice(len(subject.rest) - size) if side > 0 else slice(size, None)),
-            side,
-            known,
-            labels=subject.role in ("identifier", "category"),
-        ):
+        while more := _block(subject.rest.take(Gap(side, size).inside) if size else subject.rest, side, known):
             size += more
         if size:
             _report(subject, side, size, known)
@@ -55,59 +52,67 @@ def _whole_column(subject: Subject, known: Known) -> None:
         subject.set_aside([0], placeholder=True)
 
 
-def _block(tally: Tally, side: Side, known: Known, *, labels: bool) -> int:
+def _starts_at_year_zero(tally: Tally) -> bool:
+    """Whether years begin with the one that forms and spreadsheets default to, long before any other."""
+    if len(tally) < 8 or tally.x[0] not in (1800, 1899, 1900) or tally.counts[0] < max(3, tally.counts[1]):
+        return False
+    return is_years(tally.take(slice(1, None))) and tally.x[1] - tally.x[0] > max(10, 3 * np.diff(tally.x[1:8]).mean())
+
+
+def _block(tally: Tally, side: Side, known: Known) -> int:
     """How many of the outermost entries are codes."""
     outer = tally.x[::-side][: min(_LONGEST_BLOCK, len(tally) - 1)].tolist()
     coded = next((i for i, value in enumerate(outer) if not shape_of(value) or (value < 0) != (side < 0)), len(outer))
     for size in range(coded, 0, -1):
-        rest = tally.take(slice(-size) if side > 0 else slice(size, None))
+        rest = tally.take(Gap(side, size).inside)
         elsewhere = any(value in known for value in outer[:size])
         if side < 0 and rest.x[0] >= 0 and _only_negatives(tally, rest, elsewhere):
             return size
         if shape_of(outer[size - 1]) == Shape.DIGIT:
             if _ends_short_scale(tally, rest, elsewhere):
                 return size
-        elif _detached(tally, rest, side, elsewhere, labels):
+        elif _detached(tally, rest, side, elsewhere):
             return size
     return 0
 
 
-def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool, labels: bool) -> bool:
+def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool) -> bool:
     """Whether the innermost codes stand too far out, or too many on one spot, to belong to the tail."""
     size = len(tally) - len(rest)
     x, counts = side * tally.x[::side], tally.counts[::side]
-    first, edge = x[-size], x[-size - 1]
-    shape = shape_of(side * first)
+    code, distance = float(side * x[-size]), x[-size] - x[-size - 1]
+    shape = shape_of(code)
     if side > 0 and is_price_list(rest):
         return False
     if len(rest) == 1:
-        return bool(shape == Shape.LONG or elsewhere) and first - edge > 10
-    together = x[-size:] <= first + 4  # 97, 98 and 99 are judged as one
+        return bool((shape == Shape.LONG or elsewhere) and distance > 10)
+    together = x[-size:] <= x[-size] + 4 * (code % 1 == 0)  # 97, 98 and 99 are judged as one
     rows, spots = int(counts[-size:][together].sum()), int(together.sum())
-    spacing = float(np.median(np.diff(x[:-size][-9:])))
-    places = (first - edge) / spacing
+    steps = np.diff(x[:-size])
+    places = max(distance / float(np.median(steps[-8:])), 1)
     gap = measure_gap(tally, side, size)
-    if shape == Shape.SHORT and (places < spots + 2 or (gap.leap < 0.3 and rows < 10)):
+    if gap.leap < _least_leap(code, rows, signed=bool(rest.x[0] < 0), elsewhere=elsewhere):
         return False
-    if shape == Shape.SHORT and rows == 1 and gap.leap < 2 and not elsewhere:
-        return False  # one 99 could be an honest extreme
-    if shape == Shape.SHORT and -10 <= side * first < 0 and gap.leap < 1 and rest.x[0] < 0:
-        return False  # a small negative in a column that is really signed
+    if shape == Shape.SHORT and places < spots + 2:
+        return False
+    # Where scattered outer values all repeat, rows are copies of fewer facts.
+    copies = float(np.median(counts[:-size][-5:])) if len(rest) > 12 and np.ptp(steps[-6:]) else 1
     # An honest tail thins outwards, so its rows would not all skip the places between.
-    copies = float(np.sort(counts[:-size][-5:])[min(len(rest), 5) // 2]) if len(rest) > 12 else 1
-    landing = (spots / (max(places, 1) + spots - 1)) ** min(max(rows / copies, 1), 40)
+    landing = (spots / (places + spots - 1)) ** min(max(rows / copies, 1), 40)
     if shape == Shape.LONG:  # that it is this very value, and not one beside it, is evidence too
-        grid = min(float(np.diff(x[:-size]).min()), 1)
-        landing = min(landing, grid / (first - edge)) if gap.leap >= 0.5 or rows >= 3 * copies else 1
-    if side < 0 and rest.x[0] < 0 and rows < 3 and gap.leap < 2 and not elsewhere:
-        return False  # a signed column may well reach -99 once
-    if -10 <= side * first < 0 and rows < 3 and gap.leap < 1.5:
-        return False  # any low tail passes through the small negatives
+        landing = min(landing, min(steps.min(), 1) / distance) if gap.leap >= 0.5 or rows >= 3 * copies else 1
     chance = gap.chance if rest.n >= 20 and len(rest) > 3 else min(gap.chance, 1 / max(gap.leap, 1))
-    return bool(
-        chance * landing < _NEEDED[shape] * (_ELSEWHERE if elsewhere else 1)
-        and not (labels and gap.leap < 0.05 and rows < 3)
-    )
+    return bool(chance * landing < _NEEDED[shape] * (_ELSEWHERE if elsewhere else 1))
+
+
+def _least_leap(code: float, rows: int, *, signed: bool, elsewhere: bool) -> float:
+    """How far out a code must be before its chance is even asked: a rare one could be an honest extreme."""
+    short, small_negative = shape_of(code) == Shape.SHORT, -10 <= code < 0
+    if not elsewhere and ((short and rows == 1) or (signed and code < 0 and rows < 3)):
+        return 2
+    if small_negative and (rows < 3 or signed):  # any low tail passes through these
+        return 1.5 if rows < 3 else 1
+    return 0.3 if short and rows < 10 else 0.1 if rows < 3 else 0
 
 
 def _ends_short_scale(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
@@ -145,6 +150,9 @@ def _only_negatives(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
     nearest = codes[-1] / max(float(np.median(np.diff(rest.x[:9]))), 1)
     if rest.x[0] > 0 or nearest < -2:  # a hole lies between the codes and the rest
         hole = rest.x[0] - codes[-1]
+        fades = rest.x[0] > rest.median / 3 and rest.n >= 20 and codes[-1] in (-1, -9)
+        if fades or (counts[-1] >= max(3, 2 * at_zero) and rest.std > 20 * hole):
+            return True
         crowd = int(rest.counts[rest.x <= rest.x[0] + hole].sum())
         return bool(
             counts.sum() >= 8

@@ -16,7 +16,7 @@ from amiss.wording import listed, share
 
 # Where the lowest other values start, as a share of their median. Above the first, 0 is impossible on its
 # face (a blood pressure); below the second, values run down to it (rain); between, other columns decide.
-_FAR = 0.45
+_FAR = 0.36
 _FADING = 0.08
 
 
@@ -70,7 +70,11 @@ def _measure(subject: Subject) -> _Zeros | None:
 def _impossible(zeros: _Zeros, others: Others) -> bool:
     """Whether the other values are a tight, varied body that ends long before zero."""
     rest = zeros.others
-    if rest.n < 8 or zeros.start < _FAR or np.abs(rest.quantile([0.004, 0.996])).min() < abs(rest.median) / 4:
+    if (
+        rest.n < 8
+        or zeros.start < (_FAR if zeros.share < 0.3 else _FAR + 0.1)
+        or np.abs(rest.quantile([0.004, 0.996])).min() < abs(rest.median) / 4.5
+    ):
         return False
     low, middle, high = np.abs(rest.quantile([0.05, 0.5, 0.95]))
     spread = abs(high - low) / middle
@@ -78,6 +82,10 @@ def _impossible(zeros: _Zeros, others: Others) -> bool:
         return True
     if len(rest) < 8 or rest.counts.max() > 0.4 * rest.n or zeros.hole < 12 or zeros.share > 0.6:
         return zeros.subject.role == "category" and zeros.start > 0.9 and middle >= 1000
+    if zeros.count < 5 and np.abs(rest.x).min() < middle / 4:
+        return False  # a few strays already reach most of the way
+    if zeros.start < _FAR + 0.1 and len(rest) < 25:
+        return False
     if spread > (0.6 if rest.n < 25 else 2.5):  # a wide range above a minimum is a price, and some things are free
         return False
     return zeros.count < 3 or others.explanation(zeros.subject, others.holding(zeros.subject, [0])) is None
@@ -86,7 +94,8 @@ def _impossible(zeros: _Zeros, others: Others) -> bool:
 def _report_real(zeros: _Zeros, others: Others) -> bool:
     """Note a large pile of zeros that another column accounts for, and say whether there was one."""
     subject = zeros.subject
-    if zeros.count < 5 or len(zeros.others) < 8 or (zeros.start < _FADING and subject.role == "count"):
+    unremarkable = (zeros.start < _FADING or zeros.hole < 4) and (subject.role == "count" or zeros.share < 0.05)
+    if zeros.count < 5 or len(zeros.others) < 8 or unremarkable:
         return False
     rows = others.holding(subject, [0])
     related: tuple[str, ...]
@@ -119,7 +128,7 @@ def _weigh(zeros: _Zeros, others: Others) -> None:
     ):
         return
     rows = others.holding(subject, [0])
-    clear = np.abs(rest.x).min() > _FADING * abs(rest.median)
+    clear = np.abs(rest.x).min() > _FADING / 2 * abs(rest.median) and zeros.start > 2 * _FADING
     if sharing := others.sharing_placeholders(subject, rows):
         _report_false(zeros, f", and the same rows hold placeholders in {listed(sharing, most=2)}", sharing[:3])
     elif zeros.share < 0.5 and (relative := _broken_relation(subject, rows, others)):

@@ -20,7 +20,7 @@ class Shape(IntEnum):
 
 _TYPE_LIMITS = frozenset(2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1))
 _LONG = re.compile(r"9{2,}\d|9{3,}\d\d|7{3,}|8{3,}|6{3,}|1{5,}|5{4,}|1234567?8?9?")
-_SHORT = re.compile(r"9[5-9]|88|77")
+_SHORT = re.compile(r"9[5-9]|88|77|66")
 
 
 @lru_cache(maxsize=4096)
@@ -33,6 +33,8 @@ def shape_of(value: float) -> Shape:
     size = abs(value)
     if size in _TYPE_LIMITS or size in (1e20, 1e30, 1e35, 1e36, 1e37, 1e38, 1e99) or _is_float_fill(size):
         return Shape.LONG
+    if value in (-0.99, -0.999, -0.9999):
+        return Shape.SHORT
     if size < 1 or size >= 1e16:
         return Shape.PLAIN
     whole = size == int(size)

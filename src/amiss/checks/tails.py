@@ -82,8 +82,8 @@ class Gap:
 
     side: Side
     size: int
-    chance: float
-    leap: float
+    chance: float = 1.0
+    leap: float = math.inf
     stark: bool = False
 
     @property
@@ -114,7 +114,7 @@ def measure_gap(tally: Tally, side: Side, size: int) -> Gap:
     """Judge the gap inside the outermost `size` entries, as if one value had jumped it."""
     x, counts = outward(tally, side)
     if len(x) - size < 2:
-        return Gap(side, size, 1.0, math.inf)
+        return Gap(side, size)
     return _judge(x, counts, side, size, together=1)
 
 

@@ -43,6 +43,13 @@ POWERS = [
 _FLIP = Repair("flipping the sign", -1)
 # In spreads of the body: a repaired value must land within the first, having started beyond the second.
 _HOME, _CLEAR = 3.2, 5.5
+_FEW = 5
+_CLEARANCE = 1.5  # the empty stretch, in spreads, that slipped values must leave unless the name suggests the unit
+# Factors are judged on the log scale, and the rest on the plain one.
+_BY_SCALE = {
+    True: [*POWERS, *(repair for repair in CONVERSIONS if not repair.offset)],
+    False: [_FLIP, *(repair for repair in CONVERSIONS if repair.offset)],
+}
 
 
 @dataclass(frozen=True)
@@ -74,17 +81,19 @@ def find(subject: Subject, others: Others) -> None:
     tally = subject.rest
     if not subject.is_quantity or tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.3 * tally.n:
         return
-    plain, logged = (_Body.of(tally, logged=logged) for logged in (False, True))
-    ends = tally.x[[0, -1]]
-    if not (np.abs([*plain.scores(ends), *logged.scores(ends)]) > _CLEAR).any() or is_years(tally):
-        return
     words = name_words(subject.name)
     fits: list[tuple[float, int, Repair, Mask]] = []
-    for repair in (*POWERS, _FLIP, *CONVERSIONS):
-        named = bool(words & CONVERSIONS.get(repair, frozenset()))
-        body = plain if repair.offset or repair is _FLIP else logged
-        if 0 < body.spread < math.inf and (fit := _fit(tally, repair, body, named=named)):
-            fits.append((fit[0], len(fits), repair, fit[1]))
+    for logged, repairs in _BY_SCALE.items():
+        body = _Body.of(tally, logged=logged)
+        ends = body.scores(tally.x[[0, -1]])
+        if not 0 < body.spread < math.inf or (np.abs(ends) < _CLEAR).all() or is_years(tally):
+            continue
+        scores = np.nan_to_num(body.scores(tally.x), nan=-np.inf)
+        broken = bool((np.abs(np.diff(scores)) >= _CLEARANCE).any())
+        for repair in repairs:
+            named = bool(words & CONVERSIONS.get(repair, frozenset()))
+            if (named or broken) and (fit := _fit(tally, repair, body, scores, named=named)):
+                fits.append((fit[0], len(fits), repair, fit[1]))
     taken = np.zeros(len(tally), dtype=bool)
     chosen = []
     for _, _, repair, entries in sorted(fits):
@@ -95,54 +104,44 @@ def find(subject: Subject, others: Others) -> None:
         _report(subject, repair, tally.take(entries), tally.take(~taken), others)
 
 
-def _fit(tally: Tally, repair: Repair, body: _Body, *, named: bool) -> tuple[float, Mask] | None:
-    """The entries that a repair brings home, and how far off centre they land; None unless that is telling."""
+def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats, *, named: bool) -> tuple[float, Mask] | None:
+    """The entries that a repair brings home, and a penalty for how poorly; None unless the fit is telling."""
+    hunch = repair in CONVERSIONS and not named  # any two groups are in some ratio, so such a match has to be close
     start, stop = np.searchsorted(tally.x, np.sort((body.home() - repair.offset) / repair.factor))
-    if start == stop:
+    if start == stop or (hunch and (stop - start < 8 or repair not in _COMMONEST)):
         return None
-    scores = np.nan_to_num(body.scores(tally.x), nan=-np.inf)
     entries = np.abs(scores) > 4
     entries[:start] = entries[stop:] = False
-    if not entries.any():
+    if not entries.any() or not _stand_apart(tally, entries, repair, body, scores, named=named):
         return None
     slipped = tally.take(entries)
-    near, middle = np.sort(np.abs(body.scores(slipped.quantile([0.1, 0.5, 0.9]))))[:2]
-    side = np.sign(body.scores(np.array(slipped.median)))
-    # A tail would fill the way there more thickly than the place itself.
-    on_the_way = int(tally.counts[(side * scores > 3) & (side * scores < near) & ~entries].sum())
-    strays = int(tally.counts[(np.abs(scores) > 4) & ~entries].sum())
-    few = slipped.n < 5
-    if (
-        slipped.n > 0.35 * tally.n
-        or on_the_way > slipped.n / 4 + 0.003 * tally.n
-        or (few and strays > 5 + 0.02 * tally.n)
-    ):
+    low, middle, high = body.scores(slipped.quantile([0.25, 0.5, 0.75]) * repair.factor + repair.offset)
+    off_centre, width, error = abs(middle), abs(high - low) / 1.35, 2.5 / math.sqrt(slipped.n)
+    close = len(slipped) >= 8 and 0.4 < width < 2 and off_centre < 0.1 + error
+    if not (close if hunch else off_centre < 0.7 + min(error, 1.6)):
         return None
-    inner = side * scores[~entries]
-    clearance = np.abs(scores[entries]).min() - inner[inner < near].max(initial=0)
-    if not named and (clearance < (2.5 if body.logged and side < 0 else 1.5) or strays > 3 * slipped.n + 5):
-        return None
+    return off_centre * min(math.sqrt(slipped.n), 3) + 2 * hunch - (named and slipped.n >= _FEW), entries
+
+
+def _stand_apart(tally: Tally, entries: Mask, repair: Repair, body: _Body, scores: Floats, *, named: bool) -> bool:
+    """Whether some entries are a place of their own, rather than a stretch of the column's tail."""
+    slipped = tally.take(entries)
+    few = slipped.n < _FEW
+    quantiles = body.scores(slipped.quantile([0.1, 0.5, 0.9]))
+    side, (near, middle, _) = np.sign(quantiles[1]), np.sort(np.abs(quantiles))
+    least = (_CLEAR + 60 / tally.n) * (1.4 if few else 1) * (2 if repair is _FLIP else 1)
     # On a log scale, any body that reaches down towards zero has a long low tail.
-    if body.logged and side < 0 and body.spread > (0.3 if repair.factor < 100 or few else 0.7):
-        return None
-    if middle < (_CLEAR + 60 / tally.n) * (1.4 if few else 1) * (2 if repair is _FLIP else 1):
-        return None
-    landed = body.scores(slipped.quantile([0.25, 0.5, 0.75]) * repair.factor + repair.offset)
-    off_centre, width = abs(float(landed[1])), abs(float(landed[2] - landed[0])) / 1.35
-    if repair in CONVERSIONS and not named:  # any two groups are in some ratio, so the match has to be close
-        if (
-            len(slipped) < 8
-            or repair not in _COMMONEST
-            or not 0.4 < width < 2
-            or off_centre > 0.1 + 2.5 / math.sqrt(slipped.n)
-        ):
-            return None
-    elif off_centre > 0.7 + min(2.5 / math.sqrt(slipped.n), 1.6) or (
-        few and repair in CONVERSIONS and strays > 2 + 0.005 * tally.n
-    ):
-        return None
-    likely = named or repair not in CONVERSIONS
-    return off_centre * min(math.sqrt(slipped.n), 3) - 2 * likely - (named and not few), entries
+    low_tail = body.logged and side < 0
+    if middle < least or (low_tail and body.spread > (0.3 if repair.factor < 100 or few else 0.7)):
+        return False
+    outwards, counts = side * scores[~entries], tally.counts[~entries]
+    on_the_way, strays = counts[(outwards > 3) & (outwards < near)].sum(), counts[np.abs(outwards) > 4].sum()
+    if slipped.n > 0.35 * tally.n or on_the_way > slipped.n / 4 + 0.003 * tally.n:
+        return False
+    if named:
+        return bool(not few or strays <= 2 + 0.005 * tally.n)
+    clearance = np.abs(scores[entries]).min() - outwards[outwards < near].max(initial=0)
+    return bool(clearance >= _CLEARANCE + low_tail and strays <= 3 * slipped.n + 5)
 
 
 def _rows(subject: Subject, slipped: Tally, others: Others) -> Mask:
