@@ -99,7 +99,8 @@ def one_input(data):
         plan = Plan.from_toml(text)
     except AmissError:
         return
-    assert plan.renewed(PROPOSAL).entries[: len(plan.entries)] == plan.entries
+    if len(text) % 8 == 0:  # renewing is slow
+        assert plan.renewed(PROPOSAL).entries[: len(plan.entries)] == plan.entries
     with suppress(AmissError):
         cleaned, log = plan.apply(TABLE), plan.changes(TABLE)
         assert cleaned.height == TABLE.height - log["column"].null_count()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from difflib import get_close_matches
 from os import PathLike
 from typing import Any
@@ -20,12 +20,27 @@ from amiss.errors import AmissError
 from amiss.findings import Cells, Column, Finding
 from amiss.report import Report
 from amiss.table import Reading
-from amiss.treatment import Plan
+from amiss.treatment import Plan, propose_entries
 from amiss.treatment.batch import ASK, Batch
 from amiss.treatment.drift import changed_type, rates
 from amiss.treatment.novelties import novelties
 from amiss.treatment.reviewing import decided_entries, review
 from amiss.wording import counted, listed
+
+
+class _CheckReport(Report):
+    def plan(self) -> Plan:
+        """The plan that was checked against, with entries for what is new. One batch does not renew its baseline."""
+        assert self.decided
+        return self.decided.renewed(Plan(entries=propose_entries(self.findings)))
+
+
+class _CheckedColumn(Column):
+    """A column that is judged against its baseline, for which one row is enough."""
+
+    @property
+    def judged(self) -> bool:
+        return self.tally.rows > 0
 
 
 def check(
@@ -76,7 +91,9 @@ def check(
         findings += [_missing(name, source, new, summary.rows) for name in expected if name not in summary.tallies]
         notes = [f"checked against a plan made from {counted(plan.rows, 'row')}"] if plan.baseline else []
         notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
-        return replace(assemble(source, summary, columns, findings, notes), key=key, table=table, decided=plan)
+        report = assemble(source, summary, columns, findings, notes)
+    parts = {field.name: getattr(report, field.name) for field in fields(report)}
+    return _CheckReport(**parts | {"key": key, "table": table, "decided": plan})
 
 
 def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:
@@ -84,11 +101,11 @@ def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], 
     frozen = {name: plan.baseline[name] for name in tallies if name in plan.baseline}
     batches = {name: Batch(name, tallies[name], baseline, plan.rows) for name, baseline in frozen.items()}
     retyped = {name: found for name, batch in batches.items() if (found := changed_type(batch))}
-    columns = []
+    columns: list[Column] = []
     for name, tally in tallies.items():
         body = batches[name].body if name in batches and name not in retyped else tally
         columns.append(
-            Column(name, (frozen[name].role if name in frozen else None) or role_of(name, body), tally, body)
+            _CheckedColumn(name, (frozen[name].role if name in frozen else None) or role_of(name, body), tally, body)
         )
 
     # The plan cannot speak for a column that is gone or has changed its type, and each of those is reported already.
@@ -134,6 +151,7 @@ def _missing(name: str, source: Source, new: Sequence[str], rows: int) -> Findin
         message = "the column now holds lists, records or bytes"
     elif close := get_close_matches(name.casefold(), folded := {other.casefold(): other for other in new[:200]}, n=1):
         message += f"; it may have become {folded[close[0]]!r}"
+    advice = f"{ASK}; if the column has gone for good, delete its lines from the plan"
     return Finding(
-        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=ASK
+        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=advice
     )

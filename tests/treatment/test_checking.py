@@ -110,6 +110,17 @@ def test_ordinary_news_is_no_warning(plan, batch, change):
     assert warned(batch.with_columns(change), plan) == []
 
 
+def test_one_row_is_not_too_few(plan, batch):
+    assert "nothing amiss" in str(amiss.check(batch.head(1), plan))
+
+
+def test_a_check_proposes_entries_and_leaves_the_baseline(plan, batch):
+    coded = batch.with_columns(first("age", -999))
+    wider = amiss.check(coded, plan).plan()
+    assert (wider.baseline, wider.entries[:-1], wider.entries[-1].action) == (plan.baseline, plan.entries, "blank")
+    assert warned(coded, wider) == []
+
+
 def test_a_repair_is_named(plan, batch):
     (finding,) = amiss.check(batch.with_columns(col("weight_kg") / 0.4536), plan).warnings
     assert (finding.repair.factor, finding.count) == (pytest.approx(0.4536, rel=1e-3), 400)

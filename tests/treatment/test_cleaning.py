@@ -11,8 +11,11 @@ from contextlib import closing
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
+
+from amiss import Plan
 
 PLAN = """version = 1
 [[entry]]
@@ -102,6 +105,19 @@ def test_parquet_keeps_the_types_that_the_plan_does_not_touch(run):
     assert pl.read_parquet("out.parquet").equals(frame.with_columns(pl.col("dose").replace(-999, None)))
     assert pl.read_parquet_schema("out.parquet") == frame.schema
     assert read("out.changes.csv")[1:] == [["0", "dose", "-999", "", "'=not measured"]]
+
+
+@pytest.mark.parametrize("name", ["^do.*$", "*", "row", "a b", "=A1"])
+def test_a_name_is_only_a_name(run, name):
+    flag = f'[[entry]]\ncolumn = "{name}"\nvalues = [3]\naction = "flag"\n'
+    Path("plan.toml").write_text(PLAN.replace("dose", name) + flag)
+    Path("in.csv").write_text(DATA.replace("dose", name))
+    for output in ("a.csv", "b.tsv", "c.parquet", "d.xlsx"):
+        assert run(f"clean in.csv --plan plan.toml -o {output}")[0] == 0
+    assert read("a.csv")[0] == list(pl.read_parquet_schema("c.parquet")) == ["id", name, "note", f"{name}_flag"]
+    frame = pl.DataFrame({name: [-999, 3], "note": ["a", "b"]})
+    assert Plan.load("plan.toml").apply(frame).rows() == [(None, "a", False), (3, "b", True)]
+    assert Plan.load("plan.toml").apply(pd.DataFrame(frame.to_dict(as_series=False)))[name].count() == 1
 
 
 def test_a_database_table_is_cleaned_into_a_file(run):

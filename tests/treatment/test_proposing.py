@@ -19,6 +19,10 @@ def test_only_impossible_placeholders_are_changed(visits):
     assert '# or: action = "rescale"; factor = 0.1' in plan.to_toml()
 
 
+def test_rows_without_the_target_can_be_cleaned(visits):
+    assert amiss.audit(visits()).plan().apply(visits().drop("bill"))["glucose"].min() > 0
+
+
 def test_a_plan_comes_back_from_its_file(visits, tmp_path):
     visits().write_csv(tmp_path / "clinic.csv")
     plan = amiss.audit(tmp_path / "clinic.csv").plan()

@@ -75,7 +75,10 @@ def test_planning_again_keeps_decisions_and_comments(tmp_path, newline):
     assert plan.entries == (*old.entries, proposal("glucose", "blank", values=(-1,)))
     assert plan.reading.formats == {"ward": "text", "age": "integer"}
     limits = {name: column.limits for name, column in plan.baseline.items()}
-    assert (plan.rows, limits) == (50, {"glucose": (0, 500), "age": (0, 500), "bill": (0, 7), "added": (0, 500)})
+    assert (plan.rows, limits) == (
+        50,
+        {"glucose": (0, 500), "age": (0, 500), "bill": (0, 7), "gone": (), "added": (0, 500)},
+    )
 
     once = path.read_bytes()
     NEW.save(path)
@@ -98,7 +101,7 @@ def test_planning_again_keeps_decisions_and_comments(tmp_path, newline):
 def test_any_layout_of_the_file_can_be_renewed(text):
     old = Plan.from_toml(text)
     plan = old.renewed(NEW)
-    assert (plan.entries, plan.baseline, plan.rows) == (old.entries + NEW.entries, NEW.baseline, 50)
+    assert (plan.entries, plan.baseline, plan.rows) == (old.entries + NEW.entries, old.baseline | NEW.baseline, 50)
     assert all(line.partition("# ")[2] in plan.to_toml() for line in text.splitlines())
 
 

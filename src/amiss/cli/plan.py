@@ -28,8 +28,6 @@ def plan(
     day_first: options.DayFirst = None,
 ) -> None:
     """Propose what to do about each finding, as a file to read, edit and commit."""
-    import sys
-
     from amiss import auditing
     from amiss.files.writing import guard
     from amiss.treatment import Plan
@@ -45,7 +43,7 @@ def plan(
         encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
     ).plan()  # fmt: skip
     if not output:
-        sys.stdout.buffer.write(proposal.to_toml().encode())
+        typer.echo(proposal.to_toml(), nl=False)
         return
 
     proposal.save(output)

@@ -1,4 +1,4 @@
-"""Write a table as a workbook in which text stays text and no value is rounded."""
+"""Write a table as a workbook in which text stays text and nothing that a cell cannot hold is lost."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ _STYLES = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"
 
 def write_workbook(frame: pl.LazyFrame, file: IO[bytes]) -> None:
     """Write one sheet. The words of a column of numbers or dates go back into their own cells."""
-    table = frame.head(MOST_ROWS + 1).collect()
+    widened = pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)  # or 0.1 would show as 0.100000001
+    table = frame.head(MOST_ROWS + 1).with_columns(widened).collect()
     worded = {word_column(name) for name in table.columns} & set(table.columns)
     names = [name for name in table.columns if name not in worded]
     if table.height > MOST_ROWS or len(names) > MOST_COLUMNS:

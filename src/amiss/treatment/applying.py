@@ -33,9 +33,9 @@ def apply(plan: Plan, data: Any) -> Any:
     new = _columns(treatment, treatment.touched, from_file=False) | treatment.flags
     dropped, *columns = collected(treatment.frame, [treatment.dropped, *new.values()])
     positions = [typed.columns.index(name) for name in treatment.touched]
-    named = [column.alias(name) for name, column in zip(new, columns, strict=True)]
+    added = dict(zip(treatment.flags, columns[len(positions) :], strict=True))
     write = _into_pandas if is_from(data, "pandas", "DataFrame", "Series") else _into_other
-    return write(data, dict(zip(positions, named, strict=False)), named[len(positions) :], ~dropped)
+    return write(data, dict(zip(positions, columns, strict=False)), added, ~dropped)
 
 
 def changes(plan: Plan, data: Any, key: str | None) -> Any:
@@ -64,7 +64,7 @@ def _columns(treatment: Treatment, names: Sequence[str], *, from_file: bool) -> 
     typed, touched = treatment.typed, set(treatment.touched)
     words = {name: treatment.words(name) for name in names if from_file or name in touched}
     kept = {name: ~found.is_null() & ~treatment.dropped for name, found in words.items() if found is not None}
-    worded = any_in(treatment.frame, kept)
+    worded = any_in(typed, treatment.frame, kept)
     columns = {}
     for name in names:
         if name in worded or (name in touched and typed.schema[name] == nw.String):
@@ -83,19 +83,19 @@ def collected(frame: Frame, columns: Sequence[nw.Expr]) -> list[pl.Series]:
     return native.collect().get_columns()
 
 
-def _into_pandas(data: Any, changed: dict[int, pl.Series], added: Sequence[pl.Series], kept: pl.Series) -> Any:
+def _into_pandas(data: Any, changed: dict[int, pl.Series], added: dict[str, pl.Series], kept: pl.Series) -> Any:
     frame = data.copy() if data.ndim == 2 else data.to_frame(data.name or "x0").copy()
     for position, column in changed.items():
         frame.isetitem(position, _pandas_column(column, frame.iloc[:, position]))
-    for column in added:
-        frame.insert(frame.shape[1], column.name, column.to_numpy(writable=True))
+    for name, column in added.items():
+        frame.insert(frame.shape[1], name, column.to_numpy(writable=True))
     frame = frame if kept.all() else frame.loc[kept.to_numpy()]
     return frame if data.ndim == 2 or added else frame.iloc[:, 0].rename(data.name)
 
 
 def _pandas_column(column: pl.Series, old: Any) -> Any:
     """The new values in the old column's type, as far as they fit it."""
-    new, was = like(column.to_frame(), old).iloc[:, 0], to_polars(old).to_series()
+    new, was = like(column.to_frame(), old).iloc[:, 0], to_polars(old.rename("old")).to_series()
     if str(old.dtype) == "category":
         levels = [*old.cat.categories, *(level for level in new.dropna().unique() if level not in old.cat.categories)]
         return new.astype(object).astype(type(old.dtype)(levels, ordered=old.cat.ordered)).array
@@ -119,17 +119,17 @@ def _with_gaps(column: pl.Series, converted: Any) -> Any:
     return converted.array
 
 
-def _into_other(data: Any, changed: dict[int, pl.Series], added: Sequence[pl.Series], kept: pl.Series) -> Any:
+def _into_other(data: Any, changed: dict[int, pl.Series], added: dict[str, pl.Series], kept: pl.Series) -> Any:
     if is_from(data, "pyarrow", "Table", "RecordBatch"):
         for position, column in changed.items():
             was, new = data.field(position), column.to_arrow(compat_level=pl.CompatLevel.oldest())
             new = new.cast(was.type) if pl.Series(data.column(position)[:0]).dtype == column.dtype else new
             data = data.set_column(position, was.with_type(new.type).with_nullable(True), new)
-        for column in added:
-            data = data.append_column(column.name, column.to_arrow())
+        for name, column in added.items():
+            data = data.append_column(name, column.to_arrow())
         return data.filter(kept.to_arrow())
-    columns = [changed.get(position, column) for position, column in enumerate(to_polars(data).get_columns())]
-    frame = pl.DataFrame([*columns, *added]).filter(kept)
+    columns = {old.name: changed.get(position, old) for position, old in enumerate(to_polars(data).get_columns())}
+    frame = pl.DataFrame(columns | added).filter(kept)
     if isinstance(data, pl.Series) and not added:
         return frame.to_series().alias(data.name)
     if not isinstance(data, np.ndarray):

@@ -39,8 +39,9 @@ def bind(entries: Iterable[Entry], types: Mapping[str, Type | None]) -> tuple[En
 
 
 def _entry(entry: Entry, types: Mapping[str, Type | None]) -> Entry:
-    kind = _type_of(entry.column, types)
-    if kind is None:
+    # A proposal to keep does nothing, so a table may lack its columns, as rows to be scored lack the target.
+    idle = entry.action == "keep" and entry.proposed and not all(name in types for name in entry.columns)
+    if idle or (kind := _type_of(entry.column, types)) is None:
         return replace(entry, cells=())
     if entry.action == "rescale" and kind != "number":
         raise AmissError(f"only numbers can be rescaled, and the column holds {HOLDS[kind]}")

@@ -105,8 +105,10 @@ def _write_delimited(table: Table, editor: _Editor, stream: IO[bytes], output: P
         columns = {column.name: column for column in batch.text}
         for name, (rows, values) in edits.cells.items():
             spelled = files.spell(pl.lit(values), table.reading.formats[name])
-            columns[name] = columns[name].clone().scatter(rows, pl.select(spelled).to_series().cast(pl.String))
-        frame = pl.DataFrame([*columns.values(), *(edits.added if edits.added is not None else ())])
+            columns[name] = (
+                columns[name].alias("").clone().scatter(rows, pl.select(spelled).to_series().cast(pl.String))
+            )
+        frame = pl.DataFrame(columns | (edits.added.to_dict() if edits.added is not None else {}))
         kept = frame.filter(~pl.int_range(pl.len()).is_in(pl.Series(edits.dropped, dtype=pl.Int64).implode()))
         stream.write(kept.write_csv(separator=separator or ",", include_header=not batch.first_row).encode())
         return Edits()
@@ -137,12 +139,12 @@ class _Editor:
             wanted += [treatment.changed(name), treatment.value(name)]
         results = iter(collected(treatment.frame, wanted))
         dropped = next(results)
-        flags = [next(results).alias(name) for name in treatment.flags]
+        flags = {name: next(results) for name in treatment.flags}
         cells = {
             name: (changed.arg_true(), values.filter(changed))
             for name, changed, values in zip(touched, results, results, strict=True)
         }
-        self.cleaned.flagged.update({flag.name: int((flag & ~dropped).sum()) for flag in flags})
+        self.cleaned.flagged.update({name: int((flag & ~dropped).sum()) for name, flag in flags.items()})
         self.cleaned.rows += batch.typed.height
         self._work.rows = self.cleaned.rows
         return Edits(cells, dropped.arg_true(), pl.DataFrame(flags) if flags else None)

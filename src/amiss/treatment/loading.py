@@ -233,7 +233,7 @@ def _only(table: Any, keys: Sequence[str]) -> dict[str, Any]:
     return table
 
 
-def _typed(table: Mapping[str, Any], key: str, kind: type, default: T) -> T | Any:
+def _typed(table: Mapping[str, Any], key: str, kind: type, default: object) -> Any:
     if key in table and type(table[key]) is not kind:
         raise AmissError(f"`{key}` takes {_TYPE_NAMES[kind]}, not {_shown(table[key])}")
     return table.get(key, default)
@@ -304,4 +304,4 @@ def _after(first: Any, second: Any) -> bool:
 
 
 def _shown(value: Any) -> str:
-    return {dict: "a table", list: "a list"}.get(type(value)) or literal(value)[:60]
+    return _TYPE_NAMES[type(value)] if isinstance(value, dict | list) else literal(value)[:60]

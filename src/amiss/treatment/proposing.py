@@ -22,7 +22,7 @@ def propose(outcome: Outcome) -> Plan:
     # These describe one copy of a file rather than its columns, and are safer worked out again than assumed.
     # That there is no header is the exception: a batch of one row could not show it.
     loose = [key for key in ("encoding", "separator", "header_row") if key in outcome.reading.guessed]
-    layout = {key: value for key in loose if (value := getattr(outcome.reading, key))}
+    layout: dict[str, Any] = {key: value for key in loose if (value := getattr(outcome.reading, key))}
     unset: dict[str, Any] = dict.fromkeys(layout)
     return Plan(
         entries=propose_entries(outcome.findings, outcome.target),
@@ -47,7 +47,8 @@ def _entry(finding: Finding, target: str | None) -> Entry | None:
         action = "blank" if finding.blankable else "flag"
     entry = Entry(column=finding.column, cells=cells, action=action, reason=PROPOSED[action], kind=finding.kind)
     other = "; ".join(assignments(action_settings(_alternative(entry, finding, target))))
-    return replace(entry, evidence=(f"{finding.level}: {finding.message}", f"help: {finding.advice}", f"or: {other}"))
+    advice = [f"help: {finding.advice}"] if finding.level == "warning" else []
+    return replace(entry, evidence=(f"{finding.level}: {finding.message}", *advice, f"or: {other}"))
 
 
 def _alternative(entry: Entry, finding: Finding, target: str | None) -> Entry:

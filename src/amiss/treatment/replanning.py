@@ -58,7 +58,7 @@ def _after_entries(text: str, added: str) -> str:
 
 def _unheard_of(old: Plan, proposed: Sequence[Entry]) -> Iterator[Entry]:
     """The part of each proposal that the old plan does not speak of, under any condition."""
-    spoken = defaultdict(list)
+    spoken: dict[str, list[Cells]] = defaultdict(list)
     for entry in old.decisions:
         spoken[entry.column] += entry.cells
     for name, baseline in old.baseline.items():
@@ -110,27 +110,15 @@ def _renew_baseline(document: Any, old: Plan, proposal: Plan) -> None:
         return
     _section(document, "baseline")["rows"] = proposal.rows
     columns = _section(document["baseline"], "columns")
-    for name in dict.fromkeys([*old.baseline, *proposal.baseline]):
-        was, now = old.baseline.get(name), proposal.baseline.get(name)
+    for name, now in proposal.baseline.items():
+        was = old.baseline.get(name)
         if was is not None and was.pinned:
-            continue
-        if now is None:
-            remarks = [line for line in _remarks(columns[name]) if line]
-            del columns[name]
-            for remark in remarks:
-                columns.add(tomlkit.comment(f"{literal(name)}: {remark.lstrip('# ')}"))
             continue
         if was is not None:  # a placeholder stays known through a batch that happens to lack it
             absent = [pair for pair in was.placeholders if pair[0] not in dict(now.placeholders)]
             now = replace(now, placeholders=(*now.placeholders, *absent))
         if now != was:
             _put(columns, name, settings(now))
-
-
-def _remarks(item: Any) -> list[str]:
-    """The comments on a baseline's line, or in its section."""
-    inner = [part.trivia.comment for _, part in item.value.body if not isinstance(part, tomlkit.items.Whitespace)]
-    return [item.trivia.comment, *inner]
 
 
 def _put(columns: Any, name: str, table: Mapping[str, Any]) -> None:

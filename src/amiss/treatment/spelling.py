@@ -41,6 +41,7 @@ _BASELINE = """
 
 # Controls, and the characters that reorder or break a line, could make a plan read as something it is not.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDTH = 110
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
 
 
@@ -79,8 +80,12 @@ def lines(table: Mapping[str, Any]) -> str:
 
 
 def comment(text: str) -> str:
-    """Spell one line of comment, which no text can break out of."""
-    return f"# {_UNSAFE.sub(_escaped, text)}\n"
+    """Spell a comment, which no text can break out of."""
+    text, parts = _UNSAFE.sub(_escaped, text), []
+    while len(text) > _WIDTH and (space := text.rfind(" ", 0, _WIDTH)) > 0:  # ten times as quick as textwrap
+        parts.append(text[:space])
+        text = text[space + 1 :]
+    return "# " + "\n#   ".join([*parts, text]) + "\n"
 
 
 def _escaped(found: re.Match[str]) -> str:

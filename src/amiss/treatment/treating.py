@@ -13,7 +13,7 @@ import narwhals as nw
 from narwhals.dtypes import DType
 
 from amiss.engines.plain import tally_type
-from amiss.engines.typed import HIDDEN, Frame, Typed
+from amiss.engines.typed import HIDDEN, Frame, Typed, first_of
 from amiss.errors import AmissError
 from amiss.findings import Cells
 from amiss.table import word_column
@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from amiss.treatment.plan import Plan
 
 _DROPPED = f"{HIDDEN}dropped"
-# What JSON must escape in a string, the backslash first.
-_JSON_ESCAPES = {mark: json.dumps(mark)[1:-1] for mark in ["\\", '"', *map(chr, range(1, 32))]}
+_QUOTE = "\ufdd0\ufdef"  # Unicode sets these aside for a program's own use
+# What JSON must escape in a string: the backslash first, then the usual marks, then the rare ones.
+_JSON_ESCAPES = [(mark, json.dumps(mark)[1:-1]) for mark in dict.fromkeys([*'\\"\n\r\t', *map(chr, range(1, 32))])]
+_USUAL_ESCAPES = 5
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Treatment:
             if step.entry.action == "rescale":  # a word cannot be rescaled
                 hits = hits & ~self.typed.col(step.entry.column).is_null()
             claims.append(nw.when(hits).then(nw.lit(number, nw.Int32)))
-        return nw.coalesce(claims) if claims else nw.lit(None, nw.Int32)
+        return first_of(claims) if claims else nw.lit(None, nw.Int32)
 
     def value(self, name: str) -> nw.Expr:
         """A touched column after treatment. Its type widens only where the new values need that."""
@@ -110,7 +112,7 @@ class Treatment:
                 values.append(nw.when(chosen == number).then(new))
             elif step.to is not None:
                 values.append(nw.when(chosen == number).then(typed.spell(step.to, dtype)))
-        return nw.coalesce(values)
+        return first_of(values)
 
     def words(self, name: str) -> nw.Expr | None:
         """The words that a column still holds after treatment, if it has a column of words."""
@@ -150,7 +152,7 @@ class Treatment:
             nothing = nw.lit(None, nw.String)
             whys = [f"row dropped for its {step.entry.column}: {step.entry.why}" for step in self._drops]
             names = [name for name in self.typed.columns if name in self.typed.operands.plains]
-            row = _as_json({name: old(name) for name in names}) if whys else nothing
+            row = _as_json({name: old(name) for name in names}, self.frame) if whys else nothing
             parts.append(
                 self.frame.filter(self.dropped).select(
                     row=self.typed.row, column=nothing, old=row, new=nothing, reason=_reasons(_DROPPED, whys)
@@ -172,17 +174,17 @@ def _types(plan: Plan, typed: Typed) -> dict[str, Type | None]:
         if name in types and types[name] != (plan.baseline[name].type if name in plan.baseline else types[name])
     ]
     if unexpected:
-        filled = any_in(typed.frame, {name: typed.matches([Cells(name)]) for name in unexpected})
+        filled = any_in(typed, typed.frame, {name: typed.matches([Cells(name)]) for name in unexpected})
         types |= {name: None for name in unexpected if name not in filled}
     return types
 
 
-def any_in(frame: Frame, tests: dict[str, nw.Expr]) -> set[str]:
+def any_in(typed: Typed, frame: Frame, tests: dict[str, nw.Expr]) -> set[str]:
     """The names of the tests that some row meets. One scan answers them all."""
     if not tests:
         return set()
-    counts = frame.select(**{f"n{at}": test.cast(nw.Int64).sum() for at, test in enumerate(tests.values())})
-    return {name for name, count in zip(tests, counts.collect(backend="polars").row(0), strict=True) if count}
+    counts = frame.select(**{f"n{at}": nw.when(test).then(nw.lit(1)).count() for at, test in enumerate(tests.values())})
+    return {name for name, count in zip(tests, typed.fetch(counts).row(0), strict=True) if count}
 
 
 def _steps(entry: Entry) -> Iterator[_Step]:
@@ -233,14 +235,19 @@ def _rescaled(old: nw.Expr, entry: Entry) -> nw.Expr:
 
 def _reasons(choice: str, reasons: Sequence[str]) -> nw.Expr:
     cases = [nw.when(nw.col(choice) == number).then(nw.lit(reason)) for number, reason in enumerate(reasons)]
-    return nw.coalesce(cases) if cases else nw.lit(None, nw.String)
+    return first_of(cases) if cases else nw.lit(None, nw.String)
 
 
-def _as_json(cells: dict[str, nw.Expr]) -> nw.Expr:
-    pairs = []
-    for name, text in cells.items():
-        for mark, escape in _JSON_ESCAPES.items():
-            text = text.str.replace_all(mark, escape, literal=True)
-        quoted = nw.concat_str(nw.lit('"'), text, nw.lit('"')).fill_null("null")
-        pairs.append(nw.concat_str(nw.lit(f"{json.dumps(name, ensure_ascii=False)}: "), quoted))
-    return nw.concat_str(nw.lit("{"), nw.concat_str(pairs, separator=", "), nw.lit("}"))
+def _as_json(cells: dict[str, nw.Expr], frame: Frame) -> nw.Expr:
+    """A row as a JSON object. Its own quotes are put in last, so that one round of escaping serves every cell."""
+    pairs = [
+        nw.concat_str(nw.lit(f"{_QUOTE}{name}{_QUOTE}: {_QUOTE}"), text, nw.lit(_QUOTE)).fill_null(
+            f"{_QUOTE}{name}{_QUOTE}: null"
+        )
+        for name, text in cells.items()
+    ]
+    row = nw.concat_str(nw.lit("{"), nw.concat_str(pairs, separator=", "), nw.lit("}"))
+    escapes = _JSON_ESCAPES[: None if frame.implementation.is_polars() else _USUAL_ESCAPES]  # SQL nests less deeply
+    for mark, escape in [*escapes, (_QUOTE, '"')]:
+        row = row.str.replace_all(mark, escape, literal=True)
+    return row
