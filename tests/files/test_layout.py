@@ -7,6 +7,7 @@ from amiss.files import unique_names
 
 HEAD = "town,people,area\n"
 ROWS = "Ely,20256,59.2\nBath,94092,29.1\nWells,11145,5.5\nRipon,16590,7.9\nTruro,21046,6.2\n"
+SERIES = "".join(f"{2000 + n},{n}.5,{n * n}\n" for n in range(9))
 NAMES = ("town", "people", "area")
 
 
@@ -144,6 +145,17 @@ def test_a_total_that_is_a_category_stays(load):
         ("Title,Output\nCode,AB\nIssued,05-01-2024\nNotes,\n2020,5\n2021,6\n2022,7\n2023,9\n", ("Title", "Output"), 4),
         ("town,a,b,c\n1,2,3,4\nEly,10,50,20\nBath,7,9,8\nYork,8,6,9\n", ("town", "a", "b", "c"), 3),
         ("a,b,c\n\n1,2,3\n5,9,4\n7,1,1\n", ("a", "b", "c"), 3),
+        ("id,,,,name\n1,5,6,8,Ann\n2,7,9,4,Bo\n", ("id", "column_2", "column_3", "column_4", "name"), 2),
+        ("1,,,\n2,5,6,8\n3,7,9,4\n4,1,1,1\n", ("column_1", "column_2", "column_3", "column_4"), 4),
+        ("town,a,b\n,Persons,\nEly,5,6\nBath,7,9\nYork,1,1\n", ("town", "a", "b"), 3),
+        (
+            "Title,Rate,Index\nUnits,Cents,Points\n\nSource,We,They\nSeries ID,A,B\n" + SERIES,
+            ("Series ID", "A", "B"),
+            9,
+        ),
+        ("Town, county, and, much, more\nyear,a,b\n" + SERIES, ("year", "a", "b"), 9),
+        ("year,a,b\n" + SERIES + "\n[Settings]\nGain,16,\nModel,X,Y\n", ("year", "a", "b"), 9),
+        ("review\nIt was good\nNote: I liked it\n", ("review",), 2),
         ("Prices\n\nprice\n5\n6\n", ("price",), 2),
         ("Title,Output\nUnit,Pounds\nDate,Value\n2020,5\n2021,6\n2022,7\n2023,9\n", ("Date", "Value"), 4),
         (

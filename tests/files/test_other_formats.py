@@ -130,6 +130,11 @@ def test_json_in_an_object(load, document):
     assert load(json.dumps(document, indent=1)).frame.equals(FRAME)
 
 
+def test_json_as_python_writes_it(load):
+    lines = [json.dumps({"x": x}) for x in (1.5, float("nan"), float("inf"))]
+    assert load("\n".join(lines)).frame["x"].to_list() == [1.5, None, float("inf")]
+
+
 def test_a_partitioned_folder_is_one_table(tmp_path, monkeypatch):
     FRAME.with_columns(year=pl.Series([2023, 2024, 2024])).write_parquet(tmp_path / "sales", partition_by="year")
     (tmp_path / "sales/_SUCCESS").touch()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from amiss.files.footer import count_footnotes, count_totals
 from amiss.files.header import Header
 from amiss.files.profile import tidied
 from amiss.files.records import BOOKKEEPING, END, EXTRA, FIELDS, PLACE, Record
-from amiss.wording import counted, listed, spell
+from amiss.wording import counted, spell
 
 _TAIL = 2000  # rows held back until it is known whether they are the last
 
@@ -81,6 +82,8 @@ class Body:
         notes = [f"set aside {self._quote(records)} {where}" for where, records in parts.items() if records]
         if not header.records:
             notes.append(f"found no header, so the columns are numbered; --header-row {header.start} would make one")
+        if self._width == 1 and re.search(r"[,;|\t].*[,;|\t]|  ", header.names[0]):
+            notes.append("found only one column; if there are more, see that whole lines are not in quotes")
         if header.shifted:
             notes.append("the header is one name short, so the first column was taken for row names")
         elif self._overhang:
@@ -97,7 +100,7 @@ class Body:
     def _quote(self, records: list[Record]) -> str:
         first, last = records[0].place, records[-1].end
         span = f"{self.unit} {first}" if first == last else f"{self.unit}s {first} to {last}"
-        return f"{span} ({spell(listed([cell for cell in records[0].cells if cell], most=3).replace(' and ', ', '))})"
+        return f"{span} ({spell(', '.join(filter(None, records[0].cells)))})"
 
     def _without_blanks(self, frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
         for position, name in enumerate(self.header.names):

@@ -69,6 +69,8 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
     notes = [f"read as {encoding} text; --encoding names another"] * guessed + file.body.notes()
     table = replace(table, reading=reading, notes=(*notes, *table.notes), unit="line")
+    if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
+        return table
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))
 
 

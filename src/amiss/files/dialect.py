@@ -6,27 +6,66 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, zip_longest
 
 from amiss.files.cells import commonest, is_value
 from amiss.files.formats import propose
 
 ONE_COLUMN = "\x1f"  # the separator of a file that has none
 _MARKS = "\t;|,"  # the likeliest first where several are as regular, since commas also stand in numbers and prose
+_WIDEST_FIXED = 2000
 _QUOTED = re.compile(r'(?<![^\s,;|=])"[^"]*(?:""[^"]*)*"')
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """A space as `separator` stands for any run of spaces and tabs. `padded` files put a space before a quote."""
+    """How cells are told apart.
+
+    Attributes
+    ----------
+    separator
+        A space stands for any run of spaces and tabs.
+    padded, escaped
+        Whether a space may come before an opening quote, and whether a quote in a cell follows a backslash.
+    gutters
+        Where the blank runs lie between columns of fixed width, whose cells may hold spaces or nothing.
+    """
 
     separator: str
     padded: bool = False
+    escaped: bool = False
+    gutters: tuple[tuple[int, int], ...] = ()
 
     @classmethod
-    def of(cls, text: str, separator: str | None) -> Dialect:
+    def of(cls, text: str, given: str | None) -> Dialect:
         """The dialect of a file that starts with this text."""
-        separator = separator or sniff(text)
-        return cls(separator, re.search(f"{re.escape(separator)} +\0", _QUOTED.sub("\0", text)) is not None)
+        separator = given or sniff(text)
+        if given in (None, " ") and separator in (" ", ONE_COLUMN) and (gutters := _gutters(text)):
+            return cls(" ", gutters=gutters)
+        mark = re.escape(separator)
+        padded = re.search(f"{mark} +\0", _QUOTED.sub("\0", text)) is not None
+        return cls(separator, padded, re.search(rf'\\"[^{mark}"\r\n]', text) is not None)
+
+    @property
+    def standard(self) -> bool:
+        """Whether any CSV reader would do."""
+        return not (self.padded or self.escaped or self.separator == " ") and self.separator.isascii()
+
+    def cut(self, line: str) -> list[str]:
+        """The cells of a line of fixed width. One that runs across a gutter, as a title does, is one cell."""
+        line = line.ljust(self.gutters[-1][1])
+        cuts = [line.find(" ", start, end) for start, end in self.gutters]
+        return [line] if -1 in cuts else [line[start:end] for start, end in pairwise([0, *cuts, None])]
+
+
+def _gutters(text: str) -> tuple[tuple[int, int], ...]:
+    """The wide gaps that all rows share, if splitting at every space would give them different lengths."""
+    lines = [line.rstrip() for line in text.split("\n") if line.strip() and not line.startswith("#")]
+    rows = lines[len(lines) // 5 : len(lines) - len(lines) // 5]  # clear of titles and footnotes
+    if len({len(row.split()) for row in rows}) < 2 or "\t" in text or max(map(len, rows)) > _WIDEST_FIXED:
+        return ()
+    ink = "".join("x" if "".join(column).strip() else " " for column in zip_longest(*rows, fillvalue=" "))
+    return tuple(gap.span() for gap in re.finditer("(?<=x)  +(?=x)", ink))
 
 
 def sniff(text: str) -> str:

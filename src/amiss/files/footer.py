@@ -18,7 +18,7 @@ _NOTE = re.compile(
     r"""(?:(?:data\ )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|notas?|stand|legend|key|symbols?
         |special\ values?|anmerkung\w*|fu(?:ß|ss)noten?|(?:last\ )?updated?|generated|created|exported
         |extracted|downloaded|printed|copyright|end\ of\ \w+)(?:\ ?[:\d]|\ (?:on|at|by|from|for)\ |s$)
-    | (?:note|source|legend|end|eof|end\ of\ \w+)$ | .{2,40}:$
+    | (?:note|source|quelle|fuente|fonte|legend|end|eof|end\ of\ \w+)$ | .{2,40}:$
     | \(?c\)opyright | \(c\)\  | © | https?:// | \#\  | // | \x1a | ``` | [-_=*~]{3,}$
     | (?:\*+|[†‡¹²³]|\(?\w\)|\[\w{1,2}\]|\d/)\ ?[^\W\d].*\                     # a mark, and some words
     | \(?\d+\ (?:rows?|records?)\b""",
@@ -55,7 +55,7 @@ def _could_be_note(record: Record, profile: Profile) -> bool:
         return bool(profile.values) and not profile.has_values(record)
     sparse = filled(record) <= max(1, profile.fill // 2)
     odd = len(record.cells) != profile.fields or (profile.fill == 2 and bool(profile.values))
-    return sparse or (odd and not profile.has_values(record))
+    return sparse or profile.is_keyed(record) or (odd and not profile.has_values(record))
 
 
 def _starts_notes(record: Record, profile: Profile, *, parted: bool) -> bool:
@@ -63,19 +63,23 @@ def _starts_notes(record: Record, profile: Profile, *, parted: bool) -> bool:
     column = record.cells.index(first)
     usual = profile.columns[column] if column < len(profile.columns) else []
     if profile.has_values(record) and (filled(record) > 1 or column in profile.values):
-        return bool(_NOTE.match(first)) and parted
+        return parted and (bool(_NOTE.match(first)) or profile.is_keyed(record))
+    if profile.fill == 1 and not profile.values and not parted:  # in a lone column of text, anything may be a row
+        return False
     if _NOTE.match(first):
         return sum(_NOTE.match(cell) is not None for cell in usual) < max(2, len(usual) / 4)
     if not is_label(first) or usual.count(first) > 1:
         return False
     words = len(first.split())
     if profile.fill == 1:
-        return words >= 6 or (parted and words >= 3)
+        return bool(profile.values) and words >= (3 if parted else 6)
     if column in profile.values:
         return parted or words >= 3
     longest = max((len(cell.split()) for cell in usual if cell != first), default=0)
     short = len(record.cells) < profile.fields and words > longest + 1
-    return (parted and (filled(record) == 1 or words > longest)) or short or words >= max(6, 2 * longest)
+    return (
+        (parted and (filled(record) == 1 or words > longest)) or short or (column == 0 and words >= max(6, 2 * longest))
+    )
 
 
 def _first_cell(record: Record) -> str:

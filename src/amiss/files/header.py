@@ -14,6 +14,7 @@ from amiss.files.records import Record, check_width
 
 _MOST_HEADER_ROWS = 12
 _MOST_DETAILS = 80
+_TIME = re.compile(r"date|time|year|(?:time[ _])?period|datum|fecha|series id", re.IGNORECASE)
 _RULE = re.compile(r"[:+ ]*[-=_]{3}[-=_:+ ]*")
 
 
@@ -122,9 +123,18 @@ def _locate(
         if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
             return index, True
     first = _first_of_one_column(records, profile) if profile.fill == 1 else _first(records, profile)
-    if header_row == 0 or (known and all(re.fullmatch(r"column_\d+", name) for name in known)):
-        return first, False
-    return first, not _is_row(records[first], profile)
+    headless = header_row == 0 or (bool(known) and all(re.fullmatch(r"column_\d+", name) for name in known))
+    if not headless and not _is_row(records[first], profile):
+        return first, True
+    # What is right above may be rows, or a header, with too few cells to have been noticed.
+    while first and _adjoins(above := records[first - 1], records[first]) and profile.is_data(above):
+        first -= 1
+    sparse = first > 0 and _adjoins(records[first - 1], records[first]) and filled(records[first - 1]) > 1
+    return (first - 1, True) if sparse and not headless else (first, False)
+
+
+def _adjoins(above: Record, below: Record) -> bool:
+    return above.end + 1 == below.place and len(above.cells) == len(below.cells) and above.cells[0][:1] != "#"
 
 
 def _first(records: Sequence[Record], profile: Profile) -> int:
@@ -136,12 +146,12 @@ def _first(records: Sequence[Record], profile: Profile) -> int:
         parted = record.place > above[-1].end + 1 or not profile.is_wide(above[-1])
         wider = len(record.cells) > len(above[-1].cells) and filled(record) > max(map(filled, above))
         paired = profile.fill == 2 and len(set(profile.labels(record))) == 2
-        paired = paired and not any(map(profile.is_keyed, records[index + 1 : index + 2]))
-        if (parted or wider or paired) and profile.is_names(record) and record.cells != above[0].cells:
-            rows = sum(
-                profile.has_values(each) and not profile.labels(each) and filled(each) >= 0.8 * profile.fill
-                for each in above
-            )
+        fitter = len(record.cells) == profile.fields and all(len(each.cells) > profile.fields for each in above)
+        # A gap amid a series' details starts nothing new.
+        amid = filled(above[0]) >= filled(record) and any(map(profile.is_keyed, records[index + 1 : index + 2]))
+        apart = wider or fitter or ((parted or paired) and not amid)
+        if apart and profile.is_names(record) and record.cells != above[0].cells:
+            rows = sum(profile.is_data(each) and filled(each) >= 0.8 * profile.fill for each in above)
             # Rows of data above would be lost, so there may be only the few that details can pass for.
             if rows < min(len(records) - index - 1, 2 if profile.is_names(above[0]) and not wider else 10):
                 first = index
@@ -192,6 +202,8 @@ def _continues(block: Sequence[Record], record: Record, profile: Profile) -> boo
         return (spanning and not record.cells[0]) or (0 not in profile.values and record.cells[0] in ("1", "(1)"))
     if profile.has_values(record) or not profile.labels(record):
         return False
+    if not record.cells[0] and len(profile.columns[0]) == len(profile.rows):  # every row has a first cell
+        return True
     if spanning and (len(set(profile.labels(record))) > 1 or not record.cells[0] or profile.is_complete(record)):
         return filled(record) > 1 or not record.cells[0]
     return (profile.is_names(record) and len(profile.values) > 1) or record.cells[0].startswith(COMMENT)
@@ -199,7 +211,8 @@ def _continues(block: Sequence[Record], record: Record, profile: Profile) -> boo
 
 def _groups(above: Record, names: Record, profile: Profile) -> bool:
     """Whether a sparse record right above repeated names tells them apart."""
-    return above.end + 1 == names.place and any(above.cells[1:]) and not profile.is_complete(names)
+    sparse = any(above.cells[1:]) and filled(above) < filled(names)
+    return sparse and above.end + 1 == names.place and not profile.is_complete(names)
 
 
 def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[Record]]:
@@ -214,7 +227,8 @@ def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[R
 
         def merit(record: Record) -> tuple[bool, ...]:
             periods = profile.is_periods(record) and not profile.is_keyed(record)
-            return periods, len(record.cells) == profile.fields, not profile.has_values(record)
+            fits, timed = len(record.cells) == profile.fields, _TIME.fullmatch(record.cells[0]) is not None
+            return periods, fits, not profile.has_values(record), timed
 
         best = max(complete, key=merit)
         stacks = zip_longest(best.cells, *(record.cells for record in reversed(rows)), fillvalue="")

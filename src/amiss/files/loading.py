@@ -108,7 +108,8 @@ def _checked(reading: Reading) -> Reading:
 
 
 def _kind(stream: Stream) -> str:
-    return next((kind for kind, start in _KINDS.items() if re.match(start, stream.start)), "delimited")
+    by_name = "JSON" if stream.path.suffix.lower() in (".json", ".jsonl", ".ndjson") and stream.start else "delimited"
+    return next((kind for kind, start in _KINDS.items() if re.match(start, stream.start)), by_name)
 
 
 def _load_one(stream: Stream, reading: Reading) -> Table:

@@ -186,7 +186,7 @@ def _fit(matches: Sequence[re.Match[str]], infinities: int, decimal: str) -> tup
         and (match["suffix"] or suffix).strip() == suffix.strip()
     ]
     marked = sum(bool(match["mark"]) for match in matches)
-    if marked == len(matches):  # "1 b" and "2 c" alone are codes
+    if all(match["mark"] and len(match["digits"]) <= 2 for match in matches):  # "1 b" and "2 c" alone are codes
         matches, marked = [], 0
     digits = [match["digits"].replace(group, "") for match in matches]
     whole = not infinities and all(number.isdigit() for number in digits)

@@ -72,6 +72,9 @@ class Profile:
         cells = self.under_values(record).items()
         return [cell for index, cell in cells if is_label(cell) and self.columns[index].count(cell) < 2]
 
+    def is_data(self, record: Record) -> bool:
+        return self.has_values(record) and not self.labels(record)
+
     def familiar(self, record: Record) -> int:
         """How many of its cells stand more than once in their columns."""
         return sum(column.count(cell) > 1 for column, cell in zip(self.columns, record.cells, strict=False))
@@ -101,13 +104,9 @@ class Profile:
         return mostly and placed and not self.has_values(record) and not self.familiar(record)
 
     def is_complete(self, record: Record) -> bool:
-        """Whether it names every column that holds something, but for the first, and no two alike."""
-        cells = [*record.cells, *[""] * _COLUMNS]
-        names = [
-            cell
-            for index, (cell, column) in enumerate(zip(cells, self.columns, strict=False))
-            if column and (cell or index)
-        ]
+        """Whether it names every column that is much used, but for the first, and no two alike."""
+        pairs = enumerate(zip([*record.cells, *[""] * _COLUMNS], self.columns, strict=False))
+        names = [cell for index, (cell, column) in pairs if cell or (index and 4 * len(column) > len(self.rows))]
         return all(names) and len(set(names)) == len(names)
 
     def is_periods(self, record: Record) -> bool:

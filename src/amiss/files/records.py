@@ -39,6 +39,11 @@ class Record(NamedTuple):
 
 def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
     """The records in these lines, read forgivingly. One whose quote is still open at the end is left out."""
+    if dialect.gutters:
+        yield from (Record(place, place, dialect.cut(line)) for place, line in enumerate(lines, first_line))
+        return
+    if dialect.escaped:
+        lines = [re.sub(r'\\([\\"])', lambda match: match[1].replace('"', '""'), line) for line in lines]
     if any('="' in line for line in lines):
         lines = [_KEPT_AS_TEXT.sub(r'"\1\2"', line) for line in lines]
     if dialect.separator == " ":
@@ -133,7 +138,7 @@ def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
 def _quickly(block: bytes, line: int, dialect: Dialect, schema: Schema) -> tuple[pl.DataFrame, bytes] | None:
     """Have Polars read the block, where it can be trusted to. Also gives the record that is still unfinished."""
     separator, quoted = dialect.separator, b'"' in block
-    if dialect.padded or separator == " " or not separator.isascii() or len(block) > LARGEST_CELL:
+    if not dialect.standard or len(block) > LARGEST_CELL:
         return None
     if quoted and b"=" in block and re.search(rb'=""?\d', block):
         return None

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,11 +74,11 @@ def _is_lines(text: bytes) -> bool:
 
 def _parse_json(text: bytes) -> pl.DataFrame:
     lines = _is_lines(text)
+    read = partial(pl.read_ndjson if lines else pl.read_json, infer_schema_length=None)
     try:
-        frame = (pl.read_ndjson if lines else pl.read_json)(text, infer_schema_length=None)
+        frame = read(text)
     except pl.exceptions.PolarsError:
-        _name_the_line(text.split(b"\n") if lines else [text])
-        raise
+        frame = read("\n".join(_standard(text.split(b"\n") if lines else [text])).encode())
     if lines or frame.height != 1 or not text.lstrip().startswith(b"{"):
         return frame
     lists = [column for column in frame if isinstance(column.dtype, pl.List)]
@@ -86,11 +87,11 @@ def _parse_json(text: bytes) -> pl.DataFrame:
     return frame.explode(frame.columns) if len(lists) == frame.width > 0 else frame
 
 
-def _name_the_line(documents: Sequence[bytes]) -> None:
-    """Polars says that JSON is broken, but not where."""
+def _standard(documents: Sequence[bytes]) -> Iterator[str]:
+    """Put the NaN and Infinity that Python writes in quotes, and name a broken line, which Polars does not."""
     for before, document in enumerate(documents):
         try:
-            json.loads((document.strip() and document) or b"{}")
+            yield json.dumps(json.loads(document, parse_constant=str)) if document.strip() else ""
         except json.JSONDecodeError as error:
             raise AmissError(f"line {before + error.lineno} is not valid JSON ({error.msg.lower()})") from None
         except UnicodeDecodeError:

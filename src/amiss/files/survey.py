@@ -22,7 +22,8 @@ from amiss.table import Reading
 _SAMPLE = 48  # a column that is half values shows none of them once in 2 ** 48
 _WORDS_KEPT = 500
 _FEW_VALUES = 12  # no more distinct values than this make a scale or a set of codes
-_CODE = re.compile(r"[A-Z]+[-/. ]*\d[\w.-]*|\d+[A-Z][A-Z\d]*|\d+(?::\d\d)+|\d+-\d+")
+_CODE = re.compile(r"[A-Z]+[-/. ]*\d[\w.-]*|\d+[A-Z][A-Z\d]*|\d+(?::\d\d)+(?:\.\d+)?|\d+-\d+")
+_BAND = re.compile(r"\d+ ?(?:\+|(?:-|to) ?\d+|or \w+)")
 _NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(?<!to.)date(?![a-z])|^(?:day|dob|data)$|datum|fecha|yyyymmdd)|[a-np-z]Date")
 _DATES_IN_DIGITS = (
     (15_000, 60_000, "date", SERIAL),  # 1941 to 2064
@@ -117,7 +118,7 @@ class Survey:
         if codes >= 5 and 2 * codes > len(labels):  # 536379 beside C536380
             return False
         if len(self._distinct) <= _FEW_VALUES and cells >= 3 and isinstance(self.formats[0], Number):
-            return share <= 0.05  # 0, 1, 2 and "3+" are categories
+            return share <= 0.05 and not any(map(_BAND.fullmatch, labels))  # 0, 1, 2 and "3+" are categories
         if len(labels) <= 3:  # the same word again and again stands for something, as "s" does for suppressed
             return share < 0.5 or (len(self._distinct) > _FEW_VALUES and 0 < max(map(len, labels), default=0) <= 2)
         return share <= 0.2
