@@ -6,6 +6,7 @@ python fuzz/fuzz_plans.py -max_total_time=600
 import sys
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -86,13 +87,15 @@ def composed(choices):
         f'[reading.formats]\n{pick(NAMES)} = "{form}"',
     ]
     entries = [entry() for _ in range(choices.ConsumeIntInRange(0, 2))]
-    return "\n".join(["version = 1", *entries, *(section for section in sections if choices.ConsumeBool())])
+    return "\n".join(
+        ["version = 1", *entries, *(section for section in sections if choices.ConsumeIntInRange(0, 3) == 1)]
+    )
 
 
 def one_input(data):
     choices = atheris.FuzzedDataProvider(data)
     text = composed(choices)
-    if choices.ConsumeIntInRange(0, 3) == 0:
+    if choices.ConsumeIntInRange(0, 3) == 1:
         at = choices.ConsumeIntInRange(0, len(text))
         text = text[:at] + choices.ConsumeUnicodeNoSurrogates(12) + text[at + choices.ConsumeIntInRange(0, 8) :]
     try:
@@ -105,7 +108,7 @@ def one_input(data):
         cleaned, log = plan.apply(TABLE), plan.changes(TABLE)
         assert cleaned.height == TABLE.height - log["column"].null_count()
     with suppress(AmissError):
-        check(TABLE, plan)
+        check(TABLE, plan if plan.baseline else replace(plan, baseline=PROPOSAL.baseline)).to_json()
 
 
 if __name__ == "__main__":

@@ -90,6 +90,13 @@ def test_an_entry_that_cannot_apply_is_named(plan_of, entry, message):
         plan_of(BLANK, entry).apply(pl.DataFrame({"x": [1], "name": ["a"]}))
 
 
+@pytest.mark.parametrize(("to", "message"), [("2020-03-29T02:30:00", "skip or repeat"), ("9999-12-31", "nanoseconds")])
+def test_a_time_that_a_column_cannot_hold_is_refused(plan_of, to, message):
+    frame = pl.DataFrame({"at": [datetime(2020, 1, 1)]}, schema={"at": pl.Datetime("ns", "Europe/Paris")})
+    with pytest.raises(AmissError, match=message):
+        plan_of(f'column = "at"; day = 1; action = "replace"; to = {to}').apply(frame)
+
+
 def test_a_column_of_nothing_has_no_wrong_type(plan_of):
     plan = plan_of('column = "day"; below = 2000-01-01; action = "blank"', tail='[baseline.columns.day]\ntype = "date"')
     frame = pd.DataFrame({"day": [np.nan]})

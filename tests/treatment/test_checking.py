@@ -42,6 +42,23 @@ def test_the_table_of_the_plan_holds_nothing_new(plan, visits):
     assert amiss.check(visits(), plan).findings == ()
 
 
+@pytest.mark.parametrize("rows", [1, 3, 30, 300])
+def test_however_odd_a_table_is_it_passes_its_own_plan(rows):
+    rng = np.random.default_rng(rows)
+    table = {
+        "endless": rng.choice([0, 1.5, np.inf, -np.inf], rows),
+        "huge": rng.choice([0.5, 1e308, -1e308, 1.7e308], rows),
+        "tiny": rng.random(rows) * 1e-310,
+        "wild": rng.standard_cauchy(rows),
+        "wide": rng.integers(-(2**63), 2**63 - 1, rows),
+        "empty": np.full(rows, np.nan),
+        "coded": np.full(rows, 999),
+        "wordy": [f"w{row}" if row % 5 == 4 else str(row) for row in range(rows)],
+        "lasted": rng.integers(0, 10**9, rows).astype("m8[ms]"),
+    }
+    assert warned(table, Plan.from_toml(amiss.audit(table).plan().to_toml())) == []
+
+
 def test_honest_batches_of_any_size_are_quiet(plan, visits, batch):
     assert warned(batch, plan) == []
     for seed in range(10, 40):

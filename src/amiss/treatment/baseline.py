@@ -40,7 +40,7 @@ class Baseline:
     limits
         The values past which a tail of this shape would not honestly reach.
     known
-        The values past those limits that the audit has already warned of. They are left out of `spread`.
+        Infinities, and the far values that the audit has already warned of. They are left out of `spread`.
     commonest
         The rate of the commonest value.
     placeholders
@@ -61,6 +61,7 @@ class Baseline:
     pinned: bool = False
 
 
+@np.errstate(all="ignore")  # values near 1e308 overflow harmlessly
 def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     """Summarise a column and its findings."""
     tally, body = column.tally, column.body
@@ -69,9 +70,11 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
     ]
     words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
+    ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
     frozen = Baseline(
         type=tally.type,
         role=column.role,
+        known=tuple(dict.fromkeys(end for end in ends if math.isinf(end) and end not in suspects)),
         missing=_rate(tally.missing / rows),
         placeholders=tuple(
             (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
@@ -99,7 +102,7 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         frozen,
         spread=tuple(map(body.decode, spread_of(ordinary))),
         limits=_limits(column.name, ordinary),
-        known=tuple(map(body.decode, body.values[warned])),
+        known=(*frozen.known, *map(body.decode, body.values[warned])),
         commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
     )
 

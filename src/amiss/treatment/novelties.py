@@ -78,7 +78,7 @@ def _codes(batch: Batch, rest: Tally) -> Iterator[Finding]:
         values, count = _picked(rest, chosen, rest.counts)
         yield batch.finding(
             "placeholder", "warning", "error", values, count, blankable=True,
-            message=f"{batch.holding(values, count)}, and looks like a code for missing; {_between(seen)}",
+            message=f"{batch.holding(values, count)}; that looks like a code for missing, and {_between(seen)}",
             advice=_BLANK_IT,
         )  # fmt: skip
 
@@ -168,7 +168,7 @@ def _stand_ins(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
         count = int(sum(counts[value] for value in values))
         yield batch.finding(
             "placeholder", "warning", "error", values, count,
-            message=f"{batch.holding(values, count)}, and looks like a word for missing that the plan has not met",
+            message=f"{batch.holding(values, count)}; that looks like a word for missing, and is new to the plan",
             advice=_BLANK_IT,
         )  # fmt: skip
 

@@ -6,10 +6,12 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import narwhals as nw
+import polars as pl
 from narwhals.dtypes import DType
 
 from amiss.engines.plain import tally_type
@@ -64,7 +66,7 @@ class Treatment:
             if entry.protects:
                 self._protected[entry.column] += entry.cells
             elif entry.action not in ("keep", "flag", "drop"):
-                self._steps[entry.column] += _steps(entry)
+                self._steps[entry.column] += (_fitting(step, typed.schema[entry.column]) for step in _steps(entry))
             elif entry.action == "flag":
                 flagged[entry.column] += entry.cells
         self.touched = [name for name in typed.columns if name in self._steps]
@@ -164,9 +166,6 @@ class Treatment:
 def _types(plan: Plan, typed: Typed) -> dict[str, Type | None]:
     plains = typed.operands.plains
     types: dict[str, Type | None] = {name: tally_type(plains[name]) for name in typed.columns if name in plains}
-    for entry in plan.decisions:
-        if entry.action == "rescale" and isinstance(typed.schema.get(entry.column), nw.Duration):
-            raise AmissError(f"column {entry.column!r} holds durations, which cannot be rescaled")
     # A column with nothing in it has whatever type its library gives to nothing.
     unexpected = [
         name
@@ -196,6 +195,20 @@ def _steps(entry: Entry) -> Iterator[_Step]:
             yield _Step(entry, [replace(case, above=None)], case.below)
         if case.above is not None:
             yield _Step(entry, [replace(case, below=None)], case.above)
+
+
+def _fitting(step: _Step, dtype: DType) -> _Step:
+    """The step, unless its column cannot do what it asks."""
+    name = step.entry.column
+    if step.entry.action == "rescale" and isinstance(dtype, nw.Duration):
+        raise AmissError(f"column {name!r} holds durations, which cannot be rescaled")
+    if isinstance(step.to, datetime) and isinstance(dtype, nw.Datetime):
+        zoned = pl.Series([step.to]).dt.replace_time_zone(dtype.time_zone, ambiguous="null", non_existent="null")
+        if zoned.has_nulls():
+            raise AmissError(f"column {name!r} cannot hold {step.to}, which {dtype.time_zone}'s clocks skip or repeat")
+        if dtype.time_unit == "ns" and not 1677 < step.to.year < 2262:
+            raise AmissError(f"column {name!r} cannot hold {step.to}: it counts nanoseconds, from 1678 to 2261")
+    return step
 
 
 def _roomy(dtype: DType, steps: Sequence[_Step]) -> DType:
