@@ -172,6 +172,7 @@ def test_the_settings_found_read_the_file_the_same_way(load):
     reading = table.reading
     assert (reading.encoding, reading.separator, reading.decimal, reading.header_row) == ("cp1252", ";", ",", 2)
     assert load(text, **vars(reading)).frame.equals(table.frame)
+    assert load("né\tb\n1,5\t25/03/2024\n", **vars(reading)).frame.equals(table.frame)
 
 
 BIG = (

@@ -98,6 +98,11 @@ def test_an_odd_row_is_still_a_row(load, row, last):
     assert (table.columns, table.frame.height, table.notes) == (NAMES, 6, ())
 
 
+def test_the_total_of_a_long_table_is_set_aside(load):
+    rows = "".join(f"t{n},{n % 90},{n % 7 - 3},{n % 5 - 2}\n" for n in range(9000))
+    assert load(f"town,a,b,c\n{rows}Total,400500,-5,0\n").frame.height == 9000
+
+
 def test_a_total_that_is_a_category_stays(load):
     assert load("sex,n\nmen,1\nwomen,2\nTotal,3\nmen,4\nwomen,5\nTotal,9\n").frame.height == 6
 
@@ -156,6 +161,9 @@ def test_a_total_that_is_a_category_stays(load):
         ("Town, county, and, much, more\nyear,a,b\n" + SERIES, ("year", "a", "b"), 9),
         ("year,a,b\n" + SERIES + "\n[Settings]\nGain,16,\nModel,X,Y\n", ("year", "a", "b"), 9),
         ("review\nIt was good\nNote: I liked it\n", ("review",), 2),
+        ("town,0-4,5-9\nEly,5,6\nBath,7,9\n", ("town", "0-4", "5-9"), 2),
+        ("bank,1 Mo,2 Yr\nA,5.5,6\nB,7,9\n", ("bank", "1 Mo", "2 Yr"), 2),
+        ("marks1,decile2\n5,6\n7,9\n", ("marks1", "decile2"), 2),
         ("Prices\n\nprice\n5\n6\n", ("price",), 2),
         ("Title,Output\nUnit,Pounds\nDate,Value\n2020,5\n2021,6\n2022,7\n2023,9\n", ("Date", "Value"), 4),
         (

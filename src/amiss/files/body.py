@@ -16,7 +16,7 @@ from amiss.files.profile import tidied
 from amiss.files.records import BOOKKEEPING, END, EXTRA, FIELDS, PLACE, Record
 from amiss.wording import counted, spell
 
-_TAIL = 2000  # rows held back until it is known whether they are the last
+_TAIL_CELLS = 200_000  # held back until it is known whether their rows are the last
 
 
 @dataclass
@@ -55,13 +55,14 @@ class Body:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         ledger, held = Ledger(), None
+        tail = min(max(_TAIL_CELLS // self._width, 50), 2000)
         for frame in self._records(self.header.start, self._width):
             ledger.last_line = frame[END][-1]
             frame = self._without_blanks(frame, ledger)
             held = frame if held is None else pl.concat([held, frame], rechunk=False)
-            if held.height > 2 * _TAIL:
-                yield self._checked(held.head(-_TAIL), ledger)
-                held = held.tail(_TAIL)
+            if held.height > 2 * tail:
+                yield self._checked(held.head(-tail), ledger)
+                held = held.tail(tail)
         if held is not None:
             yield self._checked(self._without_footer(held, ledger), ledger)
         if not ledger.rows:

@@ -23,13 +23,14 @@ _MARKER = re.compile(
       |do(?:n't|\ not)\ know|not\ \w+|prefer\ not\ to\ \w+)[)\]>]?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])(?:r?uary?|ch|z|il|[eyi]|ust|t|\w*ber)?\.?"
 _VALUE = re.compile(
     r"""(?:[^\w#]{0,4}|[A-Z]{1,3}\$\ ?)\d[\d\s.,'\u2019:/-]*   # digits, and what stands between them
         (?:[eE][-+]?\d+|T[\d:.+Z-]+|[-\ ]?[QM]\d\d?)?
         (?:\ ?[ap]m|\ [a-zµ°/]{1,4}|\ ?[^\w\s]{1,3}|\ ?[(\[]\w[)\]]|\ UTC)?
-    | (?:\d{1,4}\.?[-\ /]?)?(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?
-        (?:[-\ /]?\d[\d\s,:/apm-]*|(?<=\d{4}\ \w{3}))
-    | true | false | [-+]?inf""",
+    | \d{1,4}\.?[-\ /]?MONTH(?:[-\ /]?\d[\d\s,:/apm-]*)?
+    | (?:[a-z]{3,9},\ )?MONTH[-\ /]\d[\d\s,:/apm-]*
+    | true | false | [-+]?inf""".replace("MONTH", _MONTH),
     re.IGNORECASE | re.VERBOSE,
 )
 LONGEST = 80  # no number, date or marker is longer, so longer cells are spared the patterns

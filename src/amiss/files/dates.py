@@ -56,7 +56,7 @@ _SPELLINGS = (
     ("mdy", rf"{_WEEKDAY}{_M}(?P<s>[-/.]){_D}(?P=s){_Y}{_THEN_CLOCK}"),
     ("ymd", rf"(?P<Y>\d\d)(?P<s>[-/.])(?P<m>\d\d)(?P=s)(?P<d>\d\d){_THEN_CLOCK}"),
     ("", rf"{_WEEKDAY}{_D}(?:st|nd|rd|th|er|\.)?(?:[-/ ]| de | of )?{_B}(?:[-/ ]|, | de )?{_Y}{_THEN_CLOCK}"),
-    ("", rf"{_WEEKDAY}{_B}[-/ ]+{_D}(?:st|nd|rd|th)?(?:[-/ ]|, ?){_Y}{_THEN_CLOCK}"),
+    ("", rf"{_WEEKDAY}{_B}(?P<s>[-/ ]) ?{_D}(?:st|nd|rd|th)?(?:(?P=s)|, ?){_Y}{_THEN_CLOCK}"),
     ("", rf"{_WEEKDAY}{_B} +{_D} {_CLOCK}{_ZONE} {_Y4}"),
     ("", rf"{_Y4}[-/ ]{_B}(?:[-/ ]{_D}{_THEN_CLOCK})?"),
     ("", rf"{_Y4}[年년] ?{_M}[月월](?: ?{_D}[日일]{_THEN_CLOCK})?"),

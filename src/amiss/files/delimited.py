@@ -37,11 +37,6 @@ class Delimited:
             top[0], separator = "", separator or hint[1]
         skipped = max((reading.header_row or 0) - 1, 0)
         self.dialect = Dialect.of("\n".join(top[skipped:]), separator)
-        records.check_width(
-            max((line.count(self.dialect.separator) for line in top if '"' not in line), default=0)
-            * (self.dialect.separator != " ")
-            + 1
-        )
         # Lines above a given header are not parsed, so that nothing in them can be in the way.
         titles = [records.Record(place, place, [line]) for place, line in enumerate(top[:skipped], 1)]
         first = list(records.parse(top[skipped:], skipped + 1, self.dialect))
@@ -64,7 +59,7 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
         table.reading,
         encoding=encoding,
         separator="none" if separator == ONE_COLUMN else separator,
-        header_row=header.records[0].place if header.records else 0,
+        header_row=header.place,
     )
     guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
     notes = [f"read as {encoding} text; --encoding names another"] * guessed + file.body.notes()

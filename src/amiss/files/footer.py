@@ -124,7 +124,8 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
     above = sum(value > 1.2 * max(column) > 0 and value >= 0.3 * sum(column) for value, column in pairs)
     texts = [column for position, column in enumerate(profile.columns) if position not in profile.values]
     lacks_text = sum(map(is_label, record.cells)) == 1 < sum(len(column) == len(profile.rows) for column in texts)
-    return lacks_text or (rows.height > 4 and 2 * above >= len(pairs) > 0)
+    towers = any(value > 10 * max(column) > 0 and value >= sum(column) for value, column in pairs)
+    return lacks_text or towers or (rows.height > 4 and 2 * above >= len(pairs) > 0)
 
 
 def _adds_up(value: float, column: Sequence[float]) -> bool:

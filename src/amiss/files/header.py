@@ -41,6 +41,11 @@ class Header:
     profile: Profile
 
     @property
+    def place(self) -> int:
+        """The line of the names, or 0 if there are none."""
+        return self.naming[-1].place if self.naming else 0
+
+    @property
     def start(self) -> int:
         """The first line below the header."""
         return self.records[-1].end + 1 if self.records else self.rows[0].place
@@ -167,7 +172,7 @@ def _first_of_one_column(records: Sequence[Record], profile: Profile) -> int:
 
 def _is_row(record: Record, profile: Profile) -> bool:
     """Whether the table's first record is data, so that there is no header."""
-    if profile.labels(record) or profile.is_periods(record) or profile.is_steps(record):
+    if profile.labels(record) or profile.is_headings(record) or profile.is_steps(record):
         return False
     if profile.has_values(record):  # a blank corner over a column that is otherwise full marks a header
         return bool(record.cells[0]) or 0 in profile.values or len(profile.columns[0]) < len(profile.rows)
@@ -196,7 +201,7 @@ def _continues(block: Sequence[Record], record: Record, profile: Profile) -> boo
     if profile.is_units(record) or all(map(_RULE.fullmatch, filter(None, record.cells))):
         return True
     spanning = not any(map(profile.is_complete, block))
-    if profile.is_periods(record):
+    if profile.is_headings(record):
         return spanning
     if profile.is_steps(record):  # the columns' numbers, which stand over the text columns too
         return (spanning and not record.cells[0]) or (0 not in profile.values and record.cells[0] in ("1", "(1)"))
@@ -226,9 +231,9 @@ def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[R
     if complete := [record for record in rows if profile.is_complete(record)]:
 
         def merit(record: Record) -> tuple[bool, ...]:
-            periods = profile.is_periods(record) and not profile.is_keyed(record)
+            headings = profile.is_headings(record) and not profile.is_keyed(record)
             fits, timed = len(record.cells) == profile.fields, _TIME.fullmatch(record.cells[0]) is not None
-            return periods, fits, not profile.has_values(record), timed
+            return headings, fits, not profile.has_values(record), timed
 
         best = max(complete, key=merit)
         stacks = zip_longest(best.cells, *(record.cells for record in reversed(rows)), fillvalue="")

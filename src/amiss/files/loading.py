@@ -104,7 +104,9 @@ def _checked(reading: Reading) -> Reading:
             "".encode(codecs.lookup(reading.encoding).name)
     except LookupError:
         raise AmissError(f"no encoding {reading.encoding!r}; the usual ones are utf-8, cp1252 and utf-16") from None
-    return reading
+    # How an earlier file happened to be laid out says nothing of this one.
+    forgotten: dict[str, Any] = dict.fromkeys(reading.guessed & {"encoding", "separator", "header_row"})
+    return replace(reading, **forgotten)
 
 
 def _kind(stream: Stream) -> str:

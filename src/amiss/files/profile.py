@@ -89,10 +89,10 @@ class Profile:
         return count > (0.5 if first else 0.3) * self.fill
 
     def is_names(self, record: Record) -> bool:
-        """Whether it can only be names: it has periods, or different words, where the values belong."""
+        """Whether it can only be names: it has headings, or different words, where the values belong."""
         labels = len(set(self.labels(record)))
         worded = labels >= min(2, len(self.values) or 2) and 2 * labels > len(self.under_values(record))
-        return self.is_wide(record) and (worded or self.is_periods(record)) and not self.is_units(record)
+        return self.is_wide(record) and (worded or self.is_headings(record)) and not self.is_units(record)
 
     def is_units(self, record: Record) -> bool:
         """Whether it mostly holds units, some of them where values belong."""
@@ -109,15 +109,20 @@ class Profile:
         names = [cell for index, (cell, column) in pairs if cell or (index and 4 * len(column) > len(self.rows))]
         return all(names) and len(set(names)) == len(names)
 
-    def is_periods(self, record: Record) -> bool:
-        """Whether its values are years or dates that head the columns, unlike the values below."""
+    def is_headings(self, record: Record) -> bool:
+        """Whether its values head the columns: years, dates or bands such as 0-4, unlike the values below."""
         cells, below = self._values_and_below(record)
-        periods = cells.values()
-        if not below or not all(map(_PERIOD.fullmatch, periods)):
+        if not below:
             return False
-        # One year is too little to go on, unless nothing below has four digits.
-        alone = len(set(periods)) == 1 and any(re.fullmatch(r"\d{4}", cell) for row in below for cell in row)
-        return not alone and all(self._has_no_periods(index, record) for index in cells)
+        columns = {index: [cell for cell in self.columns[index] if cell is not cells[index]] for index in cells}
+        if all(map(_PERIOD.fullmatch, cells.values())):
+            # One year is too little to go on, unless nothing below has four digits.
+            if len(set(cells.values())) == 1 and any(re.fullmatch(r"\d{4}", cell) for row in below for cell in row):
+                return False
+            unlike = sum(2 * len(list(filter(_PERIOD.fullmatch, column))) < len(column) for column in columns.values())
+            return unlike > 0.75 * len(cells)
+        alien = sum(_trimmings(cell) not in map(_trimmings, columns[index]) for index, cell in cells.items())
+        return alien >= 2 and alien > 0.75 * len(cells)
 
     def is_steps(self, record: Record) -> bool:
         """Whether its values go up by even steps, as wavelengths or made-up names do, unlike the values below."""
@@ -137,9 +142,10 @@ class Profile:
         rows = [row for row in self.rows if row != record.cells] if cells else []
         return cells, [[row[index] for index in cells if index < len(row)] for row in rows]
 
-    def _has_no_periods(self, index: int, record: Record) -> bool:
-        cells = [cell for cell in self.columns[index] if cell is not record.cells[index]]
-        return 2 * sum(_PERIOD.fullmatch(cell) is not None for cell in cells) < len(cells)
+
+def _trimmings(cell: str) -> str:
+    """What is left of a value without its digits, sign and marks. All letters count as one."""
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"^[-+\u2212]|(?<=\d)[eE][-+]?\d+$|[\d\s.,'()]", "", cell))
 
 
 def _are_values(cells: Sequence[str]) -> bool:

@@ -39,6 +39,8 @@ class Record(NamedTuple):
 
 def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
     """The records in these lines, read forgivingly. One whose quote is still open at the end is left out."""
+    if dialect.separator != " " and not any('"' in line for line in lines):  # spares making millions of cells
+        check_width(max((line.count(dialect.separator) + 1 for line in lines), default=0))
     if dialect.gutters:
         yield from (Record(place, place, dialect.cut(line)) for place, line in enumerate(lines, first_line))
         return
@@ -91,6 +93,10 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
     line, rest = first_line, b""
     for block in _read_ahead(_from_line(blocks, first_line)):
         block = rest + block + b"\n" * (not block.endswith(b"\n"))
+        if rest and b'"' not in block[len(rest) :]:  # still inside the same cell
+            if len(rest := block) - block.rfind(b'"') > LARGEST_CELL:
+                raise _too_large(line)
+            continue
         frame, rest = _quickly(block, line, dialect, schema) or _forgivingly(block, line, dialect, schema)
         if frame.height:
             line = frame[END][-1] + 1

@@ -47,7 +47,9 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     notes = body.notes()
     if reading.sheet is None and (others := [repr(other) for other in book.sheet_names if other != name]):
         notes.insert(0, f"read sheet {name!r}; --sheet picks another: {listed(others, most=8)}")
-    reading = fill_in(table.reading, sheet=name, header_row=header.records[0].place if header.records else 0)
+    if not data.startswith(b"PK") and any(column.has_nulls() for column in table.frame.lazy().collect()):
+        notes.append("in an .xls file, errors such as #DIV/0! read as blank; save it as .xlsx to have them audited")
+    reading = fill_in(table.reading, sheet=name, header_row=header.place)
     return replace(table, reading=reading, notes=(*notes, *table.notes), unit="sheet row")
 
 
