@@ -1,0 +1,16 @@
+"""Run every benchmark beside its rivals, and print Markdown tables.
+
+python benchmarks/run.py [AREA ...]
+"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+AREAS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+
+if __name__ == "__main__":
+    for area in sys.argv[1:] or AREAS:
+        print(f"\n### {area}\n\n| job | amiss, ms | fastest rival, ms | ratio | target | |\n|" + " --- |" * 6)
+        for result in import_module(f"bench_{area}").run():
+            print(result, flush=True)

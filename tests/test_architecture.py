@@ -1,0 +1,44 @@
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import amiss
+
+SOURCE = Path(amiss.__file__).parent
+LAYERS = "errors tally table findings wording progress files engines rules rows checks treatment views report"
+LAYERS = f"{LAYERS} auditing checking estimators cli".split()
+
+
+def module_of(path):
+    return ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_of(path): path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py"}
+
+
+def imports(module):
+    """The modules of ours that one imports, wherever in the file."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "amiss":
+            base = node.module.split(".")[1:]
+            for alias in node.names:
+                inner = ".".join([*base, alias.name])
+                found.add(inner if inner in MODULES else ".".join(base))
+    return found - {""}
+
+
+def test_a_layer_imports_only_those_before_it():
+    def rank(module):
+        return LAYERS.index(module.split(".")[0])
+
+    assert [(module, used) for module in MODULES for used in imports(module) if rank(used) > rank(module)] == []
+
+
+def test_there_are_no_import_cycles():
+    order = TopologicalSorter({module: imports(module) for module in MODULES}).static_order()
+    assert set(order) == set(MODULES)
+
+
+def test_every_public_name_loads():
+    assert [name for name in amiss.__all__ if not getattr(amiss, name).__doc__] == []
