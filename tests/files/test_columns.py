@@ -91,6 +91,10 @@ def test_a_word_late_among_numbers_is_kept(word):
     assert (values[-2:], words) == ([2999.25, None], [word])
 
 
+def test_a_number_past_64_bits_does_not_round_its_neighbours():
+    assert typed(["9007199254740993", "2", "3", "9" * 20]) == ([9007199254740993, 2, 3, None], ["9" * 20])
+
+
 def test_a_few_numbers_among_markers_are_numbers():
     values, words = typed(["?"] * 5000 + ["2"] + ["?"] * 5000)
     assert (values[5000], len(words)) == (2, 10_000)

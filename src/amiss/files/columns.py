@@ -35,10 +35,8 @@ class _Pin:
 
     def see(self, text: pl.Series) -> None:
         values = self.format.read(text)
-        if values.null_count() > text.null_count() and isinstance(self.format, Number) and self.format.whole:
-            wider = replace(self.format, whole=False)
-            if (fractions := wider.read(text)).null_count() < values.null_count():
-                self.format, values = wider, fractions
+        if isinstance(self.format, Number) and (wider := self.format.widened(text, values)):
+            self.format, values = wider, wider.read(text)
         self.worded |= not isinstance(self.format, Text) and _words(text, values) is not None
         self.latest = values
 

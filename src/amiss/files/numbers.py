@@ -38,6 +38,7 @@ _SPELLING = re.compile(r"(?P<prefix>.*?)1(?P<group>[.,' ]?)234(?P<decimal>[.,])5
 _PLAIN_INTEGERS = re.compile(r"(?:[-+]?[0-9]{1,18}\n)+")
 _PLAIN_NUMBERS = re.compile(r"(?:[-+]?(?:[0-9]{0,18}\.[0-9]+|[0-9]{1,18})(?:[eE][-+]?[0-9]+)?\n)++")
 _NOT_THOUSANDS = re.compile(r"\.(?![0-9]{3}\n)|\b0\.")
+_ANY_NUMBER = re.compile(r"(?i)\d|inf")
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 
 
@@ -92,10 +93,17 @@ class Number:
         """The numbers, and null for all else. Only the cells that need it take the slower steps."""
         values = self._read_exact(text)
         for tidy in (_unpad, self._tidy):
-            if (rows := unread(text, values)) is None or not (rest := text[rows]).str.contains(r"(?i)\d|inf").any():
+            if (rows := unread(text, values)) is None or not _may_hold_numbers(rest := text[rows]):
                 break
             values = values.scatter(rows, self._read_exact(tidy(rest)))
         return values.fill_nan(None) if not self.whole and values.is_nan().any() else values
+
+    def widened(self, text: pl.Series, values: pl.Series) -> Number | None:
+        """The same spelling with fractions, if that reads more of these cells and rounds none of these values."""
+        if not self.whole or (rows := unread(text, values)) is None or not _may_hold_numbers(text[rows]):
+            return None
+        wider = replace(self, whole=False)
+        return wider if wider.read(text[rows]).count() and values.is_between(-(2**53), 2**53).all() else None
 
     def spell(self, values: pl.Expr) -> pl.Expr:
         """Write numbers this way."""
@@ -146,6 +154,12 @@ class Number:
         return text.to_frame("text").lazy().select(cell).collect().to_series()
 
 
+def _may_hold_numbers(text: pl.Series) -> bool:
+    if len(text) < 20:  # a call into Polars costs more than this many searches
+        return any(map(_ANY_NUMBER.search, text.to_list()))
+    return text.str.contains(_ANY_NUMBER.pattern).any()
+
+
 def _unpad(text: pl.Series) -> pl.Series:
     return text.str.strip_chars()
 
@@ -193,4 +207,4 @@ def _fit(matches: Sequence[re.Match[str]], infinities: int, decimal: str) -> tup
     too_long = {number for number in digits if whole and int(number) >= 2**63}
     if len(too_long) > 1 or (too_long and too_long == set(digits)):  # identifiers, which a float would round
         return Number(), 0
-    return Number(whole and not too_long, decimal, group, prefix, suffix, marked > 0), len(matches) + infinities
+    return Number(whole, decimal, group, prefix, suffix, marked > 0), len(matches) + infinities

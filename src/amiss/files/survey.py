@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from random import Random
 
@@ -90,11 +91,12 @@ class Survey:
         self.latest = {each: each.read(text) for each in self.formats}
         scores = {each: self.values + _count(values) for each, values in self.latest.items()}
         words, count = self._left(text, scores)
-        if words and self._propose(list(words)):
-            for each in self._propose([*self.sample, *words]):
-                if each not in scores:
-                    self.latest[each] = each.read(text)
-                    scores[each] = self._credit(each) + _count(self.latest[each])
+        if words and (
+            newcomers := [each for each in dict.fromkeys(self._suggested(text, words)) if each not in scores]
+        ):
+            for each in newcomers:
+                self.latest[each] = each.read(text)
+                scores[each] = self._credit(each) + _count(self.latest[each])
             self.changed |= bool(self.values) and _best(scores)[0] not in self.formats
             words, count = self._left(text, scores)
         self.formats = _best(scores)
@@ -122,6 +124,15 @@ class Survey:
         if len(labels) <= 3:  # the same word again and again stands for something, as "s" does for suppressed
             return share < 0.5 or (len(self._distinct) > _FEW_VALUES and 0 < max(map(len, labels), default=0) <= 2)
         return share <= 0.2
+
+    def _suggested(self, text: pl.Series, words: Collection[str]) -> Iterator[Format]:
+        """Formats that might read the cells that were left."""
+        tried = list(self.latest.items())
+        if self._propose(list(words)):
+            yield from self._propose([*self.sample, *words])
+        for each, values in tried:
+            if isinstance(each, Number) and (wider := each.widened(text, values)):
+                yield wider
 
     def _propose(self, cells: list[str]) -> dict[Format, int]:
         """Formats for these cells, less those that the user's options rule out."""
