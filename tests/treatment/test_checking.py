@@ -138,6 +138,13 @@ def test_a_check_proposes_entries_and_leaves_the_baseline(plan, batch):
     assert warned(coded, wider) == []
 
 
+def test_rare_zeros_that_become_common_are_caught():
+    rooms = np.random.default_rng(0).binomial(6, 0.6, 3400)
+    plan, later = amiss.audit({"rooms": rooms[:3000]}).plan(), pl.DataFrame({"rooms": rooms[3000:]})
+    assert warned(later, plan) == []
+    assert warned(later.with_columns(every(6, "rooms", 0)), plan) == [("rooms", "placeholder")]
+
+
 def test_a_repair_is_named(plan, batch):
     (finding,) = amiss.check(batch.with_columns(col("weight_kg") / 0.4536), plan).warnings
     assert (finding.repair.factor, finding.count) == (pytest.approx(0.4536, rel=1e-3), 400)
@@ -224,5 +231,6 @@ def test_half_a_year_of_house_sales_judges_the_weeks_that_follow(shared):
     for later in [later for later in weeks if later.height >= 300][:4]:
         assert ("sqft_living", "placeholder") in warned(later.with_columns(first("sqft_living", -999)), plan)
         assert ("sqft_living", "unit-slip") in warned(later.with_columns(col("sqft_living") * 0.0929), plan)
+        assert ("bathrooms", "placeholder") in warned(later.with_columns(every(5, "bathrooms", 0)), plan)
         assert ("grade", "out-of-range") in warned(later.drop("grade"), plan)
         assert ("yr_renovated", "placeholder") in warned(later.with_columns(every(1, "yr_renovated", 0)), plan)

@@ -43,6 +43,8 @@ class Baseline:
         Infinities, and the far values that the audit has already warned of. They are left out of `spread`.
     commonest
         The rate of the commonest value.
+    zeros
+        The rate of 0, where that is the least value and a rare one: it may be a default that the audit could not prove.
     placeholders
         Each known placeholder or word, with its rate.
     pinned
@@ -56,6 +58,7 @@ class Baseline:
     known: tuple[Value, ...] = ()
     categories: tuple[Value, ...] = ()
     commonest: float | None = None
+    zeros: float | None = None
     missing: float = 0.0
     placeholders: tuple[tuple[Value, float], ...] = ()
     pinned: bool = False
@@ -97,6 +100,7 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     warned = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
     if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
         warned[:] = False  # so many are a part of the column, whatever their cause
+    zeros = body.counts[0] / rows if body.x[0] == 0 and not is_calendar(column.name) else 1
     ordinary = body.take(~warned) if warned.any() else body
     return replace(
         frozen,
@@ -104,6 +108,7 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         limits=_limits(column.name, ordinary),
         known=(*frozen.known, *map(body.decode, body.values[warned])),
         commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
+        zeros=_rate(zeros) if zeros < 0.05 else None,
     )
 
 

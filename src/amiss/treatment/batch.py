@@ -25,13 +25,13 @@ def jumped(count: int, rows: int, rate: float, seen: int) -> bool:
     """Whether `count` of `rows` is far more than a rate, measured on `seen` rows, can explain.
 
     Real rates wobble from batch to batch more than chance alone would make them. So the odds may first
-    double, as long as two thirds of the other rows remain; then the count must still be a one-in-a-thousand
+    double, as long as three quarters of the other rows remain; then the count must still be a one-in-a-thousand
     surprise by Chernoff's bound.
 
     >>> jumped(1, 1, 0.01, 1000), jumped(60, 400, 0.08, 1000), jumped(130, 400, 0.08, 1000)
     (False, False, True)
     """
-    allowed = min(2 * rate / (1 + rate), 1 - (1 - rate) / 1.5)
+    allowed = min(2 * rate / (1 + rate), 1 - 0.75 * (1 - rate))
     allowed += (1 - allowed) * min(0.01 + 3 / max(seen, 1), 0.5)
     found = count / max(rows, 1)
     if found <= allowed:

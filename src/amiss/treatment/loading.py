@@ -217,6 +217,7 @@ def _baseline(table: Any) -> Baseline:
         known=_values(table, "known"),
         categories=_values(table, "categories"),
         commonest=_rate(table["commonest"], "commonest") if "commonest" in table else None,
+        zeros=_rate(table["zeros"], "zeros") if "zeros" in table else None,
         missing=_rate(table.get("missing", 0.0), "missing"),
         placeholders=tuple((_value(value, "placeholders"), _rate(rate, "placeholders")) for value, rate in pairs),
         pinned=_typed(table, "pinned", bool, False),

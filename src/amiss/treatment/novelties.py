@@ -14,7 +14,7 @@ from amiss.checks.shapes import Shape, shape_of
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Cells, Condition, Finding
 from amiss.tally import Mask, Tally, Value
-from amiss.treatment.baseline import is_calendar
+from amiss.treatment.baseline import count_of, is_calendar
 from amiss.treatment.batch import ACCEPT, ASK, Batch
 from amiss.treatment.binding import HOLDS, alike
 from amiss.treatment.parts import Part
@@ -39,7 +39,7 @@ def novelties(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
         return
     judges: Sequence[Callable[[Batch, Tally], Iterator[Finding]]] = [_far_dates]
     if rest.type == "number":
-        judges = [_unit, _codes, _extremes, _pile, _categories]
+        judges = [_unit, _codes, _extremes, _zeros, _pile, _categories]
     elif rest.type == "text":
         judges = [partial(_stand_ins, others=others), _categories]
     for judge in judges:
@@ -138,6 +138,18 @@ def _extremes(batch: Batch, rest: Tally) -> Iterator[Finding]:
                 f"{spell(limit)}" + (f"; {_between(seen)}" if seen else ""),
                 advice=f"check it against the source; {ACCEPT}", evidence={"limit": limit},
             )  # fmt: skip
+
+
+def _zeros(batch: Batch, rest: Tally) -> Iterator[Finding]:
+    """Zeros that were rare and no longer are, though other values may be commoner still."""
+    usual, count = batch.baseline.zeros, count_of(rest, 0)
+    if usual is not None and count >= 5 and batch.jumped(count, max(usual, 0.015)):
+        yield batch.finding(
+            "placeholder", "warning", "unclear", [0], count,
+            message=f"{batch.holding([0], count)}; it was in {share(usual)} when the plan was made",
+            advice=f"it may now stand for missing: {ASK}",
+            evidence={"share": count / batch.tally.rows, "baseline_share": usual},
+        )  # fmt: skip
 
 
 def _pile(batch: Batch, rest: Tally) -> Iterator[Finding]:

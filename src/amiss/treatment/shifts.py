@@ -56,7 +56,8 @@ def unit_change(name: str, batch: Tally, spread: Floats) -> Shift | None:
     if first <= quartiles[1] <= third or not (apart or large or quartiles[2] < first or quartiles[0] > third):
         return None
 
-    steady = least >= 0 and moved.x[0] > 0 and moved.n >= 20  # a ratio means little across zero, or on a few rows
+    # A ratio needs rows behind it, and more of them where a season can carry the column across zero.
+    steady = moved.n >= (20 if least >= 0 and moved.x[0] > 0 else 100)
     noise = 1 / math.sqrt(moved.n)
     width = max(third - first, abs(middle) / 20)
 
