@@ -40,6 +40,7 @@ def every(step, column, value):
 
 def test_the_table_of_the_plan_holds_nothing_new(plan, visits):
     assert amiss.check(visits(), plan).findings == ()
+    assert amiss.check(plan.apply(visits()), plan).findings == ()
 
 
 @pytest.mark.parametrize("rows", [1, 3, 30, 300])

@@ -32,15 +32,20 @@ def rates(batch: Batch) -> Iterator[Finding]:
     """Blanks and known placeholders that have become much commoner."""
     tally, baseline = batch.tally, batch.baseline
     rows = counted(tally.rows, "row")
-    if tally.missing and ((warn := batch.jumped(tally.missing, baseline.missing)) or not baseline.missing):
+    known = [
+        (value, rate, sum(count_of(tally, typed) for typed in alike([value], tally.type)))
+        for value, rate in baseline.placeholders
+    ]
+    # Blanks may stand where placeholders did, as they do once a batch has been cleaned.
+    expected = min(baseline.missing + sum(max(rate - count / max(tally.rows, 1), 0) for _, rate, count in known), 1)
+    if tally.missing and ((warn := batch.jumped(tally.missing, expected)) or not expected):
         usual = f"{share(baseline.missing)} were" if baseline.missing else "none was"
         yield batch.finding(
             "placeholder", "warning" if warn else "note", "unclear", (), tally.missing,
             message=f"the cell is blank in {tally.missing:,} of {rows}; {usual} when the plan was made",
             advice=ASK, evidence={"share": tally.missing / tally.rows, "baseline_share": baseline.missing},
         )  # fmt: skip
-    for value, rate in baseline.placeholders:
-        count = sum(count_of(tally, typed) for typed in alike([value], tally.type))
+    for value, rate, count in known:
         if batch.jumped(count, rate):
             yield batch.finding(
                 "placeholder", "warning", "error", [value], count,
