@@ -93,7 +93,7 @@ def check(
         notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
         report = assemble(source, summary, columns, findings, notes)
     parts = {field.name: getattr(report, field.name) for field in fields(report)}
-    return _CheckReport(**parts | {"key": key, "table": table, "decided": plan})
+    return replace(_CheckReport(**parts), key=key, table=table, decided=plan)
 
 
 def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:

@@ -82,7 +82,7 @@ class Treatment:
 
         # Each cell's step is settled first, on the input as it came, so no entry sees another's work.
         chosen = {self._choice(name): self._first(self._steps[name]) for name in self.touched}
-        self.frame: Frame = typed.frame.with_columns(**chosen, **{_DROPPED: self._first(self._drops)})
+        self.frame: Frame = typed.staged(typed.frame.with_columns(**chosen, **{_DROPPED: self._first(self._drops)}))
         self.dropped = ~nw.col(_DROPPED).is_null()
 
     def _choice(self, name: str) -> str:
