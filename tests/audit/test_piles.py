@@ -94,3 +94,7 @@ def test_default_time_of_day(rng):
         ("at", "coarse-date", 200),
         ("clock", "placeholder", 200),
     }
+
+
+def test_count_that_ends_in_ten_or_more(rng, only):
+    assert only(amiss.audit({"years": np.minimum(rng.geometric(0.1, 5000) - 1, 10)}), "cap").values == (10,)

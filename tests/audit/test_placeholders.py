@@ -142,3 +142,12 @@ def test_default_postcode_spares_those_who_live_there(rng, only, kind):
 def test_popular_postcode_is_left_alone(rng):
     home = np.concatenate([rng.integers(0, 120, 5000), np.full(400, 7)])
     assert not amiss.audit({"city": [f"city {i // 10}" for i in home], "zip": 10_000 + 37 * home}).warnings
+
+
+@pytest.mark.parametrize("rows", [3, 12, 100])
+def test_minus_one_beside_counts(rng, rows):
+    assert placeholders({"x": [*rng.poisson(2, 400), *[-1] * rows]}) == {("x", -1)}
+
+
+def test_default_year_1900(rng):
+    assert placeholders({"x": [*rng.normal(1978, 12, 3000).round(), *[1900] * 9]}) == {("x", 1900)}

@@ -107,7 +107,8 @@ def _mode_at_minimum(tally: Tally) -> bool:
     step = float(np.diff(tally.x[:8]).min())
     first, second, third = tally.counts[:3]
     steep = second > 20 and first / second < (second / third) ** 3
-    return bool(0 < tally.x[0] <= 2.01 * step or steep or (second > 20 and first < 2 * second))
+    crowded = tally.counts[1:4].mean() > 7 and first < 8 * tally.counts[1:4].mean()
+    return bool(0 < tally.x[0] <= 2.01 * step or steep or crowded)
 
 
 def _natural_bound(subject: Subject, pile: Pile, value: float, side: Side) -> bool:

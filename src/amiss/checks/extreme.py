@@ -10,6 +10,8 @@ from amiss.checks import mixture
 from amiss.checks.advice import FIX_THE_SOURCE, TOLERATE
 from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
+from amiss.checks.placeholder_dates import DAY
+from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.shapes import is_round, is_years
 from amiss.checks.subject import Subject, name_values
 from amiss.checks.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
@@ -68,7 +70,11 @@ def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
     values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
     numbers = others.honest_numbers(subject)
     support = _support(subject, (numbers >= far.x[0]) & (numbers <= far.x[-1]), far, others) if gap.alarming else None
-    warn = gap.alarming and not support
+    warn = (
+        gap.alarming
+        and not support
+        and not _is_plausible(subject, gap, abs(float(inner) - float(ordinary.x[-1 if side > 0 else 0])))
+    )
     where = ("above" if side > 0 else "below") if tally.type == "number" else "after" if side > 0 else "before"
     cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
     if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
@@ -94,6 +100,13 @@ def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
         f"the next value is {spell(bound)} and the median {spell(_median(ordinary))}{reason}",
         advice=TOLERATE if warn else "keep; real extremes are part of the distribution",
     )  # fmt: skip
+
+
+def _is_plausible(subject: Subject, gap: Gap, width: float) -> bool:
+    """Late entries and distant places come in clumps that no tail predicts, so only a gross gap counts."""
+    if subject.role == "date":
+        return width < 2 * 365 * (1 if subject.tally.type == "date" else DAY)
+    return gap.leap < 8 and bool(name_words(subject.name) & COORDINATE_WORDS) and np.abs(subject.rest.x).max() <= 180
 
 
 def _is_odd(far: Tally, ordinary: Tally) -> bool:

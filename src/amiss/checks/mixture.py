@@ -46,7 +46,7 @@ def report_gap(subject: Subject, tally: Tally, gap: Gap, others: Others) -> bool
     far, rest = tally.take(gap.outside), tally.take(gap.inside)
     cut = float(far.x[0] / 2 + rest.x[-1] / 2 if gap.side > 0 else far.x[-1] / 2 + rest.x[0] / 2)
     remote = gap.alarming and gap.leap > 4 and far.x[-1] - far.x[0] < 2 * abs(cut - rest.median)
-    if gap.alarming and far.n < (0.1 if remote else 0.04) * tally.n:
+    if gap.alarming and far.n < (0.1 if gap.leap > 2 else 0.04) * tally.n:
         return False
     if subject.role != "date" and not any(found.kind == "mixture" for found in subject.findings):
         _report(subject, tally, cut, "warning" if remote else "note", others)

@@ -138,35 +138,45 @@ def _ends_short_scale(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
 
 def _only_negatives(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
     """Whether a few negative codes are no part of a column that is otherwise never negative."""
-    size = len(tally) - len(rest)
-    codes, counts = tally.x[:size], tally.counts[:size]
-    if len(rest) < 2 or (rest.x[-1] <= -codes[0] and codes[0] >= -5 and codes[-1] >= -2):
+    codes = tally.take(slice(len(tally) - len(rest)))
+    lowest, nearest = codes.x[0], codes.x[-1]
+    if len(rest) < 2 or (rest.x[-1] <= -lowest <= 5 and nearest >= -2):
         return False  # a scale about zero, such as -2 to 2
     if rest.counts[rest.x % 1 == 0].sum() < 0.3 * rest.n + rest.counts[0]:  # whole codes among fractions
-        return bool(counts.sum() >= 3 or shape_of(codes[-1]) == Shape.LONG or codes[-1] == -1) and rest.n >= 20
-    if elsewhere and (len(rest) > size + 2 or codes[-1] < -2):
+        return rest.n >= 20 and bool(codes.n >= 3 or shape_of(nearest) == Shape.LONG or nearest == -1)
+    if elsewhere and (len(rest) > len(codes) + 2 or nearest < -2):
         return True
-    at_zero, after = rest.counts[:2]
-    nearest = codes[-1] / max(float(np.median(np.diff(rest.x[:9]))), 1)
-    if rest.x[0] > 0 or nearest < -2:  # a hole lies between the codes and the rest
-        hole = rest.x[0] - codes[-1]
-        fades = rest.x[0] > rest.median / 3 and rest.n >= 20 and codes[-1] in (-1, -9)
-        if fades or (counts[-1] >= max(3, 2 * at_zero) and rest.std > 20 * hole):
-            return True
-        crowd = int(rest.counts[rest.x <= rest.x[0] + hole].sum())
-        return bool(
-            counts.sum() >= 8
-            or (counts.sum() >= 3 and hole >= 8)
-            or (crowd >= 30 and rest.counts[0] > crowd / 20 and crowd > rest.n / 10)
-        )
-    if len(rest) < 8:
+    if nearest == lowest == -1 and _stops_at_zero(codes.n, rest):
+        return True
+    if rest.x[0] > 0 or nearest < -2 * max(float(np.median(np.diff(rest.x[:9]))), 1):
+        return _across_a_hole(codes, rest)
+    # Honest negatives would thin out in order.
+    return len(rest) >= 8 and bool(codes.counts.max() >= 20 and (codes.counts[:-1] > 3 * codes.counts[1:] + 5).any())
+
+
+def _across_a_hole(codes: Tally, rest: Tally) -> bool:
+    """Whether negative codes are too many, or the rest starts too abruptly or too high, for a hole to be chance."""
+    hole = rest.x[0] - codes.x[-1]
+    far_from_zero = rest.x[0] > rest.median / 3 and rest.n >= 20 and codes.x[-1] in (-1, -9)
+    piled = codes.n >= 8 or (codes.n >= 3 and (hole >= 8 or codes.counts[-1] >= 2 * rest.counts[0]))
+    crowd = int(rest.counts[rest.x <= rest.x[0] + hole].sum())
+    return bool(far_from_zero or piled or (crowd >= max(30, rest.n / 10) and rest.counts[0] > crowd / 20))
+
+
+def _stops_at_zero(minus_ones: int, rest: Tally) -> bool:
+    """Whether a column with nothing below -1 is too thick at zero to be a signed one that fades out there."""
+    if len(rest) < 6 or rest.x[0] != 0:
         return False
-    if size > 1:  # honest negatives would thin out in order
-        return bool(counts.max() >= 20 and (counts[:-1] > 3 * counts[1:] + 5).any())
-    would_follow = counts[0] * min(counts[0] / at_zero, 1)  # rows that a signed column would have at the next step down
-    would_hold = at_zero * max(min(at_zero / after, 1), np.exp(-4 / rest.std))  # a wide column cannot fade in one step
-    level = 0.7 < counts[0] / at_zero < 1.4 and 0.7 < at_zero / after < 1.4  # an even run that starts at -1
-    return bool((would_follow >= 10 and not level) or (would_hold >= 20 and counts[0] <= would_hold / 6))
+    at_zero, after = rest.counts[:2]
+    if len(rest) < 20 and 0.7 < minus_ones / at_zero < 1.4 and 0.7 < at_zero / after < 1.4:
+        return False  # an even run that starts at -1
+    would_follow = minus_ones * min(minus_ones / at_zero, 1)  # the rows that a signed column would have at -2
+    would_hold = at_zero * max(min(at_zero / after, 1), np.exp(-4 / rest.std))  # and at -1
+    edge = rest.counts[rest.x <= rest.std / 4].sum()
+    skew = ((rest.x - rest.mean) / rest.std) ** 3 @ rest.counts / rest.n
+    one_sided = rest.std >= 5 or skew > max(0.4, 2 * np.sqrt(6 / rest.n))
+    abrupt = would_follow >= 10 or would_hold >= max(20, 6 * minus_ones)
+    return bool(abrupt or (one_sided and edge >= max(12, 0.04 * rest.n) and (minus_ones > 1 or edge > 30)))
 
 
 def _report(subject: Subject, side: Side, size: int, known: Known) -> None:

@@ -9,12 +9,12 @@ import numpy as np
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.others import Others
 from amiss.checks.piles import Pile
-from amiss.checks.roles import is_whole, name_words
+from amiss.checks.roles import COORDINATE_WORDS, is_whole, name_words
 from amiss.checks.subject import Subject
 from amiss.findings import Condition
 from amiss.wording import spell
 
-_AXIS_WORDS = frozenset({"lat", "latitude", "lon", "lng", "long", "longitude", "x", "y"})
+_AXIS_WORDS = COORDINATE_WORDS | {"x", "y"}
 
 
 def find(piles: Mapping[str, Sequence[Pile]], others: Others) -> dict[str, int]:

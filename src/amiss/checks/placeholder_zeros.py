@@ -82,8 +82,8 @@ def _impossible(zeros: _Zeros, others: Others) -> bool:
         return True
     if len(rest) < 8 or rest.counts.max() > 0.4 * rest.n or zeros.hole < 12 or zeros.share > 0.6:
         return zeros.subject.role == "category" and zeros.start > 0.9 and middle >= 1000
-    if zeros.count < 5 and np.abs(rest.x).min() < middle / 4:
-        return False  # a few strays already reach most of the way
+    if np.abs(rest.x).min() < middle / (4 if zeros.count < 5 else 6) and (zeros.count < 5 or spread > 0.6):
+        return False  # some values already reach most of the way
     if zeros.start < _FAR + 0.1 and len(rest) < 25:
         return False
     if spread > (0.6 if rest.n < 25 else 2.5):  # a wide range above a minimum is a price, and some things are free
@@ -131,7 +131,7 @@ def _weigh(zeros: _Zeros, others: Others) -> None:
     clear = np.abs(rest.x).min() > _FADING / 2 * abs(rest.median) and zeros.start > 2 * _FADING
     if sharing := others.sharing_placeholders(subject, rows):
         _report_false(zeros, f", and the same rows hold placeholders in {listed(sharing, most=2)}", sharing[:3])
-    elif zeros.share < 0.5 and (relative := _broken_relation(subject, rows, others)):
+    elif zeros.share < 0.5 and zeros.start > 2 * _FADING and (relative := _broken_relation(subject, rows, others)):
         _report_false(zeros, f", and in those rows the usual link with {relative} is broken", [relative])
     elif zeros.share < 0.01 and zeros.count >= 3 and zeros.hole >= 30 * zeros.count**0.5 and clear:
         _report_false(zeros, "", (), blankable=False)

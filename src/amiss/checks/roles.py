@@ -10,6 +10,7 @@ import numpy as np
 from amiss.findings import Role
 from amiss.tally import Floats, Tally
 
+COORDINATE_WORDS = frozenset("lat latitude lon lng long longitude".split())
 _LABEL_WORDS = frozenset(
     "id ids uid uuid key code cd zip zipcode postcode postal plz fips phone isbn sku serial rownames".split()
 )

@@ -31,7 +31,7 @@ def find(subject: Subject, piles: Sequence[Pile], others: Others) -> None:
     if statistic and (lumps <= _MOST_LUMPS or not others.copies(subject, _rows(subject, largest, others))):
         _report_imputed(subject, largest, statistic)
         piles = [pile for pile in piles if pile is not largest]
-    strays = [pile for pile in piles if _is_stray(subject, pile, lumps, others)]
+    strays = [pile for pile in piles if largest.count >= 10 and _is_stray(subject, pile, lumps, others)]
     _report_repeats(subject, strays, warn=True)
     _report_repeats(subject, [pile for pile in piles if pile not in strays], warn=False)
 

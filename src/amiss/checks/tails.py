@@ -20,7 +20,8 @@ SIDES: tuple[Side, Side] = (1, -1)
 
 # A clean tail passes this once in a thousand columns.
 WARNING_CHANCE = 1e-3
-# However unlikely, a value must also lie this much further from the centre than the last one before it.
+# However unlikely, a value must also lie this much further from the centre than the last one before it;
+# several values need twice that or a far smaller chance, since a real tail often thins out in clumps.
 WARNING_LEAP = 0.75
 NOTE_CHANCE = 0.03
 NOTE_LEAP = 0.5
@@ -96,7 +97,8 @@ class Gap:
 
     @property
     def alarming(self) -> bool:
-        return (self.stark or self.chance < WARNING_CHANCE) and self.leap >= WARNING_LEAP
+        needed = WARNING_CHANCE / (10 if self.size > 1 and self.leap < 2 * WARNING_LEAP else 1)
+        return (self.stark or self.chance < needed) and self.leap >= WARNING_LEAP
 
 
 def outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
