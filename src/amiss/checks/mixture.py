@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from amiss.checks.others import Others
+from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.subject import Subject
 from amiss.checks.tails import Gap, without_pile
 from amiss.findings import LISTED, Cells, Level
@@ -20,6 +21,8 @@ def find(subject: Subject, others: Others) -> None:
     """Look for a valley between two humps, on the plain scale or, for skewed amounts, the log scale."""
     if subject.role != "measure" or any(found.kind in ("mixture", "unit-slip") for found in subject.findings):
         return
+    if name_words(subject.name) & COORDINATE_WORDS:
+        return  # places always cluster
     tally = without_pile(subject.rest)
     if tally.n < 60 or len(tally) < 30:
         return

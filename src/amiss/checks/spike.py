@@ -93,8 +93,8 @@ def _report_repeats(subject: Subject, piles: Sequence[Pile], *, warn: bool) -> N
         return
     piles = sorted(piles, key=lambda pile: pile.expected - pile.count)
     values, count = [subject.value(pile.index) for pile in piles], sum(pile.count for pile in piles)
-    each = listed([f"{spell(value)} ({pile.count:,} rows)" for value, pile in zip(values, piles, strict=True)], most=3)
-    message = f"{len(piles)} values repeat far more than their neighbours: {each}"
+    message = f"{listed([spell(value) for value in values], most=2)} repeat unusually often"
+    message += f"; the first {subject.fills(piles[0].count)}, while {piles[0].usual}"
     if len(piles) == 1:
         message = f"{spell(values[0])} {subject.fills(count)}; {piles[0].usual}"
     subject.report(
