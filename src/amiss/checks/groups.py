@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from amiss.checks.advice import TOLERATE
+from amiss.checks.others import as_numbers
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, gaps
+from amiss.checks.tails import SIDES, gaps, without_pile
 from amiss.engines import matches
 from amiss.engines.plain import unnamed
 from amiss.findings import LISTED, Cells, Condition, Finding, Scatter
@@ -20,6 +21,7 @@ SMALLEST_GROUP = 8
 _OWN_FINDINGS = 5  # groups past this many share one finding
 _PRIOR_ROWS = 12  # a group's spread is shrunk towards the usual one as if that had this many rows behind it
 _ORDINARY = 4  # spreads from its group's median
+_FEW_ROWS, _UNMISTAKABLE = 400, 14  # too few rows cannot show a tail, but this many spreads need none
 _DOTS = 300
 
 
@@ -36,28 +38,25 @@ class Groups:
         """Add what is extreme only within a group, and soften what is extreme only outside one."""
         if not subject.is_quantity or subject.name == self.by or len(subject.rest) < 4:
             return
-        values = unnamed(self.held[subject.name]).cast(pl.Float64).to_numpy()
-        explained = np.setdiff1d(subject.tally.x, subject.rest.x)
-        values = np.where(np.isin(values, explained), np.nan, values)
-        scores, centres = self._scores(values, subject.rest)
+        core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
+        values = as_numbers(unnamed(self.held[subject.name]))
+        if len(core) < len(subject.tally):
+            values = np.where(np.isin(values, np.setdiff1d(subject.tally.x, core.x)), np.nan, values)
+        scores, centres = self._scores(values, core)
         if np.isnan(scores).all():
             return
-        found = np.zeros(len(values), dtype=bool)
-        tally = Tally.of(np.round(scores, 3))
-        for side in SIDES:
-            if gap := next((gap for gap in gaps(tally, side) if gap.alarming), None):
-                found |= side * np.round(scores, 3) >= (side * tally.x[gap.outside]).min()
-        kept = []
+        found, kept = _far_out(scores), []
         for finding in subject.findings:
-            if finding.kind in ("extreme", "unit-slip", "mixture", "spike"):
-                rows = matches(self.held, finding.cells)
-                if _is_far(finding) and rows.any() and (np.abs(scores[rows]) < _ORDINARY).all():
-                    finding = self._ordinary(finding, rows)
-                elif finding.level == "warning":
-                    found &= ~rows
-                elif rows.any() and found[rows].all():
-                    continue
-            kept.append(finding)
+            rows = matches(self.held, finding.cells) if _is_far(finding) else None
+            if rows is None or not rows.any():
+                kept.append(finding)
+            elif (np.abs(scores[rows]) < _ORDINARY).all():
+                kept.append(self._ordinary(finding, rows))
+            elif finding.level == "warning":
+                kept.append(finding)
+                found &= ~rows
+            elif not found[rows].all():
+                kept.append(finding)
         subject.findings[:] = kept
         self._report(subject, np.flatnonzero(found), values, scores, centres)
 
@@ -136,8 +135,23 @@ class Groups:
             )  # fmt: skip
 
 
+def _far_out(scores: Floats) -> Mask:
+    """The rows beyond an alarming gap in the pooled scores."""
+    scores = np.round(scores, 3)
+    tally, found = Tally.of(scores), np.zeros(len(scores), dtype=bool)
+    for side in SIDES:
+        for gap in gaps(tally, side, chance=1):
+            nearest = (side * tally.x[gap.outside]).min()
+            if gap.alarming or (tally.n <= _FEW_ROWS and nearest > _UNMISTAKABLE and gap.leap > 3):
+                found |= side * scores >= nearest
+                break
+    return found
+
+
 def _is_far(finding: Finding) -> bool:
-    return finding.kind != "spike" or "nearest_other_value" in finding.evidence
+    return finding.kind in ("extreme", "unit-slip", "mixture") or (
+        finding.kind == "spike" and "nearest_other_value" in finding.evidence
+    )
 
 
 def _skewed(residuals: Floats, deviations: Floats) -> bool:

@@ -120,8 +120,8 @@ def measure_gap(tally: Tally, side: Side, size: int) -> Gap:
     return _judge(x, counts, side, size, together=1)
 
 
-def gaps(tally: Tally, side: Side) -> list[Gap]:
-    """The gaps worth a mention at one end, innermost first."""
+def gaps(tally: Tally, side: Side, chance: float = NOTE_CHANCE) -> list[Gap]:
+    """The wide gaps at one end that are no likelier than `chance`, innermost first."""
     if len(tally) < 4:
         return []
     x, counts = outward(tally, side)
@@ -129,6 +129,7 @@ def gaps(tally: Tally, side: Side) -> list[Gap]:
     if side < 0 and tally.x[0] > 0:  # a value near zero is only far away on a log scale
         logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
         found += [gap for gap in logged if gap.leap >= 2 * NOTE_LEAP]
+    found = [gap for gap in found if gap.chance <= chance]
     if len(tally) > 5 and tally.n <= _SHORT and not any(gap.alarming for gap in found):
         found += _beyond_bell(tally, x, counts, side)
     return sorted(found, key=lambda gap: (-gap.size, not gap.alarming, gap.chance))
@@ -186,7 +187,7 @@ def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]
     sizes = [len(x) - 1 - int(edge) for edge in edges[widest[leaps[widest] >= NOTE_LEAP]]]
     # Values that lie out together are seldom independent, so a cluster counts for less than its size.
     judged = [_judge(x, counts, side, size, together=math.sqrt(size)) for size in sizes]
-    return [gap for gap in judged if gap.chance < NOTE_CHANCE and gap.leap >= NOTE_LEAP]
+    return [gap for gap in judged if gap.leap >= NOTE_LEAP]
 
 
 def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]:
