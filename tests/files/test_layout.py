@@ -164,6 +164,8 @@ def test_a_total_that_is_a_category_stays(load):
         ("town,0-4,5-9\nEly,5,6\nBath,7,9\n", ("town", "0-4", "5-9"), 2),
         ("bank,1 Mo,2 Yr\nA,5.5,6\nB,7,9\n", ("bank", "1 Mo", "2 Yr"), 2),
         ("marks1,decile2\n5,6\n7,9\n", ("marks1", "decile2"), 2),
+        ("name,role,town\nAnn,cook,Ely\n" * 3, ("name", "role", "town"), 3),
+        ("event,n\nStart,1\nStop,2\nEnd,\n", ("event", "n"), 3),
         ("Prices\n\nprice\n5\n6\n", ("price",), 2),
         ("Title,Output\nUnit,Pounds\nDate,Value\n2020,5\n2021,6\n2022,7\n2023,9\n", ("Date", "Value"), 4),
         (

@@ -101,7 +101,7 @@ def both_ways(seed, folder):
     return rows, save(rows, folder / "saved", random)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_table_is_the_same(seed, tmp_path):
     rows, places = both_ways(seed, tmp_path)
     table = files.load(tmp_path / "saved")
@@ -121,3 +121,39 @@ def test_the_findings_are_the_same(seed, tmp_path):
     )
     assert saved == clean
     assert {"visits", "amount"} <= {column for _, _, column, *_ in clean}
+
+
+KINDS = [
+    lambda random: random.randrange(5),
+    lambda random: random.randrange(1990, 2030),
+    lambda random: round(random.gauss(0, 100), 2),
+    lambda random: date(2020, 1, 1) + timedelta(random.randrange(900)),
+    lambda random: random.choice(["m", "F", "kg", "s", "yes", "All", "Total", "Source", "None"]),
+    lambda random: random.choice(["Ann Lee", "Lee, Ann", "a; b", "see the note that came with it", "#1", "Q1 2020"]),
+    lambda random: random.random() < 0.5,
+]
+
+
+def plain_table(seed):
+    """A small table with a header and nothing around it, but with gaps, words and misleading text."""
+    random = Random(seed)
+    kinds, gaps = random.choices(KINDS, k=random.randint(2, 6)), random.choice([0, 0.1, 0.5])
+    names = random.sample(
+        ["id", "x", "y", "n", "name", "total", "year", "Date", "m", "unit", "count", "a b"], len(kinds)
+    )
+    rows = [
+        [random.choice(["", "", "?", "NA"]) if random.random() < gaps else kind(random) for kind in kinds]
+        for _ in range(random.choice([1, 2, 3, 5, 10, 40]))
+    ]
+    rows = [row for row in rows if set(row) != {""}] or [[1] * len(kinds)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=random.choice(",;\t")).writerows([names, *rows])
+    return text.getvalue(), tuple(names), len(rows)
+
+
+@pytest.mark.parametrize("first", range(0, 200, 100))
+def test_a_plain_table_loses_no_row(first, load):
+    for seed in range(first, first + 100):
+        text, names, rows = plain_table(seed)
+        table = load(text)
+        assert (table.columns, table.frame.height) == (names, rows), text

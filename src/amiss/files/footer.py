@@ -18,12 +18,13 @@ _NOTE = re.compile(
     r"""(?:(?:data\ )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|notas?|stand|legend|key|symbols?
         |special\ values?|anmerkung\w*|fu(?:ß|ss)noten?|(?:last\ )?updated?|generated|created|exported
         |extracted|downloaded|printed|copyright|end\ of\ \w+)(?:\ ?[:\d]|\ (?:on|at|by|from|for)\ |s$)
-    | (?:note|source|quelle|fuente|fonte|legend|end|eof|end\ of\ \w+)$ | .{2,40}:$
+    | end\ of\ \w+$ | .{2,40}:$
     | \(?c\)opyright | \(c\)\  | © | https?:// | \#\  | // | \x1a | ``` | [-_=*~]{3,}$
     | (?:\*+|[†‡¹²³]|\(?\w\)|\[\w{1,2}\]|\d/)\ ?[^\W\d].*\                     # a mark, and some words
     | \(?\d+\ (?:rows?|records?)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_NOTE_WORD = re.compile("note|source|quelle|fuente|fonte|legend|end|eof", re.IGNORECASE)  # or else a category
 _TOTAL = re.compile(
     r"""\W*(?:(?:grand|overall|report|sub)[-\ ]?)?
     (?:total(?:s|e|es|t|i)?|totaal|totaux|sum|summe|summa|suma|somme|soma|insgesamt|gesamt\w*|zusammen|ensemble|razem
@@ -68,6 +69,8 @@ def _starts_notes(record: Record, profile: Profile, *, parted: bool) -> bool:
         return False
     if _NOTE.match(first):
         return sum(_NOTE.match(cell) is not None for cell in usual) < max(2, len(usual) / 4)
+    if _NOTE_WORD.fullmatch(first) and (column in profile.values or len(record.cells) < profile.fields):
+        return True
     if not is_label(first) or usual.count(first) > 1:
         return False
     words = len(first.split())
@@ -96,7 +99,9 @@ def count_totals(last_first: Sequence[Record], profile: Profile, others: pl.Data
     unlabelled = whole and others.height > 3 and last_first and not last_first[0].cells[0]
     if unlabelled and others.to_series(0).null_count() == 1:
         pairs = _beside_columns(last_first[0], profile, others.head(-1))
-        return int(bool(pairs) and all(value and _adds_up(value, column) for value, column in pairs))
+        return int(
+            len(pairs) == filled(last_first[0]) and all(value and _adds_up(value, column) for value, column in pairs)
+        )
     return 0
 
 
@@ -116,16 +121,17 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
     pairs = _beside_columns(record, profile, rows)
     if label["mean"]:
         return any(math.isclose(value, sum(column) / len(column), rel_tol=0.01) for value, column in pairs)
-    if any(value and _adds_up(value, column) for value, column in pairs):
+    sums = [value for value, column in pairs if value and _adds_up(value, column)]
+    if sums and (len(sums) == len(pairs) or max(map(abs, sums)) > 20):  # small counts add up by chance
         return True
     if label["all"] or len(label.string.split()) > 2:
         return False
     # With subtotals among the rows, or only some rows at hand, a total is merely far above the rest.
     above = sum(value > 1.2 * max(column) > 0 and value >= 0.3 * sum(column) for value, column in pairs)
-    texts = [column for position, column in enumerate(profile.columns) if position not in profile.values]
-    lacks_text = sum(map(is_label, record.cells)) == 1 < sum(len(column) == len(profile.rows) for column in texts)
+    full = {position for position, column in enumerate(profile.columns) if len(column) == len(profile.rows)}
+    lacks_text = bool(pairs) and not all(any(record.cells[at : at + 1]) for at in full - profile.values)
     towers = any(value > 10 * max(column) > 0 and value >= sum(column) for value, column in pairs)
-    return lacks_text or towers or (rows.height > 4 and 2 * above >= len(pairs) > 0)
+    return rows.height > 4 and (lacks_text or towers or 2 * above >= len(pairs) > 0)
 
 
 def _adds_up(value: float, column: Sequence[float]) -> bool:

@@ -148,7 +148,7 @@ def _first(records: Sequence[Record], profile: Profile) -> int:
     first = wide[0]
     for index in wide[1:_MOST_DETAILS]:
         record, above = records[index], records[first:index]
-        parted = record.place > above[-1].end + 1 or not profile.is_wide(above[-1])
+        parted = record.place > above[-1].end + 1 or not (profile.is_wide(above[-1]) or profile.has_values(above[-1]))
         wider = len(record.cells) > len(above[-1].cells) and filled(record) > max(map(filled, above))
         paired = profile.fill == 2 and len(set(profile.labels(record))) == 2
         fitter = len(record.cells) == profile.fields and all(len(each.cells) > profile.fields for each in above)
@@ -179,8 +179,7 @@ def _is_row(record: Record, profile: Profile) -> bool:
     if profile.values:
         cells = profile.under_values(record).values()
         return len(cells) > len(set(cells)) and all(map(is_marker, cells))
-    repeated_header = record.cells in profile.rows and profile.is_complete(record) and len(profile.columns) < 3
-    return len(profile.columns) > 1 and 4 * profile.familiar(record) >= 3 * len(profile.columns) and not repeated_header
+    return len(profile.columns) > 2 and profile.familiar(record) >= 0.75 * len(profile.columns)
 
 
 def _block(records: Sequence[Record], profile: Profile) -> list[Record]:

@@ -31,7 +31,7 @@ _LOOKALIKES = {
 _TO_ASCII = str.maketrans(_LOOKALIKES)
 _CELL = re.compile(
     rf"(?P<open>\()?[-+]?(?P<prefix>(?:{_CURRENCY}) ?)?(?(open)|(?P<late>\()?)[-+]? ?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)-?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?(?:[eE][-+]?[0-9]+)?)-?"
     rf"(?P<suffix> ?(?:{_CURRENCY}|{UNIT}))?(?(open)\))(?(late)\))(?P<mark>{_MARK})?"
 )
 _SPELLING = re.compile(r"(?P<prefix>.*?)1(?P<group>[.,' ]?)234(?P<decimal>[.,])5(?P<suffix>.*?)(?P<marks> \*)?")

@@ -76,8 +76,9 @@ class Profile:
         return self.has_values(record) and not self.labels(record)
 
     def familiar(self, record: Record) -> int:
-        """How many of its cells stand more than once in their columns."""
-        return sum(column.count(cell) > 1 for column, cell in zip(self.columns, record.cells, strict=False))
+        """How many of its cells recur in their columns, other than in copies of it, as a repeated header has."""
+        least = max(self.rows.count(record.cells), 1)
+        return sum(column.count(cell) > least for column, cell in zip(self.columns, record.cells, strict=False))
 
     def is_wide(self, record: Record) -> bool:
         """Whether it has enough cells to be a header or a row, rather than a title."""
@@ -114,14 +115,20 @@ class Profile:
         cells, below = self._values_and_below(record)
         if not below:
             return False
-        columns = {index: [cell for cell in self.columns[index] if cell is not cells[index]] for index in cells}
+        columns = {
+            index: [cell for cell in self.columns[index] if cell is not cells[index] and is_value(cell)]
+            for index in cells
+        }
         if all(map(_PERIOD.fullmatch, cells.values())):
             # One year is too little to go on, unless nothing below has four digits.
             if len(set(cells.values())) == 1 and any(re.fullmatch(r"\d{4}", cell) for row in below for cell in row):
                 return False
             unlike = sum(2 * len(list(filter(_PERIOD.fullmatch, column))) < len(column) for column in columns.values())
             return unlike > 0.75 * len(cells)
-        alien = sum(_trimmings(cell) not in map(_trimmings, columns[index]) for index, cell in cells.items())
+        alien = sum(
+            bool(column) and _trimmings(cells[index]) not in map(_trimmings, column)
+            for index, column in columns.items()
+        )
         return alien >= 2 and alien > 0.75 * len(cells)
 
     def is_steps(self, record: Record) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import polars as pl
+
 from amiss.files.dates import PIVOT, SERIAL, Moment
 from amiss.files.formats import Format, Text
 from amiss.files.numbers import Number
@@ -54,7 +56,8 @@ def settle(surveys: Sequence[Survey], reading: Reading, separator: str | None) -
         choice = _choose(survey, standing[survey.name], decimal, order, separator)
         formats[survey.name] = choice.format
         remarks[choice.remark or _remark(survey, choice.format), choice.doubtful].append(survey)
-        if choice.format == Number(whole=True) and decimal == ",":  # so that a later 2,5 is read
+        if choice.format == Number(whole=True) and decimal == "," and _words_stay_words(survey):
+            # The same integers, but a later batch's 2,5 will be read.
             formats[survey.name] = replace(choice.format, decimal=",")
             survey.latest[formats[survey.name]] = survey.latest[choice.format]
 
@@ -126,6 +129,10 @@ def _example(survey: Survey) -> str:
     """The cell that best shows the doubt: one with a mark in it, and with two different numbers."""
     cells = [cell for cell in survey.sample if any(map(str.isdigit, cell))]
     return repr(max(cells, key=lambda cell: (not cell.isdigit(), cell[:2] != cell[3:5]), default=""))
+
+
+def _words_stay_words(survey: Survey) -> bool:
+    return not survey.words or not Number(decimal=",").read(pl.Series(list(survey.words))).count()
 
 
 def _has_mark(number: Number) -> bool:
