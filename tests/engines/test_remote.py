@@ -328,11 +328,13 @@ def test_sqlite_columns_are_what_they_hold(both_ways, need, tmp_path):
     }
 
 
-def test_text_is_read_in_an_engine_as_in_a_file(put, large, same_tallies):
+def test_text_is_read_in_an_engine_as_in_a_file(put, large, same_tallies, monkeypatch):
+    monkeypatch.setattr("amiss.engines.remote.table.IRREGULAR", 10)
     random = np.random.default_rng(1)
     moments = pl.Series(random.integers(-(10**16), 10**16, 1_500) // 1_000 * 1_000).cast(pl.Datetime("us"))
     numbers = pl.Series((random.normal(size=1_500) * 10.0 ** random.integers(0, 8, 1_500)).round(2)).to_frame("x")
     patterns = ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.3fZ", "%m/%d/%Y %H:%M", "%H:%M:%S", "%d %b %Y"]
+    patterns += ["%-m/%-d/%y %-I:%M %p"]
     frame = numbers.select(
         **{
             format: amiss.files.spell(pl.col("x"), format)

@@ -40,6 +40,9 @@ class Engine(ABC):
     # What no message may show.
     secrets: Sequence[str] = ()
     has_nan = True
+    distributed = False
+    # How a replacement refers to the first group of a regular expression.
+    first_group = r"\1"
 
     @abstractmethod
     def renamed(self, aliases: Sequence[str]) -> Any:
@@ -67,6 +70,10 @@ class Engine(ABC):
 
     @abstractmethod
     def _collect(self, frame: Any) -> pl.DataFrame: ...
+
+    def dtypes(self, frame: Frame) -> list[pl.DataType]:
+        """For each column, the Polars type that is audited in the same way."""
+        return [_polars_dtype(dtype) for dtype in frame.collect_schema().dtypes()]
 
     def staged(self, frame: Frame) -> Frame:
         """The same frame, as a step of its own, for an engine that would write its columns out again at each use."""
@@ -98,8 +105,8 @@ def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str]) -
     raise AmissError(f"{failure}: {line[:300]}")
 
 
-def polars_dtype(dtype: DType) -> pl.DataType:
-    """The Polars type that would be audited in the same way. Types of an engine's own, such as UUID, count as text."""
+def _polars_dtype(dtype: DType) -> pl.DataType:
+    """Types of an engine's own, such as UUID, count as text."""
     if isinstance(dtype, nw.Decimal):
         return pl.Decimal(dtype.precision, dtype.scale)
     if isinstance(dtype, nw.Unknown | nw.Enum | nw.Categorical):

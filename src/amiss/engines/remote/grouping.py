@@ -15,11 +15,12 @@ import numpy as np
 import polars as pl
 
 from amiss.engines import condensing, counting
-from amiss.engines.plain import Plain, tally_type
+from amiss.engines.plain import Plain, plain_of, tally_type
 from amiss.engines.remote.engine import Engine, mapped
 from amiss.engines.typed import Frame, lengthened
 from amiss.tally import Tally
 
+_STRIPES = 1_024
 _nth, _value, _rows = nw.col("nth"), nw.col("value"), nw.col("rows")
 
 
@@ -33,8 +34,11 @@ class _Extent:
     rare: int
 
 
-def tally_columns(engine: Engine, frame: Frame, columns: Sequence[nw.Expr], plains: Sequence[Plain]) -> list[Tally]:
-    """Tally these plain columns, leaving `missing` and `words` unset."""
+def tally_columns(
+    engine: Engine, frame: Frame, columns: Sequence[nw.Expr], samples: Sequence[pl.Series]
+) -> list[Tally]:
+    """Tally plain columns, each of which has a sample, leaving `missing` and `words` unset."""
+    plains = [plain_of(sample.dtype) or "text" for sample in samples]
     lanes: dict[Plain, list[int]] = {}
     for number, plain in enumerate(plains):
         lanes.setdefault(plain if plain in ("float", "text") else "integer", []).append(number)
@@ -44,8 +48,15 @@ def tally_columns(engine: Engine, frame: Frame, columns: Sequence[nw.Expr], plai
         counted = lengthened(frame, rows, engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
         spread = engine.fetch(counted.group_by("nth", "rows").agg(values=nw.len()), "counting distinct values")
         extents = {number: _extent(part) for number, part in _by_column(spread, numbers).items()}
-        entries = engine.fetch((_text_entries if lane == "text" else _entries)(counted, extents), "counting")
-        for number, part in _by_column(entries, numbers).items():
+        if condensed := {number: extent for number, extent in extents.items() if extent.ceiling}:
+            figures = {f"all_{field}": _figure(condensed, field) for field in ("distinct", "ceiling", "rare")}
+            counted = counted.with_columns(**figures)
+            if lane == "text":
+                counted = counted.filter(_rows > nw.col("all_ceiling")).select("nth", "value", "rows")
+            else:
+                stripe = _stripe({number: samples[number] for number in condensed}) if engine.distributed else None
+                counted = _entries(_ranked(counted, stripe))
+        for number, part in _by_column(engine.fetch(counted, "counting"), numbers).items():
             tallies[number] = _tally(part, extents[number], plains[number])
     return [tallies[number] for number in range(len(plains))]
 
@@ -65,30 +76,47 @@ def _extent(spread: pl.DataFrame) -> _Extent:
     return _Extent(int(counts @ values), int(values.sum()), ceiling, int((counts * values)[counts <= ceiling].sum()))
 
 
-def _figure(extents: Mapping[int, _Extent], field: str) -> nw.Expr:
+def _figure(condensed: Mapping[int, _Extent], field: str) -> nw.Expr:
     """One figure of each condensed column, and 0 for the others."""
-    figures = {number: getattr(extent, field) for number, extent in extents.items() if extent.ceiling}
-    return mapped(_nth, figures, nw.Int64).fill_null(0)
+    return mapped(_nth, {number: getattr(extent, field) for number, extent in condensed.items()}, nw.Int64).fill_null(0)
 
 
-def _text_entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
-    condensed = any(extent.ceiling for extent in extents.values())
-    return counted.filter(_rows > _figure(extents, "ceiling")) if condensed else counted
+def _stripe(samples: Mapping[int, pl.Series]) -> nw.Expr:
+    """A number that rises with a column's values, in many steps over the range where most of them lie."""
+    lows, highs = {}, {}
+    for number, sample in samples.items():
+        values = np.unique(counting.numbers(sample).astype(np.float64).clip(-1e300, 1e300))
+        if len(values) > 1:
+            lows[number], highs[number] = (float(values[at]) for at in (len(values) // 100, -1 - len(values) // 100))
+    if not lows:
+        return nw.lit(0)
+    low, high = mapped(_nth, lows, nw.Float64), mapped(_nth, highs, nw.Float64)
+    return ((_value.cast(nw.Float64).clip(low, high) - low) / (high - low) * _STRIPES).floor().fill_null(0)
 
 
-def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
+def _ranked(counted: Frame, stripe: nw.Expr | None) -> Frame:
+    """Add each value's rank in its column, and the running total of the rows that are not above the ceiling.
+
+    A cluster would give a whole column to one task, so there each stripe is ranked alone and offset by those below.
+    """
+    counted = counted.with_columns(one=nw.lit(1), rare=nw.when(_rows <= nw.col("all_ceiling")).then(_rows).otherwise(0))
+    sums = {"rank": "one", "running": "rare"}
+    if stripe is None:
+        return counted.with_columns(
+            **{new: nw.col(old).cum_sum().over("nth", order_by="value") for new, old in sums.items()}
+        )
+    counted = counted.with_columns(stripe=stripe)
+    totals = counted.group_by("nth", "stripe").agg(nw.col(*sums.values()).sum())
+    below = {new: nw.col(old).cum_sum().over("nth", order_by="stripe") - nw.col(old) for new, old in sums.items()}
+    within = {
+        new: nw.col(old).cum_sum().over("nth", "stripe", order_by="value") + nw.col(new) for new, old in sums.items()
+    }
+    return counted.join(totals.select("nth", "stripe", **below), on=["nth", "stripe"]).with_columns(**within)
+
+
+def _entries(ranked: Frame) -> Frame:
     """Each column's entries: a bin, or an exact value alone in a slice with a negative number."""
-    if not any(extent.ceiling for extent in extents.values()):
-        return counted
-    figures = {f"all_{field}": _figure(extents, field) for field in ("distinct", "ceiling", "rare")}
-    ranked = counted.with_columns(**figures).with_columns(
-        rare=nw.when(_rows <= nw.col("all_ceiling")).then(_rows).otherwise(0)
-    )
-    ranked = ranked.with_columns(
-        rank=_rows.cum_count().over("nth", order_by="value").cast(nw.Int64),
-        running=nw.col("rare").cum_sum().over("nth", order_by="value").cast(nw.Float64),
-    )
-    rank, number, total = nw.col("rank"), _value.cast(nw.Float64), nw.col("all_rare").cast(nw.Float64)
+    rank, number, total = nw.col("rank").cast(nw.Int64), _value.cast(nw.Float64), nw.col("all_rare").cast(nw.Float64)
     folded = (nw.col("rare") > 0) & (rank > condensing.TAIL) & (rank <= nw.col("all_distinct") - condensing.TAIL)
     least = condensing.LEAST_MAGNITUDE
     size = (number.abs().log() * condensing.MAGNITUDES).floor().cast(nw.Int64) - (least - 1)
@@ -98,7 +126,7 @@ def _entries(counted: Frame, extents: Mapping[int, _Extent]) -> Frame:
         "value",
         "rows",
         slice=nw.when(folded)
-        .then((nw.col("running") * condensing.SLICES / total).floor().cast(nw.Int64))
+        .then((nw.col("running").cast(nw.Float64) * condensing.SLICES / total).floor().cast(nw.Int64))
         .otherwise(0 - rank),
         magnitude=nw.when(sized).then(nw.when(number < 0).then(0 - size).otherwise(size)).otherwise(0),
         # Each value's part in the mean of all the rare ones, which cannot overflow as their sum could.

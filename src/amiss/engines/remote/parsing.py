@@ -14,21 +14,28 @@ from dataclasses import dataclass
 import narwhals as nw
 
 from amiss.engines.plain import Plain
-from amiss.engines.remote.engine import MICROSECONDS
-from amiss.files.dates import Moment
+from amiss.engines.remote.engine import MICROSECONDS, mapped
+from amiss.files.dates import PIVOT, Moment
 from amiss.files.formats import Format
 from amiss.files.numbers import Number
 
-_FIELDS = {
-    "Y": (4, "[1-9][0-9]{3}"),
-    "m": (2, "(0[1-9]|1[0-2])"),
-    "d": (2, "(0[1-9]|[12][0-9]|3[01])"),
-    "H": (2, "([01][0-9]|2[0-3])"),
-    "M": (2, "[0-5][0-9]"),
-    "S": (2, "[0-5][0-9]"),
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# What each directive of strftime may hold. "0?" marks a zero that may be left out.
+_PARTS = {
+    "Y": "[1-9][0-9]{3}",
+    "y": "[0-9]{2}",
+    "m": "0?[1-9]|1[0-2]",
+    "b": "|".join(_MONTHS),
+    "d": "0?[1-9]|[12][0-9]|3[01]",
+    "H": "0?[0-9]|1[0-9]|2[0-3]",
+    "I": "0?[1-9]|1[0-2]",
+    "M": "[0-5][0-9]",
+    "S": "[0-5][0-9]",
+    "p": "AM|PM",
 }
-_NO_SUCH_DAYS = ["0230", "0231", "0431", "0631", "0931", "1131"]
-_LEAP_YEARS = [str(year) for year in range(1900, 2100) if calendar.isleap(year)]
+_WIDTHS = {"Y": 4, "b": 3}
+_NO_SUCH_DAYS = [230, 231, 431, 631, 931, 1131]
+_LEAP_YEARS = [year for year in range(1900, 2100) if calendar.isleap(year)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +50,14 @@ class Regular:
     month_day: nw.Expr | None = None
 
 
-def regular(text: nw.Expr, format: Format, plain: Plain) -> Regular | None:
-    """How an engine reads this format, or None if every distinct text has to be looked up."""
+def regular(text: nw.Expr, format: Format, plain: Plain, first_group: str) -> Regular | None:
+    """How an engine reads this format, or None if every distinct text has to be looked up.
+
+    `first_group` is the engine's way to refer to the first group of a regular expression.
+    """
     if isinstance(format, Number):
         return _number(text, format)
-    return _moment(text, format.pattern, plain) if isinstance(format, Moment) else None
+    return _moment(text, format.pattern, plain, first_group) if isinstance(format, Moment) else None
 
 
 def _number(text: nw.Expr, format: Number) -> Regular:
@@ -62,42 +72,59 @@ def _number(text: nw.Expr, format: Number) -> Regular:
     return Regular(test, text.cast(nw.Int64 if format.whole else nw.Float64))
 
 
-def _moment(text: nw.Expr, pattern: str, plain: Plain) -> Regular | None:
-    """Read a pattern whose parts have fixed places, up to a fraction of a second and the zone of UTC."""
-    match = re.fullmatch(r"(?P<fixed>(?:%[YmdHMS]|[^%])+?)(?P<fraction>%\.f)?(?P<zone>Z|%:?z)?", pattern)
+def _moment(text: nw.Expr, pattern: str, plain: Plain, first_group: str) -> Regular | None:
+    match = re.fullmatch(rf"((?:%[{''.join(_PARTS)}]|[^%])+?)(%\.f)?(Z|%:?z)?", pattern)
     if match is None:
         return None
-    fields, shape, place = {}, "", 0
-    for piece in re.findall("%.|.", match["fixed"]):
-        width, allowed = _FIELDS[piece[1]] if len(piece) == 2 else (1, _literal(piece))
+    pieces, fraction, zone = re.findall("%.|.", match[1]), match[2], {None: "", "Z": "Z"}.get(match[3], "[+]00:?00")
+    # Cutting at fixed places is far quicker than a pattern, and dates that start with the year keep their zeros.
+    fixed = pieces[0] == "%Y"
+    shapes = [f"(?:{_PARTS[piece[1]]})" if len(piece) == 2 else _literal(piece) for piece in pieces]
+    shapes = [shape.replace("0?", "0") if fixed else shape for shape in shapes]
+    shapes += ["(?:[.][0-9]{1,9})?" if fraction else "", zone]
+
+    def group(at: int) -> nw.Expr:
+        return text.str.replace_all(f"^{''.join(shapes[:at])}({shapes[at]}){''.join(shapes[at + 1 :])}$", first_group)
+
+    texts, place = {}, 0
+    for at, piece in enumerate(pieces):
+        width = _WIDTHS.get(piece[1], 2) if len(piece) == 2 else 1
         if len(piece) == 2:
-            fields[piece[1]] = text.str.slice(place, width)
-        shape, place = shape + allowed, place + width
-    if not fields.keys() >= set("H" if plain == "time" else "Ymd"):
+            texts[piece[1]] = text.str.slice(place, width) if fixed else group(at)
+        place += width
+    if fraction:
+        texts["f"] = nw.concat_str(group(len(pieces)).str.slice(1, 6), nw.lit("000000")).str.slice(0, 6)
+    return _from_parts(text.str.contains(f"^{''.join(shapes)}$"), _numbers(texts), plain)
+
+
+def _numbers(texts: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
+    """The parts of a moment as numbers, with the year in full and the hour out of 24."""
+    parts = {letter: text.cast(nw.Int64) for letter, text in texts.items() if letter not in "bp"}
+    if "y" in parts:
+        parts["Y"] = parts["y"] + nw.when(parts["y"] < PIVOT).then(2000).otherwise(1900)
+    if "b" in texts:
+        parts["m"] = mapped(texts["b"], {name: number for number, name in enumerate(_MONTHS, 1)}, nw.Int64)
+    if "I" in parts and "p" in texts:
+        parts["H"] = nw.when(parts["I"] < 12).then(parts["I"]).otherwise(0) + nw.when(texts["p"] == "PM").then(
+            12
+        ).otherwise(0)
+    return parts
+
+
+def _from_parts(shaped: nw.Expr, parts: Mapping[str, nw.Expr], plain: Plain) -> Regular | None:
+    if not parts.keys() >= set({"date": "Ymd", "datetime": "YmdH"}.get(plain, "H")):
         return None
-    zone = {None: "", "Z": "Z"}.get(match["zone"], "[+]00:?00")
-    test = text.str.contains(f"^{shape}{'([.][0-9]{1,9})?' if match['fraction'] else ''}{zone}$")
-    if plain != "time":
-        month_day = nw.concat_str(fields["m"], fields["d"])
-        test = test & ~month_day.is_in(_NO_SUCH_DAYS) & ((month_day != "0229") | fields["Y"].is_in(_LEAP_YEARS))
-    if match["fraction"]:
-        fraction = (text.str.replace_all(f"{zone}$", "") if zone else text).str.slice(place + 1, 6)
-        fields["f"] = nw.concat_str(fraction, nw.lit("000000")).str.slice(0, 6)
-    return _from_parts(test, {letter: field.cast(nw.Int64) for letter, field in fields.items()}, plain)
-
-
-def _from_parts(test: nw.Expr, parts: Mapping[str, nw.Expr], plain: Plain) -> Regular:
-    """Combine parts that are named by the letters of strftime."""
     clock = {"H": "hour", "M": "minute", "S": "second", "f": "microsecond"}
     terms = [parts[letter] * MICROSECONDS[unit] for letter, unit in clock.items() if letter in parts]
     if plain == "time":
-        return Regular(test, sum(terms[1:], terms[0]))
+        return Regular(shaped, sum(terms[1:], terms[0]))
+    month_day = parts["m"] * 100 + parts["d"]
+    real = nw.when(month_day == 229).then(parts["Y"].is_in(_LEAP_YEARS)).otherwise(~month_day.is_in(_NO_SUCH_DAYS))
     months = parts["Y"] * 12 + parts["m"] - 3  # counting years from March puts the leap day last
     days = _whole((months * 367 + 7) / 12) - 2 * _whole(months / 12)
     days = days + _whole(months / 48) - _whole(months / 1_200) + _whole(months / 4_800) + parts["d"] - 719_469
-    return Regular(
-        test, days if plain == "date" else sum(terms, days * MICROSECONDS["day"]), parts["m"] * 100 + parts["d"]
-    )
+    value = days if plain == "date" else sum(terms, days * MICROSECONDS["day"])
+    return Regular(nw.when(shaped).then(real).otherwise(False), value, month_day)
 
 
 def _whole(ratio: nw.Expr) -> nw.Expr:

@@ -64,7 +64,7 @@ class RemoteSource:
             return replace(summary, rows=table.rows, notes=tuple(notes))
         typing = table.typing
         counted = tally_columns(
-            table.engine, typing.frame, list(map(table.plain, names)), [plains[name] for name in names]
+            table.engine, typing.frame, list(map(table.plain, names)), [summary.sample[name] for name in names]
         )
         tallies = {
             name: counting.completed(tally, table.rows, typing.words.get(name))

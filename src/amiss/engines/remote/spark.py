@@ -9,7 +9,9 @@ import polars as pl
 from pyspark.sql import functions
 
 from amiss.engines.remote.engine import Conversion, Engine
+from amiss.engines.typed import Frame
 
+_UNKNOWN_TO_NARWHALS = {"DayTimeIntervalType": pl.Duration(), "TimeType": pl.Time()}
 _CONVERSIONS: Mapping[Conversion, str] = {
     "text": "CAST({0} AS STRING)",
     "seconds": "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(30, 6))",
@@ -23,6 +25,8 @@ class SparkEngine(Engine):
     """A Spark DataFrame. Nothing is cached, and no Python runs on the executors."""
 
     name = "table"
+    distributed = True
+    first_group = "$1"
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
@@ -45,6 +49,10 @@ class SparkEngine(Engine):
 
     def sampled(self, frame: Any, share: float) -> Any:
         return frame.sample(fraction=share, seed=0)
+
+    def dtypes(self, frame: Frame) -> list[pl.DataType]:
+        names = [type(field.dataType).__name__ for field in frame.to_native().schema.fields]
+        return [_UNKNOWN_TO_NARWHALS.get(name, dtype) for name, dtype in zip(names, super().dtypes(frame), strict=True)]
 
     def _collect(self, frame: Any) -> pl.DataFrame:
         return pl.DataFrame(frame.toArrow())

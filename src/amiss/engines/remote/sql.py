@@ -24,6 +24,7 @@ _TERMS = 100
 # What SQLite finds in a column, from the narrowest to the widest.
 _STORED = ("null", "integer", "real", "text", "blob")
 _BATCH_CELLS = 1_000_000
+_NO_LIMIT = 2**62
 _steps = count()
 
 
@@ -120,7 +121,9 @@ class SqlEngine(Engine):
         size = len(next(iter(fields.values())))
         joined = frame.cross_join(self._numbers(size))
         chosen = {field: _pick(joined["nth"], [joined[name] for name in names]) for field, names in fields.items()}
-        return joined.select(*keep, **chosen)
+        long = joined.select(*keep, **chosen)
+        # Without the limit, SQLite works each cell out again to filter it, to group it and to select it.
+        return self._named(long.limit(_NO_LIMIT)) if self._backend.name == "sqlite" else long
 
     def _numbers(self, size: int) -> Any:
         """A table of the numbers below `size`."""
@@ -141,7 +144,9 @@ class SqlEngine(Engine):
     def staged(self, frame: Frame) -> Frame:
         table = frame.to_native()
         # PostgreSQL's planner leaves a subquery with a limit alone.
-        staged: Frame = nw.from_native(table.limit(2**62) if self._backend.name == "postgres" else self._named(table))
+        staged: Frame = nw.from_native(
+            table.limit(_NO_LIMIT) if self._backend.name == "postgres" else self._named(table)
+        )
         return staged
 
     def _named(self, table: Any) -> Any:

@@ -26,7 +26,7 @@ from amiss.engines.plain import (
     tally_type,
 )
 from amiss.engines.remote import parsing
-from amiss.engines.remote.engine import Conversion, Engine, mapped, polars_dtype
+from amiss.engines.remote.engine import Conversion, Engine, mapped
 from amiss.engines.selection import Operands, spelled
 from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
 from amiss.files.formats import BLANK, named, words_of
@@ -82,7 +82,7 @@ class RemoteTable:
         self.aliases = aliases_for([*self.columns, *map(word_column, self.columns)])
         own = [self.aliases[name] for name in self.columns]
         self._own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
-        self.dtypes = dict(zip(self.columns, map(polars_dtype, self._own.collect_schema().dtypes()), strict=True))
+        self.dtypes = dict(zip(self.columns, engine.dtypes(self._own), strict=True))
         if key is not None:
             check_key(key, self.columns, self.dtypes)
 
@@ -194,7 +194,7 @@ class RemoteTable:
 
     def _regular(self, name: str, format: str) -> parsing.Regular | None:
         known = named(format)
-        return parsing.regular(self.plain(name), known, plain_of(known.dtype) or "text")
+        return parsing.regular(self.plain(name), known, plain_of(known.dtype) or "text", self.engine.first_group)
 
     def _irregular(self, formats: Mapping[str, str]) -> dict[str, pl.DataFrame]:
         """For each column, the distinct texts that the engine cannot read, with their rows: one too many at most."""
