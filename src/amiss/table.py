@@ -69,8 +69,8 @@ class Table:
         The settings that were used, given or worked out.
     notes
         What was guessed, set aside or left unsettled.
-    unsettled
-        Those of the notes that an option could settle otherwise.
+    unsettled, dropped
+        Those of the notes that an option could settle otherwise, and those about totals and footnotes.
     unit, places
         What people call a position here, and the numbers they see for 0-based rows.
     rewrite
@@ -85,4 +85,5 @@ class Table:
     unit: Literal["line", "sheet row", "row"] = "row"
     places: Callable[[Sequence[int]], list[int]] = list
     unsettled: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
     rewrite: Callable[[Callable[[Batch], Edits]], Iterator[bytes]] | None = None

@@ -166,6 +166,12 @@ def test_read_warns_of_words_and_of_what_is_unsettled(tmp_path):
         amiss.read(path, seperator=",")
 
 
+def test_read_warns_of_a_total_that_it_sets_aside(tmp_path):
+    (tmp_path / "a.csv").write_text("town,n\nEly,20\nBath,90\nTotal,110\n")
+    with pytest.warns(AmissWarning, match="set aside line 4 .* as a total"):
+        assert amiss.read(tmp_path / "a.csv").height == 2
+
+
 def test_the_settings_found_read_the_file_the_same_way(load):
     text = "Title\nné;b\n1,5;25/03/2024\n".encode("cp1252")
     table = load(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -74,13 +74,7 @@ class Body:
         """What was set aside, once a pass is complete."""
         header, ledger = self.header, self._ledger
         extra = [record for record in header.records if record not in header.naming]
-        parts = {
-            "above the header": header.titles,
-            "as part of the header": extra,
-            "as a total": ledger.totals,
-            "below the table": ledger.footnotes,
-        }
-        notes = [f"set aside {self._quote(records)} {where}" for where, records in parts.items() if records]
+        notes = [*self._set_aside({"above the header": header.titles, "as part of the header": extra}), *self.dropped()]
         if not header.records:
             notes.append(f"found no header, so the columns are numbered; --header-row {header.start} would make one")
         if self._width == 1 and re.search(r"[,;|\t].*[,;|\t]|  ", header.names[0]):
@@ -98,10 +92,17 @@ class Body:
             notes.append(f"{rows} end early, the first on {self.unit} {first}; their last cells were read as blank")
         return notes
 
-    def _quote(self, records: list[Record]) -> str:
-        first, last = records[0].place, records[-1].end
-        span = f"{self.unit} {first}" if first == last else f"{self.unit}s {first} to {last}"
-        return f"{span} ({spell(', '.join(filter(None, records[0].cells)))})"
+    def dropped(self) -> list[str]:
+        """Those of the notes that speak of what might have been rows."""
+        return self._set_aside({"as a total": self._ledger.totals, "below the table": self._ledger.footnotes})
+
+    def _set_aside(self, parts: Mapping[str, list[Record]]) -> list[str]:
+        def quote(records: list[Record]) -> str:
+            first, last = records[0].place, records[-1].end
+            span = f"{self.unit} {first}" if first == last else f"{self.unit}s {first} to {last}"
+            return f"{span} ({spell(', '.join(filter(None, records[0].cells)))})"
+
+        return [f"set aside {quote(records)} {where}" for where, records in parts.items() if records]
 
     def _without_blanks(self, frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
         for position, name in enumerate(self.header.names):

@@ -63,7 +63,9 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     )
     guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
     notes = [f"read as {encoding} text; --encoding names another"] * guessed + file.body.notes()
-    table = replace(table, reading=reading, notes=(*notes, *table.notes), unit="line")
+    table = replace(
+        table, reading=reading, notes=(*notes, *table.notes), unit="line", dropped=tuple(file.body.dropped())
+    )
     if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
         return table
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))
@@ -88,7 +90,8 @@ def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: 
     header = first.header
     table = typed_table(batches, header.names, header.unnamed, reading, separator=first.dialect.separator, lazy=lazy)
     notes = [f"{name}: {note}" for name, file in files.items() for note in file.body.notes()]
-    return replace(table, notes=(*notes, *table.notes), places=list)
+    dropped = tuple(f"{name}: {note}" for name, file in files.items() for note in file.body.dropped())
+    return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=list)
 
 
 def _top(lines: Lines, skipped: int) -> tuple[list[str], bool]:

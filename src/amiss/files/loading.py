@@ -55,7 +55,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     """Read a file as a typed Polars DataFrame.
 
     Words among numbers or dates ("?", "<0.01") become null, with a warning that names them. Whatever could
-    be read in two ways gives a warning too.
+    be read in two ways gives a warning too, as do totals and footnotes that were set aside.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
         raise unknown("reading option", name, allowed)
     table = load(path, Reading(**options))
     frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
-    for message in filter(None, [*table.unsettled, _nulled_words(frame, table.columns)]):
+    for message in filter(None, [*table.dropped, *table.unsettled, _nulled_words(frame, table.columns)]):
         warnings.warn(f"{table.name}: {message}", AmissWarning, stacklevel=2)
     return pl.DataFrame([frame.get_column(name) for name in table.columns])
 

@@ -50,7 +50,9 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     if not data.startswith(b"PK") and any(column.has_nulls() for column in table.frame.lazy().collect()):
         notes.append("in an .xls file, errors such as #DIV/0! read as blank; save it as .xlsx to have them audited")
     reading = fill_in(table.reading, sheet=name, header_row=header.place)
-    return replace(table, reading=reading, notes=(*notes, *table.notes), unit="sheet row")
+    return replace(
+        table, reading=reading, notes=(*notes, *table.notes), dropped=tuple(body.dropped()), unit="sheet row"
+    )
 
 
 def _prepared(data: bytes) -> tuple[bytes, bool]:
