@@ -131,11 +131,11 @@ class Number:
         text = digits = text.str.strip_suffix(self.suffix) if self.suffix else text
         digits = digits.str.replace_all(self.group, "", literal=True) if self.group else digits
         digits = digits.str.replace(",", ".", literal=True) if self.decimal == "," and not self.whole else digits
-        if not self.group and self.decimal == ".":
-            return digits
-        return pl.when(text.str.contains(rf"^[-+]?(?:{_shape(self.decimal, self.group)}|(?i:inf|infinity))$")).then(
-            digits
-        )
+        if self.group:
+            shape = rf"^[-+]?(?:{_shape(self.decimal, self.group)}|(?i:inf|infinity))$"
+            return pl.when(text.str.contains(shape)).then(digits)
+        by_comma = self.decimal == "," and not self.whole  # the cast would take a point as well
+        return pl.when(~text.str.contains(".", literal=True)).then(digits) if by_comma else digits
 
     def _tidy(self, text: pl.Series) -> pl.Series:
         """Rewrite what is unusual: lookalike characters, marks, and signs in brackets or at the end."""
