@@ -185,3 +185,9 @@ def test_job_counts(monkeypatch):
 def test_an_error_in_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         in_parallel(lambda start, stop: 1 / (start - 70), 100, step=10, threads=3)
+
+
+@pytest.mark.parametrize("detector", ORIGINALS)
+def test_dates_beside_numbers_are_named(detector):
+    with pytest.raises(amiss.AmissError, match="mixes dates with numbers"):
+        detector().fit(pd.DataFrame({"day": pd.date_range("2020", periods=30), "kg": 1.0}))

@@ -322,3 +322,14 @@ def test_king_county_cross_validates(shared):
     table = amiss.read(shared / "data/tables/king_county.csv").select(pl.selectors.numeric())
     scores = cross_val_score(make_pipeline(Cleaner(), Ridge()), table.drop("price"), table["price"].to_numpy())
     assert scores.min() > 0.65
+
+
+@pytest.mark.parametrize(("extremes", "treated"), [("cap", 50_005), ("blank", 10)])
+def test_a_far_value_beside_a_constant_is_treated(extremes, treated):
+    cleaner = Cleaner(extremes=extremes).fit([[10], [10], [10], [10], [10], [100_000]])
+    assert cleaner.transform([[100_000], [12], [10]])[:, 0].tolist() == [treated, 12, 10]
+
+
+def test_a_fill_for_each_column_is_refused():
+    with pytest.raises(AmissError, match="fill must be"):
+        Cleaner(fill=np.array([1, 2])).fit(np.eye(2))

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -291,3 +292,20 @@ def test_absolute_loss_is_not_recommended_for_predicting_no_claims(shared):
     assert result["robust"].score < 0.6 * result["keep"].score
     assert result["robust"].total < 0.01
     assert result.recommended == "keep"
+
+
+@pytest.mark.parametrize("scoring", [None, "r2", "root_mean_squared_error", "mean_absolute_error"])
+@pytest.mark.parametrize("cv", [2, KFold(3, shuffle=True, random_state=1)])
+def test_a_large_gain_shows_in_few_folds(cv, scoring):
+    assert compare(pl.DataFrame(coded(1)), "y", model=Ridge(), cv=cv, scoring=scoring).recommended == "blank"
+
+
+def test_numbers_name_the_columns_of_an_array():
+    array = np.column_stack([*coded().values(), np.arange(ROWS) % 10, np.ones(ROWS)])
+    result = compare(array, np.int64(2), groups=3, exclude=4, cv=2)
+    assert (result.target, result.features, result.folds) == ("x2", ("x0", "x1"), "2 folds of whole groups")
+
+
+def test_a_metric_in_place_of_a_scorer_is_named():
+    with pytest.raises(AmissError, match="mean_absolute_error is a metric, not a scorer"):
+        compare(pl.DataFrame(clean()), "y", scoring=mean_absolute_error)

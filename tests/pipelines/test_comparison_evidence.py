@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from amiss.estimators.comparison_evidence import biases_total, gain_interval, total_ratio, worthwhile
+from amiss.estimators.comparison.evidence import biases_total, gain_interval, total_ratio, worthwhile
 
 
 def test_the_interval_worked_by_hand():
@@ -58,3 +58,12 @@ def test_a_gain_is_weighed_against_the_error_that_is_left():
     assert not worthwhile(0.002, 0.5)
     assert worthwhile(2, -100)
     assert not worthwhile(0.5, -100)
+
+
+@pytest.mark.parametrize("folds", [2, 3, 4])
+def test_the_noise_of_the_rows_seldom_shows_a_gain_that_is_not_there(folds):
+    """The rows account for two thirds of the variance of a fold's gain, and its training for the rest."""
+    rng, shared = np.random.default_rng(0), 1 / folds
+    gains = shared**0.5 * rng.normal(size=(400, 1)) + (1 - shared) ** 0.5 * rng.normal(size=(400, folds))
+    lows = [gain_interval(row, test_over_train=1 / (folds - 1), noise=(2 / 3) ** 0.5)[0] for row in gains]
+    assert np.mean(np.array(lows) > 0) < 0.045

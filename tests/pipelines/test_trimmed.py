@@ -169,3 +169,22 @@ def test_scikit_learns_checks(model):
 def test_scikit_learns_check_of_column_names():
     pytest.importorskip("pandas")
     estimator_checks.check_dataframe_column_names_consistency("TrimmedEstimator", TrimmedEstimator(Ridge()))
+
+
+@pytest.mark.parametrize(
+    ("model", "detector", "y", "message"),
+    [
+        (Ridge, None, [1, 2, 3], "such as Ridge"),
+        ("ridge", None, [1, 2, 3], "such as Ridge"),
+        (Ridge(), Beyond, [1, 2, 3], r"pass Beyond\(\)"),
+        (Ridge(), Beyond(), None, "requires y"),
+    ],
+)
+def test_a_wrong_setting_is_named(model, detector, y, message):
+    with pytest.raises(AmissError, match=message):
+        TrimmedEstimator(model, detector).fit(np.eye(3), y)
+
+
+def test_a_lazy_frame_is_trimmed():
+    X = pl.LazyFrame({"a": [1.0, 2, 500, 3]})
+    assert TrimmedEstimator(Ridge(), Beyond()).fit(X, [1, 2, 3, 4]).dropped_.tolist() == [2]

@@ -52,7 +52,7 @@ def compare(
         target,
         groups=groups,
         time=time,
-        exclude=exclude or (),
+        exclude=exclude,
         table=table,
         sheet=sheet,
         encoding=encoding,

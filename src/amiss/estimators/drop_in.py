@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,20 +14,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from amiss.errors import AmissError
+from amiss.estimators.inputs import own_errors
 from amiss.rows.kernels.runtime import Array
 
 SMALL_FRAME = 100_000  # Cells. A larger frame of mixed types could take long to become an array of objects.
-
-
-@contextmanager
-def own_errors() -> Iterator[None]:
-    """Raise scikit-learn's complaints about input as AmissError, in the same words."""
-    try:
-        yield
-    except (AmissError, NotFittedError):
-        raise
-    except ValueError as error:
-        raise AmissError(str(error)) from error
 
 
 def is_count(value: object, least: int = 1) -> bool:

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators import drop_in
 from amiss.estimators.drop_in import is_count, is_flag, is_share, is_word
+from amiss.estimators.inputs import own_errors
 from amiss.rows import forest
 from amiss.rows.kernels.runtime import Array, thread_count
 
@@ -232,7 +233,7 @@ def _how_many(count_or_share: float, available: int) -> int:
 
 def _draw_seeds(random_state: Any, count: int) -> Array:
     if not is_count(random_state, 0):  # A plain seed needs no RandomState, which takes as long as ten trees to start.
-        with drop_in.own_errors():
+        with own_errors():
             random_state = check_random_state(random_state).randint(2**63, dtype=np.uint64)
     return np.random.SeedSequence(int(random_state)).generate_state(count, np.uint64)
 

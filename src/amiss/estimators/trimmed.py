@@ -7,10 +7,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
@@ -20,22 +18,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from amiss.engines import to_polars
 from amiss.errors import AmissError, AmissWarning
+from amiss.estimators.inputs import is_estimator, own_errors, take_rows
 from amiss.estimators.outlier_detector import OutlierDetector
-from amiss.tally import Ints, Mask
+from amiss.tally import Mask
 from amiss.wording import counted, spell
 
 # A class is hit hard when it loses this share of its rows, and twice the share that the other classes lose.
 HEAVY_LOSS = 0.2
-
-
-def take_rows(data: Any, rows: Ints) -> Any:
-    """Select rows by position from a frame, series, sparse matrix, array or list, keeping its kind."""
-    table = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    if table is not data:
-        return table[rows].to_native()
-    if isinstance(data, list | tuple):
-        return [data[row] for row in rows]
-    return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
 
 
 def _model_has(method: str) -> Callable[[TrimmedEstimator], bool]:
@@ -80,8 +69,12 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         """Fit the detector, then the model on the rows it passes. Each of `params` with a value a row is cut alike."""
-        validate_data(self, X, y, skip_check_array=True)
+        if not is_estimator(self.model):
+            raise AmissError(f"model must be a scikit-learn estimator, such as Ridge(), not {self.model!r}")
         self.detector_ = self._new_detector()
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
+        with own_errors():
+            validate_data(self, X, y, skip_check_array=True)
         flagged = self._flag(X, y)
         for name, values in {"y": y, "sample_weight": sample_weight}.items():
             if _length(values) not in (0, len(flagged)):
@@ -93,20 +86,20 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.dropped_ = np.flatnonzero(flagged)
         if sample_weight is not None:
             params[_weight_name(self.model)] = sample_weight
-        if isinstance(X, np.ndarray) and X.dtype.kind == "f" and hasattr(self.model, "predict"):
-            unfit = X[flagged][~np.isfinite(X[flagged]).all(axis=1)]
-        else:
-            unfit = np.empty(0)
+        gappy = _with_gaps(X, flagged)
         if flagged.any():
             kept = np.flatnonzero(~flagged)
             X, y = take_rows(X, kept), None if y is None else take_rows(y, kept)
             params |= {name: take_rows(value, kept) for name, value in params.items() if _length(value) == len(flagged)}
         self.model_ = clone(self.model).fit(X, y, **params)
-        if len(unfit):  # scikit-learn's contract: a model that cannot predict for NaN or infinity says so in fit
-            self.model_.predict(unfit)
+        # scikit-learn's contract: a model that cannot take NaN or infinity says so in fit, even if those rows are cut.
+        if len(gappy) and hasattr(self.model_, "predict"):
+            self.model_.predict(gappy)
         return self
 
     def _new_detector(self) -> Any:
+        if isinstance(self.detector, type):
+            raise AmissError(f"the detector is a class; pass {self.detector.__name__}() instead")
         if self.detector is not None and not hasattr(self.detector, "fit_predict"):
             raise AmissError(f"the detector needs a fit_predict method, and {self.detector!r} has none")
         return OutlierDetector() if self.detector is None else clone(self.detector)
@@ -162,6 +155,13 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse &= detector.sparse
         tags.transformer_tags, tags.array_api_support = None, False
         return tags
+
+
+def _with_gaps(X: Any, flagged: Mask) -> Any:
+    """The flagged rows of a float array that hold NaN or infinity."""
+    if not (isinstance(X, np.ndarray) and X.dtype.kind == "f"):
+        return ()
+    return X[flagged][~np.isfinite(X[flagged]).all(axis=1)]
 
 
 def _length(value: Any) -> int:

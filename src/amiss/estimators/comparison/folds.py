@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import model_selection
 
 from amiss.errors import AmissError
-from amiss.estimators.comparison_task import Task
+from amiss.estimators.comparison.task import Task
 from amiss.tally import Ints
 
 Split: TypeAlias = tuple[Ints, Ints]

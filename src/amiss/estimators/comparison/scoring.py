@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,21 @@ _CLASS_METRICS = ("accuracy", "auc", "brier", "f1", "jaccard", "log_loss", "matt
 
 @dataclass(frozen=True)
 class Metric:
-    """A scorer, for which higher is always better, and whether people know it as an error."""
+    """A scorer, for which higher is always better, and whether people know it as an error.
+
+    `by_row`, where there is one, gives each test row's part: their mean moves as the score does.
+    """
 
     name: str
     scorer: Callable[[Any, Any, Any], float]
     is_error: bool
+    by_row: Callable[[Any, Any, Any], Floats] | None = None
 
 
 def metric(scoring: Any, model: Any, *, classify: bool) -> Metric:
     """Look a metric up by scikit-learn's name, with or without its "neg_". A callable is used as it is."""
+    if getattr(scoring, "__module__", "").startswith("sklearn.metrics") and isinstance(scoring, FunctionType):
+        raise AmissError(f"{scoring.__name__} is a metric, not a scorer; pass its name, or wrap it in make_scorer")
     if callable(scoring):
         return Metric(getattr(scoring, "__name__", "the given score"), scoring, is_error=False)
     if scoring is None:
@@ -38,7 +45,7 @@ def metric(scoring: Any, model: Any, *, classify: bool) -> Metric:
     if name == "neg_log_loss" and not hasattr(model, "predict_proba"):
         raise AmissError("log loss needs a model with predict_proba; pass another scoring, such as 'accuracy'")
     scorer = _log_likelihood if name == "neg_log_loss" else get_scorer(name)
-    return Metric(name.removeprefix("neg_").replace("_", " "), scorer, is_error=name.startswith("neg_"))
+    return Metric(name.removeprefix("neg_").replace("_", " "), scorer, name.startswith("neg_"), _BY_ROW.get(name))
 
 
 def wants_classes(scoring: Any) -> bool | None:
@@ -48,8 +55,31 @@ def wants_classes(scoring: Any) -> bool | None:
 
 def _log_likelihood(model: Any, X: Any, y: Any) -> float:
     """Minus the log loss. Unlike scikit-learn's scorer, it takes a fold that lacks a class, or has a new one."""
+    return float(_log_chances(model, X, y).mean())
+
+
+def _log_chances(model: Any, X: Any, y: Any) -> Floats:
     right = (model.predict_proba(X) * (y[:, None] == model.classes_)).sum(axis=1)
-    return float(np.log(np.maximum(right, np.finfo(np.float64).eps)).mean())
+    return np.asarray(np.log(np.maximum(right, np.finfo(np.float64).eps)))
+
+
+def _squared_errors(model: Any, X: Any, y: Any) -> Floats:
+    return np.asarray((np.ravel(model.predict(X)) - y) ** 2)
+
+
+def _root_parts(squares: Floats) -> Floats:
+    """What each square adds to the root of their mean, to first order."""
+    return squares / (2 * float(np.sqrt(squares.mean())) or 1)
+
+
+_BY_ROW: dict[str, Callable[[Any, Any, Any], Floats]] = {
+    "neg_mean_squared_error": lambda *rows: -_squared_errors(*rows),
+    "neg_root_mean_squared_error": lambda *rows: -_root_parts(_squared_errors(*rows)),
+    "neg_mean_absolute_error": lambda *rows: -np.sqrt(_squared_errors(*rows)),
+    "r2": lambda model, X, y: -_squared_errors(model, X, y) / (y.var() or 1),
+    "neg_log_loss": _log_chances,
+    "accuracy": lambda model, X, y: (model.predict(X) == y).astype(np.float64),
+}
 
 
 @dataclass(frozen=True)

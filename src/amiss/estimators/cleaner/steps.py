@@ -17,8 +17,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.engines import open_typed
-from amiss.engines.counting import each
 from amiss.engines.plain import Plain, plain_of, quoted
+from amiss.engines.threads import each
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import spell, type_frame
 from amiss.findings import Cells

@@ -16,10 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from amiss.engines.frames import is_from
 from amiss.errors import AmissError, unknown
-from amiss.estimators.cleaner_fences import Rule, check_rule
-from amiss.estimators.cleaner_learning import learn
-from amiss.estimators.cleaner_output import assemble
+from amiss.estimators.cleaner.fences import Rule, check_rule
+from amiss.estimators.cleaner.learning import learn
+from amiss.estimators.cleaner.output import assemble
 from amiss.estimators.frames import checked_frame
+from amiss.estimators.inputs import own_errors
 from amiss.treatment import Plan
 
 EXTREMES = ("keep", "cap", "blank")
@@ -94,7 +95,9 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def _fit(self, X: Any) -> pl.DataFrame:
         if self.extremes not in EXTREMES:
             raise unknown("choice of extremes", self.extremes, EXTREMES)
-        if not (self.fill is None or isinstance(self.fill, Real) or self.fill == "median"):
+        if not (
+            self.fill is None or isinstance(self.fill, Real) or (isinstance(self.fill, str) and self.fill == "median")
+        ):
             raise AmissError(f'fill must be "median", None or a number, not {self.fill!r}')
         check_rule(self.rule)
         plan = None if self.plan is None else Plan.of(self.plan)
@@ -113,7 +116,8 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The input's names, then those of the indicators."""
-        names = super().get_feature_names_out(input_features).tolist()
+        with own_errors():
+            names = super().get_feature_names_out(input_features).tolist()
         return np.array([*names, *self._cleaning.indicator_names(names)], dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:

@@ -14,8 +14,8 @@ from amiss.auditing import audit_source
 from amiss.engines import matches, to_polars
 from amiss.engines.source import Source
 from amiss.errors import AmissError, unknown
-from amiss.estimators.cleaner_fences import EXTREME_KINDS
-from amiss.estimators.trimmed import take_rows
+from amiss.estimators.cleaner.fences import EXTREME_KINDS
+from amiss.estimators.inputs import take_rows
 from amiss.findings import Outcome, Role
 from amiss.tally import Ints, Mask
 from amiss.wording import counted, listed, spell

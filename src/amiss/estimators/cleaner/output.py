@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.engines import like, to_polars
-from amiss.engines.counting import each
 from amiss.engines.frames import is_from
-from amiss.estimators.cleaner_steps import Patch
+from amiss.engines.threads import each
+from amiss.estimators.cleaner.steps import Patch
 
 Replaced: TypeAlias = Mapping[int, NDArray[Any] | Patch]
 Added: TypeAlias = Sequence[NDArray[np.int8]]

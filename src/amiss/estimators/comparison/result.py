@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from amiss.estimators.comparison_evidence import CONFIDENCE
+from amiss.estimators.comparison.evidence import CONFIDENCE
 from amiss.views.terminal import plain
 from amiss.wording import counted, listed
 

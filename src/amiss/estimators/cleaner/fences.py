@@ -50,9 +50,9 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
         column, [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
     )
     ordinary = body.take(~warned & ~apart)
-    if len(ordinary) < 2:
+    if len(ordinary) < (1 if warned.any() else 2):
         return None
-    low, high = limits(ordinary, body.n)
+    low, high = limits(ordinary, body.n) if len(ordinary) > 1 else (-np.inf, np.inf)
     (least, most), far = ordinary.x[[0, -1]], body.x[warned]
     below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
     return float(max(low, least / 2 + below / 2)), float(min(high, most / 2 + above / 2))

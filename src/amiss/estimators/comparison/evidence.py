@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import stats
 
 from amiss.tally import Floats
 
 CONFIDENCE = 0.95
+# With fewer folds than this, their spread is too rough a guide alone: Student's t for 3 folds is twice that for 10.
+FEW_FOLDS = 5
+# The spread among test rows is well known, but it says nothing of training, so it earns only these degrees of freedom.
+BACKED_FREEDOM = 9
 # A gain under this share of the error is not worth a change to a pipeline, however certain it is.
 WORTHWHILE = 0.01
 # A total this near the truth is unbiased, and one this near the untreated model's was not moved by the treatment.
@@ -16,7 +22,9 @@ FAIR_TOTAL, SAME_TOTAL = 0.02, 0.01
 EXCUSABLE_TOTAL = 0.1
 
 
-def gain_interval(gains: Floats, *, test_over_train: float, comparisons: int = 1) -> tuple[float, float]:
+def gain_interval(
+    gains: Floats, *, test_over_train: float, comparisons: int = 1, noise: float = np.inf
+) -> tuple[float, float]:
     """Bound the mean of per-fold gains, so that all `comparisons` intervals hold together 95% of the time.
 
     Folds share training rows, so their gains are correlated and the plain standard error is too small. The
@@ -26,18 +34,33 @@ def gain_interval(gains: Floats, *, test_over_train: float, comparisons: int = 1
     treatment that won every fold. Capping gains can only lower their mean, so the lower end is sound when worked out
     from capped gains. The upper end treats losses likewise.
 
+    `noise` is the standard error of one fold's gain, as its own test rows show it. The folds' spread is then taken
+    to be at least that, and so can be trusted with more degrees of freedom.
+
     >>> [round(end, 2) for end in gain_interval(np.array([1.0, 2, 3, 4, 5]), test_over_train=0.25)]
     [0.06, 5.94]
     """
     folds = len(gains)
-    critical = stats.t.ppf(1 - (1 - CONFIDENCE) / 2 / comparisons, folds - 1)
-    margin = critical * np.sqrt(1 / folds + test_over_train)
+    critical = stats.t.ppf(1 - (1 - CONFIDENCE) / 2 / comparisons, [folds - 1, BACKED_FREEDOM])
+    alone, backed = critical * np.sqrt(1 / folds + test_over_train)
 
     def lower_end(values: Floats) -> float:
         capped = np.minimum(values, np.median(values) + 3 * stats.median_abs_deviation(values, scale="normal"))
-        return float(capped.mean() - margin * capped.std(ddof=1))
+        return float(capped.mean() - min(alone * capped.std(ddof=1), backed * max(values.std(ddof=1), noise)))
 
     return lower_end(gains), -lower_end(-gains)
+
+
+def row_noise(treated: Sequence[Floats], untreated: Sequence[Floats]) -> float:
+    """The standard error of a fold's gain, from each fold's row-by-row scores. Without them it is infinite.
+
+    >>> row_noise([np.array([1.0, 3])], [np.zeros(2)]), row_noise([], [])
+    (1.0, inf)
+    """
+    gains = [ours - theirs for ours, theirs in zip(treated, untreated, strict=True)]
+    if min(map(len, gains), default=0) < 2:
+        return np.inf
+    return float(np.sqrt(np.mean([fold.var(ddof=1) / len(fold) for fold in gains])))
 
 
 def worthwhile(gain: float, untreated: float) -> bool:

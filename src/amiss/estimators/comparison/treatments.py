@@ -13,8 +13,8 @@ from sklearn.compose import TransformedTargetRegressor
 
 from amiss.checks.roles import role_of
 from amiss.estimators.cleaner import Cleaner
-from amiss.estimators.cleaner_fences import FENCED_ROLES
-from amiss.estimators.comparison_models import robust_twin
+from amiss.estimators.cleaner.fences import FENCED_ROLES
+from amiss.estimators.comparison.models import robust_twin
 from amiss.estimators.trimmed import TrimmedEstimator
 from amiss.tally import Floats, Tally
 from amiss.treatment import Plan
