@@ -206,8 +206,54 @@ def test_a_level_that_always_breaks_the_relation_is_merely_peculiar():
     assert check(frame.drop("state")) != []
 
 
+@pytest.mark.parametrize("rows", [30, 400])
+def test_a_quantity_with_few_values_enters_a_product(rows):
+    rng = np.random.default_rng(0)
+    count, price = rng.integers(1, 10, rows), rng.lognormal(3, 0.6, rows).round(2)
+    count[5] = 1
+    total = (count * price).round(2)
+    total[5] *= 10
+    [finding] = check(pl.DataFrame({"count": count, "price": price, "total": total}), count="category")
+    assert (finding.column, finding.level, finding.repair.name) == ("total", "warning", "divide by 10")
+
+
+@pytest.mark.parametrize("rows", [30, 400, 3000])
+def test_a_low_and_a_high_are_seen_to_be_swapped(rows):
+    rng = np.random.default_rng(0)
+    low = rng.normal(10, 8, rows).round(1)
+    frame = pl.DataFrame({"low": low, "high": (low + rng.uniform(5, 12, rows)).round(1)})
+    assert check(frame) == []
+    findings = check(put(frame, 5, low=18.2, high=8.4))
+    assert [(finding.column, finding.evidence["pattern"]) for finding in findings] == [
+        ("high", "swap"),
+        ("low", "swap"),
+    ]
+
+
+def test_runs_of_whole_numbers_that_restate_each_other_are_checked():
+    frame = put(pl.DataFrame({"a": np.arange(1, 31), "b": np.arange(1, 31)}), 5, a=3, b=27)
+    [finding] = check(frame, a="identifier", b="identifier")
+    assert (finding.level, rows_of(frame, finding)) == ("warning", [5])
+
+
+@pytest.mark.parametrize("rows", [150, 3000])
+@pytest.mark.parametrize("curve", [np.square, np.sin, lambda x: (x - 5) ** 2, lambda x: np.tanh(x - 6)])
+def test_a_cell_off_a_curve(curve, rows):
+    rng = np.random.default_rng(0)
+    x = np.append(4.7, rng.uniform(0, 10, rows))
+    y = curve(x) + rng.normal(0, 0.02 * curve(x).std(), len(x))
+    frame = pl.DataFrame({"x": x, "y": y})
+    assert check(frame) == []
+    assert (amiss.OutlierDetector().fit_predict(frame) == 1).all()
+    frame = put(frame, 0, y=np.quantile(y, 0.9))
+    [finding] = check(frame)
+    assert (finding.level, rows_of(frame, finding)) == ("warning", [0])
+    assert np.flatnonzero(amiss.OutlierDetector().fit_predict(frame) == -1).tolist() == [0]
+
+
 def test_identifiers_take_no_part():
-    frame = put(pl.DataFrame({"id": np.arange(1, 201), "size": np.arange(1.0, 201) ** 2}), 50, size=39_000.0)
+    size = np.arange(1.0, 201) * 3 + np.random.default_rng(0).normal(0, 5, 200)
+    frame = put(pl.DataFrame({"id": np.arange(1, 201), "size": size}), 50, size=590.0)
     assert check(frame) != []
     assert check(frame, id="identifier") == []
 

@@ -72,7 +72,7 @@ def test_column_names_are_checked():
 
 
 @pytest.mark.parametrize("shape", CLEAN)
-@pytest.mark.parametrize(("rows", "tables", "most"), [(100, 5, 0.02), (1000, 2, 0.005), (10_000, 1, 0.0005)])
+@pytest.mark.parametrize(("rows", "tables", "most"), [(100, 5, 0.01), (1000, 2, 0.005), (10_000, 1, 0.0005)])
 def test_clean_data_is_left_alone(shape, rows, tables, most):
     shares = []
     for seed in range(tables):
@@ -154,6 +154,22 @@ def test_blanks_new_levels_and_later_dates_are_no_outliers(people):
     ):
         assert detector.predict(row).tolist() == [1]
     assert detector.score_samples(blank)[0] < np.quantile(detector.score_samples(people), 0.9)
+
+
+@pytest.mark.parametrize("later", [5000.0, "new", date(2020, 1, 1)])
+def test_a_column_that_was_blank_accepts_any_value(people, later):
+    people = people.with_columns(extra=pl.lit(None, pl.Float64))
+    detector = OutlierDetector().fit(people)
+    assert detector.score_samples(changed(people, extra=later)) == pytest.approx(
+        detector.score_samples(people.head(1)), abs=0.02
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_ends_of_a_trend_are_not_isolated(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, 1)) + 0.05 * rng.normal(size=(400, 2))
+    assert set(OutlierDetector().fit_predict(X)) == {1}
 
 
 def test_every_kind_of_frame_gives_the_same_scores(people):

@@ -12,7 +12,7 @@ import polars as pl
 from amiss.checks.combination_categories import broken_mappings, stray_members
 from amiss.checks.combination_dates import NEAR, reversed_dates
 from amiss.checks.combination_findings import describe
-from amiss.checks.combination_numbers import broken_relations
+from amiss.checks.combination_numbers import broken_curves, broken_relations
 from amiss.checks.combination_swaps import crossed_ranges
 from amiss.checks.combination_table import Pattern, Suspect, Tables
 from amiss.findings import Finding, Role
@@ -38,7 +38,7 @@ def find(held: pl.DataFrame, sample: pl.DataFrame, roles: Mapping[str, Role]) ->
     if len(tables.dates) > NEAR + 1:
         notes.append(f"the order of dates was checked only against the {NEAR} date columns on either side")
 
-    tests = (crossed_ranges, broken_relations, broken_mappings, stray_members, reversed_dates)
+    tests = (crossed_ranges, broken_relations, broken_curves, broken_mappings, stray_members, reversed_dates)
     causes: dict[object, list[Suspect]] = defaultdict(list)
     for suspect in _once_each(suspect for test in tests for suspect in test(tables)):
         partner = suspect.related if suspect.pattern in ("swap", "order") else None

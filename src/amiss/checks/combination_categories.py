@@ -71,7 +71,7 @@ def _gravity(lookup: Lookup, broken: int) -> Level | None:
         # Any strong predictor of a yes or no looks like a mapping in some sample.
         firm = len(lookup.levels) > 2 and np.median(lookup.support) >= 30 and is_rare(broken, rows, 0.002)
         return "warning" if firm else "note" if is_rare(broken, rows, 0.005) else None
-    return "warning" if is_rare(broken, rows, 0.006) else "note" if is_rare(broken, rows) else None
+    return "warning" if is_rare(broken, rows) else "note"
 
 
 def stray_members(tables: Tables) -> Iterator[Suspect]:

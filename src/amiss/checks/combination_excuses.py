@@ -5,23 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.checks.combination_table import Tables, codes_of
-from amiss.rows.relations import Relation
+from amiss.rows.relations import EXACT, Relation, inner_products
 from amiss.tally import Floats, Ints, Mask
 
-# A pair that is this tight is a straight line, and no curve.
-STRAIGHT = 0.005
 # More suspects than this are a pattern of their own, and no quirk of one corner of the table.
 MOST_QUIRKS = 300
 MOST_LABELS = 30
-
-
-def slight(relation: Relation, values: Floats, expected: Floats) -> Mask:
-    """Which members' cells are far out only as a ratio: near zero, a little noise or rounding doubles a value."""
-    scales = relation.member_scales
-    noise = relation.width * scales.spread / np.abs(relation.weights)
-    least = np.exp(np.where(scales.logged, scales.centre, -np.inf)) * np.minimum(8 * noise, 0.4)
-    with np.errstate(over="ignore"):
-        return np.asarray(np.abs(values[: len(least)] - expected) < least[:, None])
 
 
 def standard_rate(values: Floats, expected: Floats) -> Mask:
@@ -41,7 +30,8 @@ def like_neighbours(tables: Tables, relation: Relation, values: Floats, culprits
     misses, values = relation.misses(study), values[: len(study)]
     peers, misses = relation.member_scales.standard(study[:, ~np.isnan(misses)]), misses[~np.isnan(misses)]
     trusted = np.arange(len(peers))[:, None] != culprits
-    apart = trusted.T @ peers**2 - 2 * (trusted * relation.member_scales.standard(values)).T @ peers
+    own = np.vstack([trusted, -2 * trusted * relation.member_scales.standard(values)])
+    apart = inner_products(own.T, np.vstack([peers**2, peers]).T)
     usual = np.sort(misses[np.argpartition(apart, 9, axis=1)[:, :10]], axis=1)[:, 6]
     return np.asarray(relation.misses(values) < 4 * usual)
 
@@ -73,7 +63,7 @@ def on_a_curve(tables: Tables, relation: Relation, values: Floats, culprits: Int
     A straight line through a curve misses its ends.
     """
     kept = np.zeros(len(culprits), dtype=bool)
-    if len(relation.members) == 2 and relation.looseness < STRAIGHT:
+    if len(relation.members) == 2 and relation.looseness < EXACT:
         return kept
     study = tables.study.stack([tables.measures[column] for column in relation.columns])
     with np.errstate(over="ignore"):

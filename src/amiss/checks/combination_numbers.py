@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amiss.checks.combination_excuses import like_neighbours, like_their_level, on_a_curve, slight, standard_rate
+from amiss.checks.combination_excuses import like_neighbours, like_their_level, on_a_curve, standard_rate
 from amiss.checks.combination_slips import slip_powers
 from amiss.checks.combination_swaps import swap_partners, swapped_pair
 from amiss.checks.combination_table import FALSE_ALARMS, PATIENCE, Columns, Suspect, Tables, is_rare
-from amiss.rows.blame import SECOND_GAIN, blame
+from amiss.findings import Level
+from amiss.rows.blame import DECISIVE, SECOND_GAIN, blame, slight, unheard_of
+from amiss.rows.curves import find_curves
 from amiss.rows.reach import reach
 from amiss.rows.relations import Relation
 from amiss.rows.scales import ranked
@@ -21,8 +23,6 @@ from amiss.tally import Floats, Mask
 TIGHT = 0.1
 # Up to here, a correlation of 0.95, a lone miss with room to spare is still taken for a mistake.
 CLOSE = 0.3
-# A squared distance of 9 is odds of 90 to 1 for one cell being the culprit rather than another.
-DECISIVE = 9.0
 # A miss of less than this share of the target's spread is not worth anyone's time.
 LEAST_MISS = 0.25
 # Rows scored at a time, which keeps the work in the processor's cache.
@@ -44,6 +44,22 @@ def broken_relations(tables: Tables) -> Iterator[Suspect]:
             bounds = Bounds.of(relation, learnt, suspect, FALSE_ALARMS / (len(misses) * len(tables.relations)))
             if 0 < np.count_nonzero(misses > bounds.suspect) <= 0.1 * len(misses):
                 yield from _judge(tables, relation, misses, bounds)
+
+
+def broken_curves(tables: Tables) -> Iterator[Suspect]:
+    """The cells that lie far off a curve. Either of its two columns may be the wrong one."""
+    curves = list(find_curves(tables.study.stack(tables.measures), tables.relations))
+    for curve in curves:
+        source, target = tables.measures[curve.source], tables.measures[curve.target]
+        limit = curve.limit(tables.sample.stack([source, target]), FALSE_ALARMS / (tables.held.height * len(curves)))
+        x, y = tables.held.stack([source, target])
+        misses = curve.misses(x, y) / limit
+        rows, near = np.flatnonzero(misses > 1), int(np.count_nonzero(misses > 0.5))
+        # A crowd of near misses shows that something else has a say in the target.
+        if is_rare(near, len(x)) and near <= 2 * len(rows):
+            level: Level = "warning" if np.all(misses[rows] > 1.5) else "note"
+            for row, expected in zip(rows.tolist(), curve.expect(x[rows]).tolist(), strict=True):
+                yield Suspect(row, target, (source,), "relation", level, expected, float(misses[row]), settled=False)
 
 
 def _misses(relation: Relation, columns: Columns, names: list[str]) -> Floats:
@@ -99,7 +115,9 @@ def _judge(tables: Tables, relation: Relation, misses: Floats, bounds: Bounds) -
     powers = slip_powers(tables, members, rows, misses, case.expected, _tolerance(relation, case.expected, bounds))
 
     # A power of ten is such a coincidence that it outweighs some doubt about which cell is wrong.
-    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(tables.study.stack(members), case.expected))
+    study = tables.study.stack(members)
+    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(study, case.expected))
+    guilt += 2 * DECISIVE * unheard_of(relation, study, case.expected)
     culprits = guilt.argmin(axis=0)
     blamed = culprits, np.arange(len(rows))
     settled = np.sort(guilt, axis=0)[1] - guilt[blamed] > DECISIVE

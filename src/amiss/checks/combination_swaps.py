@@ -7,11 +7,14 @@ from itertools import combinations
 
 import numpy as np
 
-from amiss.checks.combination_table import Suspect, Tables
+from amiss.checks.combination_table import Suspect, Tables, is_rare
 from amiss.rows.blame import Blame, distances
 from amiss.rows.relations import FEWEST_ROWS, Relation
-from amiss.rows.scales import BLOCK, ranked
+from amiss.rows.scales import BLOCK, Scales, ranked
 from amiss.tally import Floats, Ints, Mask
+
+# How much more squared distance an exchange may leave than the best value for one cell does.
+AS_WELL, MUCH_BETTER = 6, -25
 
 
 def swapped_pair(tables: Tables, row: int, first: str, second: str, strength: float) -> Iterator[Suspect]:
@@ -23,27 +26,38 @@ def swapped_pair(tables: Tables, row: int, first: str, second: str, strength: fl
 def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats, case: Blame, *, tight: bool) -> Ints:
     """For each row that breaks a relation, the positions of two columns whose exchange mends it, or -1."""
     # An exchange has no freedom, and yet must explain the row much better than the best value for any one cell.
-    # Within a tight relation between finely measured columns, to do as well is coincidence enough.
+    # Within a tight relation between finely measured columns, or between a low and a high, as well is enough.
     single = case.rest.min(axis=0)
     mended = np.minimum(3 * len(values) + 15, distances(relation, values) - 36)
     exact = tight and relation.scales.distinct[: len(relation.members)].min() >= 20
-    partners = np.full((2, values.shape[1]), -1)
+    partners, left = np.full((2, len(rows)), -1), np.empty(len(rows))
     pairs = np.array([pair for pair in combinations(range(len(values)), 2) if pair[0] < len(relation.members)])
-    allowance = np.where(exact & (pairs[:, 1] < len(relation.members)), 6, -25)[:, None]
+    allowance = np.where(pairs[:, 1] < len(relation.members), AS_WELL, MUCH_BETTER)[:, None]
     orders = np.tile(np.arange(len(values)), (len(pairs), 1))
     np.put_along_axis(orders, pairs, pairs[:, ::-1], axis=1)
     for start in range(0, len(rows), 1000):
         part = slice(start, start + 1000)
         exchanged = values[:, part][orders.T]
         after = distances(relation, exchanged.reshape(len(values), -1)).reshape(len(pairs), -1)
-        after[
-            np.isnan(values[:, part][pairs]).any(axis=1) | (after > np.minimum(single[part] + allowance, mended[part]))
-        ] = np.inf
-        partners[:, part] = np.where(after.min(axis=0) < np.inf, pairs[after.argmin(axis=0)].T, -1)
+        blank = np.isnan(values[:, part][pairs]).any(axis=1)
+        after[blank | (after > np.minimum(single[part] + allowance, mended[part]))] = np.inf
+        left[part] = after.min(axis=0)
+        partners[:, part] = np.where(left[part] < np.inf, pairs[after.argmin(axis=0)].T, -1)
     for pair in np.unique(partners[:, partners[0] >= 0], axis=1).T:
         these = np.flatnonzero((partners == pair[:, None]).all(axis=0))
-        partners[:, these[~_harmless(tables, rows[these], *relation.columns[pair])]] = -1
+        convincing = (left[these] <= single[these] + MUCH_BETTER) | (
+            exact or _low_and_high(tables, relation.columns[pair])
+        )
+        partners[:, these[~(convincing & _harmless(tables, rows[these], *relation.columns[pair]))]] = -1
     return partners
+
+
+def _low_and_high(tables: Tables, pair: Ints) -> bool:
+    """Whether two measures are like a minimum and a maximum: alike in spread, and all but always in order."""
+    study = tables.study.stack([tables.measures[column] for column in pair])
+    fewer, more = sorted(int(np.count_nonzero(first < second)) for first, second in (study, study[::-1]))
+    narrow, wide = np.sort(Scales.of(study).spread)
+    return bool(more >= FEWEST_ROWS and is_rare(fewer, more) and wide / 3 < narrow)
 
 
 def _harmless(tables: Tables, rows: Ints, first: int, second: int) -> Mask:

@@ -11,8 +11,8 @@ import polars as pl
 
 from amiss.findings import Level, Role
 from amiss.rows.categories import MISSING
-from amiss.rows.relations import Relation, find_relations
-from amiss.rows.scales import BLOCK, ranked
+from amiss.rows.relations import EXACT, Relation, find_relations
+from amiss.rows.scales import BLOCK
 from amiss.tally import Floats, Ints, Value
 
 Pattern: TypeAlias = Literal["swap", "slip", "relation", "group", "mapping", "mismatch", "order"]
@@ -84,7 +84,9 @@ class Columns:
     def numbers(self, name: str) -> Floats:
         """With NaN for a blank."""
         if name not in self._numbers:
-            self._numbers[name] = self.series[name].to_physical().cast(pl.Float64).to_numpy()
+            column = self.series[name]
+            column = column if column.dtype.is_numeric() else column.to_physical()
+            self._numbers[name] = column.cast(pl.Float64).to_numpy()
         return self._numbers[name]
 
     def codes(self, name: str) -> Ints:
@@ -123,9 +125,10 @@ class Tables:
 
         serials = [name for name, role in roles.items() if role == "identifier" and types[name].is_numeric()]
         self.study = _study_rows(self.sample, self.measures + self.dates + self.labels + serials)
-        if serials:
-            joining = {*self.measures, *_duplicated(self.study, serials, self.measures)}
-            self.measures = [name for name in roles if name in joining]
+        grades = [name for name in self.labels if roles[name] == "category" and types[name].is_numeric()]
+        tied = _exactly_tied(self.study, grades + serials, self.measures)
+        joining = {*self.measures, *tied}
+        self.measures = [name for name in roles if name in joining]
         self.relations = find_relations(self.study.stack(self.measures)) if self.measures else []
 
 
@@ -139,12 +142,9 @@ def _study_rows(sample: Columns, names: list[str]) -> Columns:
     return Columns(dict(zip(names, used[chosen] if names else [], strict=True)), size)
 
 
-def _duplicated(study: Columns, serials: list[str], measures: list[str]) -> list[str]:
-    """The runs of whole numbers that another column restates. They only look like identifiers."""
-    serials = serials[:BLOCK]
-    numbers = study.stack(serials + measures[:BLOCK])
-    ordered = np.sort(numbers, axis=1)
-    with np.errstate(all="ignore"):
-        scores = (numbers - ranked(ordered, 0.5)[:, None]) / (ranked(ordered, 0.9) - ranked(ordered, 0.1))[:, None]
-        twins = [np.count_nonzero(np.mean(np.abs(scores - own) < 0.03, axis=1) > 0.9) for own in scores[: len(serials)]]
-    return [name for name, count in zip(serials, twins, strict=True) if count > 1]
+def _exactly_tied(study: Columns, doubtful: list[str], measures: list[str]) -> set[str]:
+    """The columns that only look like codes or identifiers, such as a quantity: they enter an exact sum or product."""
+    names = (doubtful[: BLOCK // 2] + measures)[:BLOCK]
+    relations = find_relations(study.stack(names)) if doubtful else []
+    exact = (relation for relation in relations if relation.looseness < EXACT and relation.scales.distinct[0] >= 20)
+    return {names[member] for relation in exact for member in relation.members}.intersection(doubtful)

@@ -63,16 +63,17 @@ class Coding:
         The user's names for the columns that are coded, the numeric ones first.
     """
 
-    def __init__(self, frame: pl.DataFrame, rows: Ints) -> None:
-        """Learn each column's type and levels from these rows."""
-        sample = _numbered(frame)[rows]
+    def __init__(self, frame: pl.DataFrame) -> None:
+        """Learn each column's type and levels."""
+        sample = _numbered(frame)
         text = [key for key, dtype in sample.schema.items() if dtype == pl.String]
         self._reading = type_frame(sample.select(text)).reading if text else Reading()
         self._types: dict[str, Type] = {}
         self._levels: dict[str, pl.Series] = {}
         for key, column in self._typed(sample, text).items():
-            if (kind := _type_of(column)) == "text":
-                counts = column.drop_nulls().alias("level").value_counts()
+            # Nothing is known of a blank column: as a category without levels, it accepts any later value.
+            if (kind := _type_of(column)) == "text" or not column.count():
+                counts = column.cast(pl.String).drop_nulls().alias("level").value_counts()
                 self._levels[key] = counts.sort(["count", "level"], descending=[True, False])["level"]
             else:
                 self._types[key] = kind
@@ -86,9 +87,9 @@ class Coding:
         if skipped := sorted(set(names) - set(self.names)):
             warnings.warn(f"skipped {quoted(skipped)}: lists and other objects are not scored", AmissWarning, 3)
 
-    def columns(self, frame: pl.DataFrame, rows: Ints | slice = slice(None)) -> list[pl.Series]:
+    def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
         """The typed columns, in the order of `names`."""
-        frame = _numbered(frame)[rows]
+        frame = _numbered(frame)
         typed = self._typed(
             frame, [key for key, dtype in frame.schema.items() if dtype == pl.String and key in self._types]
         )
@@ -138,5 +139,5 @@ def _numbers(column: pl.Series, kind: Type, name: str) -> Floats:
             column = column.cast(pl.Date if kind == "date" else pl.Datetime("us"))
         elif found != "text" and {found, kind} != {"number", "boolean"}:
             raise AmissError(f"column {name!r} held {kind}s in fit, and now holds {found}s")
-    numbers = column.to_physical().cast(pl.Float64, strict=False).to_numpy()
+    numbers = (column if found == "number" else column.to_physical()).cast(pl.Float64, strict=False).to_numpy()
     return numbers / 1000 if kind == "time" else numbers

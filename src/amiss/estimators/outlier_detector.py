@@ -27,6 +27,10 @@ def _is_matrix(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
 
 
+def _no_codes(rows: int) -> Ints:
+    return np.empty((0, rows), dtype=np.int64)
+
+
 @dataclass(frozen=True)
 class Suspect:
     """A cell to blame, the value expected in it, and the `related` columns that say so."""
@@ -107,11 +111,13 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         table = X if _is_matrix(X) else checked_frame(self, X, reset=True)
         rows, width = table.shape
         chosen = rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)
-        if _is_matrix(table):
-            # Of an array, only the chosen rows need converting.
-            table, chosen = checked_frame(self, table[chosen], reset=True), np.arange(len(chosen))
-        self._coding = Coding(table, chosen)
-        numbers, codes = self._coding.encode(self._coding.columns(table, chosen))
+        # Of an array, only the chosen rows need converting.
+        sample = checked_frame(self, table[chosen], reset=True) if _is_matrix(table) else table[chosen]
+        self._coding = Coding(sample)
+        if _is_matrix(table) and self._coding.is_plain:
+            numbers, codes = np.ascontiguousarray(table[chosen].T, dtype=np.float64), _no_codes(len(chosen))
+        else:
+            numbers, codes = self._coding.encode(self._coding.columns(sample))
         self._detector = Detector(numbers, codes, dates=self._coding.dates, rows=rows, rng=rng)
         self.offset_ = -float(self.threshold)
         return self
@@ -121,7 +127,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "offset_")
         plain = self._coding.is_plain and not hasattr(self, "feature_names_in_")
         if plain and _is_matrix(X) and X.shape[1] == self.n_features_in_:
-            return -self._detector.strangeness(X.T, np.empty((0, len(X)), dtype=np.int64))
+            return -self._detector.strangeness(X.T, _no_codes(len(X)))
         columns = self._columns(X)
         return -self._detector.strangeness(*self._coding.encode(columns))
 

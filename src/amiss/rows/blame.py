@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amiss.rows.relations import Relation
-from amiss.tally import Floats, Ints
+from amiss.rows.relations import EXACT, Relation
+from amiss.tally import Floats, Ints, Mask
 
 # No relation is trusted to better than this share of a column's spread.
 NOISE = 0.01
+# A squared distance of 9 is odds of 90 to 1 for one cell being the culprit rather than another.
+DECISIVE = 9.0
 # A second cell is distrusted if that removes three quarters of what the first leaves, and at least eight sigmas.
 SECOND_SHARE = 0.25
 SECOND_GAIN = 64.0
@@ -46,6 +48,24 @@ def blame(relation: Relation, values: Floats) -> Blame:
         for member in range(members):
             rest[member, rows], shift[member, rows] = _without(member, precision, centred)
     return Blame(rest, relation.member_scales.original(relation.mean[:members, None] + shift))
+
+
+def slight(relation: Relation, values: Floats, expected: Floats) -> Mask:
+    """Which members' cells are far out only as a ratio: near zero, a little noise or rounding doubles a value."""
+    scales = relation.member_scales
+    noise = relation.width * scales.spread / np.abs(relation.weights)
+    least = np.exp(np.where(scales.logged, scales.centre, -np.inf)) * np.minimum(8 * noise, 0.4)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.abs(values[: len(least)] - expected) < least[:, None])
+
+
+def unheard_of(relation: Relation, seen: Floats, expected: Floats) -> Mask:
+    """Where an exact relation expects none of the few values `seen` in a member, such as a quantity of 3.7."""
+    unheard = np.zeros(expected.shape, dtype=bool)
+    for member, column in enumerate(seen if relation.looseness < EXACT else []):
+        if len(levels := np.unique(column[~np.isnan(column)])) <= min(len(column) / 3, 30):
+            unheard[member] = ~np.isclose(expected[member, :, None], levels, rtol=0.01, atol=0.01).any(axis=1)
+    return unheard
 
 
 def distances(relation: Relation, values: Floats) -> Floats:

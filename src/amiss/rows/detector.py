@@ -1,4 +1,4 @@
-"""The model behind `OutlierDetector`: a ranking of all rows, and four tests that can flag one.
+"""The model behind `OutlierDetector`: a ranking of all rows, and the tests that can flag one.
 
 Each test divides a measure by the most that honest rows reach, so evidence above 1 is a flag.
 """
@@ -9,21 +9,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from amiss.rows.blame import blame, slight
 from amiss.rows.categories import fit_grouping, fit_lookup, likely_groupings, likely_lookups
+from amiss.rows.curves import find_curves
 from amiss.rows.distances import TILE
 from amiss.rows.isolation import MOST_ALONE, Isolation
-from amiss.rows.ranking import Ranking, compress
+from amiss.rows.ranking import Ranking
 from amiss.rows.reach import reach
 from amiss.rows.relations import Relation, find_relations
-from amiss.rows.scales import Scales
+from amiss.rows.scales import Scales, ranked
 from amiss.tally import Floats, Ints, Mask
 
 # The honest rows that a whole training set may expect to see flagged, by each kind of test.
-FALSE_ALARMS = 0.2
+FALSE_ALARMS = 0.1
 # A miss smaller than this share of a column's spread is never worth a flag.
 LEAST_MISS = 0.3
 # Nor is a cell within this many spreads of the median, however short a small sample's tail happens to be.
 LEAST_EXTREME = 5.0
+# One side of a small symmetric sample is often this much longer than the other. A side that is longer again by more
+# than the second figure is more likely a second cluster than a tail.
+CHANCE_SKEW, MOST_SKEW = 1.4, 3.0
+# A step between values of less than this share of a spread does not coarsen a tail.
+FINE = 0.01
 # The rows kept to tell what a cell should have been, when no relation does.
 PEERS = 256
 # Time moves on, so a date is late only this many spreads (about ten spans) past the middle of training.
@@ -38,7 +45,7 @@ class Detector:
         self.scales = Scales.of(numbers)
         scores = self.scales.standard(numbers)
         self.ranking = Ranking(scores, codes, rng)
-        self.peers = np.nan_to_num(compress(scores[:, :PEERS]))
+        self.peers = np.where(np.isfinite(numbers[:, :PEERS]), numbers[:, :PEERS], self.scales.centre[:, None])
 
         self.low, self.high = _sides(scores, self.scales.step / self.scales.spread, chance)
         self.high[dates] = np.maximum(self.high[dates], LATEST)
@@ -46,11 +53,17 @@ class Detector:
         # Flags and piles part rows into islands, on which being far from the mainland means nothing.
         smooth = (self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates
         self.smooth = np.flatnonzero(smooth)
-        heavy = np.maximum(self.low, self.high)[smooth] > 2 * LEAST_EXTREME
+        # Under 100 rows, any column may have a long tail that has yet to show.
+        heavy = (np.maximum(self.low, self.high)[smooth] > 2 * LEAST_EXTREME) | (rows < 100)
         self.isolation = Isolation(scores[smooth], heavy, chance) if smooth.any() else None
 
         study = slice(1000 if len(numbers) <= 50 else 400)
         relations = [relation for relation in find_relations(numbers[:, study]) if not dates[relation.members].any()]
+        curves = [one for one in find_curves(numbers[:, study], relations) if not dates[[one.source, one.target]].any()]
+        self.curves = [(one, one.limit(numbers[[one.source, one.target]], chance / len(curves))) for one in curves]
+        # A line through a curve misses its ends.
+        bent = [{curve.source, curve.target} for curve in curves]
+        relations = [relation for relation in relations if set(relation.members.tolist()) not in bent]
         self.relations = [(one, _limit(one, numbers, smooth, chance / len(relations))) for one in relations]
         pairs = [pair for pair in likely_groupings(codes[:, study], numbers[:, study]) if not dates[pair[1]]]
         self.groupings = []
@@ -71,7 +84,9 @@ class Detector:
             if self.isolation:
                 np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
             for relation, limit in self.relations:
-                np.fmax(evidence, relation.misses(part[relation.members]) / limit, out=evidence)
+                np.fmax(evidence, breaches(relation, limit, part), out=evidence)
+            for curve, limit in self.curves:
+                np.fmax(evidence, curve.misses(part[curve.source], part[curve.target]) / limit, out=evidence)
             for grouping, limit in self.groupings:
                 np.fmax(evidence, grouping.misses(levels[grouping.source], part[grouping.target]) / limit, out=evidence)
             for lookup in self.lookups:
@@ -95,18 +110,28 @@ class Detector:
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
 
 
+def breaches(relation: Relation, limit: float, numbers: Floats) -> Floats:
+    """The evidence against each row from one relation."""
+    evidence = relation.misses(numbers[relation.members]) / limit
+    if relation.scales.logged.any() and len(rows := np.flatnonzero(evidence > 1)):
+        values = numbers[:, rows][relation.columns]
+        case = blame(relation, values)
+        evidence[rows[slight(relation, values, case.expected)[case.culprit, np.arange(len(rows))]]] = 1
+    return evidence
+
+
 def _sides(scores: Floats, steps: Floats, chance: float) -> tuple[Floats, Floats]:
     """How far below and above its median each column may go."""
-    sides = np.array(
-        [
-            [reach(side, chance / len(scores), step=step) for side in (-row, row)]
-            for row, step in zip(scores, steps, strict=True)
-        ]
-    ).reshape(-1, 2)
+    ordered, sides = np.sort(scores, axis=1), np.empty((len(scores), 2))
+    for column, (row, step) in enumerate(zip(ordered, np.where(steps > FINE, steps, 0).tolist(), strict=True)):
+        sides[column] = [reach(side, chance / len(scores), step=step) for side in (-row[row < 0], row[row > 0])]
     # A side on which nothing was seen is given twice the room of the other.
-    sides = np.where(np.isinf(sides), 2 * np.nan_to_num(sides[:, ::-1], posinf=LEAST_EXTREME), sides).clip(
-        LEAST_EXTREME
-    )
+    sides = np.where(np.isinf(sides), 2 * np.nan_to_num(sides[:, ::-1], posinf=LEAST_EXTREME), sides)
+    # A small sample shows that a column is skewed long before it shows how far the long side goes.
+    seen = np.maximum(np.count_nonzero(~np.isnan(scores), axis=1), 1)[:, None]
+    shoulders = np.nan_to_num(np.column_stack([-ranked(ordered, 0.1), ranked(ordered, 0.9)]))
+    skew = np.clip((shoulders + 1e-9) / (shoulders[:, ::-1] + 1e-9) / CHANCE_SKEW, 1, MOST_SKEW)
+    sides = np.maximum(sides, LEAST_EXTREME * (1 + 6 / seen)) * skew ** np.minimum(np.sqrt(150 / seen), 1.8)
     return sides[:, 0], sides[:, 1]
 
 

@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from amiss.rows.blame import blame
-from amiss.rows.detector import Detector
+from amiss.rows.blame import DECISIVE, blame, unheard_of
+from amiss.rows.detector import Detector, breaches
 from amiss.rows.distances import Points
-from amiss.rows.ranking import compress, expand
+from amiss.rows.ranking import compress
 from amiss.tally import Floats, Ints, Mask
 
 Reason: TypeAlias = Literal["relation", "mapping", "group", "extreme", "unlike its neighbours", "rare level"]
@@ -38,7 +38,7 @@ def find_faults(detector: Detector, numbers: Floats, codes: Ints) -> list[list[F
     for rows in detector.chunks(numbers):
         part, levels = numbers[:, rows], codes[:, rows]
         found: list[list[Fault]] = [[] for _ in range(part.shape[1])]
-        for fault in chain(_relations(detector, part), _categories(detector, part, levels)):
+        for fault in chain(_relations(detector, part), _curves(detector, part), _categories(detector, part, levels)):
             # One wrong cell breaks every relation that it is in, and is named once.
             if not {fault.column, *fault.related} & {earlier.column for earlier in found[fault.row]}:
                 found[fault.row].append(fault)
@@ -50,15 +50,25 @@ def find_faults(detector: Detector, numbers: Floats, codes: Ints) -> list[list[F
 def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
     weighed = []
     for relation, limit in detector.relations:
-        evidence = relation.misses(numbers[relation.members]) / limit
+        evidence = breaches(relation, limit, numbers)
         rows = np.flatnonzero(evidence > 1)
+        if not len(rows):
+            continue
         case = blame(relation, numbers[:, rows][relation.columns])
-        for i, member in enumerate(case.culprit):
+        guilt = case.rest + 2 * DECISIVE * unheard_of(relation, detector.peers[relation.members], case.expected)
+        for i, member in enumerate(guilt.argmin(axis=0)):
             column, others = int(relation.members[member]), tuple(np.delete(relation.members, member).tolist())
             weighed.append(
                 (evidence[rows[i]], Fault(int(rows[i]), "relation", column, case.expected[member, i], others))
             )
     return [fault for _, fault in sorted(weighed, key=lambda pair: -pair[0])]
+
+
+def _curves(detector: Detector, numbers: Floats) -> Iterator[Fault]:
+    for curve, limit in detector.curves:
+        expected = curve.expect(numbers[curve.source])
+        for row in np.flatnonzero(curve.misses(numbers[curve.source], numbers[curve.target]) > limit).tolist():
+            yield Fault(row, "relation", curve.target, expected[row], (curve.source,))
 
 
 def _categories(detector: Detector, numbers: Floats, codes: Ints) -> Iterator[Fault]:
@@ -80,13 +90,10 @@ def _add_lone_cells(detector: Detector, numbers: Floats, codes: Ints, found: lis
     extreme = detector.extremes(scores, numbers, codes) > 1
     points = compress(scores)
     known = ~np.isnan(points) & ~extreme
-    usual = _usual(detector.peers, np.nan_to_num(points), known)
-    gaps = np.nan_to_num(np.abs(points - usual))
+    _, gaps = _usual(detector, points, known)
     # The cell that stands out most has drawn the neighbours towards itself, so look again without it.
-    known &= gaps < gaps.max(axis=0, initial=0)
-    usual = _usual(detector.peers, np.nan_to_num(points), known)
-    gaps = np.vstack([np.nan_to_num(np.abs(points - usual)), detector.ranking.rarities(codes)])
-    expected = detector.scales.original(expand(usual))
+    expected, gaps = _usual(detector, points, known & (gaps < gaps.max(axis=0, initial=0)))
+    gaps = np.vstack([gaps, detector.ranking.rarities(codes)])
 
     for row, faults in enumerate(found):
         named = {fault.column for fault in faults}
@@ -102,9 +109,11 @@ def _add_lone_cells(detector: Detector, numbers: Floats, codes: Ints, found: lis
                     )
 
 
-def _usual(peers: Points, points: Points, known: Mask) -> Points:
-    """The medians of each row's nearest peers, judged by its known cells."""
-    distances = known.T.astype(np.float32) @ peers**2 - 2 * (points * known).T @ peers
+def _usual(detector: Detector, points: Points, known: Mask) -> tuple[Floats, Floats]:
+    """The medians of each row's nearest peers, judged by its known cells, and how far each cell lies from them."""
+    peers = compress(detector.scales.standard(detector.peers))
+    distances = known.T.astype(np.float32) @ peers**2 - 2 * np.where(known, points, 0).T @ peers
     count = min(NEIGHBOURS, peers.shape[1])
     nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    return np.sort(peers[:, nearest], axis=2)[:, :, count // 2]
+    medians = np.sort(detector.peers[:, nearest], axis=2)[:, :, count // 2]
+    return medians, np.nan_to_num(np.abs(points - compress(detector.scales.standard(medians))))

@@ -14,8 +14,8 @@ REFERENCES = 256
 MOST_ALONE = 0.055
 # A row has company if it is near this share of all rows: the first finds holes, the second far clusters.
 COMPANY = (0.02, MOST_ALONE)
-# A trail is followed for this many steps, each adding at most this many references.
-STEPS, STRIDE = 24, 4
+# Rows thin out away from the middle, so a row must also be this share of its way out from any company.
+THINNING = 0.7
 
 
 class Isolation:
@@ -35,18 +35,16 @@ class Isolation:
             # On a line only the holes are new: the test of extreme cells knows the ends better.
             self.ends = chosen.min(), chosen.max()
             points = self._points(scores)
-        distances = Handfuls.of(chosen, count=1).distances(points)
+        self.references = Handfuls.of(chosen, count=1)
+        distances = self.references.distances(points)
         # A small sample has holes of its own.
-        self.limit = max(reach(distances, chance, blind=0), 0.25 + 6 / np.sqrt(len(distances)))
-        # The larger the sample, the closer together the rows of a real trail.
-        step = self.limit * float(np.clip(np.sqrt(1000 / len(distances)), 0.5, 1))
-        outer = (distances > 0.6 * step) & ~np.isnan(points).any(axis=0)
-        trails = _trails(points[:, outer], distances[outer], step, self.limit)
-        self.references = Handfuls.of(np.hstack([chosen, *trails]), count=1)
+        self.limit = max(reach(distances, chance, blind=0), 0.25 + 6 / np.sqrt(len(distances)) + 20 / len(distances))
 
     def evidence(self, scores: Floats) -> Floats:
         """Above 1 for an isolated row."""
-        return self.references.distances(self._points(scores)) / self.limit
+        points = self._points(scores)
+        outward = np.sqrt(np.nansum(np.square(points, dtype=np.float64), axis=0)) - 0.5
+        return np.asarray(self.references.distances(points) / np.maximum(self.limit, THINNING * outward))
 
     def _points(self, scores: Floats) -> Points:
         return np.asarray((self.knees * np.arcsinh(scores.astype(np.float32) / self.knees)).clip(*self.ends))
@@ -62,15 +60,3 @@ def _accompanied(points: Points) -> Mask:
         if np.count_nonzero(alone) <= max(MOST_ALONE * len(norms), 2):
             kept &= ~alone
     return kept
-
-
-def _trails(points: Points, distances: Floats, step: float, limit: float) -> list[Points]:
-    """More references, along any unbroken trail that leads out of the body, such as the thin end of a curve."""
-    added = []
-    for _ in range(STEPS):
-        edge = np.flatnonzero((distances > 0.6 * step) & (distances <= step))[:STRIDE]
-        if len(edge) < 2 or not (distances > limit).any():
-            break
-        added.append(points[:, edge])
-        distances = np.minimum(distances, Handfuls.of(added[-1], count=1).distances(points))
-    return added

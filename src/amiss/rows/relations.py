@@ -25,6 +25,8 @@ LEAST_CORRELATION = 0.3
 LEAST_GAIN = 0.15
 # A relation must narrow its target to this share of the column's own width.
 LOOSEST = 0.9
+# A relation that narrows its target this much is arithmetic, and only rounding is left.
+EXACT = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +159,18 @@ def _closeness(filled: Floats, present: Mask) -> Floats:
     """Absolute correlations over shared rows, with far cells drawn in, and -1 on the diagonal."""
     clipped = np.clip(filled, -3, 3)
     clipped -= present * (clipped.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
-    squares = clipped**2 @ present.T.astype(np.float64)
-    closeness = np.abs(clipped @ clipped.T) / np.sqrt(squares * squares.T + 1e-12)
+    squares = inner_products(clipped**2, present.astype(np.float64))
+    closeness = np.abs(inner_products(clipped, clipped)) / np.sqrt(squares * squares.T + 1e-12)
     np.fill_diagonal(closeness, -1)
     return np.asarray(closeness)
+
+
+def inner_products(first: Floats, second: Floats) -> Floats:
+    """`first @ second.T`, a row at a time.
+
+    BLAS would share the whole product among threads, which on a busy machine wait for one another 20 times as long.
+    """
+    return (first[:, None] @ second.T)[:, 0]
 
 
 def _usable(present: Mask, columns: Ints, varying: Mask) -> tuple[Mask, Mask]:
