@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -14,13 +14,11 @@ from amiss.engines import like, open_typed, to_polars
 from amiss.engines.frames import is_from
 from amiss.engines.typed import Frame
 from amiss.table import Table, word_column
+from amiss.treatment.contents import Contents
 from amiss.treatment.treating import Treatment, any_in
 
-if TYPE_CHECKING:
-    from amiss.treatment.plan import Plan
 
-
-def apply(plan: Plan, data: Any) -> Any:
+def apply(plan: Contents, data: Any) -> Any:
     """See `Plan.apply`."""
     typed = open_typed(data, reading=plan.reading)
     treatment = Treatment(plan, typed)
@@ -38,7 +36,7 @@ def apply(plan: Plan, data: Any) -> Any:
     return write(data, dict(zip(positions, columns, strict=False)), added, ~dropped)
 
 
-def changes(plan: Plan, data: Any, key: str | None) -> Any:
+def changes(plan: Contents, data: Any, key: str | None) -> Any:
     """See `Plan.changes`."""
     typed = open_typed(data, reading=plan.reading, key=key)
     log = Treatment(plan, typed).log(typed.text)

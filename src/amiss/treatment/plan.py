@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 from amiss.errors import AmissError
 from amiss.files.writing import PathLike, atomic
 from amiss.table import Reading
-from amiss.treatment.baseline import Baseline
-from amiss.treatment.entries import Entry, Valid
+from amiss.treatment.contents import Contents
 from amiss.treatment.spelling import HEAD, reading_settings, spell_entry, spell_tail
 from amiss.wording import counted, listed
 
@@ -21,7 +19,7 @@ _LARGEST = 256 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Plan:
+class Plan(Contents):
     """What to do about a table's suspect values, and what later batches should look like.
 
     Get one from `Report.plan()` or `Plan.load`. Printing it shows its file.
@@ -55,12 +53,6 @@ class Plan:
     [(1, 'age', '999', None, 'not asked')]
     """
 
-    entries: tuple[Entry, ...] = ()
-    valid: tuple[Valid, ...] = ()
-    reading: Reading = field(default_factory=Reading)
-    layout: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    rows: int = 0
-    baseline: Mapping[str, Baseline] = field(default_factory=dict, hash=False)
     # The plan's own text, with its comments, and then the texts that it grew from.
     _texts: tuple[str, ...] = field(default=(), init=False, compare=False)
 
@@ -98,11 +90,6 @@ class Plan:
             raise AmissError(f"expected a Plan or the path of one, not {type(plan).__name__}; report.plan() makes one")
         return plan
 
-    @property
-    def decisions(self) -> tuple[Entry, ...]:
-        """The entries, then the actions that the valid ranges declare."""
-        return self.entries + tuple(filter(None, (rule.entry for rule in self.valid)))
-
     def to_toml(self) -> str:
         """The text of the plan's file."""
         if self._texts:
@@ -122,7 +109,7 @@ class Plan:
         """This plan with its decisions and comments, the proposal's entries for what is new, and its baseline."""
         from amiss.treatment.replanning import merge
 
-        plan = Plan.from_toml(merge(self, proposal))
+        plan = Plan.from_toml(merge(self.to_toml(), self, proposal))
         object.__setattr__(plan, "_texts", (*plan._texts, *self._texts))
         return plan
 

@@ -7,22 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomlkit
 from tomlkit.items import Table
 
 from amiss.findings import Cells
+from amiss.treatment.contents import Contents
 from amiss.treatment.entries import Entry
 from amiss.treatment.spelling import literal, reading_settings, settings, spell_entry
 
-if TYPE_CHECKING:
-    from amiss.treatment.plan import Plan
 
-
-def merge(old: Plan, proposal: Plan) -> str:
-    """The text of `old`, with the entries for what is new and with the baseline renewed."""
-    text = old.to_toml()
+def merge(text: str, old: Contents, proposal: Contents) -> str:
+    """The `text` of `old`, with the entries for what is new and with the baseline renewed."""
     document: Any = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
     _renew_reading(document, old, proposal)
     _renew_baseline(document, old, proposal)
@@ -56,7 +53,7 @@ def _after_entries(text: str, added: str) -> str:
     return head + added + text[len(head) :]
 
 
-def _unheard_of(old: Plan, proposed: Sequence[Entry]) -> Iterator[Entry]:
+def _unheard_of(old: Contents, proposed: Sequence[Entry]) -> Iterator[Entry]:
     """The part of each proposal that the old plan does not speak of, under any condition."""
     spoken: dict[str, list[Cells]] = defaultdict(list)
     for entry in old.decisions:
@@ -92,7 +89,7 @@ def _names(case: Cells, value: Any) -> bool:
     return False
 
 
-def _renew_reading(document: Any, old: Plan, proposal: Plan) -> None:
+def _renew_reading(document: Any, old: Contents, proposal: Contents) -> None:
     """Add what the old plan lacks. Only a setting that was asked for replaces one that it has."""
     had, new = reading_settings(old.reading), proposal.reading
     asked = {key: value for key, value in reading_settings(new).items() if key not in new.guessed}
@@ -105,7 +102,7 @@ def _renew_reading(document: Any, old: Plan, proposal: Plan) -> None:
             _section(_section(document, "reading"), "formats")[name] = form
 
 
-def _renew_baseline(document: Any, old: Plan, proposal: Plan) -> None:
+def _renew_baseline(document: Any, old: Contents, proposal: Contents) -> None:
     if not proposal.baseline:
         return
     _section(document, "baseline")["rows"] = proposal.rows

@@ -8,14 +8,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from datetime import date, time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from amiss.findings import Cells
 from amiss.table import Reading
+from amiss.treatment.contents import Contents
 from amiss.treatment.entries import Entry
-
-if TYPE_CHECKING:
-    from amiss.treatment.plan import Plan
 
 VERSION = 1
 
@@ -138,7 +136,7 @@ def reading_settings(reading: Reading) -> dict[str, Any]:
     return {key: value for key, value in settings(reading).items() if key not in ("formats", "guessed")}
 
 
-def spell_tail(plan: Plan) -> str:
+def spell_tail(plan: Contents) -> str:
     """Spell all that follows the entries."""
     reading, baseline = plan.reading, plan.baseline
     text = _VALID + lines({rule.column: settings(rule, but="column") for rule in plan.valid})

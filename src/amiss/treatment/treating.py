@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 import narwhals as nw
 import polars as pl
@@ -21,10 +20,8 @@ from amiss.findings import Cells
 from amiss.table import word_column
 from amiss.tally import Type, Value
 from amiss.treatment.binding import bind
+from amiss.treatment.contents import Contents
 from amiss.treatment.entries import Entry
-
-if TYPE_CHECKING:
-    from amiss.treatment.plan import Plan
 
 _DROPPED = f"{HIDDEN}dropped"
 _QUOTE = "\ufdd0\ufdef"  # Unicode sets these aside for a program's own use
@@ -55,7 +52,7 @@ class Treatment:
         Whether a row goes.
     """
 
-    def __init__(self, plan: Plan, typed: Typed) -> None:
+    def __init__(self, plan: Contents, typed: Typed) -> None:
         self.typed = typed
         entries = [entry for entry in bind(plan.decisions, _types(plan, typed)) if entry.cells]
         self._protected: dict[str, list[Cells]] = defaultdict(list)
@@ -163,7 +160,7 @@ class Treatment:
         return self.typed.stack(parts)
 
 
-def _types(plan: Plan, typed: Typed) -> dict[str, Type | None]:
+def _types(plan: Contents, typed: Typed) -> dict[str, Type | None]:
     plains = typed.operands.plains
     types: dict[str, Type | None] = {name: tally_type(plains[name]) for name in typed.columns if name in plains}
     # A column with nothing in it has whatever type its library gives to nothing.
