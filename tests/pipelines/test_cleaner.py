@@ -333,3 +333,15 @@ def test_a_far_value_beside_a_constant_is_treated(extremes, treated):
 def test_a_fill_for_each_column_is_refused():
     with pytest.raises(AmissError, match="fill must be"):
         Cleaner(fill=np.array([1, 2])).fit(np.eye(2))
+
+
+def test_an_unknown_output_is_refused_at_once():
+    with pytest.raises(AmissError, match="did you mean 'pandas'"):
+        Cleaner().set_output(transform="panda")
+
+
+def test_editing_the_output_leaves_the_input_alone():
+    X = pytest.importorskip("pandas").DataFrame({"a": normal(), "b": normal(1)})
+    cleaned = Cleaner().fit_transform(X)
+    cleaned.iloc[0, 0] = 0.0
+    assert X.iloc[0, 0] == normal()[0]

@@ -1,5 +1,6 @@
 import dataclasses
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
-from amiss import AmissError, compare
+from amiss import AmissError, compare, rules
 from amiss.cli import main
 
 ROWS = 400
@@ -309,3 +310,9 @@ def test_numbers_name_the_columns_of_an_array():
 def test_a_metric_in_place_of_a_scorer_is_named():
     with pytest.raises(AmissError, match="mean_absolute_error is a metric, not a scorer"):
         compare(pl.DataFrame(clean()), "y", scoring=mean_absolute_error)
+
+
+def test_a_rule_with_settings_is_not_spelled_out():
+    cap = compare(pl.DataFrame(clean()), "y", cv=2, rule=partial(rules.iqr, k=3))["cap"]
+    assert cap.recipe == 'make_pipeline(amiss.Cleaner(extremes="cap", rule=rule), model)'
+    assert "values past the rule's fences" in cap.meaning

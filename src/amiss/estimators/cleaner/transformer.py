@@ -24,6 +24,7 @@ from amiss.estimators.inputs import own_errors
 from amiss.treatment import Plan
 
 EXTREMES = ("keep", "cap", "blank")
+CONTAINERS = ("default", "pandas", "polars")
 
 
 class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -122,6 +123,8 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Return "pandas" or "polars" frames, or by "default" the kind of table that came in."""
+        if transform not in (None, *CONTAINERS):
+            raise unknown("kind of output", transform, CONTAINERS)
         # scikit-learn converts between the two through one array, which would lose each column's type.
         self._container = transform or self._container
         super().set_output(transform=transform)

@@ -12,7 +12,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from amiss.engines import open_source
 from amiss.errors import AmissError, unknown
-from amiss.estimators.cleaner.fences import check_rule
+from amiss.estimators.cleaner.fences import Rule, check_rule
 from amiss.estimators.comparison import evidence
 from amiss.estimators.comparison.folds import split
 from amiss.estimators.comparison.judging import Judge
@@ -42,7 +42,7 @@ def compare(
     time: Any = None,
     exclude: Sequence[str] | None = None,
     task: Literal["regression", "classification"] | None = None,
-    rule: str | None = None,
+    rule: Rule = None,
     table: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -60,7 +60,8 @@ def compare(
     data
         A path or a table, as for `audit`; `table` and the reading options are as there too.
     target
-        The column to predict. Rows where it is missing or a placeholder are left out of every treatment.
+        The column to predict; in an array, its position. Rows where it is missing or a placeholder are left out
+        of every treatment.
     model
         A scikit-learn regressor, classifier or pipeline; or "linear" (the default) or "trees".
     scoring

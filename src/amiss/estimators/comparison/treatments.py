@@ -13,7 +13,7 @@ from sklearn.compose import TransformedTargetRegressor
 
 from amiss.checks.roles import role_of
 from amiss.estimators.cleaner import Cleaner
-from amiss.estimators.cleaner.fences import FENCED_ROLES
+from amiss.estimators.cleaner.fences import FENCED_ROLES, Rule
 from amiss.estimators.comparison.models import robust_twin
 from amiss.estimators.trimmed import TrimmedEstimator
 from amiss.tally import Floats, Tally
@@ -46,10 +46,10 @@ class Treatment:
 KEEP = Treatment("keep", "nothing is changed", "", lambda fold: fold)
 
 
-def treatments(model: Any, *, classify: bool, rule: str | None) -> list[Treatment]:
+def treatments(model: Any, *, classify: bool, rule: Rule) -> list[Treatment]:
     """What can be tried with this model. Ties go to the earlier."""
-    extremes = f"values past the {rule} fences" if rule else "extremes"
-    ruled = f', rule="{rule}"' if rule else ""
+    name, argument = ("rule's", "rule") if callable(rule) else (rule, f'"{rule}"')
+    extremes, ruled = (f"values past the {name} fences", f", rule={argument}") if rule else ("extremes", "")
     found = [
         Treatment(
             "blank",
@@ -99,12 +99,12 @@ def treatments(model: Any, *, classify: bool, rule: str | None) -> list[Treatmen
     return found
 
 
-def _clean(fold: Fold, *, extremes: Any, rule: str | None) -> Fold:
+def _clean(fold: Fold, *, extremes: Any, rule: Rule) -> Fold:
     cleaner = Cleaner(extremes=extremes, rule=rule).set_output(transform="default")
     return replace(fold, train=cleaner.fit_transform(fold.train), test=cleaner.transform(fold.test))
 
 
-def _cap_target(fold: Fold, *, rule: str | None) -> Fold:
+def _cap_target(fold: Fold, *, rule: Rule) -> Fold:
     capped = np.ravel(Cleaner(Plan(), extremes="cap", rule=rule).fit_transform(fold.y[:, None]))
     return fold if np.array_equal(capped, fold.y) else replace(fold, y=capped)
 
