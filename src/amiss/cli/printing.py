@@ -26,7 +26,7 @@ def screen() -> Screen:
     return Screen(
         width=min(shutil.get_terminal_size().columns, _WIDEST) if live else 80,
         colour=live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
-        encoding=sys.stdout.encoding,
+        encoding=sys.stdout.encoding or "utf-8",
     )
 
 
