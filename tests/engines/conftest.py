@@ -113,6 +113,7 @@ def spark(tmp_path_factory):
         "spark.ui.showConsoleProgress": "false",
         "spark.driver.extraJavaOptions": quick_start,
         "spark.executor.extraJavaOptions": quick_start,
+        "spark.sql.codegen.wholeStage": "false",  # compiling takes longer than these small tables do
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

@@ -24,6 +24,7 @@ from amiss.engines import condensing, counting
 from amiss.engines.remote.engine import Engine
 from amiss.engines.remote.table import RemoteTable
 from amiss.findings import Cells, Condition, Finding
+from amiss.table import Reading
 
 # Ibis calls a method that DuckDB has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ibis")
@@ -205,7 +206,8 @@ if os.environ.get("AMISS_ALL_TABLES") == "1":
 )
 def test_real_tables_give_the_same_findings(engine, name, put, shared, same_tallies, monkeypatch):
     frame = pl.read_csv(shared / "data" / "tables" / f"{name}.csv", infer_schema_length=None)
-    frame = engines.to_polars(frame).with_row_index("row number")
+    frame.columns = amiss.files.unique_names(map(str.lower, frame.columns))  # databases take MM and mm for one name
+    frame = frame.with_row_index("row number")
     (data, options), expected = put(engine, frame), amiss.audit(frame, key="row number")
     for fetched_whole in (True, False):
         monkeypatch.setattr(RemoteTable, "small", fetched_whole)
@@ -342,6 +344,7 @@ def test_text_is_read_in_an_engine_as_in_a_file(put, large, same_tallies, monkey
         },
         **{pattern: moments.dt.to_string(pattern) for pattern in patterns},
         truth=pl.when(pl.col("x") > 0).then(pl.lit("TRUE")).otherwise(pl.lit("FALSE")),
+        signed=pl.Series([f"{x:+.3f}".replace("0.", ".").rstrip("0") for x in numbers["x"]]),
         late=pl.Series([str(number) for number in range(1_499)] + ["2.5"]),
     )
     source, memory = engines.open_source(put("duckdb", frame)[0]), engines.open_source(frame)
@@ -353,7 +356,10 @@ def test_text_is_read_in_an_engine_as_in_a_file(put, large, same_tallies, monkey
 def test_text_that_an_engine_cannot_read_stays_text(put, large, monkeypatch):
     monkeypatch.setattr("amiss.engines.remote.table.IRREGULAR", 100)
     days = pl.date_range(date(2000, 1, 1), date(2003, 1, 1), eager=True).dt.to_string("%d %B %Y")
-    summary = engines.open_source(put("duckdb", days.to_frame("day"))[0]).summarise(["day"])
+    data, _ = put("duckdb", days.to_frame("day"))
+    with pytest.warns(amiss.AmissWarning, match="'day' stayed text"):
+        engines.open_typed(data, reading=Reading(formats={"day": "date %d %B %Y"}))
+    summary = engines.open_source(data).summarise(["day"])
     assert (summary.tallies["day"].type, summary.sample["day"].dtype) == ("text", pl.String)
     assert any("'day' was audited as text" in note for note in summary.notes)
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from amiss.engines.lookup import with_words
-from amiss.engines.plain import Plain, plain_frame, plain_series, unnamed
+from amiss.engines.plain import Plain, plain_series, unnamed
 from amiss.engines.source import Located
 from amiss.findings import LISTED, Example
 from amiss.table import word_column
@@ -63,12 +62,14 @@ class Finds:
                 entering[number] = rows[:room].tolist(), (rows[:room] + self._offset).tolist()
         self._offset += frame.height
 
-        asked = sorted({row for rows, _ in entering.values() for row in rows[:EXAMPLES]})
-        names = list(dict.fromkeys(name for number in entering for name in self._shown[number] if name in plains))
-        cells, at = _cells(frame, plains, names, asked), {row: number for number, row in enumerate(asked)}
+        asked: dict[str, list[int]] = {}
+        for number, (positions, _) in entering.items():
+            for name in filter(plains.__contains__, self._shown[number]):
+                asked.setdefault(name, []).extend(positions[:EXAMPLES])
+        cells = {name: _cells(frame, plains, name, positions) for name, positions in asked.items()}
         for number, (positions, labels) in entering.items():
             shown = [name for name in self._shown[number] if name in cells]
-            examples = iter([{name: cells[name][at[row]] for name in shown} for row in positions[:EXAMPLES]])
+            examples = iter([{name: cells[name][row] for name in shown} for row in positions[:EXAMPLES]])
             listed = self._listed[number] + [(label, next(examples, {})) for label in labels]
             self._listed[number] = sorted(listed, key=lambda each: each[0])[:LISTED]
 
@@ -90,15 +91,11 @@ def python_values(column: pl.Series) -> list[Any]:
     return column.to_list()
 
 
-def _cells(
-    frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequence[str], rows: Sequence[int]
-) -> dict[str, list[Value | None]]:
-    """These rows of these columns, with words as typed."""
-    if not names:
-        return {}
-    chosen = pl.DataFrame([frame.get_column(name) for name in with_words(names) if name in plains])[rows]
-    lists = {column.name: python_values(column) for column in plain_frame(chosen, plains).get_columns()}
-    for name in names:
-        if (words := lists.get(word_column(name))) is not None:
-            lists[name] = [value if word is None else word for value, word in zip(lists[name], words, strict=True)]
-    return lists
+def _cells(frame: pl.DataFrame, plains: Mapping[str, Plain], name: str, rows: list[int]) -> dict[int, Value | None]:
+    """A column's cells in these rows, with words as typed."""
+    positions = pl.Series(rows, dtype=pl.UInt32)
+    cells = dict(zip(rows, python_values(plain_series(frame.get_column(name)[positions], plains[name])), strict=True))
+    if word_column(name) in plains:
+        words = frame.get_column(word_column(name))[positions]
+        cells |= {row: word for row, word in zip(rows, words, strict=True) if word is not None}
+    return cells

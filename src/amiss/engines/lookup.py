@@ -34,12 +34,12 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
     >>> matches(pl.DataFrame({"age": [31, 999, None]}), [Cells("age", above=120)]).tolist()
     [False, True, False]
     """
-    present = set(frame.columns)
     names = columns_of(cells)
+    columns = {name: frame.get_column(name, default=None) for name in with_words(names)}
     for name in names:
-        if name not in present:
+        if columns[name] is None:
             raise unknown("column", name, frame.columns)
-    needed = pl.DataFrame([frame.get_column(name) for name in with_words(names) if name in present])
+    needed = pl.DataFrame([column for column in columns.values() if column is not None])
     plains = plain_types(needed)
     mask = np.zeros(frame.height, dtype=bool)
     if cells:

@@ -41,6 +41,8 @@ class Engine(ABC):
     secrets: Sequence[str] = ()
     has_nan = True
     distributed = False
+    # The most expressions that one query may select.
+    widest = 10**9
     # How a replacement refers to the first group of a regular expression.
     first_group = r"\1"
 

@@ -39,11 +39,13 @@ def tally_columns(
 ) -> list[Tally]:
     """Tally plain columns, each of which has a sample, leaving `missing` and `words` unset."""
     plains = [plain_of(sample.dtype) or "text" for sample in samples]
-    lanes: dict[Plain, list[int]] = {}
+    lanes: dict[tuple[Plain, int], list[int]] = {}
     for number, plain in enumerate(plains):
-        lanes.setdefault(plain if plain in ("float", "text") else "integer", []).append(number)
+        lanes.setdefault((plain if plain in ("float", "text") else "integer", 2 * number // engine.widest), []).append(
+            number
+        )
     tallies: dict[int, Tally] = {}
-    for lane, numbers in lanes.items():
+    for (lane, _), numbers in lanes.items():
         rows = [{"value": _stackable(columns[number], plains[number]), "nth": nw.lit(number)} for number in numbers]
         counted = lengthened(frame, rows, engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
         spread = engine.fetch(counted.group_by("nth", "rows").agg(values=nw.len()), "counting distinct values")

@@ -63,8 +63,10 @@ def regular(text: nw.Expr, format: Format, plain: Plain, first_group: str) -> Re
 def _number(text: nw.Expr, format: Number) -> Regular:
     # The lengths keep every cast within range, since some engines stop at the first that is not.
     digits = "[0-9]{1,18}" + (f"|[1-9][0-9]{{0,2}}({_literal(format.group)}[0-9]{{3}}){{1,5}}" if format.group else "")
-    fraction = "" if format.whole else f"({_literal(format.decimal)}[0-9]{{1,30}})?([eE][-+]?[0-9]{{1,2}})?"
-    test = text.str.contains(f"^-?{_literal(format.prefix)}({digits}){fraction}{_literal(format.suffix)}$")
+    if not format.whole:
+        mark = _literal(format.decimal)
+        digits = f"(({digits})({mark}[0-9]{{0,30}})?|{mark}[0-9]{{1,30}})([eE][-+]?[0-9]{{1,2}})?"
+    test = text.str.contains(f"^[-+]?{_literal(format.prefix)}({digits}){_literal(format.suffix)}$")
     for noise in filter(None, (format.prefix, format.suffix, format.group)):
         text = text.str.replace_all(noise, "", literal=True)
     if format.decimal != ".":

@@ -26,7 +26,7 @@ from amiss.findings import LISTED, Cells, Finding
 from amiss.table import Reading, Table
 
 _NO_KEY = "the table has no row order, so no rows are listed; pass --key with the column that identifies them"
-# Findings sought in one query: PostgreSQL selects at most 1,664 expressions.
+# Findings sought in one query, which every engine can still plan.
 _AT_ONCE = 500
 # A key ought to be unique, but need not be.
 _MOST_EXAMPLES = 20_000

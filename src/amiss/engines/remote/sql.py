@@ -76,6 +76,8 @@ def _from_rows(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, pl.DataType])
 class SqlEngine(Engine):
     """An Ibis table."""
 
+    widest = 1_600  # PostgreSQL takes 1,664, and SQLite 2,000
+
     def __init__(self, table: Any, name: str | None = None, secrets: Sequence[str] = ()) -> None:
         self._table, self.columns, self.secrets = table, table.columns, secrets
         self.name = name or (table.op().name if isinstance(table.op(), ops.DatabaseTable) else "table")
@@ -118,10 +120,9 @@ class SqlEngine(Engine):
         return frame.mutate(added) if added else frame
 
     def unpivot(self, frame: Any, keep: Sequence[str], fields: Mapping[str, Sequence[str]]) -> Any:
-        size = len(next(iter(fields.values())))
-        joined = frame.cross_join(self._numbers(size))
-        chosen = {field: _pick(joined["nth"], [joined[name] for name in names]) for field, names in fields.items()}
-        long = joined.select(*keep, **chosen)
+        numbers = self._numbers(len(next(iter(fields.values()))))
+        chosen = {field: _pick(numbers["nth"], [frame[name] for name in names]) for field, names in fields.items()}
+        long = frame.cross_join(numbers).select(*keep, **chosen)
         # Without the limit, SQLite works each cell out again to filter it, to group it and to select it.
         return self._named(long.limit(_NO_LIMIT)) if self._backend.name == "sqlite" else long
 
@@ -143,6 +144,8 @@ class SqlEngine(Engine):
 
     def staged(self, frame: Frame) -> Frame:
         table = frame.to_native()
+        if len(table.columns) > self.widest:
+            return frame
         # PostgreSQL's planner leaves a subquery with a limit alone.
         staged: Frame = nw.from_native(
             table.limit(_NO_LIMIT) if self._backend.name == "postgres" else self._named(table)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, time
@@ -23,18 +24,21 @@ from amiss.engines.plain import (
     may_overflow,
     plain_frame,
     plain_of,
+    quoted,
     tally_type,
 )
 from amiss.engines.remote import parsing
 from amiss.engines.remote.engine import Conversion, Engine, mapped
 from amiss.engines.selection import Operands, spelled
 from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
+from amiss.errors import AmissWarning
 from amiss.files.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Tally, Value
 
 # A column of text is read as numbers or dates only if no more distinct texts than this need looking up.
 IRREGULAR = 4_096
+_UNREADABLE = "being spelled in too many ways for the engine to read"
 _DATES = ("date", "datetime")
 _MOMENTS = (*_DATES, "time")
 _CONVERTED: Mapping[Plain, Conversion] = {"text": "text", "date": "date", "datetime": "datetime", "time": "time"}
@@ -177,7 +181,7 @@ class RemoteTable:
         for name, counted in self._irregular(formats).items():
             if counted.height > IRREGULAR:
                 settled[name] = "text"
-                notes.append(f"{name!r} was audited as text: it is spelled in too many ways for the engine to read")
+                notes.append(f"{name!r} was audited as text, {_UNREADABLE}")
                 continue
             text = counted["value"]
             read = files.type_frame(text.to_frame(), Reading(formats={"value": formats[name]}))
@@ -250,6 +254,12 @@ class RemoteTable:
         frame, plains, reading = self._untyped, self._plains, self._reading
         if any(reading.formats.get(name) != "text" for name in texts):
             frame, plains, reading = self.typing.frame, dict(self.typing.plains), self.typing.sample.reading
+        if unread := [
+            name
+            for name in texts
+            if plains[name] == "text" and self._reading.formats.get(name, BLANK) not in _TEXT_FORMATS
+        ]:
+            warnings.warn(f"{quoted(unread)} stayed text, {_UNREADABLE}; cast it first", AmissWarning, stacklevel=4)
         aliases = {name: alias for name, alias in self.aliases.items() if name in self.dtypes or name in plains}
         originals = {name: hidden(aliases[name], "cast") for name in texts}
         own = {aliases[name]: self.plain(name) for name in aliases if name in originals or name not in self.dtypes}
