@@ -73,27 +73,30 @@ class _Editor:
         added = edits.added if edits.added is not None and edits.added.width else None
         tails = self._tails(added) if added is not None else []
 
-        def replace(start: int, end: int, new: dict[int, str], tail: str) -> None:
-            lines[start : end + 1] = [self._record("".join(lines[start : end + 1]), new, tail), *[""] * (end - start)]
+        def replace(start: int, end: int, new: dict[int, str], tail: str, width: int) -> None:
+            lines[start : end + 1] = [
+                self._record("".join(lines[start : end + 1]), new, tail, width),
+                *[""] * (end - start),
+            ]
 
         for row in range(cells.height) if tails else changes:
-            replace(starts[row], ends[row], changes.get(row, {}), tails[row] if tails else "")
+            replace(starts[row], ends[row], changes.get(row, {}), tails[row] if tails else "", len(self._positions))
         for record in self._header.records if added is not None and first_line == 1 else []:
             names = added.columns if record is self._header.naming[-1] else [""] * added.width  # type: ignore[union-attr]
             tail = "".join(self._separator + self._quoted(name) for name in names)
-            replace(record.place - 1, record.end - 1, {}, tail)
+            replace(record.place - 1, record.end - 1, {}, tail, len(self._positions) - self._header.shifted)
         for row in edits.dropped:
             lines[starts[row] : ends[row] + 1] = [""] * (ends[row] + 1 - starts[row])
 
-    def _record(self, record: str, new: dict[int, str], tail: str) -> str:
+    def _record(self, record: str, new: dict[int, str], tail: str, width: int) -> str:
         text = record.rstrip("\r\n")
         ending = record[len(text) :]
         if self._one_column and tail and "," in text and not new and not text.startswith('"'):
             text = self._quoted(text)
-        if new or '"' in text or text.count(self._separator) + 1 != len(self._positions):
+        if new or '"' in text or text.count(self._separator) + 1 != width:
             spans = [match.span() for match in self._fields.finditer(text)]
             # Added columns need every row to be full, and no fuller.
-            wanted = len(self._positions) if tail else max(len(spans), max(new, default=0) + 1)
+            wanted = width if tail else max(len(spans), max(new, default=0) + 1)
             if wanted < len(spans):
                 text = text[: spans[wanted - 1][1]]
             for _ in range(len(spans), wanted):
