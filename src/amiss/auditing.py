@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding, Kind
 from amiss.report import Report
-from amiss.table import Reading
+from amiss.table import Reading, ReadingOptions
 from amiss.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -44,12 +44,7 @@ def audit(
     key: str | None = None,
     *,
     table: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header_row: int | None = None,
-    day_first: bool | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> Report:
     """Find the values in a table that are not what they seem.
 
@@ -70,7 +65,7 @@ def audit(
         The column that identifies rows, where they have no order.
     table
         The table of a database URL.
-    sheet, encoding, separator, decimal, header_row, day_first
+    **options
         How to read a file, as for `amiss.read`.
 
     Examples
@@ -81,7 +76,7 @@ def audit(
     >>> audit({"pulse": pulse}).findings[0].message
     '0 fills 40 of 500 rows; every other value lies between 41 and 97'
     """
-    reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
+    reading = Reading.of(options)
     decided = None
     if plan is not None:
         from amiss.treatment import Plan

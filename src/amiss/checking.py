@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from difflib import get_close_matches
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError
 from amiss.findings import Cells, Column, Finding
 from amiss.report import Report
-from amiss.table import Reading
+from amiss.table import Reading, ReadingOptions
 from amiss.treatment import Plan, propose_entries
 from amiss.treatment.batch import ASK, Batch
 from amiss.treatment.drift import changed_type, rates
@@ -49,12 +49,7 @@ def check(
     *,
     key: str | None = None,
     table: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header_row: int | None = None,
-    day_first: bool | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> Report:
     """Report what a batch holds that a plan does not cover. Even one row can be judged.
 
@@ -64,7 +59,7 @@ def check(
         Anything that `amiss.audit` takes. It is counted where it lives.
     plan
         A plan or its path.
-    key, table, sheet, encoding, separator, decimal, header_row, day_first
+    key, table, **options
         As for `amiss.audit`. They overrule the plan's own way of reading.
 
     Examples
@@ -79,7 +74,7 @@ def check(
     plan = Plan.of(plan)
     if not (plan.baseline or plan.valid):
         raise AmissError("the plan has no baseline and no valid ranges to check against; `amiss plan` adds a baseline")
-    reading = plan.reading_with(Reading(sheet, encoding, separator, decimal, header_row, day_first))
+    reading = plan.reading_with(Reading.of(options))
     source = open_source(batch, reading=reading, key=key, table=table)
     named = (name for entry in plan.decisions for name in entry.columns)
     expected = dict.fromkeys([*plan.baseline, *named, *(rule.column for rule in plan.valid)])

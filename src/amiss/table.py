@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from amiss.errors import unknown
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keywords of every function that takes a path."""
+
+    sheet: str | None
+    encoding: str | None
+    separator: str | None
+    decimal: str | None
+    header_row: int | None
+    day_first: bool | None
+    formats: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,13 @@ class Reading:
     day_first: bool | None = None
     formats: Mapping[str, str] = field(default_factory=dict)
     guessed: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @classmethod
+    def of(cls, options: ReadingOptions) -> Reading:
+        """Take a caller's keywords, naming any that is not an option."""
+        for name in options.keys() - ReadingOptions.__optional_keys__:
+            raise unknown("option", name, ReadingOptions.__annotations__)
+        return cls(**options)
 
 
 def word_column(column: str) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from amiss.cli import options
 
 
+@options.with_reading
 def audit(
     file: options.File,
     by: options.By = None,
@@ -25,12 +26,7 @@ def audit(
     everything: Annotated[bool, typer.Option("--all", help="Show every finding in full.")] = False,
     table: options.TableName = None,
     key: options.Key = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Find placeholders, caps, extremes and strange combinations in a table."""
     from amiss import auditing
@@ -40,10 +36,7 @@ def audit(
     inputs: list[str | Path | None] = [file, plan]
     for output in filter(None, (html, flags)):
         writing.guard(output, force=True, inputs=inputs)
-    report = auditing.audit(
-        file, by, target, column, plan, key, table=table, sheet=sheet,
-        encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
-    )  # fmt: skip
+    report = auditing.audit(file, by, target, column, plan, key, table=table, **reading)
     if html:
         with writing.atomic(html, force=True, inputs=inputs) as out:
             out.write(report.to_html().encode())

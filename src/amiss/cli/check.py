@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from amiss.cli import options
 
 
+@options.with_reading
 def check(
     file: options.File,
     plan: Annotated[Path, typer.Option(help="The plan to judge against, from `amiss plan`.")],
@@ -17,12 +18,7 @@ def check(
     html: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write the report as one offline page.")] = None,
     table: options.TableName = None,
     key: options.Key = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Report what a new batch holds that a plan does not cover, and exit with 1 if that earns a warning."""
     from amiss import checking
@@ -31,10 +27,7 @@ def check(
 
     if html:
         writing.guard(html, inputs=[file, plan])
-    report = checking.check(
-        file, plan, key=key, table=table, sheet=sheet,
-        encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
-    )  # fmt: skip
+    report = checking.check(file, plan, key=key, table=table, **reading)
     if html:
         with writing.atomic(html) as out:
             out.write(report.to_html().encode())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from amiss.cli import options
 _MOST_LINES = 12
 
 
+@options.with_reading
 def clean(
     file: options.File,
     plan: Annotated[Path, typer.Option(help="The plan to apply, from `amiss plan`.")],
@@ -23,12 +24,7 @@ def clean(
     ] = None,
     force: options.Force = False,
     table: options.TableName = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Apply a plan, and write the result with a log of every change. The input is never altered."""
     from amiss.errors import AmissError
@@ -45,8 +41,7 @@ def clean(
     if log.resolve() == output.resolve():
         raise AmissError(f"{log} cannot be both the output and the log")
     decided = Plan.load(plan)
-    reading = decided.reading_with(Reading(sheet, encoding, separator, decimal, header_row, day_first))
-    with cleaning.opened(file, reading, table, output.parent) as source:
+    with cleaning.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
         done = cleaning.clean(source, decided, output, log, force=force)
 
     changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"

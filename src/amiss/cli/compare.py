@@ -1,4 +1,4 @@
-"""amiss compare: does any treatment of the suspect values improve a model?"""
+"""`amiss compare`: does any treatment of the suspect values improve a model?"""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import typer
 from amiss.cli import options
 
 
+@options.with_reading
 def compare(
     file: options.File,
     target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
@@ -31,16 +32,10 @@ def compare(
         str | None, typer.Option(metavar="NAME", help="Take extremes from a textbook fence, such as iqr or zscore.")
     ] = None,
     table: options.TableName = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Test whether blanking, capping or dropping suspect values improves a model."""
-    import sys
-
+    from amiss.cli.printing import screen
     from amiss.progress import working
 
     with working("starting"):
@@ -54,12 +49,8 @@ def compare(
         time=time,
         exclude=exclude,
         table=table,
-        sheet=sheet,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-        header_row=header_row,
-        day_first=day_first,
+        **reading,
         **settings,
     )
-    print(str(result).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    encoding = screen()["encoding"]
+    print(str(result).encode(encoding, "backslashreplace").decode(encoding))

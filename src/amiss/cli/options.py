@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
-
-_READING = "Reading the file"
 
 
 class Output(StrEnum):
@@ -29,18 +29,25 @@ Key = Annotated[str | None, typer.Option(metavar="COL", help="The column that id
 TableName = Annotated[str | None, typer.Option("--table", metavar="NAME", help="The table of a database URL.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an output that exists.")]
 
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.", rich_help_panel=_READING)]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.", rich_help_panel=_READING)
-]
-Separator = Annotated[
-    str | None, typer.Option(metavar="CHAR", help="What stands between cells, or 'tab'.", rich_help_panel=_READING)
-]
-Decimal = Annotated[str | None, typer.Option(metavar="CHAR", help="The decimal mark: . or ,", rich_help_panel=_READING)]
-HeaderRow = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="The line of the header, from 1; 0 if there is none.", rich_help_panel=_READING),
-]
-DayFirst = Annotated[
-    bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2024.", rich_help_panel=_READING)
-]
+
+def _reading_option(kind: type, help: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Reading the file")]
+
+
+_READING = {
+    "sheet": _reading_option(str, "The sheet of a workbook.", metavar="NAME"),
+    "encoding": _reading_option(str, "Such as utf-8 or cp1252.", metavar="NAME"),
+    "separator": _reading_option(str, "What stands between cells, or 'tab'.", metavar="CHAR"),
+    "decimal": _reading_option(str, "The decimal mark: . or ,", metavar="CHAR"),
+    "header_row": _reading_option(int, "The line of the header, from 1; 0 if there is none.", metavar="N"),
+    "day_first": _reading_option(bool, "How to read 03/04/2024.", "--day-first/--month-first"),
+}
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the reading options in place of a command's `**reading`."""
+    *own, _ = signature(command, eval_str=True).parameters.values()
+    shared = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _READING.items()]
+    command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    return command

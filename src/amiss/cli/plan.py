@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from amiss.cli import options
 
 
+@options.with_reading
 def plan(
     file: options.File,
     output: Annotated[
@@ -20,12 +21,7 @@ def plan(
     target: options.Target = None,
     table: options.TableName = None,
     key: options.Key = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Propose what to do about each finding, as a file to read, edit and commit."""
     from amiss import auditing
@@ -38,10 +34,7 @@ def plan(
     if output:
         guard(output, inputs=[file])
         earlier = Plan.load(output) if output.is_file() and output.stat().st_size else None
-    proposal = auditing.audit(
-        file, by, target, None, earlier, key, table=table, sheet=sheet,
-        encoding=encoding, separator=separator, decimal=decimal, header_row=header_row, day_first=day_first,
-    ).plan()  # fmt: skip
+    proposal = auditing.audit(file, by, target, None, earlier, key, table=table, **reading).plan()
     if not output:
         typer.echo(proposal.to_toml(), nl=False)
         return

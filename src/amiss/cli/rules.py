@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from amiss.cli import options
 
 
+@options.with_reading
 def rules(
     file: options.File,
     column: Annotated[str, typer.Option(metavar="COL", help="The column of numbers to judge.")],
     key: options.Key = None,
     table: options.TableName = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    day_first: options.DayFirst = None,
+    **reading: Any,
 ) -> None:
     """Show the textbook outlier rules side by side, with their blind spots."""
 
@@ -29,6 +25,5 @@ def rules(
     from amiss.table import Reading
     from amiss.views.rule_table import render
 
-    reading = Reading(sheet, encoding, separator, decimal, header_row, day_first)
-    found = survey(open_source(file, reading=reading, key=key, table=table), column)
+    found = survey(open_source(file, reading=Reading(**reading), key=key, table=table), column)
     print(render(found, **screen()))

@@ -9,18 +9,18 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Unpack
 
 import polars as pl
 
-from amiss.errors import AmissError, AmissWarning, unknown
+from amiss.errors import AmissError, AmissWarning
 from amiss.files.delimited import load_delimited, load_many
 from amiss.files.stream import Stream, naming
 from amiss.files.structured import load_columnar, load_json
-from amiss.table import Reading, Table, word_column
+from amiss.table import Reading, ReadingOptions, Table, word_column
 from amiss.wording import counted, listed, spell
 
 MOST_BYTES_HELD = 256 * 2**20  # of text; its cells take several times that in memory
@@ -51,7 +51,7 @@ def load(path: str | os.PathLike[str], reading: Reading | None = None) -> Table:
         return replace(_load_several(_members(place) if given else [], reading, place), name=place.name or given)
 
 
-def read(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
+def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.DataFrame:
     """Read a file as a typed Polars DataFrame.
 
     Words among numbers or dates ("?", "<0.01") become null, with a warning that names them. Whatever could
@@ -65,10 +65,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
         `sheet`, `encoding`, `separator`, `decimal`, `header_row` (from 1; 0 for none), `day_first` and
         `formats`. Each is worked out unless it is given.
     """
-    allowed = [field.name for field in fields(Reading) if field.name != "guessed"]
-    for name in options.keys() - allowed:
-        raise unknown("reading option", name, allowed)
-    table = load(path, Reading(**options))
+    table = load(path, Reading.of(options))
     frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
     for message in filter(None, [*table.dropped, *table.unsettled, _nulled_words(frame, table.columns)]):
         warnings.warn(f"{table.name}: {message}", AmissWarning, stacklevel=2)

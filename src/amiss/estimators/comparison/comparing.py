@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
@@ -23,7 +23,7 @@ from amiss.estimators.comparison.task import Task, prepare
 from amiss.estimators.comparison.treatments import treatments
 from amiss.estimators.inputs import is_estimator
 from amiss.progress import working
-from amiss.table import Reading
+from amiss.table import Reading, ReadingOptions
 from amiss.wording import figure
 
 TASKS = ("regression", "classification")
@@ -44,12 +44,7 @@ def compare(
     task: Literal["regression", "classification"] | None = None,
     rule: Rule = None,
     table: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header_row: int | None = None,
-    day_first: bool | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> Comparison:
     """Cross-validate keeping, blanking, capping and dropping suspect values, a log scale and a robust loss.
 
@@ -87,7 +82,7 @@ def compare(
     'keep'
     """
     check_rule(rule)
-    source = open_source(data, reading=Reading(sheet, encoding, separator, decimal, header_row, day_first), table=table)
+    source = open_source(data, reading=Reading.of(options), table=table)
     target, groups, time = (_name(spec, source.columns) for spec in (target, groups, time))
     several = [exclude] if isinstance(exclude, str | Integral) else () if exclude is None else exclude
     excluded = [str(_name(spec, source.columns)) for spec in several]
