@@ -172,6 +172,14 @@ def test_the_ends_of_a_trend_are_not_isolated(seed):
     assert set(OutlierDetector().fit_predict(X)) == {1}
 
 
+@pytest.mark.parametrize("rows", [300, 2000])
+def test_the_empty_corner_of_three_clusters_is_isolated(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 2)) + np.array([[0, 0], [10, 0], [0, 10]])[rng.integers(0, 3, rows)]
+    X[0] = 10
+    assert np.flatnonzero(OutlierDetector().fit_predict(X) == -1).tolist() == [0]
+
+
 def test_every_kind_of_frame_gives_the_same_scores(people):
     scores = OutlierDetector().fit(people).score_samples(people)
     pandas = pd.DataFrame(people.to_dict(as_series=False)).astype({"town": "category", "height": "Int64"})

@@ -26,8 +26,7 @@ FALSE_ALARMS = 0.1
 LEAST_MISS = 0.3
 # Nor is a cell within this many spreads of the median, however short a small sample's tail happens to be.
 LEAST_EXTREME = 5.0
-# One side of a small symmetric sample is often this much longer than the other. A side that is longer again by more
-# than the second figure is more likely a second cluster than a tail.
+# The ratio of one side to the other that a small symmetric sample often shows, and the most skew counted beyond it.
 CHANCE_SKEW, MOST_SKEW = 1.4, 3.0
 # A step between values of less than this share of a spread does not coarsen a tail.
 FINE = 0.01
@@ -123,16 +122,27 @@ def breaches(relation: Relation, limit: float, numbers: Floats) -> Floats:
 def _sides(scores: Floats, steps: Floats, chance: float) -> tuple[Floats, Floats]:
     """How far below and above its median each column may go."""
     ordered, sides = np.sort(scores, axis=1), np.empty((len(scores), 2))
+    seen, skews = np.maximum(np.count_nonzero(~np.isnan(scores), axis=1), 1)[:, None], _skews(ordered)
     for column, (row, step) in enumerate(zip(ordered, np.where(steps > FINE, steps, 0).tolist(), strict=True)):
-        sides[column] = [reach(side, chance / len(scores), step=step) for side in (-row[row < 0], row[row > 0])]
+        # In a small sample, two sides that look alike are better judged together, unless one holds a far cluster.
+        pooled = seen[column, 0] < 200 and skews[column].max() < 1.2 and np.mean(np.abs(row) > 4) < MOST_ALONE
+        parts = [np.abs(row)] if pooled else [-row[row < 0], row[row > 0]]
+        sides[column] = [reach(part, chance / len(scores), step=step) for part in parts]
     # A side on which nothing was seen is given twice the room of the other.
     sides = np.where(np.isinf(sides), 2 * np.nan_to_num(sides[:, ::-1], posinf=LEAST_EXTREME), sides)
     # A small sample shows that a column is skewed long before it shows how far the long side goes.
-    seen = np.maximum(np.count_nonzero(~np.isnan(scores), axis=1), 1)[:, None]
-    shoulders = np.nan_to_num(np.column_stack([-ranked(ordered, 0.1), ranked(ordered, 0.9)]))
-    skew = np.clip((shoulders + 1e-9) / (shoulders[:, ::-1] + 1e-9) / CHANCE_SKEW, 1, MOST_SKEW)
-    sides = np.maximum(sides, LEAST_EXTREME * (1 + 6 / seen)) * skew ** np.minimum(np.sqrt(150 / seen), 1.8)
+    sides = np.maximum(sides, LEAST_EXTREME * (1 + 6 / seen)) * skews ** np.minimum(np.sqrt(150 / seen), 1.8)
     return sides[:, 0], sides[:, 1]
+
+
+def _skews(ordered: Floats) -> Floats:
+    """How much longer than chance allows each side of each sorted column is than the other side: 1 or more."""
+    deciles, quartiles = (
+        np.nan_to_num(np.column_stack([-ranked(ordered, share), ranked(ordered, 1 - share)])) + 1e-9
+        for share in (0.1, 0.25)
+    )
+    # A side that stops soon after its quartile is a second cluster, not a tail.
+    return np.where(deciles > 1.3 * quartiles, np.clip(deciles / deciles[:, ::-1] / CHANCE_SKEW, 1, MOST_SKEW), 1)
 
 
 def _limit(relation: Relation, numbers: Floats, smooth: Mask, chance: float) -> float:

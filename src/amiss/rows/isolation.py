@@ -15,7 +15,7 @@ MOST_ALONE = 0.055
 # A row has company if it is near this share of all rows: the first finds holes, the second far clusters.
 COMPANY = (0.02, MOST_ALONE)
 # Rows thin out away from the middle, so a row must also be this share of its way out from any company.
-THINNING = 0.7
+THINNING = 0.6
 
 
 class Isolation:
@@ -38,7 +38,9 @@ class Isolation:
         self.references = Handfuls.of(chosen, count=1)
         distances = self.references.distances(points)
         # A small sample has holes of its own.
-        self.limit = max(reach(distances, chance, blind=0), 0.25 + 6 / np.sqrt(len(distances)) + 20 / len(distances))
+        self.limit = max(
+            reach(distances, chance, blind=0), 0.25 + 6 / np.sqrt(len(distances)) + (30 / len(distances)) ** 2
+        )
 
     def evidence(self, scores: Floats) -> Floats:
         """Above 1 for an isolated row."""
