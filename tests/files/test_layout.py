@@ -225,3 +225,9 @@ def test_names_are_made_unique():
         *["a", "a_3", "a_4", "a_2"],
         *["column_5_2", "column_5", "7"],
     ]
+
+
+def test_details_of_a_series_may_mostly_look_like_values(load):
+    details = "Label;Index\nidBank;001759970\nUpdated;15/01/2021 08:45\nPeriod;\n"
+    table = load(details + "".join(f"2020-{month:02};{100 + month}.5\n" for month in range(1, 13)))
+    assert table.frame["Index"].to_list() == [100.5 + month for month in range(1, 13)]

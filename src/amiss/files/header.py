@@ -192,7 +192,7 @@ def _block(records: Sequence[Record], profile: Profile) -> list[Record]:
     # Above a series come its title, unit, source and the like, each on a line that starts with that word.
     details = list(takewhile(profile.is_keyed, records[len(block) : -1]))
     wordy = sum(not profile.has_values(record) for record in [*block[1:], *details])
-    return block + details if wordy >= max(2, len(details) / 3) else block
+    return block + details if wordy >= max(1 if len(details) >= 3 else 2, len(details) / 3) else block
 
 
 def _continues(block: Sequence[Record], record: Record, profile: Profile) -> bool:
