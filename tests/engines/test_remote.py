@@ -21,7 +21,7 @@ from polars.testing import assert_frame_equal
 import amiss
 from amiss import engines
 from amiss.engines import condensing, counting
-from amiss.engines.remote.engine import Engine
+from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
 from amiss.findings import Cells, Condition, Finding
 from amiss.table import Reading
@@ -275,13 +275,22 @@ def values_of(data, **options):
     return listed, summary.notes
 
 
+@pytest.fixture
+def keyboard():
+    """Heed Ctrl-C, which a run in the background is told to ignore."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 @pytest.fixture(params=["fetched whole", "counted there"])
 def both_ways(request, monkeypatch):
     monkeypatch.setattr(RemoteTable, "small", request.param == "fetched whole")
 
 
 OWN_TYPES = """SELECT 'infinity'::date AS day, '-infinity'::timestamp AS moment, '23:59:58.5'::time AS clock,
-    'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS uuid, ARRAY[1] AS list, 18446744073709551615::numeric(20, 0) AS wide,
+    'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS uuid, ARRAY[1] AS list,
+    18446744073709551615::numeric(20, 0) AS wide,
     9007199254740993::numeric(20, 0) AS narrow, 'ok'::mood AS mood, interval '1 day 1.5 seconds' AS lasted,
     NULL::int AS nothing, '2024-03-01 12:00:00+09'::timestamptz AS zoned, 0.1::numeric AS plain"""
 
@@ -385,6 +394,16 @@ def test_the_connection_cannot_write(engine, put):
         typed.frame.to_native().get_backend().con.execute(f"DELETE FROM {options['table']}")
 
 
+def test_a_driver_that_swallows_an_interrupt_is_overruled(keyboard):
+    def query():
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.create_function("press", 0, lambda: signal.raise_signal(signal.SIGINT))
+            connection.execute("SELECT press()")
+
+    with pytest.raises(KeyboardInterrupt):
+        guarded(query, "cannot read", [])
+
+
 def test_a_missing_database_is_not_created(tmp_path, need):
     for scheme, library in [("sqlite", "ibis"), ("duckdb", "duckdb")]:
         need(library)
@@ -423,7 +442,7 @@ def test_the_password_is_in_no_report_plan_or_error(postgres, put, monkeypatch):
 
 
 @pytest.mark.parametrize("ending", ["lost connection", "interrupt"])
-def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need, tmp_path):
+def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need, keyboard, tmp_path):
     need("ibis")
     with postgres.connect() as connection:
         connection.execute("CREATE OR REPLACE VIEW slow AS SELECT 1 AS x FROM pg_sleep(60)")

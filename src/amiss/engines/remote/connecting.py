@@ -87,7 +87,7 @@ def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine
     listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
     name, parts = _chosen(table, connection.sql(listing).fetchall(), "main")
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-    return DuckEngine(connection.sql(f"FROM {quoted}"), name)
+    return DuckEngine(connection.sql(f"FROM {quoted}"), name, connection.interrupt)
 
 
 def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:

@@ -9,7 +9,17 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine
+from amiss.engines.remote.engine import (
+    FIRST_DAY,
+    GOLDEN,
+    LAST_DAY,
+    MICROSECONDS,
+    TURN,
+    Cancel,
+    Conversion,
+    Engine,
+    from_rows,
+)
 
 _ENDLESS = f"(CASE WHEN CAST({{0}} AS DATE) > DATE '1970-01-01' THEN {LAST_DAY} ELSE {FIRST_DAY} END)"
 _CONVERSIONS: Mapping[Conversion, str] = {
@@ -24,8 +34,8 @@ _CONVERSIONS: Mapping[Conversion, str] = {
 class DuckEngine(Engine):
     """A relation. Only our own names are ever written into SQL."""
 
-    def __init__(self, relation: Any, name: str = "table") -> None:
-        self._relation, self.name = relation, name
+    def __init__(self, relation: Any, name: str = "table", cancel: Cancel = None) -> None:
+        self._relation, self.name, self.cancel = relation, name, cancel
         self.columns = self.guarded(lambda: relation.columns)
 
     def renamed(self, aliases: Sequence[str]) -> Any:
@@ -52,4 +62,5 @@ class DuckEngine(Engine):
         self._relation.write_parquet(str(path))
 
     def _collect(self, frame: Any) -> pl.DataFrame:
-        return pl.DataFrame(frame)
+        # Read as an Arrow stream, a query would not heed Ctrl-C.
+        return from_rows(frame.fetchall(), pl.DataFrame(frame.limit(0)).schema)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import signal
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import narwhals as nw
@@ -16,6 +20,7 @@ from amiss.engines.typed import Frame, first_of
 from amiss.errors import AmissError
 
 _Result = TypeVar("_Result")
+Cancel: TypeAlias = Callable[[], object] | None
 Conversion: TypeAlias = Literal["text", "seconds", "date", "datetime", "time"]
 
 # Row n is sampled if n times the golden ratio has a small fractional part, which spreads the sample evenly and is
@@ -39,6 +44,8 @@ class Engine(ABC):
     columns: Sequence[str]
     # What no message may show.
     secrets: Sequence[str] = ()
+    # Stops the running query, for an engine that would otherwise finish its current task after Ctrl-C.
+    cancel: Cancel = None
     has_nan = True
     distributed = False
     # The most expressions that one query may select.
@@ -87,13 +94,14 @@ class Engine(ABC):
             return self.guarded(lambda: self._collect(frame.to_native()))
 
     def guarded(self, work: Callable[[], _Result]) -> _Result:
-        return guarded(work, f"cannot read {self.name}", self.secrets)
+        return guarded(work, f"cannot read {self.name}", self.secrets, self.cancel)
 
 
-def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str]) -> _Result:
+def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str], cancel: Cancel = None) -> _Result:
     """Do work that reaches an engine, turning whatever its driver raises into one line that holds no secret."""
     try:
-        return work()
+        with _interruptible(cancel):
+            return work()
     except AmissError:
         raise
     except Exception as error:
@@ -102,9 +110,38 @@ def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str]) -
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         message = message.replace(secret, "***")
     line = " ".join(message.splitlines()[0].split())
-    if line.lower().endswith("interrupted") or line.startswith("INTERRUPT"):  # drivers catch Ctrl-C themselves
-        raise KeyboardInterrupt
     raise AmissError(f"{failure}: {line[:300]}")
+
+
+@contextmanager
+def _interruptible(cancel: Cancel) -> Iterator[None]:
+    """Drivers catch Ctrl-C and raise errors of their own, so note whether it was pressed."""
+    usual, pressed = signal.getsignal(signal.SIGINT), threading.Event()
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def note(number: int, frame: FrameType | None) -> None:
+        pressed.set()
+        if cancel is not None:
+            cancel()
+        usual(number, frame)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except Exception:
+        if pressed.is_set():
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def from_rows(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    """A frame of a driver's rows, whose values need not be of quite the types that the query promises."""
+    pairs = zip(dtypes.items(), zip(*rows, strict=True) if rows else [()] * len(dtypes), strict=True)
+    return pl.DataFrame([pl.Series(name, values, strict=False).cast(dtype) for (name, dtype), values in pairs])
 
 
 def _polars_dtype(dtype: DType) -> pl.DataType:

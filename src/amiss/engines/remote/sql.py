@@ -16,7 +16,7 @@ import narwhals as nw
 import polars as pl
 import pyarrow.parquet
 
-from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine
+from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine, from_rows
 from amiss.engines.typed import Frame
 
 # SQLite takes 500 terms in a union, so longer runs of numbers are made of two shorter ones.
@@ -66,11 +66,6 @@ def _is_foreign(dtype: Any) -> bool:
     unbounded = dtype.is_decimal() and not 0 < (dtype.precision or 0) <= 38
     plain = dtype.is_numeric() or dtype.is_temporal() or dtype.is_boolean() or dtype.is_binary()
     return bool(unbounded or not (plain or (dtype.is_array() and not _is_foreign(dtype.value_type))))
-
-
-def _from_rows(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, pl.DataType]) -> pl.DataFrame:
-    pairs = zip(dtypes.items(), zip(*rows, strict=True) if rows else [()] * len(dtypes), strict=True)
-    return pl.DataFrame([pl.Series(name, values, strict=False).cast(dtype) for (name, dtype), values in pairs])
 
 
 class SqlEngine(Engine):
@@ -173,7 +168,7 @@ class SqlEngine(Engine):
         # Ibis would pass SQLite's rows through pandas, where a null turns large integers into floats, and would
         # refuse PostgreSQL's sums, which are decimals.
         with closing(self._backend.con.cursor()) as cursor:
-            return _from_rows(cursor.execute(self._backend.compile(frame)).fetchall(), frame.schema().to_polars())
+            return from_rows(cursor.execute(self._backend.compile(frame)).fetchall(), frame.schema().to_polars())
 
     def _batches(self, frame: Any) -> Iterator[pl.DataFrame]:
         size = _BATCH_CELLS // len(frame.columns)
@@ -182,7 +177,7 @@ class SqlEngine(Engine):
             return
         with closing(self._backend.con.execute(self._backend.compile(frame))) as cursor:
             while rows := cursor.fetchmany(size):
-                yield _from_rows(rows, frame.schema().to_polars())
+                yield from_rows(rows, frame.schema().to_polars())
 
 
 def _pick(number: Any, columns: Sequence[Any], first: int = 0) -> Any:
