@@ -133,10 +133,10 @@ def test_every_engine_counts_and_finds_the_same(request, size, stored, awkward, 
     assert source.locate(wanted) == memory.locate(wanted)
 
 
-def test_flags_stay_in_the_engine(stored, awkward):
+def test_flags_stay_in_the_engine_unless_it_was_given_as_a_url(stored, awkward):
     data, options = stored
     flags = engines.flag_cells(data, FINDINGS, key="id", **options)
-    found = collected(flags).sort("row", "column")
+    found = (flags if options else collected(flags)).sort("row", "column")
     expected = engines.flag_cells(awkward, FINDINGS, key="id").sort("row", "column")
     assert_frame_equal(found.drop("value"), expected.drop("value"))
     assert {"?", "999.9", "0.123", "9999-12-31", "30/02/2001", str(2**53 + 1)} <= set(found["value"])

@@ -62,12 +62,12 @@ def flag_cells(
 ) -> Any:
     """One row for each cell of these findings (row, column, value, kind, level), in the kind of frame passed.
 
-    A cell that several findings share belongs to the first. Paths and arrays give a Polars frame.
+    A cell that several findings share belongs to the first. Paths, URLs and arrays give a Polars frame.
     """
     if remote := _open_remote(data, reading, key, table):
-        from amiss.engines.remote.source import flag_typed
+        from amiss.engines.remote.flags import fetched_flags, lazy_flags
 
-        return flag_typed(remote.typed(), findings)
+        return (fetched_flags if is_url(data) else lazy_flags)(remote, findings)
     flags = flag_table(_open_local(data, reading, key), findings, key)
     return like(flags, data) if isinstance(flags, pl.DataFrame) else flags
 

@@ -11,18 +11,16 @@ import narwhals as nw
 
 from amiss.engines import counting
 from amiss.engines.examples import EXAMPLES, python_values, sample_note
-from amiss.engines.flags import by_column
 from amiss.engines.lookup import with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import conversion_notes, plain_of
-from amiss.engines.remote.engine import mapped
 from amiss.engines.remote.grouping import tally_columns
 from amiss.engines.remote.table import RemoteTable, decoded
 from amiss.engines.selection import any_of, selection
 from amiss.engines.source import Located, Summary
-from amiss.engines.typed import Typed, first_of, lengthened
+from amiss.engines.typed import lengthened
 from amiss.errors import unknown
-from amiss.findings import LISTED, Cells, Finding
+from amiss.findings import LISTED, Cells
 from amiss.table import Reading, Table
 
 _NO_KEY = "the table has no row order, so no rows are listed; pass --key with the column that identifies them"
@@ -120,20 +118,3 @@ class RemoteSource:
             Located(count, tuple(keys), tuple(keys), found.examples)
             for count, keys, found in zip(counts, listed, examples, strict=True)
         ]
-
-
-def flag_typed(typed: Typed, findings: Sequence[Finding]) -> Any:
-    """The flagged cells, as the engine's own lazy frame."""
-    parts = by_column(findings)
-    claims: dict[str, list[nw.Expr]] = {}
-    for number, (_, name, cells) in enumerate(parts):
-        claims.setdefault(name, []).append(nw.when(typed.matches(cells)).then(nw.lit(number, nw.Int32)))
-    if not claims:
-        texts = dict.fromkeys(["column", "value", "kind", "level"], nw.lit(None, nw.String))
-        return typed.native(typed.frame.select(row=typed.row, **texts).head(0))
-    fields = {name: {"part": first_of(found), "value": typed.text(name)} for name, found in claims.items()}
-    labels = {
-        field: mapped(nw.col("part"), {number: getattr(part[0], field) for number, part in enumerate(parts)}, nw.String)
-        for field in ("kind", "level")
-    }
-    return typed.native(typed.long(typed.frame, fields).select("row", "column", "value", **labels))
