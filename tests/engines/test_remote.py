@@ -189,7 +189,7 @@ def test_a_batch_is_checked_where_it_lives(put, engine):
     assert [(finding.kind, finding.values, finding.rows) for finding in found] == [("placeholder", (-999,), (100,))]
 
 
-# All of them take a quarter of an hour, so they run only with AMISS_ALL_TABLES=1.
+# All of them take several minutes, so they run only with AMISS_ALL_TABLES=1.
 REAL_TABLES = {
     "duckdb": ["air_quality", "citibike_jc"],
     "sqlite": ["heart_va"],

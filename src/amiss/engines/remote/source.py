@@ -11,7 +11,7 @@ import narwhals as nw
 
 from amiss.engines import counting
 from amiss.engines.examples import EXAMPLES, python_values, sample_note
-from amiss.engines.lookup import with_words
+from amiss.engines.lookup import columns_of, with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import conversion_notes, plain_of
 from amiss.engines.remote.grouping import tally_columns
@@ -89,7 +89,12 @@ class RemoteSource:
         table, typing = self._table, self._table.typing
         operands = table.operands(typing.plains)
         tests = {f"hit_{number}": selection(cells, operands) for number, (cells, _) in enumerate(wanted)}
-        hits = typing.frame.with_columns(**tests).filter(any_of(list(map(nw.col, tests)), operands))
+        names = [name for cells, shown in wanted for name in (*columns_of(cells), *shown)]
+        names += [] if table.key is None else [table.key]
+        plains = {name: typing.plains[name] for name in with_words(names) if name in typing.plains}
+        hits = typing.frame.select(*map(table.plain, plains), **tests).filter(
+            any_of(list(map(nw.col, tests)), operands)
+        )
         sums = hits.select(nw.col(test).cast(nw.Int32).sum() for test in tests)
         counts = [int(count or 0) for count in table.engine.fetch(sums, "finding rows").row(0)]
         if table.key is None:
@@ -101,18 +106,19 @@ class RemoteSource:
         keys = keys.with_columns(rank=nw.col("nth").cum_count().over("nth", order_by="value"))
         first = table.engine.fetch(keys.filter(nw.col("rank") <= LISTED), "finding rows").sort("value")
         listed: list[list[Any]] = [[] for _ in wanted]
-        shown = set()
+        exemplary = set()
         for number, stored, value in zip(
             first["nth"], first["value"], python_values(decoded(first["value"], typing.plains[table.key])), strict=True
         ):
             listed[number].append(value)
             if len(listed[number]) <= EXAMPLES:
-                shown.add(stored)
-        if not shown:
+                exemplary.add(stored)
+        if not exemplary:
             return [Located(count, (), (), ()) for count in counts]
 
-        plains = {name: typing.plains[name] for name in with_words(self._sample.columns) if name in typing.plains}
-        fetched = table.fetch_plain(hits.filter(key.is_in(sorted(shown))).head(_MOST_EXAMPLES), plains, "finding rows")
+        fetched = table.fetch_plain(
+            hits.filter(key.is_in(sorted(exemplary))).head(_MOST_EXAMPLES), plains, "finding rows"
+        )
         examples = MemorySource(replace(self._sample, frame=fetched), table.key).locate(wanted)
         return [
             Located(count, tuple(keys), tuple(keys), found.examples)

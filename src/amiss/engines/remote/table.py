@@ -155,7 +155,8 @@ class RemoteTable:
     def _drawn(self) -> pl.DataFrame:
         size = counting.sample_rows(len(self._plains))
         frame = self._untyped
-        if not self.small:
+        if self._plains and not self.small:
+            frame = frame.select(map(self.plain, self._plains))
             frame = nw.from_native(self.engine.sampled(frame.to_native(), size / self.rows))
         return self.fetch_plain(frame, self._plains, "sampling").head(size)
 
