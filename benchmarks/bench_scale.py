@@ -26,7 +26,7 @@ MOST_MEMORY = 2e9
 CSV_ROWS = 50_000_000  # a little over 5 GB
 _BLOCK = 500_000
 
-_AUDIT = "from amiss.cli import main; main()"
+_AUDIT = "from amiss.cli import start; start()"
 _GROUP_BY = """
 import sys, duckdb
 connection = duckdb.connect(config={"temp_directory": sys.argv[2]})

@@ -6,7 +6,7 @@ import amiss
 
 SOURCE = Path(amiss.__file__).parent
 LAYERS = "errors tally table findings wording progress files engines rules rows checks treatment views report"
-LAYERS = f"{LAYERS} auditing checking estimators cli".split()
+LAYERS = f"{LAYERS} auditing checking estimators cli __main__".split()
 
 
 def module_of(path):

@@ -69,6 +69,11 @@ def test_unknown_column(run, table):
     assert run("audit", table, "--by", "mas") == (2, "", "amiss: no column 'mas'; did you mean 'mass'?\n")
 
 
+def test_a_usage_error_is_one_line_without_a_password(run, table):
+    status, _, err = run("audit", table, "postgresql://ann:secret@localhost/db")
+    assert (status, err.count("\n"), "secret" in err) == (2, 1, False)
+
+
 def test_ctrl_c_is_one_line(run, table, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
@@ -78,7 +83,7 @@ def test_ctrl_c_is_one_line(run, table, monkeypatch):
 
 
 def loaded_by(*arguments):
-    script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from amiss.cli import main; main()"
+    script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from amiss.cli import start; start()"
     done = subprocess.run(
         [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True, check=True
     )

@@ -446,7 +446,7 @@ def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need,
     need("ibis")
     with postgres.connect() as connection:
         connection.execute("CREATE OR REPLACE VIEW slow AS SELECT 1 AS x FROM pg_sleep(60)")
-        command = [sys.executable, "-c", "from amiss.cli import main; main()", "audit", postgres.url, "--table", "slow"]
+        command = [sys.executable, "-c", "from amiss.cli import start; start()", "audit", postgres.url, "--table", "slow"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen([*command, "--html", tmp_path / "report.html"], **pipes) as process:
             waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"

@@ -1,48 +1,71 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant.
+
+It is built on argparse because start-up is most of a small audit's time, and Typer adds a fifth to it.
+"""
 
 from __future__ import annotations
 
+import gc
+import os
+import re
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated
-
-import typer
+from typing import NoReturn
 
 import amiss
+from amiss.cli import audit, check, clean, compare, options, plan, rules
 from amiss.errors import AmissError
 
-COMMANDS = ("audit", "rules", "plan", "clean", "check", "compare")
-_INTERRUPTED = 130  # the status that Typer gives Ctrl-C
+_COMMANDS = {"audit": audit, "rules": rules, "plan": plan, "clean": clean, "check": check, "compare": compare}
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        message = re.sub(r"://\S*@", "://", message)  # a stray argument may be a URL with a password
+        raise AmissError(f"{message}; see `{self.prog} --help`")
+
+
+def main(arguments: Sequence[str]) -> NoReturn:
     """Run a command, and exit with 0, with 1 for warnings where asked, or with 2 for bad input."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_about)
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command()(getattr(import_module(f"amiss.cli.{name}"), name))
     try:
-        app(arguments, prog_name="amiss")
+        settings = vars(_parser().parse_args(arguments or ["--help"]))
+        status = _COMMANDS[settings.pop("command")].run(**settings)
+        sys.stdout.flush()
     except AmissError as error:
         from amiss.views.escaping import plain
 
         print(f"amiss: {plain(str(error))}", file=sys.stderr)
-        sys.exit(2)
-    except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            print("amiss: interrupted", file=sys.stderr)
-        raise
+        status = 2
+    except KeyboardInterrupt:
+        print("amiss: interrupted", file=sys.stderr)
+        status = 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough; the flush at exit must not try again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status or 0)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"amiss {amiss.__version__}")
-        raise typer.Exit
+def start() -> NoReturn:
+    """The `amiss` program: `main`, in a process that is tuned for a short life."""
+    gc.set_threshold(500_000)  # imports make objects by the hundred thousand, and none is garbage
+    if sys.argv[1:2] != ["compare"]:  # only small matrices are multiplied, and idle BLAS threads spin
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        main(sys.argv[1:])
+    finally:
+        gc.freeze()  # nor need they be searched on the way out
 
 
-def _about(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Find the values in a table that are not what they seem."""
+def _parser() -> ArgumentParser:
+    parser = _Parser(prog="amiss", description="Find the values in a table that are not what they seem.")
+    parser.add_argument("--version", action="version", version=f"amiss {amiss.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        about = module.run.__doc__
+        command = commands.add_parser(
+            name, help=about, description=about, usage="%(prog)s FILE [options]", allow_abbrev=False
+        )
+        module.add_arguments(command)
+        options.add_input(command)
+    return parser

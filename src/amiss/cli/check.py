@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from amiss.cli import options
 
 
-@options.with_reading
-def check(
-    file: options.File,
-    plan: Annotated[Path, typer.Option(help="The plan to judge against, from `amiss plan`.")],
-    format: options.Format = options.Output.text,
-    html: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write the report as one offline page.")] = None,
-    table: options.TableName = None,
-    key: options.Key = None,
-    **reading: Any,
-) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--plan", type=Path, required=True, help="the plan to judge against, from `amiss plan`")
+    options.add_shared(parser, "--key", "--format", "--html")
+
+
+def run(file: str, *, plan: Path, format: str, html: Path | None, **settings: Any) -> int:
     """Report what a new batch holds that a plan does not cover, and exit with 1 if that earns a warning."""
     from amiss import checking
     from amiss.cli.printing import print_report
@@ -27,9 +22,9 @@ def check(
 
     if html:
         writing.guard(html, inputs=[file, plan])
-    report = checking.check(file, plan, key=key, table=table, **reading)
+    report = checking.check(file, plan, **settings)
     if html:
         with writing.atomic(html) as out:
             out.write(report.to_html().encode())
     print_report(report, format, everything=True)
-    raise typer.Exit(1 if report.warnings else 0)
+    return int(bool(report.warnings))

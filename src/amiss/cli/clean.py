@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-
-from amiss.cli import options
+from typing import Any
 
 _MOST_LINES = 12
 
 
-@options.with_reading
-def clean(
-    file: options.File,
-    plan: Annotated[Path, typer.Option(help="The plan to apply, from `amiss plan`.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .parquet or .xlsx file.")
-    ],
-    log: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="The change log, in place of OUT.changes.csv.")
-    ] = None,
-    force: options.Force = False,
-    table: options.TableName = None,
-    **reading: Any,
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--plan", type=Path, required=True, help="the plan to apply, from `amiss plan`")
+    add("-o", "--output", metavar="OUT", type=Path, required=True, help="a .csv, .tsv, .parquet or .xlsx file")
+    add("--log", metavar="CSV", type=Path, help="the change log, in place of OUT.changes.csv")
+    add("--force", action="store_true", help="replace an output that exists")
+
+
+def run(
+    file: str, *, plan: Path, output: Path, log: Path | None, force: bool, table: str | None, **reading: Any
 ) -> None:
     """Apply a plan, and write the result with a log of every change. The input is never altered."""
     from amiss.errors import AmissError

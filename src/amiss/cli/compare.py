@@ -2,38 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
-
-import typer
-
-from amiss.cli import options
+from argparse import ArgumentParser
+from typing import Any
 
 
-@options.with_reading
-def compare(
-    file: options.File,
-    target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
-    model: Annotated[str, typer.Option(metavar="KIND", help="linear, or trees for gradient boosting.")] = "linear",
-    scoring: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A scikit-learn scoring, in place of squared error or log loss.")
-    ] = None,
-    folds: Annotated[int | None, typer.Option(metavar="N", min=2, help="How many folds, in place of 5.")] = None,
-    groups: Annotated[
-        str | None, typer.Option(metavar="COL", help="Keep each group of rows on one side of every split.")
-    ] = None,
-    time: Annotated[str | None, typer.Option(metavar="COL", help="Always test on later rows.")] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="A column that must not be a feature. Repeat it for more.")
-    ] = None,
-    task: Annotated[
-        str | None, typer.Option(metavar="KIND", help="regression or classification, if the guess is wrong.")
-    ] = None,
-    rule: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Take extremes from a textbook fence, such as iqr or zscore.")
-    ] = None,
-    table: options.TableName = None,
-    **reading: Any,
-) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--target", metavar="COL", required=True, help="the column to predict")
+    add("--model", metavar="KIND", default="linear", help="linear (the default), or trees for gradient boosting")
+    add("--scoring", metavar="NAME", help="a scikit-learn scoring, in place of squared error or log loss")
+    add("--folds", metavar="N", dest="cv", type=int, help="how many folds, in place of 5")
+    add("--groups", metavar="COL", help="keep each group of rows on one side of every split")
+    add("--time", metavar="COL", help="always test on later rows")
+    add("--exclude", metavar="COL", action="append", help="a column that must not be a feature; repeat it for more")
+    add("--task", metavar="KIND", help="regression or classification, if the guess is wrong")
+    add("--rule", metavar="NAME", help="take extremes from a textbook fence, such as iqr or zscore")
+
+
+def run(file: str, **settings: Any) -> None:
     """Test whether blanking, capping or dropping suspect values improves a model."""
     from amiss.cli.printing import screen
     from amiss.progress import working
@@ -41,16 +27,6 @@ def compare(
     with working("starting"):
         from amiss.estimators import comparison
 
-    settings: dict[str, Any] = {"model": model, "scoring": scoring, "cv": folds, "task": task, "rule": rule}
-    result = comparison.compare(
-        file,
-        target,
-        groups=groups,
-        time=time,
-        exclude=exclude,
-        table=table,
-        **reading,
-        **settings,
-    )
+    result = comparison.compare(file, **settings)
     encoding = screen()["encoding"]
     print(str(result).encode(encoding, "backslashreplace").decode(encoding))

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
+import sys
+from argparse import ArgumentParser
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from amiss.cli import options
 
 
-@options.with_reading
-def plan(
-    file: options.File,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="PLAN", help="Save it here. A plan that is there keeps its decisions."),
-    ] = None,
-    by: options.By = None,
-    target: options.Target = None,
-    table: options.TableName = None,
-    key: options.Key = None,
-    **reading: Any,
-) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    where = "save it here; a plan that is there keeps its decisions"
+    parser.add_argument("-o", "--output", metavar="PLAN", type=Path, help=where)
+    options.add_shared(parser, "--by", "--target", "--key")
+
+
+def run(file: str, *, output: Path | None, **settings: Any) -> None:
     """Propose what to do about each finding, as a file to read, edit and commit."""
     from amiss import auditing
     from amiss.files.writing import guard
@@ -34,9 +28,9 @@ def plan(
     if output:
         guard(output, inputs=[file])
         earlier = Plan.load(output) if output.is_file() and output.stat().st_size else None
-    proposal = auditing.audit(file, by, target, None, earlier, key, table=table, **reading).plan()
+    proposal = auditing.audit(file, plan=earlier, **settings).plan()
     if not output:
-        typer.echo(proposal.to_toml(), nl=False)
+        sys.stdout.buffer.write(proposal.to_toml().encode())  # TOML is UTF-8 whatever the terminal is
         return
 
     proposal.save(output)

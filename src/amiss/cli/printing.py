@@ -7,7 +7,6 @@ import shutil
 import sys
 from typing import TypedDict
 
-from amiss.cli.options import Output
 from amiss.findings import Outcome
 from amiss.views import json_report, terminal
 
@@ -30,6 +29,6 @@ def screen() -> Screen:
     )
 
 
-def print_report(report: Outcome, format: Output, *, everything: bool = False) -> None:
-    as_json = format is Output.json
+def print_report(report: Outcome, format: str, *, everything: bool = False) -> None:
+    as_json = format == "json"
     print(json_report.render(report) if as_json else terminal.render(report, all_notes=everything, **screen()))

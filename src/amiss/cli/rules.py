@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
-
-import typer
+from argparse import ArgumentParser
+from typing import Any
 
 from amiss.cli import options
 
 
-@options.with_reading
-def rules(
-    file: options.File,
-    column: Annotated[str, typer.Option(metavar="COL", help="The column of numbers to judge.")],
-    key: options.Key = None,
-    table: options.TableName = None,
-    **reading: Any,
-) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--column", metavar="COL", required=True, help="the column of numbers to judge")
+    options.add_shared(parser, "--key")
+
+
+def run(file: str, *, column: str, key: str | None, table: str | None, **reading: Any) -> None:
     """Show the textbook outlier rules side by side, with their blind spots."""
 
     from amiss.cli.printing import screen

@@ -1,0 +1,6 @@
+"""`python -m amiss`."""
+
+from amiss.cli import start
+
+if __name__ == "__main__":
+    start()
