@@ -5,7 +5,7 @@ from pathlib import Path
 import amiss
 
 SOURCE = Path(amiss.__file__).parent
-LAYERS = "errors tally table findings wording progress files engines rules rows checks treatment views report"
+LAYERS = "errors tally table findings wording progress threads files engines rules rows checks treatment views report"
 LAYERS = f"{LAYERS} auditing checking estimators cli __main__".split()
 
 

@@ -51,9 +51,10 @@ def broken_curves(tables: Tables) -> Iterator[Suspect]:
     curves = list(find_curves(tables.study.stack(tables.measures), tables.relations))
     for curve in curves:
         source, target = tables.measures[curve.source], tables.measures[curve.target]
-        limit = curve.limit(tables.sample.stack([source, target]), FALSE_ALARMS / (tables.held.height * len(curves)))
         x, y = tables.held.stack([source, target])
-        misses = curve.misses(x, y) / limit
+        misses = curve.misses(x, y)
+        sampled = misses if tables.sample is tables.held else curve.misses(*tables.sample.stack([source, target]))
+        misses /= curve.limit(sampled, FALSE_ALARMS / (tables.held.height * len(curves)))
         rows, near = np.flatnonzero(misses > 1), int(np.count_nonzero(misses > 0.5))
         # A crowd of near misses shows that something else has a say in the target.
         if is_rare(near, len(x)) and near <= 2 * len(rows):

@@ -138,7 +138,7 @@ def _study_rows(sample: Columns, names: list[str]) -> Columns:
     order = np.argsort(used.hash_rows().to_numpy()) if names else np.arange(sample.height)
     size = min(sample.height, STUDY_ROWS if len(names) <= 50 else STUDY_ROWS // 3)
     # Equal rows are neighbours in the order of their hashes, so the chosen ones are shuffled once more.
-    chosen = np.random.default_rng(0).permutation(order[np.arange(size) * sample.height // size])
+    chosen = order[pl.int_range(size, eager=True).shuffle(seed=0).to_numpy() * sample.height // size]
     return Columns(dict(zip(names, used[chosen] if names else [], strict=True)), size)
 
 

@@ -97,6 +97,11 @@ class Others:
                     unnamed(self.sample[subject.name]).cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
                 )
                 self._levels[subject.name] = codes.cast(pl.Int64).fill_null(len(tally)).to_numpy()
+            elif tally.values.dtype.kind == "i" and len(tally) and np.abs(tally.x[[0, -1]]).max() < len(self.sample):
+                # For whole numbers close together, a table is far quicker than a search.
+                entry_of = np.searchsorted(tally.values, np.arange(tally.values[0], tally.values[-1] + 2))
+                offsets = np.fmin(self.numbers(subject) - tally.x[0], len(entry_of) - 1)
+                self._levels[subject.name] = entry_of[offsets.astype(np.int64)]
             else:
                 self._levels[subject.name] = np.searchsorted(tally.x, self.numbers(subject))
         return self._levels[subject.name]
@@ -120,12 +125,13 @@ class Others:
         """For each category, flag or count: its levels in which at least `precision` of the rows are these."""
         total, filled = int(rows.sum()), self.filled(subject) | rows
         base = total / max(int(filled.sum()), 1)
+        state = rows + 2 * (~filled).view(np.uint8)
         for other in self.near(subject):
             size = len(other.tally)
             if not total or not size or other.role == "date" or (size > _MOST_LEVELS and other.role != "count"):
                 continue
-            levels = self.levels(other)
-            hits, rows_of = (np.bincount(levels[among], minlength=size + 1) for among in (rows, filled))
+            rest, hits, _ = np.bincount(self.levels(other) * 3 + state, minlength=3 * size + 3).reshape(-1, 3).T
+            rows_of = rest + hits
             chosen = (hits >= precision * rows_of) & (hits >= min(total, 3))
             if other.is_quantity:  # only "none" or "not recorded" explains; other amounts merely go along
                 chosen[:size] &= other.tally.x == 0
@@ -197,12 +203,14 @@ class Others:
         for other in self.near(subject) if total >= 3 else ():
             if other.tally.distinct < 12 or not len(other.tally):
                 continue
-            levels = self.levels(other)
-            hits = np.bincount(levels[rows], minlength=len(other.tally) + 1)[:-1]
-            top = int(hits.argmax())
-            at_limit = other.is_quantity and top in (0, 1, len(hits) - 1)  # two columns can hit their limits together
-            shared = hits[top] >= 0.45 * total and hits[top] >= max(3, 0.8 * (levels == top).sum())
-            if shared and other.tally.exact[top] and not at_limit and not self._moves_with(subject, other, rows):
+            theirs = unnamed(self.sample[other.name])
+            counted = theirs.filter(rows).drop_nulls().value_counts(name="rows").sort("rows", "", descending=True)
+            if counted.is_empty() or (hits := counted[0, 1]) < max(3, 0.45 * total):
+                continue
+            shared = counted[0, 0]
+            # Two columns can hit their limits together.
+            at_limit = other.is_quantity and shared in other.tally.values[[0, 1, -1]]
+            if hits >= 0.8 * (theirs == shared).sum() and not at_limit and not self._moves_with(subject, other, rows):
                 return True
         return False
 

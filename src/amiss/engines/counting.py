@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from amiss.engines import condensing
 from amiss.engines.condensing import Counted
 from amiss.engines.plain import Plain, tally_type, unnamed
-from amiss.engines.threads import each
 from amiss.table import word_column
 from amiss.tally import Tally
+from amiss.threads import each
 
 
 def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequence[str]) -> dict[str, Tally]:

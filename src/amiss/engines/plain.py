@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from amiss.engines.threads import each
 from amiss.engines.widening import widened
 from amiss.errors import AmissError, unknown
 from amiss.tally import Type
+from amiss.threads import each
 from amiss.wording import listed
 
 Plain: TypeAlias = Literal["integer", "float", "date", "datetime", "time", "text", "boolean"]

@@ -19,10 +19,10 @@ from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, quoted, tally_type
 from amiss.engines.source import Located, Summary
-from amiss.engines.threads import each
 from amiss.errors import AmissError, unknown
 from amiss.findings import Cells
 from amiss.table import Table, word_column
+from amiss.threads import each
 
 BATCH_CELLS = 4_000_000
 # A lazy table that turns out to be smaller than this is audited in memory, row by row.

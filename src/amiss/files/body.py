@@ -157,7 +157,7 @@ class Body:
         used = (position for position in range(self._width, 0, -1) if cells[position - 1].null_count() < frame.height)
         ledger.reach = max(ledger.reach, next(used, 0))
         ledger.rows += frame.height
-        frame = frame.drop(FIELDS, EXTRA)
+        frame = pl.DataFrame([*cells, frame[PLACE], frame[END]])  # `drop` would copy the cells to align their chunks
         frame.columns = [*self.header.names, PLACE, END]
         return frame
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -16,12 +15,10 @@ from amiss.files.numbers import Number
 from amiss.files.settling import Settled, settle
 from amiss.files.survey import Survey
 from amiss.table import Reading, Table, word_column
+from amiss.threads import each
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-T = TypeVar("T")
-R = TypeVar("R")
 
-_ROWS_WORTH_THREADS = 20_000
 _CELLS_A_BATCH = 2_000_000
 
 
@@ -54,7 +51,7 @@ class Typist:
         self._columns = {name: _Pin(named(pins[name])) if name in pins else Survey(name, reading) for name in names}
 
     def see(self, batch: pl.DataFrame) -> None:
-        _each(lambda name: self._columns[name].see(_nameless(batch.get_column(name))), self._columns, batch.height)
+        each(lambda name: self._columns[name].see(_nameless(batch[name])), list(self._columns), rows=batch.height)
 
     def is_blank(self, name: str) -> bool:
         column = self._columns[name]
@@ -69,7 +66,7 @@ class Typist:
             name: column.format if isinstance(column, _Pin) else settled.formats[name]
             for name, column in columns.items()
         }
-        spelled = {name: BLANK if self.is_blank(name) else str(each) for name, each in formats.items()}
+        spelled = {name: BLANK if self.is_blank(name) else str(format) for name, format in formats.items()}
         if isinstance(frame, pl.LazyFrame):
             worded = [name for name, column in columns.items() if column.worded]
             frame = apply_formats(frame.select(map(_column, names)), spelled, worded)
@@ -151,7 +148,7 @@ def _assemble(
         values = formats[name].read(text) if values is None else values
         return values.alias(name), None if isinstance(formats[name], Text) else _words(text, values)
 
-    pairs = _each(typed, names, frame.height)
+    pairs = each(typed, names, rows=frame.height)
     words = [words.alias(word_column(values.name)) for values, words in pairs if words is not None]
     return pl.DataFrame([*(values for values, _ in pairs), *words])
 
@@ -171,14 +168,6 @@ def _value_column(format: Format, text: pl.Series) -> pl.Series:
 def _word_column(format: Format, text: pl.Series) -> pl.Series:
     words = _words(_nameless(text), format.read(_nameless(text)))
     return text.clear(len(text)) if words is None else words
-
-
-def _each(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
-    """Do a job for every column, on all cores when the columns are long enough to repay it."""
-    if rows < _ROWS_WORTH_THREADS:
-        return list(map(job, items))
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(job, items))
 
 
 def fill_in(reading: Reading, **found: str | int | None) -> Reading:

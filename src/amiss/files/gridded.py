@@ -24,7 +24,9 @@ class Places:
         self._offsets: list[np.ndarray] = []
 
     def extend(self, places: pl.Series) -> None:
-        offsets = places.to_numpy() - np.arange(self._rows, self._rows + len(places))
+        unbroken = places[-1] - places[0] == len(places) - 1
+        telling = places.head(1) if unbroken else places
+        offsets = telling.to_numpy() - np.arange(self._rows, self._rows + len(telling))
         steps = np.flatnonzero(np.diff(offsets, prepend=-1))
         self._starts.append(steps + self._rows)
         self._offsets.append(offsets[steps])

@@ -18,7 +18,7 @@ from typing import IO, cast
 from amiss.errors import AmissError
 
 LARGEST_CELL = 16 * 2**20
-BLOCK = 8 * 2**20
+BLOCK = 15 * 2**20  # long blocks parse faster, and one this long cannot hold a cell past the limit
 _LONGEST_LINE = 4 * LARGEST_CELL
 _FIRST_BLOCK = 2**18
 _GZIP = b"\x1f\x8b"
@@ -81,11 +81,19 @@ class Stream:
         """The bytes in pieces. A piece ends after a line feed, if there is one soon."""
         with self.open() as file:
             size, done = _FIRST_BLOCK, 0
-            while chunk := file.read(size):
-                chunk += file.readline(_FIRST_BLOCK)
+            while chunk := self._piece(file, size):
                 size, done = BLOCK, done + len(chunk)
                 check_unpacking(self._stored, done)
                 yield chunk
+
+    def _piece(self, file: IO[bytes], size: int) -> bytes:
+        if self.packed:
+            return file.read(size) + file.readline(_FIRST_BLOCK)
+        start = file.tell()  # look ahead for the line's end, since joining two reads would copy them
+        file.seek(start + size)
+        size += len(file.readline(_FIRST_BLOCK))
+        file.seek(start)
+        return file.read(size)
 
     def _unpacked_size(self) -> int:
         size = len(self.start) * self._stored // len(zlib.compress(self.start))

@@ -43,9 +43,9 @@ class Curve:
         with np.errstate(all="ignore"):
             return np.asarray(np.abs(target - self.expect(source)) / np.interp(source, self.knots, self.widths))
 
-    def limit(self, pairs: Floats, chance: float) -> float:
-        """The miss that an honest row exceeds with this chance, given the source and the target."""
-        return max(reach(self.misses(*pairs), chance, blind=0, patience=4.5), 5)
+    def limit(self, misses: Floats, chance: float) -> float:
+        """The miss that an honest row exceeds with this chance, given the misses of many."""
+        return max(reach(misses, chance, blind=0, patience=4.5), 5)
 
 
 def find_curves(numbers: Floats, relations: list[Relation]) -> Iterator[Curve]:

@@ -59,7 +59,10 @@ class Detector:
         study = slice(1000 if len(numbers) <= 50 else 400)
         relations = [relation for relation in find_relations(numbers[:, study]) if not dates[relation.members].any()]
         curves = [one for one in find_curves(numbers[:, study], relations) if not dates[[one.source, one.target]].any()]
-        self.curves = [(one, one.limit(numbers[[one.source, one.target]], chance / len(curves))) for one in curves]
+        self.curves = [
+            (one, one.limit(one.misses(numbers[one.source], numbers[one.target]), chance / len(curves)))
+            for one in curves
+        ]
         # A line through a curve misses its ends.
         bent = [{curve.source, curve.target} for curve in curves]
         relations = [relation for relation in relations if set(relation.members.tolist()) not in bent]

@@ -10,7 +10,6 @@ import polars as pl
 
 from amiss.auditing import audit_source
 from amiss.engines import open_source
-from amiss.engines.threads import each
 from amiss.estimators.cleaner.entries import by_value, decisions_of, indicators_of, word_entries
 from amiss.estimators.cleaner.fences import (
     CLUSTER_KINDS,
@@ -33,6 +32,7 @@ from amiss.findings import Column, Finding, Kind, Outcome
 from amiss.rules.sample import Sample
 from amiss.table import Reading, Table
 from amiss.tally import Floats, Tally
+from amiss.threads import each
 from amiss.treatment import Plan, propose_entries
 
 # Integers past this would lose digits as floats.

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from amiss.engines import like, to_polars
 from amiss.engines.frames import is_from
-from amiss.engines.threads import each
 from amiss.estimators.cleaner.steps import Patch
+from amiss.threads import each
 
 Replaced: TypeAlias = Mapping[int, NDArray[Any] | Patch]
 Added: TypeAlias = Sequence[NDArray[np.int8]]

@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 
 from amiss.engines import open_typed
 from amiss.engines.plain import Plain, plain_of, quoted
-from amiss.engines.threads import each
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import spell, type_frame
 from amiss.findings import Cells
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
+from amiss.threads import each
 from amiss.treatment import Entry, Plan
 from amiss.treatment.treating import Treatment
 

@@ -12,7 +12,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 # Below this many rows, handing a column to another thread costs more than it saves.
-_THREADED_ROWS = 50_000
+_THREADED_ROWS = 20_000
 
 
 def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int) -> list[_Result]:
