@@ -23,7 +23,7 @@ class Result:
         rival = min(self.rivals, key=self.rivals.__getitem__)
         ratio = self.rivals[rival] / self.ours
         cells = [self.job, f"{self.ours * 1e3:,.1f}", f"{rival} {self.rivals[rival] * 1e3:,.1f}", f"{ratio:.2f}x"]
-        return "| " + " | ".join([*cells, f"{self.target:.2g}x", "met" if ratio >= self.target else "missed"]) + " |"
+        return "| " + " | ".join([*cells, f"{self.target:.3g}x", "met" if ratio >= self.target else "missed"]) + " |"
 
 
 def seconds(job: Job, *, budget: float = 1.5) -> float:

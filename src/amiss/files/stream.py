@@ -81,8 +81,9 @@ class Stream:
         """The bytes in pieces. A piece ends after a line feed, if there is one soon."""
         with self.open() as file:
             size, done = _FIRST_BLOCK, 0
+            block = BLOCK if self._stored < 2**29 else BLOCK // 2  # in a long stream, memory counts for more
             while chunk := self._piece(file, size):
-                size, done = BLOCK, done + len(chunk)
+                size, done = block, done + len(chunk)
                 check_unpacking(self._stored, done)
                 yield chunk
 
