@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Result, race, seconds
+from harness import AMISS, Result, measure, race, seconds
 
 import amiss
 
@@ -100,20 +100,22 @@ def doors() -> Iterator[Result]:
         yield race(f"`amiss.audit`, 1M rows of {name}", partial(amiss.audit, data), rival, target=0.5)
 
 
-def growth() -> Iterator[Result]:
-    for small, large in (
-        ((100_000, 12), (1_000_000, 12)),
-        ((1_000_000, 12), (10_000_000, 12)),
-        ((1000, 200), (1000, 2000)),
-    ):
-        tables = mixed(*small), mixed(*large)
-        times = [seconds(lambda table=table: amiss.audit(table).to_html()) for table in tables]
-        job = "{:,} x {:,}, against a tenth of it".format(*large)
-        yield Result(job, times[1], {"amiss": times[0]}, 1 / 12)
+def growth(folder: Path) -> Iterator[Result]:
+    """Ten times the rows or the columns, as whole processes that read Parquet and write the page."""
+    shapes = [(100_000, 12), (1_000_000, 12), (10_000_000, 12), (1000, 200), (1000, 2000)]
+    runs = {}
+    for shape in shapes:
+        mixed(*shape).write_parquet(path := folder / "table.parquet")
+        tries = [measure(AMISS, "audit", path, "--html", folder / "report.html") for _ in range(3)]
+        runs[shape] = min(tries, key=lambda done: done.seconds)
+    for small, large in (shapes[:2], shapes[1:3], shapes[3:]):
+        memory = runs[large].peak_bytes / runs[small].peak_bytes
+        job = "{:,} x {:,}, against a tenth of it; {:.1f} times the memory".format(*large, memory)
+        yield Result(job, runs[large].seconds, {"amiss": runs[small].seconds}, 1 / 12)
 
 
 def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         yield from whole_process(Path(folder))
+        yield from growth(Path(folder))
     yield from doors()
-    yield from growth()

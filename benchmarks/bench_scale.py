@@ -8,17 +8,14 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Result
+from harness import AMISS, Result, Run, measure
 from polars.io.plugins import register_io_source
 
 PLANTED, PLANTED_ROWS = 101.2345678, 50
@@ -26,7 +23,6 @@ MOST_MEMORY = 2e9
 CSV_ROWS = 50_000_000  # a little over 5 GB
 _BLOCK = 500_000
 
-_AUDIT = "from amiss.cli import start; start()"
 _GROUP_BY = """
 import sys, duckdb
 connection = duckdb.connect(config={"temp_directory": sys.argv[2]})
@@ -74,29 +70,9 @@ def generate(path: Path, rows: int) -> Path:
     return path
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
-    output: bytes
-
-
-def measure(program: str, *arguments: str | Path) -> Run:
-    # A child starts with its parent's peak, so a small process stands between the two.
-    between = "import os, subprocess, sys; subprocess.run(sys.argv[1:], check=True); import resource as r; "
-    between += "used = r.getrusage(r.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-    start = time.perf_counter()
-    command = [sys.executable, "-c", between, sys.executable, "-c", program, *arguments]
-    output, _, usage = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.rstrip().rpartition(b"\n")
-    cpu_seconds, peak = usage.split()
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Run(time.perf_counter() - start, float(cpu_seconds), int(peak) * unit, output)
-
-
 def audit(path: Path) -> Run:
     """Audit a file, and fail unless it finds the planted value within the memory allowed."""
-    done = measure(_AUDIT, "audit", path, "--format", "json")
+    done = measure(AMISS, "audit", path, "--format", "json")
     findings = json.loads(done.output)["findings"]
     found = any(each["values"][:1] == [PLANTED] and each["count"] == PLANTED_ROWS for each in findings)
     print(
@@ -123,8 +99,3 @@ def run() -> Iterator[Result]:
         rival = measure(_READ_CSV, path).seconds
         # Four passes: one to type the text, two to count, and one to find the rows.
         yield Result("audit, 5 GB CSV", audit(path).seconds, {"Polars reading it once": rival}, 1 / 8)
-
-
-if __name__ == "__main__":
-    for result in run():
-        print(result, flush=True)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+AMISS = "from amiss.cli import start; start()"
 Job = Callable[[], object]
 
 
@@ -42,3 +46,24 @@ def seconds(job: Job, *, budget: float = 1.5) -> float:
 def race(job: str, ours: Job, rivals: Mapping[str, Job], *, target: float) -> Result:
     """Time ours and each rival. Compile or import whatever they need before calling this."""
     return Result(job, seconds(ours), {name: seconds(rival) for name, rival in rivals.items()}, target)
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    output: bytes
+
+
+def measure(program: str, *arguments: str | Path) -> Run:
+    """Run a Python program in a process of its own."""
+    # A child starts with its parent's peak, so a small process stands between the two.
+    between = "import os, subprocess, sys; subprocess.run(sys.argv[1:], check=True); import resource as r; "
+    between += "used = r.getrusage(r.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    start = time.perf_counter()
+    command = [sys.executable, "-c", between, sys.executable, "-c", program, *arguments]
+    output, _, usage = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.rstrip().rpartition(b"\n")
+    cpu_seconds, peak = usage.split()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Run(time.perf_counter() - start, float(cpu_seconds), int(peak) * unit, output)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from amiss.checks.advice import TOLERATE
-from amiss.checks.others import as_numbers
+from amiss.checks.sample import as_numbers
 from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, gaps, without_pile
 from amiss.engines import matches

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from amiss.checks.roles import name_words
+from amiss.checks.sample import Sample
 from amiss.checks.subject import Subject
-from amiss.engines.plain import unnamed
 from amiss.findings import Condition
-from amiss.table import word_column
-from amiss.tally import Floats, Ints, Mask, Value
+from amiss.tally import Floats, Ints, Mask
 from amiss.wording import listed, spell
 
-# Related columns are usually kept together, and a bound keeps wide tables linear.
-_NEAREST = 40
 _MOST_LEVELS = 60
 
 
@@ -48,78 +42,8 @@ def surprise(hits: float, tries: float, rate: float) -> float:
     return math.copysign(math.sqrt(max(deviance, 0)), hits - tries * rate)
 
 
-class Others:
-    """The row sample, encoded a column at a time as evidence is asked for."""
-
-    def __init__(self, sample: pl.DataFrame, subjects: Sequence[Subject]) -> None:
-        self.sample = sample
-        self.subjects = list(subjects)
-        self._present = set(sample.columns)
-        self._position = {subject.name: position for position, subject in enumerate(subjects)}
-        self._flags = [subject for subject in subjects if subject.role == "flag"]
-        self._numbers: dict[str, Floats] = {}
-        self._levels: dict[str, Ints] = {}
-
-    @cached_property
-    def _hashes(self) -> NDArray[np.uint64]:
-        varied = sorted(self.subjects, key=lambda subject: (-subject.tally.distinct, subject.name))[:4]
-        return np.bitwise_xor.reduce([unnamed(self.sample[s.name]).hash(i).to_numpy() for i, s in enumerate(varied)])  # type: ignore[no-any-return]
-
-    def subject(self, name: str) -> Subject:
-        return self.subjects[self._position[name]]
-
-    def near(self, subject: Subject) -> list[Subject]:
-        """The columns around one, nearest first."""
-        here = self._position[subject.name]
-        start = max(min(here - _NEAREST // 2, len(self.subjects) - _NEAREST - 1), 0)
-        around = [other for other in self.subjects[start : start + _NEAREST + 1] if other is not subject]
-        return sorted(around, key=lambda other: abs(self._position[other.name] - here))
-
-    def numbers(self, subject: Subject) -> Floats:
-        """A column of numbers, dates or times on its tally's scale, with NaN for blanks and words."""
-        if subject.name not in self._numbers:
-            self._numbers[subject.name] = as_numbers(unnamed(self.sample[subject.name]))
-        return self._numbers[subject.name]
-
-    def honest_numbers(self, subject: Subject) -> Floats:
-        """`numbers`, with NaN for placeholders and infinities too."""
-        numbers = self.numbers(subject)
-        if len(subject.body) == len(subject.tally):
-            return numbers
-        return np.where(np.isin(numbers, np.setdiff1d(subject.tally.x, subject.body.x)), np.nan, numbers)
-
-    def levels(self, subject: Subject) -> Ints:
-        """Each row's entry in the column's tally; anything else gets the entry one past the end."""
-        if subject.name not in self._levels:
-            tally = subject.tally
-            if tally.type == "text":
-                codes = (
-                    unnamed(self.sample[subject.name]).cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
-                )
-                self._levels[subject.name] = codes.cast(pl.Int64).fill_null(len(tally)).to_numpy()
-            elif tally.values.dtype.kind == "i" and len(tally) and np.abs(tally.x[[0, -1]]).max() < len(self.sample):
-                # For whole numbers close together, a table is far quicker than a search.
-                entry_of = np.searchsorted(tally.values, np.arange(tally.values[0], tally.values[-1] + 2))
-                offsets = np.fmin(self.numbers(subject) - tally.x[0], len(entry_of) - 1)
-                self._levels[subject.name] = entry_of[offsets.astype(np.int64)]
-            else:
-                self._levels[subject.name] = np.searchsorted(tally.x, self.numbers(subject))
-        return self._levels[subject.name]
-
-    def holding(self, subject: Subject, values: Sequence[Value]) -> Mask:
-        """The rows whose cell is one of these values or words."""
-        rows = np.zeros(self.sample.height, dtype=bool)
-        if texts := [value for value in values if isinstance(value, str)]:
-            name = subject.name if subject.tally.type == "text" else word_column(subject.name)
-            if name in self._present:
-                rows |= unnamed(self.sample[name]).is_in(texts).fill_null(False).to_numpy()
-        if numbers := [subject.tally.encode(value) for value in values if not isinstance(value, str)]:
-            rows |= np.isin(self.numbers(subject), numbers)
-        return rows
-
-    def filled(self, subject: Subject) -> Mask:
-        """The rows that hold a value of the column's type, other than a placeholder."""
-        return np.asarray(~np.isnan(self.honest_numbers(subject)))
+class Others(Sample):
+    """Each method weighs some rows of one column against the columns near it."""
 
     def markers(self, subject: Subject, rows: Mask, *, precision: float) -> Iterator[Marker]:
         """For each category, flag or count: its levels in which at least `precision` of the rows are these."""
@@ -195,7 +119,7 @@ class Others:
 
     def censoring_flags(self, words: frozenset[str]) -> list[Subject]:
         """The flags whose names hold one of these words."""
-        return [flag for flag in self._flags if name_words(flag.name) & words]
+        return [flag for flag in self.flags if name_words(flag.name) & words]
 
     def copies(self, subject: Subject, rows: Mask) -> bool:
         """Whether these rows also agree on another varied column, as copies of one record or entity do."""
@@ -203,7 +127,7 @@ class Others:
         for other in self.near(subject) if total >= 3 else ():
             if other.tally.distinct < 12 or not len(other.tally):
                 continue
-            theirs = unnamed(self.sample[other.name])
+            theirs = self.column(other.name)
             counted = theirs.filter(rows).drop_nulls().value_counts(name="rows").sort("rows", "", descending=True)
             if counted.is_empty() or (hits := counted[0, 1]) < max(3, 0.45 * total):
                 continue
@@ -235,8 +159,8 @@ class Others:
         """The quantities whose rank correlation with the column, in these rows, is at least `least` in size."""
         mine = self.honest_numbers(subject)
         chosen = np.flatnonzero(among & ~np.isnan(mine))
-        if len(chosen) > 3000:  # thinned by content, so that the order of the rows does not matter
-            chosen = chosen[self._hashes[chosen] % np.uint64(len(chosen) // 1500) == 0]
+        if len(chosen) > 3000:
+            chosen = chosen[self.hashes[chosen] % np.uint64(len(chosen) // 1500) == 0]
         for other in self.near(subject):
             if other.is_quantity:
                 theirs = self.honest_numbers(other)[chosen]
@@ -245,14 +169,6 @@ class Others:
                     correlation = float(np.corrcoef(_ranks(mine[chosen][both]), _ranks(theirs[both]))[0, 1])
                     if abs(correlation) >= max(least, 2.5 / math.sqrt(size)):
                         yield other, correlation
-
-
-def as_numbers(column: pl.Series) -> Floats:
-    """A typed column on its tally's scale."""
-    if column.dtype == pl.Datetime:
-        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
-    numbers = column.to_physical().cast(pl.Float64).to_numpy()
-    return numbers / 1000 if column.dtype == pl.Time else numbers
 
 
 def _ranks(values: Floats) -> Ints:

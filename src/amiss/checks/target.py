@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from amiss.checks.others import as_numbers, surprise
+from amiss.checks.others import surprise
+from amiss.checks.sample import as_numbers
 from amiss.checks.subject import Subject
 from amiss.engines import matches
 from amiss.engines.plain import unnamed
