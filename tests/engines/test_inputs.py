@@ -37,6 +37,9 @@ NUMBERS = [1, 2, 2]
         [[1], [2], [2]],
         [{"x": 1}, {"x": 2}, {"x": 2}],
         {"x": NUMBERS},
+        pd.DataFrame({"x": NUMBERS}).to_dict(),
+        list(pd.DataFrame({"x": NUMBERS}).itertuples(index=False)),
+        pd.MultiIndex.from_arrays([NUMBERS]),
         {7: np.array(NUMBERS)},
         np.array(NUMBERS, dtype=">i2"),
         np.array(NUMBERS, dtype=np.longdouble),
@@ -129,6 +132,14 @@ def test_repeated_and_other_labels_become_names():
     ]
 
 
+def test_cells_by_row_label_are_lined_up():
+    assert engines.to_polars({"a": {"p": 1, "q": 2}, "b": {"q": 3}}).rows() == [(1, None), (2, 3)]
+
+
+def test_named_tuples_name_their_columns():
+    assert engines.to_polars(list(pd.DataFrame({"age": [31]}).itertuples(index=False))).columns == ["age"]
+
+
 def test_what_cannot_be_audited_is_named():
     summary = summary_of({"n": [1], "list": pl.Series([[1]]), "bytes": [b"\xff"], "dict": [{"a": 1}]})
     assert list(summary.tallies) == summary.sample.columns == ["n"]
@@ -140,7 +151,12 @@ def test_what_cannot_be_audited_is_named():
     [
         (None, {}, "cannot read a table from 'NoneType'"),
         (np.zeros((2, 2, 2)), {}, "one or two dimensions"),
+        (np.zeros((2, 2), dtype=[("x", "u1")]), {}, "structured array must have one dimension"),
         ([[1, 2], [3]], {}, "rows differ in length"),
+        ([np.zeros(2), np.zeros(3)], {}, "rows differ in length"),
+        ([np.zeros((2, 2)), np.zeros((2, 3))], {}, "rows differ in length"),
+        ({"a": [1], "b": {0: 1}}, {}, "sequence of values"),
+        (pd.DataFrame({"id": [1], "a": [2]}).set_index("id"), {"key": "id"}, "'id' is in the index"),
         ({"a": [1], "b": [1, 2]}, {}, "columns differ in length"),
         ({"a": 1}, {}, "sequence of values"),
         ({"ident": [1]}, {"key": "idnet"}, "did you mean 'ident'"),

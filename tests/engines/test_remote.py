@@ -412,6 +412,17 @@ def test_a_missing_database_is_not_created(tmp_path, need):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("scheme", "library", "said"),
+    [("duckdb", "duckdb", "not a valid DuckDB"), ("sqlite", "ibis", "not a database"), ("table", "ibis", "no kind of")],
+)
+def test_what_is_no_database_is_called_so(scheme, library, said, tmp_path, need):
+    need(library)
+    (tmp_path / "sales.csv").write_text("price\n" + "1\n" * 10_000)
+    with pytest.raises(amiss.AmissError, match=said):
+        engines.open_source(f"{scheme}:///{tmp_path}/sales.csv")
+
+
 @pytest.mark.parametrize(("scheme", "library", "extra"), [("sqlite", "ibis", "sql"), ("duckdb", "duckdb", "duckdb")])
 def test_a_missing_extra_is_named(scheme, library, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, library, None)
@@ -446,7 +457,15 @@ def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need,
     need("ibis")
     with postgres.connect() as connection:
         connection.execute("CREATE OR REPLACE VIEW slow AS SELECT 1 AS x FROM pg_sleep(60)")
-        command = [sys.executable, "-c", "from amiss.cli import start; start()", "audit", postgres.url, "--table", "slow"]
+        command = [
+            sys.executable,
+            "-c",
+            "from amiss.cli import start; start()",
+            "audit",
+            postgres.url,
+            "--table",
+            "slow",
+        ]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen([*command, "--html", tmp_path / "report.html"], **pipes) as process:
             waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"

@@ -18,7 +18,9 @@ from amiss.files import unique_names
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
 _ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
+_RAGGED = "the rows differ in length"
 _BLOCK = 32_768
+_ROW = (list, tuple, np.ndarray)
 _OPAQUE = (bytes, bytearray, complex, dict, list, set, tuple, np.ndarray)
 
 
@@ -36,6 +38,8 @@ def to_polars(data: Any) -> pl.DataFrame:
     """
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return all_named(data.collect() if isinstance(data, pl.LazyFrame) else data)
+    if is_from(data, "pandas", "MultiIndex"):
+        return to_polars(data.to_frame(index=False, allow_duplicates=True))
     if isinstance(data, pl.Series) or is_from(data, "pandas", "Series", "Index"):
         return _named([("x0" if data.name in (None, "") else data.name, _series(data))])
     if is_from(data, "pandas", "DataFrame"):
@@ -45,14 +49,11 @@ def to_polars(data: Any) -> pl.DataFrame:
     if is_from(data, "pyarrow", "Array", "ChunkedArray"):
         return _named([("x0", _series(data))])
     if isinstance(data, Mapping):
-        return _named((name, _series(values)) for name, values in data.items())
+        return _from_mapping(data)
     if hasattr(data, "__arrow_c_stream__"):
         return all_named(pl.DataFrame(data))
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        names = dict.fromkeys(name for row in data for name in row)
-        return _named((name, _from_objects([row.get(name) for row in data])) for name in names)
     if isinstance(data, list | tuple | range):
-        return _from_array(np.array(data, dtype=object))
+        return _from_rows(data)
     if hasattr(data, "__array__") and not isinstance(data, np.generic):
         return _from_array(data if np.ma.isMaskedArray(data) else np.asarray(data))
     raise AmissError(f"cannot read a table from {type(data).__name__!r}; pass {_ACCEPTED}")
@@ -82,6 +83,26 @@ def _named(columns: Iterable[tuple[object, pl.Series]]) -> pl.DataFrame:
     return pl.DataFrame([column.alias(name) for name, (_, column) in zip(unique_names(labels), pairs, strict=True)])
 
 
+def _from_mapping(columns: Mapping[Any, Any]) -> pl.DataFrame:
+    if all(isinstance(column, Mapping) for column in columns.values()):  # cells by row label, as in pandas' `to_dict`
+        labels = dict.fromkeys(label for column in columns.values() for label in column)
+        columns = {name: list(map(column.get, labels)) for name, column in columns.items()}
+    return _named((name, _series(values)) for name, values in columns.items())
+
+
+def _from_rows(rows: Sequence[Any]) -> pl.DataFrame:
+    if rows and all(hasattr(row, "_asdict") for row in rows):
+        rows = [row._asdict() for row in rows]
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _named((name, _from_objects([row.get(name) for row in rows])) for name in names)
+    try:
+        array = np.array(rows, dtype=object)
+    except ValueError:
+        raise AmissError(_RAGGED) from None
+    return _from_array(array)
+
+
 def _series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series) or is_from(values, "pyarrow", "Array", "ChunkedArray"):
         return pl.Series(values)
@@ -89,18 +110,20 @@ def _series(values: Any) -> pl.Series:
         return _from_pandas(sys.modules["pandas"].Series(values))
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return _from_numpy(values)
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise AmissError(f"a column must be a sequence of values, not {type(values).__name__!r}")
     return _from_objects(list(values))
 
 
 def _from_array(array: NDArray[Any]) -> pl.DataFrame:
-    if array.dtype.names and array.ndim == 1:
+    if array.dtype.names:
+        if array.ndim != 1:
+            raise AmissError(f"a structured array must have one dimension, not {array.ndim}")
         return _named((name, _series(array[name])) for name in array.dtype.names)
     if array.ndim not in (1, 2):
         raise AmissError(f"an array must have one or two dimensions, not {array.ndim}")
-    if array.ndim == 1 and array.dtype == object and len(array) and all(isinstance(row, list | tuple) for row in array):
-        raise AmissError("the rows differ in length")
+    if array.ndim == 1 and array.dtype == object and len(array) and all(isinstance(row, _ROW) for row in array):
+        raise AmissError(_RAGGED)
     columns = [array] if array.ndim == 1 else _by_column(array)
     return _named((f"x{number}", _from_numpy(column)) for number, column in enumerate(columns))
 

@@ -105,6 +105,8 @@ def _open_local(
             opened = type_frame(all_named(data), reading)
     else:
         opened = type_frame(to_polars(data), reading)
+        if is_from(data, "pandas", "DataFrame") and key not in (None, *opened.columns) and key in data.index.names:
+            raise AmissError(f"{key!r} is in the index, which is not audited; make it a column with reset_index()")
     if key is not None:
         check_key(key, opened.columns, opened.frame.collect_schema())
     return opened

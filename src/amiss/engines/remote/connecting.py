@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
@@ -81,7 +82,8 @@ def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine
     duckdb = needed("duckdb", "duckdb")
     from amiss.engines.remote.duck import DuckEngine
 
-    connection = duckdb.connect(str(address.path), read_only=True)
+    # Without the prefix, DuckDB guesses at other kinds of file, and downloads an extension to read them.
+    connection = duckdb.connect(f"duckdb:{address.path}", read_only=True)
     connection.execute("SET enable_progress_bar = false")  # it is drawn on standard output
     connection.execute("SET TimeZone = 'UTC'")  # as Ibis does, so that a report does not depend on where it is made
     listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
@@ -113,7 +115,7 @@ def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
             connection.execute(_LISTING).fetchall(),
         )
     else:
-        if address.scheme not in dir(ibis):
+        if not entry_points(group="ibis.backends", name=address.scheme):
             raise unknown("kind of database", address.scheme, ["duckdb", "postgresql", "sqlite"])
         backend = ibis.connect(address.url)
         tables = [(schema, name) for name in backend.list_tables()]
