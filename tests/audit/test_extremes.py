@@ -139,3 +139,12 @@ def test_the_target_is_audited_but_never_cut(rng, only):
     report = amiss.audit({"y": [*rng.normal(50, 8, 900), 233]}, target="y")
     assert "keep" in only(report, "extreme").advice
     assert {entry.action for entry in report.plan().entries} == {"keep"}
+
+
+def test_one_huge_value_in_a_wide_column_is_no_slip(rng, only):
+    only(amiss.audit(np.append(rng.lognormal(5, 1.5, 2000), 3.7e9)), "extreme")
+
+
+def test_one_fahrenheit_among_body_temperatures(rng, only):
+    found = only(amiss.audit(np.append(rng.normal(36.8, 0.4, 1000).round(1), 98.4)), "unit-slip")
+    assert found.repair.name == "Fahrenheit to Celsius"

@@ -98,3 +98,12 @@ def test_default_time_of_day(rng):
 
 def test_count_that_ends_in_ten_or_more(rng, only):
     assert only(amiss.audit({"years": np.minimum(rng.geometric(0.1, 5000) - 1, 10)}), "cap").values == (10,)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 10), (3, 15), (0, 20)])
+def test_full_marks_are_no_cap(rng, low, high):
+    assert not amiss.audit(np.where(rng.random(1000) < 0.5, high, rng.integers(low, high, 1000))).warnings
+
+
+def test_subnormal_spread():
+    assert not amiss.audit([0.0] * 400 + [5e-324] * 400 + list(range(1, 20))).warnings

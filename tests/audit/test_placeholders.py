@@ -151,3 +151,39 @@ def test_minus_one_beside_counts(rng, rows):
 
 def test_default_year_1900(rng):
     assert placeholders({"x": [*rng.normal(1978, 12, 3000).round(), *[1900] * 9]}) == {("x", 1900)}
+
+
+@pytest.mark.parametrize("code", [-9, -3])
+def test_small_code_beside_large_amounts_and_real_zeros(rng, code):
+    wage = rng.lognormal(10.5, 0.6, 2000).round() * (rng.random(2000) < 0.5)
+    assert placeholders({"wage": [*wage, *[code] * 50]}) == {("wage", code)}
+
+
+def test_zeros_may_be_the_majority(rng):
+    assert placeholders({"x": rng.normal(120, 15, 1000).round() * (rng.random(1000) < 0.2)}) == {("x", 0)}
+
+
+def test_zeros_that_break_a_close_relation_are_flagged_not_blanked(rng, only):
+    a = rng.exponential(5, 3000).round(2)
+    b = (3 * a * rng.normal(1, 0.03, 3000)).round(1) * (rng.random(3000) > 0.07)
+    found = only(amiss.audit({"a": a, "b": b}), "placeholder")
+    assert (found.column, found.related, found.blankable) == ("b", ("a",), False)
+
+
+def test_default_among_unique_labels(rng):
+    numbers = rng.choice(10**8, 2000, replace=False) + 10**8
+    data = {
+        "customer_id": [*numbers, *[150_000_000] * 60],
+        "email": [f"u{n}@a.org" for n in numbers] + ["no@no.org"] * 60,
+    }
+    assert placeholders(data) == {("customer_id", 150_000_000), ("email", "no@no.org")}
+
+
+def test_default_position_among_coarse_coordinates(rng):
+    lat, lon = rng.normal(40, 3, 5000).round(1), rng.normal(-98, 8, 5000).round(1)
+    lat[:150], lon[:150] = 39.8, -98.6
+    assert placeholders({"lat": lat, "lon": lon}) == {("lat", 39.8), ("lon", -98.6)}
+
+
+def test_one_packed_date_beside_a_code():
+    assert placeholders({"day": [20240131] * 40 + [99999999] * 2}) == {("day", 99999999)}

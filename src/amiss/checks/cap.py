@@ -44,8 +44,13 @@ def _is_open_ended(subject: Subject) -> bool:
     if tally.x[0] not in (0, 1) or (np.diff(tally.x) != 1).any() or (tally.x[-1] == 7 and tally.x[0] == 0):
         return False  # seven is the whole week
     before, last = tally.counts[:-1], tally.counts[-1]
-    thinning = before[:3].sum() > 0.8 * before[-3:].sum() and (np.diff(before[2:]) < 3 * np.sqrt(before[3:])).all()
+    thinning = _thins_out(tally) and (np.diff(before[2:]) < 3 * np.sqrt(before[3:])).all()
     return bool(thinning and before[-3:].min() >= 20 and last > 4 * max(before[-3:].max(), np.median(before)))
+
+
+def _thins_out(tally: Tally) -> bool:
+    """Whether the steps before the last hold fewer rows than the first ones, as a count's do and a score's do not."""
+    return bool(tally.counts[:3].sum() > 1.4 * tally.counts[-4:-1].sum())
 
 
 def _at_end(subject: Subject, side: Side, others: Others) -> None:
@@ -119,6 +124,13 @@ def _natural_bound(subject: Subject, pile: Pile, value: float, side: Side) -> bo
         return lowest >= -1.001 * value
     if is_years(subject.rest):  # the present
         return True
+    if (
+        len(subject.rest) <= 21
+        and lowest <= 3
+        and (np.diff(subject.rest.x) == 1).all()
+        and not _thins_out(subject.rest)
+    ):
+        return True  # full marks
     if (value in (4, 10) and 0 <= lowest <= 2 and pile.ratio < 30) or (value in (5, 6, 7) and 1 <= lowest <= 2):
         return True  # the top of a grade or an averaged rating
     units = _PERIODS.get(value)

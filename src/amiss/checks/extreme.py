@@ -53,13 +53,16 @@ def _is_population(tally: Tally, gap: Gap) -> bool:
 
 
 def _sheer_gap(tally: Tally, side: Side) -> list[Gap]:
-    """For a column of two or three values: one that dwarfs the rest, which are not just zeros."""
+    """For a column of two or three values: one of quite another size than the rest, zeros aside."""
     if len(tally) < 2:
         return []
     gap = Gap(side, 1, chance=0.0)
     outer, rest = tally.take(gap.outside), tally.take(gap.inside)
-    size = float(np.abs(rest.x).max())
-    return [gap] if outer.n < tally.n / 3 and size and abs(outer.x[0]) >= _SHEER_RATIO * size else []
+    ratios = np.abs(outer.x[0] / rest.x[rest.x != 0])
+    sheer = len(ratios) and (
+        (ratios >= _SHEER_RATIO).all() or (0 not in tally.x and (ratios <= 1 / _SHEER_RATIO).all())
+    )
+    return [gap] if sheer and outer.n < tally.n / 3 else []
 
 
 def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:

@@ -50,7 +50,7 @@ class Groups:
             rows = matches(self.held, finding.cells) if _is_far(finding) else None
             if rows is None or not rows.any():
                 kept.append(finding)
-            elif (np.abs(scores[rows]) < _ORDINARY).all():
+            elif (np.abs(scores[rows]) < _ORDINARY).mean() > 0.99:
                 kept.append(self._ordinary(finding, rows))
             elif finding.level == "warning":
                 kept.append(finding)

@@ -18,7 +18,7 @@ def find(subject: Subject) -> None:
     counts = np.minimum(tally.counts, np.partition(tally.counts, -2)[-2])  # one pile is not a habit
     counts = np.where(tally.exact & (tally.x != 0), counts, 0)
     low, high = tally.quantile([0.1, 0.9])
-    if not 0 < high - low < 1e15:
+    if not 1e-15 < high - low < 1e15:
         return
     total = max(int(counts.sum()), 1) + int(tally.counts[~tally.exact].sum())
     power = 10.0 ** math.floor(math.log10((high - low) / 2))

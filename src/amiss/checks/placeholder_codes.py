@@ -84,6 +84,8 @@ def _detached(tally: Tally, rest: Tally, side: Side, elsewhere: bool) -> bool:
     shape = shape_of(code)
     if side > 0 and is_price_list(rest):
         return False
+    if code < -10 and shape == Shape.SHORT and counts[-size] == 1 and rest.x[0] < -code < rest.x[-1]:
+        return False  # more likely a slipped sign
     if len(rest) == 1:
         return bool((shape == Shape.LONG or elsewhere) and distance > 10)
     together = x[-size:] <= x[-size] + 4 * (code % 1 == 0)  # 97, 98 and 99 are judged as one
@@ -148,7 +150,8 @@ def _only_negatives(tally: Tally, rest: Tally, elsewhere: bool) -> bool:
         return True
     if nearest == lowest == -1 and _stops_at_zero(codes.n, rest):
         return True
-    if rest.x[0] > 0 or nearest < -2 * max(float(np.median(np.diff(rest.x[:9]))), 1):
+    step = max(float(np.median(np.diff(rest.x[:9]))), 1)
+    if rest.x[0] > 0 or nearest < -2 * step or (nearest < -2 and nearest % step):
         return _across_a_hole(codes, rest)
     # Honest negatives would thin out in order.
     return len(rest) >= 8 and bool(codes.counts.max() >= 20 and (codes.counts[:-1] > 3 * codes.counts[1:] + 5).any())

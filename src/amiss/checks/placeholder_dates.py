@@ -55,6 +55,8 @@ def _default_at_end(tally: Tally, side: Side) -> int | None:
     if np.isnan(days[entry]):  # 0 or 99999999 among numbers such as 20240131
         return entry if len(set(str(tally.values[entry]).removesuffix(".0"))) == 1 else None
     valid = ~np.isnan(days)
+    if valid.sum() < 2:
+        return None
     dated = Tally(days[valid], tally.counts[valid]) if tally.type == "number" else tally
     count, chosen = int(tally.counts[entry]), is_epoch(days[entry]) or is_year_end(days[entry])
     years = abs(days[entry] - days[valid][-2 if side > 0 else 1]) / 365

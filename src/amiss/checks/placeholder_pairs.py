@@ -20,7 +20,7 @@ _AXIS_WORDS = COORDINATE_WORDS | {"x", "y"}
 def find(piles: Mapping[str, Sequence[Pile]], others: Others) -> dict[str, int]:
     """Report coordinate pairs that pile up on one point, and return the entry taken from each column."""
     taken: dict[str, int] = {}
-    tops = {s.name: max(piles[s.name], key=lambda pile: pile.count) for s in others.subjects if _is_axis(s, piles)}
+    tops = {s.name: max(piles[s.name], key=_excess) for s in others.subjects if piles.get(s.name) and _is_axis(s)}
     for first in others.subjects:
         for second in others.near(first)[:6] if first.name in tops else ():
             free = second.name in tops and not {first.name, second.name} & taken.keys()
@@ -29,30 +29,34 @@ def find(piles: Mapping[str, Sequence[Pile]], others: Others) -> dict[str, int]:
     return taken
 
 
-def _is_axis(subject: Subject, piles: Mapping[str, Sequence[Pile]]) -> bool:
-    """Whether a column is continuous and has one pile that dwarfs any other."""
-    found = sorted(piles.get(subject.name, ()), key=lambda pile: -pile.count)
-    if not found or subject.role != "measure" or is_whole(subject.rest) or found[0].ratio < 5:
-        return False
-    return subject.rest.distinct >= 50 and found[0].count >= 2 * np.partition(subject.rest.counts, -2)[-2]
+def _excess(pile: Pile) -> float:
+    return pile.count - pile.expected
+
+
+def _is_axis(subject: Subject) -> bool:
+    return subject.role == "measure" and subject.rest.distinct >= 50 and not is_whole(subject.rest)
 
 
 def _pair(first: Subject, first_pile: Pile, second: Subject, second_pile: Pile, others: Others) -> bool:
     a, b = first.value(first_pile.index), second.value(second_pile.index)
-    rows_a, rows_b = others.holding(first, [a]), others.holding(second, [b])
     named = all(name_words(s.name) & _AXIS_WORDS for s in (first, second))
     narrow, wide = sorted(float(np.abs(s.rest.x).max()) for s in (first, second))
-    on_globe = narrow <= 90 and wide <= 180
-    if (rows_a & rows_b).sum() < 0.8 * (rows_a | rows_b).sum() or not (named or (on_globe and a != 0 != b)):
+    if not named and (narrow > 90 or wide > 180 or 0 in (a, b)):
         return False
-    scattered = all(s.rest.distinct > 0.6 * s.rest.n for s in (first, second))
-    if not named and (not scattered or any(others.relatives(first, ~rows_a, least=0.97))):
+    both = others.holding(first, [a]) & others.holding(second, [b])
+    count = round(both.sum() * first.tally.rows / len(both))
+    if count < max(10, 0.75 * max(_excess(first_pile), _excess(second_pile))):
+        return False
+    points = (others.honest_numbers(first) + 1j * others.honest_numbers(second))[~both]
+    repeats = np.unique(points[~np.isnan(points)], return_counts=True)[1]
+    if repeats.max(initial=0) * 2 > both.sum():
+        return False  # stations or shops, one of which is the busiest
+    if not named and (len(repeats) < 0.6 * repeats.sum() or any(others.relatives(first, ~both, least=0.97))):
         return False  # figures repeated for each member of a group, or an amount and a fixed share of it
     for subject, value, pile, partner, theirs in (
         (first, a, first_pile, second, b),
         (second, b, second_pile, first, a),
     ):
-        count = round(pile.count * (rows_a & rows_b).sum() / others.holding(subject, [value]).sum())
         subject.report(
             "placeholder", "warning", "error", [value], count=count, blankable=True, related=(partner.name,),
             where=(Condition(partner.name, (theirs,)),), evidence=pile.evidence(),

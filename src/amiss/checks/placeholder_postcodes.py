@@ -9,13 +9,12 @@ import numpy as np
 from amiss.checks.advice import FIX_THE_SOURCE, FLAG_ONLY
 from amiss.checks.others import Others
 from amiss.checks.roles import is_whole, name_words
-from amiss.checks.shapes import is_round
 from amiss.checks.subject import Subject
 from amiss.findings import Condition
 from amiss.tally import Ints, Mask, Value
 from amiss.wording import counted, spell
 
-_POSTCODE = re.compile(r"\d{4,6}(-\d{3,4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{4} ?[A-Z]{2}")
+_POSTCODE = re.compile(r"[A-Z]{0,3}\d{4,6}(-\d{3,4}| ?[A-Z]{2})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d]")
 _POSTCODE_WORDS = frozenset("zip zipcode postcode postal plz pincode".split())
 
 
@@ -28,9 +27,8 @@ def find(subject: Subject, others: Others) -> None:
     value = subject.value(top)
     if tally.counts[top] < max(8, 1.5 * np.median(tally.counts)):
         return
-    if not (name_words(subject.name) & _POSTCODE_WORDS or _POSTCODE.fullmatch(spell(value).strip('"'))):
-        return
-    if tally.type == "number" and (not is_whole(tally) or (is_round(float(tally.x[top])) and subject.is_quantity)):
+    coded = name_words(subject.name) & _POSTCODE_WORDS or _POSTCODE.fullmatch(spell(value).strip('"'))
+    if not coded or (tally.type == "number" and not is_whole(tally)):
         return
     rows, codes = others.holding(subject, [value]), others.levels(subject)
     for other in others.near(subject):

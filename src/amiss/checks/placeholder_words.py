@@ -25,7 +25,7 @@ _UNKNOWN = (
     r"|not set|inconnue?|unbekannt|desconocid[oa]|onbekend|sconosciuto"
 )
 _STAND_IN = rf"(?i)^[\s(\[<_*-]*({_UNKNOWN})([\s/,]+(or )?({_UNKNOWN}))?[\s)\]>_*.-]*$"
-_MARKS = r"^\s*(\?+|-+|\.+|\*+|_+|[–—]|#[A-Z/0]+[!?]|[xX]{3,}|-9+|9{4,}|0{4,}|0000-00-00.*|-1|0)\s*$"  # noqa: RUF001
+_MARKS = r"^\s*(\?+|-+|\.+|\*+|_+|[–—]|#[A-Z/0]+[!?]|[xX]{3,}|-9+|9{3,}|0{4,}|0000-00-00.*|-1|0)\s*$"  # noqa: RUF001
 _PHRASE = r"(?i)^(unknown|unspecified) [a-z ]+$|^[a-z ]+ (unknown|unkn|not (known|reported|recorded|stated))$"
 
 
@@ -138,9 +138,10 @@ def _stands_in(text: str, count: int, texts: pl.Series) -> bool:
         return count > 2 or not could_be_a_name or len(texts) < 30
     if not re.match(_MARKS, text):
         return count >= 10 and len(texts) > 2  # a phrase such as "Unknown make", unless it is a rare proper name
-    if text.strip() in ("0", "-1"):  # a bare number counts only among names
-        return count >= 3 and len(texts) >= 10 and int(texts.str.contains(r"^\W*\d").sum()) <= 1 + len(texts) // 20
     if text.strip()[-1].isdigit():
+        among_names = len(texts) > 2 and int(texts.str.contains(r"^\W*\d").sum()) <= 1 + len(texts) // 20
+        if text.strip() in ("0", "-1", "999"):  # so short a number counts only among names
+            return count >= 3 and among_names and (text.strip() != "0" or len(texts) >= 10)
         return count >= 3 or text.strip()[0] == "-"
     return len(texts) > 1 and ("?" in text or not texts.str.contains(r"^\s*[+=<>]+\s*$").any())
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from amiss.wording import listed, share
 # face (a blood pressure); below the second, values run down to it (rain); between, other columns decide.
 _FAR = 0.36
 _FADING = 0.08
+_LOCKSTEP = 0.98  # a rank correlation
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class _Zeros:
 
 def find(subjects: Sequence[Subject], others: Others) -> None:
     """Judge the zeros of every column, the plainest cases first, since each false zero can give away another."""
-    undecided = []
+    undecided, plain = [], []
     for zeros in filter(None, map(_measure, subjects)):
         if _impossible(zeros, others):
+            plain.append((zeros.subject, len(zeros.subject.findings)))
             _report_false(zeros, "", ())
         elif zeros.subject.is_quantity:
             undecided.append(zeros)
@@ -46,6 +48,9 @@ def find(subjects: Sequence[Subject], others: Others) -> None:
     for zeros in 2 * waiting:
         if 0 in zeros.subject.rest.x[[0, -1]]:
             _weigh(zeros, others)
+    for subject, place in plain:  # only now is it known where else those rows hold placeholders
+        sharing = others.sharing_placeholders(subject, others.holding(subject, [0]))
+        subject.findings[place] = replace(subject.findings[place], related=tuple(sharing[:3]))
 
 
 def _measure(subject: Subject) -> _Zeros | None:
@@ -70,21 +75,19 @@ def _measure(subject: Subject) -> _Zeros | None:
 def _impossible(zeros: _Zeros, others: Others) -> bool:
     """Whether the other values are a tight, varied body that ends long before zero."""
     rest = zeros.others
-    if (
-        rest.n < 8
-        or zeros.start < (_FAR if zeros.share < 0.3 else _FAR + 0.1)
-        or np.abs(rest.quantile([0.004, 0.996])).min() < abs(rest.median) / 4.5
-    ):
+    middle, lowest = abs(rest.median), np.abs(rest.x).min()
+    # Many zeros, or few distinct values, are more often a real "none", so they must lie further off.
+    far = _FAR + 0.1 * (zeros.share >= 0.3 or len(rest) < 25)
+    if rest.n < 8 or zeros.start < far or np.abs(rest.quantile([0.004, 0.996])).min() < middle / 4.5:
         return False
-    low, middle, high = np.abs(rest.quantile([0.05, 0.5, 0.95]))
-    spread = abs(high - low) / middle
+    spread = float(np.ptp(rest.quantile([0.05, 0.95]))) / middle
     if is_years(rest) or (spread < 0.1 and len(rest) >= 10 and rest.counts.max() < 0.3 * rest.n):
         return True
-    if len(rest) < 8 or rest.counts.max() > 0.4 * rest.n or zeros.hole < 12 or zeros.share > 0.6:
+    if len(rest) < 8 or rest.counts.max() > 0.4 * rest.n or zeros.hole < 12:
         return zeros.subject.role == "category" and zeros.start > 0.9 and middle >= 1000
-    if np.abs(rest.x).min() < middle / (4 if zeros.count < 5 else 6) and (zeros.count < 5 or spread > 0.6):
+    if lowest < middle / (4 if zeros.count < 5 else 6) and (zeros.count < 5 or spread > 0.6):
         return False  # some values already reach most of the way
-    if zeros.start < _FAR + 0.1 and len(rest) < 25:
+    if zeros.share > 0.6 and (spread > 0.55 or lowest < middle / 3 or len(rest) < 25):
         return False
     if spread > (0.6 if rest.n < 25 else 2.5):  # a wide range above a minimum is a price, and some things are free
         return False
@@ -118,28 +121,36 @@ def _report_real(zeros: _Zeros, others: Others) -> bool:
 def _weigh(zeros: _Zeros, others: Others) -> None:
     """Let the other columns decide on zeros that the body fades towards but does not rule out."""
     subject, rest = zeros.subject, zeros.others
-    if (
-        zeros.count < 2
-        or zeros.start < _FADING
-        or zeros.hole < 4
-        or len(rest) < 15
-        or rest.n < 30
-        or rest.counts.max() > 0.4 * rest.n
-    ):
+    if zeros.count < 2 or len(rest) < 15 or rest.n < 30 or rest.counts.max() > 0.4 * rest.n:
+        return
+    if zeros.start < _FADING or zeros.hole < 4:
+        _among_small_values(zeros, others)
         return
     rows = others.holding(subject, [0])
     clear = np.abs(rest.x).min() > _FADING / 2 * abs(rest.median) and zeros.start > 2 * _FADING
+    least = 0.85 if zeros.start > 2 * _FADING else _LOCKSTEP
     if sharing := others.sharing_placeholders(subject, rows):
         _report_false(zeros, f", and the same rows hold placeholders in {listed(sharing, most=2)}", sharing[:3])
-    elif zeros.share < 0.5 and zeros.start > 2 * _FADING and (relative := _broken_relation(subject, rows, others)):
+    elif zeros.share < 0.5 and (relative := _broken_relation(subject, rows, others, least)):
         _report_false(zeros, f", and in those rows the usual link with {relative} is broken", [relative])
     elif zeros.share < 0.01 and zeros.count >= 3 and zeros.hole >= 30 * zeros.count**0.5 and clear:
         _report_false(zeros, "", (), blankable=False)
 
 
-def _broken_relation(subject: Subject, rows: Mask, others: Others) -> str | None:
+def _among_small_values(zeros: _Zeros, others: Others) -> None:
+    """Where values run down to zero, only a column that moves in lockstep can show a pile of zeros to be false."""
+    piled = zeros.count >= max(8, 2 * int(zeros.others.counts[:: -1 if zeros.index else 1][:3].max()))
+    if piled and zeros.share <= 0.2 and zeros.subject.role == "measure":
+        rows = others.holding(zeros.subject, [0])
+        relative = _broken_relation(zeros.subject, rows, others, _LOCKSTEP)
+        if relative and not others.explanation(zeros.subject, rows):
+            reason = f", and in those rows the usual link with {relative} is broken"
+            _report_false(zeros, reason, [relative], blankable=False)
+
+
+def _broken_relation(subject: Subject, rows: Mask, others: Others, least: float) -> str | None:
     """A column that this one follows closely, and that is nowhere near its own end in these rows."""
-    for other, correlation in others.relatives(subject, ~rows, least=0.85):
+    for other, correlation in others.relatives(subject, ~rows, least=least):
         theirs = others.honest_numbers(other) * np.sign(correlation * subject.rest.mean)
         inside, outside = theirs[rows & ~np.isnan(theirs)], theirs[~rows & ~np.isnan(theirs)]
         if len(inside) and np.median(inside) > np.quantile(outside, 0.3):

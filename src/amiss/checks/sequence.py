@@ -12,6 +12,7 @@ from amiss.checks import (
     mixture,
     placeholder_codes,
     placeholder_dates,
+    placeholder_identifiers,
     placeholder_inside,
     placeholder_pairs,
     placeholder_postcodes,
@@ -39,6 +40,7 @@ def check_columns(others: Others, kinds: Collection[Kind]) -> None:
             placeholder_codes.find(subject, known)
     placeholder_zeros.find(subjects, others)
     for subject in subjects:
+        placeholder_identifiers.find(subject)
         placeholder_postcodes.find(subject, others)
         coarse_date.find(subject, others)
     measured = [subject for subject in subjects if subject.is_quantity or subject.role == "date"]

@@ -19,7 +19,7 @@ _MOST_LUMPS = 5  # more piles than this are how the column is made: a price list
 
 def find(subject: Subject, piles: Sequence[Pile], others: Others) -> None:
     tally = subject.rest
-    piles = [pile for pile in piles if tally.type != "number" or tally.x[pile.index] != 0]
+    piles = [pile for pile in piles if subject.value(pile.index) != 0 or _is_out_of_the_way(tally, pile)]
     if not piles or len(tally) < FEWEST_NEIGHBOURS:
         return
     if not subject.is_quantity:
@@ -34,6 +34,12 @@ def find(subject: Subject, piles: Sequence[Pile], others: Others) -> None:
     strays = [pile for pile in piles if largest.count >= 10 and _is_stray(subject, pile, lumps, others)]
     _report_repeats(subject, strays, warn=True)
     _report_repeats(subject, [pile for pile in piles if pile not in strays], warn=False)
+
+
+def _is_out_of_the_way(tally: Tally, pile: Pile) -> bool:
+    """Whether zero is just another point of a signed column, as for a temperature, and not its centre or its edge."""
+    low, first, third, high = tally.quantile([0.02, 0.25, 0.75, 0.98])
+    return bool(low < 0 < high and abs(tally.median) > 0.75 * (third - first) and pile.ratio >= 10)
 
 
 def _rows(subject: Subject, pile: Pile, others: Others) -> Mask:

@@ -25,8 +25,9 @@ WARNING_CHANCE = 1e-3
 WARNING_LEAP = 0.75
 NOTE_CHANCE = 0.03
 NOTE_LEAP = 0.5
-# Standard deviations outside a short, bell-shaped column. The warning keeps t with 3 degrees under 3% of alarms.
-_SHORT, _BELL_NOTE, _BELL_WARNING = 400, 5, 8.2
+# Standard deviations outside a bell-shaped column, for a warning by its rows. A short sample of a long tail can
+# pass for a bell, and these keep t with 3 degrees under 3% of alarms.
+_BELL_NOTE, _BELL_WARNING = 5, ((8, 16, 30, 100, 400), (11.2, 9.7, 9, 8.4, 6.3))
 
 _BENDS = np.concatenate([[1e-9], np.geomspace(0.01, 60, 23)])  # shape over scale, in units of the median excess
 
@@ -130,7 +131,7 @@ def gaps(tally: Tally, side: Side, chance: float = NOTE_CHANCE) -> list[Gap]:
         logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
         found += [gap for gap in logged if gap.leap >= 2 * NOTE_LEAP]
     found = [gap for gap in found if gap.chance <= chance]
-    if len(tally) > 5 and tally.n <= _SHORT and not any(gap.alarming for gap in found):
+    if len(tally) > 5 and x[-1] > 1.4 * x[-2] and not any(gap.alarming for gap in found):
         found += _beyond_bell(tally, x, counts, side)
     return sorted(found, key=lambda gap: (-gap.size, not gap.alarming, gap.chance))
 
@@ -191,7 +192,7 @@ def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]
 
 
 def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]:
-    """A short column cannot show its tail, but it can show a tidy bell with one value far outside it."""
+    """A tidy bell with one value far outside it, which says more than the tail alone can."""
     rest = Tally(x[:-1], counts[:-1])
     scores = (x - rest.mean) / rest.std
     skew = float(scores[:-1] ** 3 @ rest.counts) / rest.n
@@ -209,4 +210,4 @@ def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]
     # The chance that a tail as heavy as Student's t with 3 degrees reaches so far.
     chance = min(tally.n * 1.1 / (1.3 * distance) ** 3, 1.0)
     leap = float((x[-1] - x[-2]) / (x[-2] - rest.median or rest.std))
-    return [Gap(side, 1, chance, leap, stark=distance > _BELL_WARNING + 24 / rest.n)]
+    return [Gap(side, 1, chance, leap, stark=distance > float(np.interp(rest.n, *_BELL_WARNING)))]

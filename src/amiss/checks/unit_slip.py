@@ -9,7 +9,7 @@ import numpy as np
 
 from amiss.checks.advice import FIX_THE_SOURCE
 from amiss.checks.others import Others
-from amiss.checks.roles import name_words
+from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.shapes import is_years
 from amiss.checks.subject import Subject, name_values
 from amiss.findings import LISTED, Cells, Repair
@@ -43,7 +43,7 @@ POWERS = [
 _FLIP = Repair("flipping the sign", -1)
 # In spreads of the body: a repaired value must land within the first, having started beyond the second.
 _HOME, _CLEAR = 3.2, 5.5
-_FEW = 5
+_FEW, _REMOTE = 5, 40
 _CLEARANCE = 1.5  # the empty stretch, in spreads, that slipped values must leave unless the name suggests the unit
 # Factors are judged on the log scale, and the rest on the plain one.
 _BY_SCALE = {
@@ -92,6 +92,8 @@ def find(subject: Subject, others: Others) -> None:
         broken = bool((np.abs(np.diff(scores)) >= _CLEARANCE).any())
         for repair in repairs:
             named = bool(words & CONVERSIONS.get(repair, frozenset()))
+            if repair is _FLIP and words & COORDINATE_WORDS and body.spread > 2:
+                continue  # places so far apart may well lie in both hemispheres
             if (named or broken) and (fit := _fit(tally, repair, body, scores, named=named)):
                 fits.append((fit[0], len(fits), repair, fit[1]))
     taken = np.zeros(len(tally), dtype=bool)
@@ -108,7 +110,11 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats, *, named: bo
     """The entries that a repair brings home, and a penalty for how poorly; None unless the fit is telling."""
     hunch = repair in CONVERSIONS and not named  # any two groups are in some ratio, so such a match has to be close
     start, stop = np.searchsorted(tally.x, np.sort((body.home() - repair.offset) / repair.factor))
-    if start == stop or (hunch and (stop - start < 8 or repair not in _COMMONEST)):
+    if start == stop or (hunch and repair not in _COMMONEST):
+        return None
+    if hunch and abs(scores[start]) > _REMOTE:  # unless the body is so tight that luck would hardly hit it
+        hunch = False
+    elif hunch and stop - start < 8:
         return None
     entries = np.abs(scores) > 4
     entries[:start] = entries[stop:] = False
@@ -129,13 +135,18 @@ def _stand_apart(tally: Tally, entries: Mask, repair: Repair, body: _Body, score
     few = slipped.n < _FEW
     quantiles = body.scores(slipped.quantile([0.1, 0.5, 0.9]))
     side, (near, middle, _) = np.sign(quantiles[1]), np.sort(np.abs(quantiles))
-    least = (_CLEAR + 60 / tally.n) * (1.4 if few else 1) * (2 if repair is _FLIP else 1)
+    least = (_CLEAR + 60 / tally.n) * (1.4 if few else 1) * (1.4 if repair is _FLIP else 1)
     # On a log scale, any body that reaches down towards zero has a long low tail.
     low_tail = body.logged and side < 0
     if middle < least or (low_tail and body.spread > (0.3 if repair.factor < 100 or few else 0.7)):
         return False
+    after = tally.x[tally.x > slipped.x[-1]][:9]
+    if low_tail and body.sign > 0 and not named and after[0] - slipped.x[-1] < 3 * np.median(np.diff(after)):
+        return False  # just the first steps of a coarse grid
+    if body.logged and few and body.spread > 0.5:  # so wide a column has room for any value, by some factor
+        return False
     outwards, counts = side * scores[~entries], tally.counts[~entries]
-    on_the_way, strays = counts[(outwards > 3) & (outwards < near)].sum(), counts[np.abs(outwards) > 4].sum()
+    on_the_way, strays = counts[(outwards > 4) & (outwards < near)].sum(), counts[np.abs(outwards) > 4].sum()
     if slipped.n > 0.35 * tally.n or on_the_way > slipped.n / 4 + 0.003 * tally.n:
         return False
     if named:
