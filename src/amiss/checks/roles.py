@@ -80,11 +80,12 @@ def _number_role(name: str, tally: Tally) -> Role:
         return "measure"
     if 1.6e7 <= tally.median <= 2.2e7 and tally.counts[~np.isnan(packed_days(x))].sum() >= 0.9 * tally.n:
         return "date"
+    span = float(x[-1]) - float(x[0])
     unique = tally.distinct >= 0.95 * tally.n
     if named_as_label(name):
         return "identifier" if unique else "category"
-    if unique and tally.n >= 20 and x[-1] - x[0] < 1.05 * tally.n:
+    if unique and tally.n >= 20 and span < 1.05 * tally.n:
         return "identifier"
-    if len(tally) <= 12 and x[-1] - x[0] == len(tally) - 1 and x[0] != 0 and tally.counts[[0, -1]].min() >= 5:
+    if len(tally) <= 12 and span == len(tally) - 1 and x[0] != 0 and tally.counts[[0, -1]].min() >= 5:
         return "category"
     return "count" if 0 <= x[0] <= 1 and x[1] - x[0] == 1 else "measure"
