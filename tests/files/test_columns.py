@@ -234,3 +234,24 @@ def test_what_is_spelled_reads_back_the_same(case):
     text = pl.DataFrame({"x": values}).select(spell(pl.col("x"), name)).to_series()
     assert named(name).read(text).to_list() == values
     assert str(named(name)) == name
+
+
+def test_a_file_that_is_plainly_spelled_otherwise_overrules_its_formats(load):
+    formats = {"a": "number 1.234,5", "b": "number 1.234,5", "day": "date %d/%m/%Y", "due": "date %d/%m/%Y"}
+    rows = "".join(f"{n}.5,{n}.125,04/{10 + n}/2024,05/0{n}/2024\n" for n in range(1, 6))
+    table = load("a,b,day,due\n" + rows, formats=formats)
+    assert table.frame.row(0) == (1.5, 1.125, date(2024, 4, 11), date(2024, 5, 1))
+    assert "'a' and 'b': read as 'number', since this file does not fit 'number 1.234,5'" in table.notes
+    assert load("a,c\n1.5,x\n", formats={"a": "number 1234,5", "c": "text"}).frame["a"].to_list() == [1.5]
+
+
+def test_one_slip_does_not_overrule_a_format(load):
+    formats = {"a": "integer", "b": "integer 1,234.5", "day": "date %d/%m/%Y"}
+    rows = "".join(f"{n};{n},250;0{n}/04/2024\n" for n in range(1, 6))
+    table = load(f"a;b;day\n{rows}1,5;7;04/13/2024\n", formats=formats)
+    assert (table.reading.formats, table.frame.row(0)[:3]) == (formats, (1, 1250, date(2024, 4, 1)))
+
+
+def test_dates_in_both_orders_are_named_as_such(load):
+    (note,) = load("day,n\n13/04/2024,1\n05/16/2024,2\n07/08/2024,3\n").unsettled
+    assert "some dates have the day first and others the month" in note

@@ -231,3 +231,36 @@ def test_details_of_a_series_may_mostly_look_like_values(load):
     details = "Label;Index\nidBank;001759970\nUpdated;15/01/2021 08:45\nPeriod;\n"
     table = load(details + "".join(f"2020-{month:02};{100 + month}.5\n" for month in range(1, 13)))
     assert table.frame["Index"].to_list() == [100.5 + month for month in range(1, 13)]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "\nregion,budget,staff\nN,5000,3\nS,6000,4\n",
+        ",,\nTable 2: budgets,,\nregion,budget,staff\nN,5000,3\nS,6000,4\n",
+        "\nyear,budget\n2023,5000\n2024,6000\n",
+        "\n\nregion,boss,budget,staff\nN,Al,5000,3\nS,Bo,6000,4\n",
+    ],
+)
+def test_a_second_table_is_set_aside_and_can_be_read_instead(load, second):
+    table = load(HEAD + ROWS + second)
+    assert table.frame.equals(load(HEAD + ROWS).frame)
+    line = int(table.dropped[-1].partition("as a second table; --header-row ")[2].split()[0])
+    assert load(HEAD + ROWS + second, header_row=line).frame["budget"].to_list() == [5000, 6000]
+
+
+@pytest.mark.parametrize("row", ["Ripon,n/a,n/a", "Ripon,uncounted,", "Ripon,,", "village,people,area"])
+def test_words_after_a_gap_are_no_second_table(load, row):
+    assert load(f"{HEAD}{ROWS}\n{row}\n{ROWS}").frame["people"].count() == 10
+
+
+@pytest.mark.parametrize("last", ["Total Energies,York,9000", "Total,Bath,190000", "Average Joe,York,104.5"])
+def test_a_last_row_in_a_category_is_no_total(load, last):
+    rows = "".join(f"firm {n},{['Bath', 'York'][n % 2]},{100 + n}\n" for n in range(10))
+    assert load(f"name,city,sales\n{rows}{last}\n").frame.height == 11
+
+
+def test_a_small_table_above_the_one_that_is_read_is_not_dropped_silently(load):
+    table = load(HEAD + ROWS + "\nregion,boss,budget,staff\n" + "N,Al,5000,3\nS,Bo,6000,4\n" * 40)
+    assert [note[:22] for note in table.dropped] == ["set aside lines 1 to 6"]
+    assert table.notes.count(table.dropped[0]) == 1

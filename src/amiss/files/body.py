@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.files.cells import is_value
 from amiss.files.footer import count_footnotes, count_totals
 from amiss.files.header import Header
-from amiss.files.profile import tidied
 from amiss.files.records import BOOKKEEPING, END, EXTRA, FIELDS, PLACE, Record
+from amiss.files.sequel import record_at, second_header
 from amiss.wording import counted, spell
 
 _TAIL_CELLS = 200_000  # held back until it is known whether their rows are the last
@@ -27,6 +28,7 @@ class Ledger:
     aside: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
     footnotes: list[Record] = field(default_factory=list)
     totals: list[Record] = field(default_factory=list)
+    sequel: Record | None = None  # the names of a second table, at which the pass ended
     short: Counter[int] = field(default_factory=Counter)
     first_short: dict[int, int] = field(default_factory=dict)
     reach: int = 0  # how many columns it takes to hold all the data
@@ -58,11 +60,16 @@ class Body:
         tail = min(max(_TAIL_CELLS // self._width, 50), 2000)
         for frame in self._records(self.header.start, self._width):
             ledger.last_line = frame[END][-1]
+            if self._width > 1 and (names := second_header(frame, self.header)):
+                ledger.sequel, ledger.last_line = names, names.place - 1
+                frame = frame.filter(frame[PLACE] < names.place)
             frame = self._without_blanks(frame, ledger)
             held = frame if held is None else pl.concat([held, frame], rechunk=False)
             if held.height > 2 * tail:
                 yield self._checked(held.head(-tail), ledger)
                 held = held.tail(tail)
+            if ledger.sequel:
+                break
         if held is not None:
             yield self._checked(self._without_footer(held, ledger), ledger)
         if not ledger.rows:
@@ -74,7 +81,8 @@ class Body:
         """What was set aside, once a pass is complete."""
         header, ledger = self.header, self._ledger
         extra = [record for record in header.records if record not in header.naming]
-        notes = [*self._set_aside({"above the header": header.titles, "as part of the header": extra}), *self.dropped()]
+        parts = {"above the header": header.titles, "as part of the header": extra}
+        notes = list(dict.fromkeys([*self._set_aside(parts), *self.dropped()]))
         if not header.records:
             notes.append(f"found no header, so the columns are numbered; --header-row {header.start} would make one")
         if self._width == 1 and re.search(r"[,;|\t].*[,;|\t]|  ", header.names[0]):
@@ -94,13 +102,24 @@ class Body:
 
     def dropped(self) -> list[str]:
         """Those of the notes that speak of what might have been rows."""
-        return self._set_aside({"as a total": self._ledger.totals, "below the table": self._ledger.footnotes})
+        titles, ledger = self.header.titles, self._ledger
+        tabular = sum(sum(map(is_value, record.cells[:20])) > 1 for record in titles) >= 3
+        above = titles if tabular else []
+        notes = self._set_aside(
+            {"above the header": above, "as a total": ledger.totals, "below the table": ledger.footnotes}
+        )
+        if names := ledger.sequel:
+            notes.append(
+                f"set aside all from {self.unit} {names.place} ({_quoted(names)}) on as a second table; "
+                f"--header-row {names.place} reads that one"
+            )
+        return notes
 
     def _set_aside(self, parts: Mapping[str, list[Record]]) -> list[str]:
         def quote(records: list[Record]) -> str:
             first, last = records[0].place, records[-1].end
             span = f"{self.unit} {first}" if first == last else f"{self.unit}s {first} to {last}"
-            return f"{span} ({spell(', '.join(filter(None, records[0].cells)))})"
+            return f"{span} ({_quoted(records[0])})"
 
         return [f"set aside {quote(records)} {where}" for where, records in parts.items() if records]
 
@@ -211,7 +230,9 @@ def _is_padded(column: pl.Series) -> pl.Series:
 
 
 def _last_first(frame: pl.DataFrame) -> Iterator[Record]:
-    for index in reversed(range(frame.height)):
-        *cells, place, end, fields, extra = frame.row(index)
-        if any(tidy := tidied(cells[:fields])):
-            yield Record(place, end, tidy + [""] * extra)
+    records = (record_at(frame, index) for index in reversed(range(frame.height)))
+    return (record for record in records if any(record.cells))
+
+
+def _quoted(record: Record) -> str:
+    return spell(", ".join(filter(None, record.cells)))

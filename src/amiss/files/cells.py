@@ -59,6 +59,11 @@ def is_label(cell: str) -> bool:
     return bool(cell) and not is_value(cell) and not is_marker(cell)
 
 
+def nameless(column: pl.Series) -> pl.Series:
+    """Most methods of a Series fail if its name looks like a pattern, as `^x$` does."""
+    return column.alias("")
+
+
 def unread(text: pl.Series, values: pl.Series) -> pl.Series | None:
     """The positions of the cells that gave no value, if there are any."""
     return (values.is_null() & text.is_not_null()).arg_true() if values.null_count() > text.null_count() else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,13 +10,15 @@ from typing import TypeVar
 
 import polars as pl
 
-from amiss.files.cells import unread
+from amiss.files.cells import is_value, nameless, unread
 from amiss.files.formats import BLANK, Format, Text, named, unpadded, words_of
 from amiss.files.numbers import Number
+from amiss.files.respelling import respelled
 from amiss.files.settling import Settled, settle
 from amiss.files.survey import Survey
 from amiss.table import Reading, Table, word_column
 from amiss.threads import each
+from amiss.wording import listed
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -24,7 +27,7 @@ _CELLS_A_BATCH = 2_000_000
 
 @dataclass
 class _Pin:
-    """A column whose format is given. Only an integer yields, and widens for a fraction."""
+    """A column whose format is given. An integer widens for a fraction."""
 
     format: Format
     latest: pl.Series | None = None
@@ -36,6 +39,11 @@ class _Pin:
             self.format, values = wider, wider.read(text)
         self.worded |= not isinstance(self.format, Text) and _words(text, values) is not None
         self.latest = values
+
+    def misfits(self, text: pl.Series) -> bool:
+        """Whether the latest batch had words that look like values."""
+        words = _words(text, self.latest) if self.worded and self.latest is not None else None
+        return words is not None and any(map(is_value, words.drop_nulls().unique(maintain_order=True).head(50)))
 
 
 class Typist:
@@ -49,9 +57,26 @@ class Typist:
         self._reading, self._separator = reading, separator
         pins = {name: reading.formats[name] for name in names if reading.formats.get(name, BLANK) != BLANK}
         self._columns = {name: _Pin(named(pins[name])) if name in pins else Survey(name, reading) for name in names}
+        self._respelled: defaultdict[str, list[str]] = defaultdict(list)
+        self._started = False
 
     def see(self, batch: pl.DataFrame) -> None:
-        each(lambda name: self._columns[name].see(_nameless(batch[name])), list(self._columns), rows=batch.height)
+        each(lambda name: self._columns[name].see(nameless(batch[name])), list(self._columns), rows=batch.height)
+        # Only a file is written in one go. In a frame, a row must read the same alone as among others.
+        if self._separator is not None and not self._started:
+            self._respell(batch, self._separator)
+        self._started = True
+
+    def _respell(self, batch: pl.DataFrame, separator: str) -> None:
+        pins = {name: column for name, column in self._columns.items() if isinstance(column, _Pin)}
+        if not any(pin.misfits(nameless(batch[name])) for name, pin in pins.items()):
+            return
+        for name, format in respelled({name: pin.format for name, pin in pins.items()}, batch, separator).items():
+            self._respelled[f"read as '{format}', since this file does not fit '{pins[name].format}'"].append(
+                repr(name)
+            )
+            self._columns[name] = pin = _Pin(format)
+            pin.see(nameless(batch[name]))
 
     def is_blank(self, name: str) -> bool:
         column = self._columns[name]
@@ -73,7 +98,8 @@ class Typist:
         else:
             frame = _assemble(frame, names, formats, self._latest)
         reading = _filled_in(self._reading, spelled, settled)
-        return Table(frame, tuple(names), reading=reading, notes=settled.notes, unsettled=settled.unsettled)
+        notes = (*(f"{listed(columns)}: {remark}" for remark, columns in self._respelled.items()), *settled.notes)
+        return Table(frame, tuple(names), reading=reading, notes=notes, unsettled=settled.unsettled)
 
     def _latest(self, name: str, format: Format) -> pl.Series | None:
         column = self._columns[name]
@@ -125,11 +151,6 @@ def _column(name: str) -> pl.Expr:
     return pl.col(f"^{pl.escape_regex(name)}$" if name == "*" or name.startswith("^") else name)
 
 
-def _nameless(column: pl.Series) -> pl.Series:
-    """Polars takes some names for patterns, even in the methods of a Series."""
-    return column.alias("")
-
-
 def _needs_text(dtype: pl.DataType | None, format: str) -> bool:
     """Whether a pinned column arrived as something else: all null, or dates as numbers."""
     return dtype is not None and (dtype == pl.Null or (dtype.is_numeric() and format.startswith("date")))
@@ -144,7 +165,7 @@ def _assemble(
     def typed(name: str) -> tuple[pl.Series, pl.Series | None]:
         if name not in formats:
             return frame.get_column(name), None
-        text, values = _nameless(frame.get_column(name)), known(name, formats[name])
+        text, values = nameless(frame.get_column(name)), known(name, formats[name])
         values = formats[name].read(text) if values is None else values
         return values.alias(name), None if isinstance(formats[name], Text) else _words(text, values)
 
@@ -162,11 +183,11 @@ def _words(text: pl.Series, values: pl.Series) -> pl.Series | None:
 
 
 def _value_column(format: Format, text: pl.Series) -> pl.Series:
-    return format.read(_nameless(text)).alias(text.name)
+    return format.read(nameless(text)).alias(text.name)
 
 
 def _word_column(format: Format, text: pl.Series) -> pl.Series:
-    words = _words(_nameless(text), format.read(_nameless(text)))
+    words = _words(nameless(text), format.read(nameless(text)))
     return text.clear(len(text)) if words is None else words
 
 

@@ -119,12 +119,15 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
     if position in profile.values and profile.fill > 1:
         return True
     pairs = _beside_columns(record, profile, rows)
+    member = _is_member(record, profile)
     if label["mean"]:
-        return any(math.isclose(value, sum(column) / len(column), rel_tol=0.01) for value, column in pairs)
+        return not member and any(
+            math.isclose(value, sum(column) / len(column), rel_tol=0.01) for value, column in pairs
+        )
     sums = [value for value, column in pairs if value and _adds_up(value, column)]
     if sums and (len(sums) == len(pairs) or max(map(abs, sums)) > 20):  # small counts add up by chance
         return True
-    if label["all"] or len(label.string.split()) > 2:
+    if member or label["all"] or len(label.string.split()) > 2:
         return False
     # With subtotals among the rows, or only some rows at hand, a total is merely far above the rest.
     above = sum(value > 1.2 * max(column) > 0 and value >= 0.3 * sum(column) for value, column in pairs)
@@ -132,6 +135,14 @@ def _is_total(record: Record, profile: Profile, rows: pl.DataFrame) -> bool:
     lacks_text = bool(pairs) and not all(any(record.cells[at : at + 1]) for at in full - profile.values)
     towers = any(value > 10 * max(column) > 0 and value >= sum(column) for value, column in pairs)
     return rows.height > 4 and (lacks_text or towers or 2 * above >= len(pairs) > 0)
+
+
+def _is_member(record: Record, profile: Profile) -> bool:
+    """Whether it belongs to one of several categories, as a row does and a summary of all rows cannot."""
+    pairs = zip(record.cells, profile.columns, strict=False)
+    return any(
+        is_label(cell) and not _TOTAL.fullmatch(cell) and 1 < column.count(cell) < len(column) for cell, column in pairs
+    )
 
 
 def _adds_up(value: float, column: Sequence[float]) -> bool:

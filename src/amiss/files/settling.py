@@ -110,6 +110,11 @@ def _choose_order(survey: Survey, moments: Mapping[str, Moment]) -> _Choice:
             return _Choice(moment, f"{{}} was read {_ORDERS[order]}, which gives one date a month{_DAY_FIRST}", True)
     if moments["dmy"].pattern.startswith("%d."):
         return _Choice(moments["dmy"], "{} was read day first, as is usual with points" + _DAY_FIRST, True)
+    by_day, by_month = (moments[order].read(survey.sampled).is_null() for order in _ORDERS)
+    if (by_day != by_month).any():
+        return _Choice(
+            Text(), "left as text, since some dates have the day first and others the month" + _DAY_FIRST, True
+        )
     return _Choice(Text(), "left as text, since {} could have the day or the month first" + _DAY_FIRST, True)
 
 

@@ -34,6 +34,9 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     try:
         data, precise = _prepared(data) if data.startswith(b"PK") else (data, True)
         book = fastexcel.read_excel(data)
+        # Each batch of a plan may name its only sheet afresh, for its month or its maker.
+        if reading.formats and len(book.sheet_names) == 1:
+            reading = replace(reading, sheet=None)
         name, grid = _choose(book, reading.sheet)
         grid = _as_typed(grid, _cells(book, name, "float")[0] if precise else None)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
