@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from difflib import get_close_matches
 from os import PathLike
@@ -15,6 +15,7 @@ from amiss.auditing import assemble
 from amiss.checks.others import Others
 from amiss.checks.roles import role_of
 from amiss.engines import open_source
+from amiss.engines.frames import is_from
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError
 from amiss.findings import Cells, Column, Finding
@@ -56,7 +57,8 @@ def check(
     Parameters
     ----------
     batch
-        Anything that `amiss.audit` takes. It is counted where it lives.
+        Anything that `amiss.audit` takes. It is counted where it lives. One row may also be a dict of
+        its cells, or a pandas row.
     plan
         A plan or its path.
     key, table, **options
@@ -75,7 +77,7 @@ def check(
     if not (plan.baseline or plan.valid):
         raise AmissError("the plan has no baseline and no valid ranges to check against; `amiss plan` adds a baseline")
     reading = plan.reading_with(Reading.of(options))
-    source = open_source(batch, reading=reading, key=key, table=table)
+    source = open_source(_as_table(batch, plan), reading=reading, key=key, table=table)
     named = (name for entry in plan.decisions for name in entry.columns)
     expected = dict.fromkeys([*plan.baseline, *named, *(rule.column for rule in plan.valid)])
     summary = source.summarise([name for name in source.columns if name in expected])
@@ -89,6 +91,17 @@ def check(
         report = assemble(source, summary, columns, findings, notes)
     parts = {field.name: getattr(report, field.name) for field in fields(report)}
     return replace(_CheckReport(**parts), key=key, table=table, decided=plan)
+
+
+def _as_table(batch: Any, plan: Plan) -> Any:
+    """A lone row as a table. A pandas row is told from a column by its labels."""
+    if is_from(batch, "pandas", "Series") and any(label in plan.baseline for label in batch.index[:100]):
+        batch = batch.astype(object).where(batch.notna(), None).to_dict()
+    if isinstance(batch, Mapping) and all(
+        isinstance(cell, str) or not isinstance(cell, Iterable) for cell in batch.values()
+    ):
+        return {name: [cell] for name, cell in batch.items()}
+    return batch
 
 
 def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:

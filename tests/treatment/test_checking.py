@@ -235,3 +235,37 @@ def test_half_a_year_of_house_sales_judges_the_weeks_that_follow(shared):
         assert ("bathrooms", "placeholder") in warned(later.with_columns(every(5, "bathrooms", 0)), plan)
         assert ("grade", "out-of-range") in warned(later.drop("grade"), plan)
         assert ("yr_renovated", "placeholder") in warned(later.with_columns(every(1, "yr_renovated", 0)), plan)
+
+
+def test_one_row_may_be_a_dict_or_a_pandas_row(plan, batch):
+    coded = batch.with_columns(first("age", -999))
+    for row, expected in enumerate([[("age", "placeholder")], []]):
+        assert warned(coded.row(row, named=True), plan) == expected
+        assert warned(coded.to_pandas().iloc[row], plan) == expected
+
+
+def test_a_unit_is_caught_whatever_the_column_is_called():
+    loads = np.random.default_rng(0).lognormal(3, 0.6, 4000)
+    plan = amiss.audit({"x": loads[:3000]}).plan()
+    assert warned({"x": loads[3000:]}, plan) == []
+    assert warned({"x": loads[3000:] * 2.2046}, plan) == [("x", "unit-slip")]
+
+
+def test_what_clean_writes_passes_the_plan_of_a_file_with_decimal_commas(run, visits):
+    visits().write_csv("in.csv", separator=";", decimal_comma=True)
+    run("plan in.csv -o plan.toml")
+    assert run("clean in.csv --plan plan.toml -o out.parquet")[0] == 0
+    assert run("clean out.parquet --plan plan.toml -o out.csv")[0] == 0  # and the two logs do not collide
+    assert run("check out.csv --plan plan.toml")[0] == 0
+
+
+def test_the_only_sheet_of_a_batch_may_have_any_name(run, visits, batch):
+    visits().write_excel("march.xlsx", worksheet="March")
+    batch.write_excel("april.xlsx", worksheet="April")
+    run("plan march.xlsx -o plan.toml")
+    assert run("check april.xlsx --plan plan.toml")[0] == 0
+
+
+def test_the_tiniest_numbers_have_a_spread():
+    plan = amiss.audit({"x": [5e-324] * 400 + [n * 5e-324 for n in range(2, 60)]}).plan()
+    assert [column for column, _ in warned({"x": np.linspace(1, 2, 50)}, plan)] == ["x"]

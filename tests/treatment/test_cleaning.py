@@ -104,7 +104,7 @@ def test_parquet_keeps_the_types_that_the_plan_does_not_touch(run):
     assert run("clean in.parquet --plan plan.toml -o out.parquet")[0] == 0
     assert pl.read_parquet("out.parquet").equals(frame.with_columns(pl.col("dose").replace(-999, None)))
     assert pl.read_parquet_schema("out.parquet") == frame.schema
-    assert read("out.changes.csv")[1:] == [["0", "dose", "-999", "", "'=not measured"]]
+    assert read("out.parquet.changes.csv")[1:] == [["0", "dose", "-999", "", "'=not measured"]]
 
 
 @pytest.mark.parametrize("name", ["^do.*$", "*", "row", "a b", "=A1"])
@@ -207,3 +207,11 @@ def test_a_full_disk_or_a_kill_in_mid_write_leaves_all_as_it_was(ending, handler
     else:
         assert done.returncode < 0
     assert listing() == before
+
+
+def test_clean_says_what_it_left_out_and_which_entries_did_nothing(run, plan_of):
+    Path("in.csv").write_text("town,dose\nEly,10\nBath,20\nYork,40\nTotal,70\n")
+    plan_of('column = "dose"; values = ["ten"]; action = "blank"').save("idle.toml")
+    status, said = run("clean in.csv --plan idle.toml -o out.parquet")
+    assert (status, "nothing was changed by entry 1 (column 'dose')" in said) == (0, True)
+    assert 'set aside line 5 ("Total, 70") as a total' in said

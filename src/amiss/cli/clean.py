@@ -25,8 +25,9 @@ def run(
     from amiss.files.writing import format_of, guard
     from amiss.table import Reading
     from amiss.treatment import Plan, cleaning
+    from amiss.treatment.loading import entry_name
     from amiss.views.escaping import plain
-    from amiss.wording import counted
+    from amiss.wording import counted, listed
 
     guard(output, force=force, inputs=[file, plan])
     format_of(output)
@@ -42,6 +43,15 @@ def run(
     lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
     lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
     print(plain(f"{output}: {counted(done.rows - done.dropped, 'row')}; {changes}"))
-    for line in lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES):
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
+    # A value that is mistyped in an entry matches nothing, which should not pass for success.
+    idle = [
+        entry_name(number, entry.column)
+        for number, entry in enumerate(decided.entries, start=1)
+        if entry.action in ("blank", "cap", "replace", "rescale") and not done.changed[entry.column, entry.why]
+    ]
+    lines += [f"nothing was changed by {listed(idle, most=4)}"] if idle else []
+    for line in [*lines, *(f"in reading: {note}" for note in (*source.dropped, *source.unsettled))]:
         print(f"  {plain(line)}")
     print(plain(f"{log}: every change, with its reason"))

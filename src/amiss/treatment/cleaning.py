@@ -38,13 +38,13 @@ class Cleaned:
 
 
 def log_beside(output: PathLike) -> Path:
-    """Name the change log of an output.
+    """Name the change log of an output. Outputs that differ only in their format do not share one.
 
-    >>> log_beside("clean.csv.gz").name
-    'clean.changes.csv'
+    >>> log_beside("clean.csv").name, log_beside("clean.xlsx").name
+    ('clean.changes.csv', 'clean.xlsx.changes.csv')
     """
     path = Path(output)
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix(".changes.csv")
+    return path.with_name(f"{path.stem if path.suffix.lower() == '.csv' else path.name}.changes.csv")
 
 
 @contextmanager

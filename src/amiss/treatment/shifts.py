@@ -30,6 +30,10 @@ _CONVERSIONS = {
     **{Repair(f"{one} to {other}", factor): words for (one, other, factor), words in _WIDER.items()},
     **{Repair(f"{other} to {one}", 1 / factor): words for (one, other, factor), words in _WIDER.items()},
 }
+# Whatever a column is called, a season seldom moves all three quartiles of this many rows by just the factor of a
+# unit. In public tables, nearly all honest batches that had doubled or halved missed by more than this.
+_MANY, _CLOSE = 100, 0.06
+_TELLING = [repair for repair in _CONVERSIONS if not repair.offset and not 0.5 < repair.factor < 2]
 
 
 @dataclass(frozen=True)
@@ -53,19 +57,23 @@ def unit_change(name: str, batch: Tally, spread: Floats) -> Shift | None:
     ratio = middle / quartiles[1]
     large = not 1 / _LARGE_FACTOR < abs(ratio) < _LARGE_FACTOR
     apart = strays >= max(3, 0.1 * moved.n)
-    if first <= quartiles[1] <= third or not (apart or large or quartiles[2] < first or quartiles[0] > third):
+    if first <= quartiles[1] <= third:
         return None
 
     # A ratio needs rows behind it, and more of them where a season can carry the column across zero.
     steady = moved.n >= (20 if least >= 0 and moved.x[0] > 0 else 100)
     noise = 1 / math.sqrt(moved.n)
-    width = max(third - first, abs(middle) / 20)
+    width = max(third - first, abs(middle) / 20, math.ulp(0))  # the tiniest numbers divide to nothing
 
     def misfit(repair: Repair) -> float:
         low, centre, high = sorted(value * repair.factor + repair.offset for value in quartiles)
         # An honest batch from one week or one place is narrower than the whole, wherever it lies.
         narrowed = third > first and not 0.6 - noise < (high - low) / (third - first) < 1.6 + 4 * noise
         return math.inf if narrowed else (abs(low - first) + abs(centre - middle) + abs(high - third)) / (3 * width)
+
+    exact = moved.n >= _MANY and any(misfit(each) < _CLOSE for each in _TELLING)
+    if not (exact or apart or large or quartiles[2] < first or quartiles[0] > third):
+        return None
 
     # With a dozen conversions on offer one will often fit, so only the column's name may put a unit forward.
     named = [repair for repair, words in _CONVERSIONS.items() if words & name_words(name)]
@@ -76,4 +84,4 @@ def unit_change(name: str, batch: Tally, spread: Floats) -> Shift | None:
     repair = Repair(f"multiplying by about {figure(ratio)}", ratio)
     if not 0 < ratio < math.inf or 0.5 < ratio < 2 or not misfit(repair) < tolerance:
         return None
-    return Shift(repair, middle, quartiles[1], certain=(apart and 2 * strays >= moved.n) or (steady and large))
+    return Shift(repair, middle, quartiles[1], certain=exact or (apart and 2 * strays >= moved.n) or (steady and large))
