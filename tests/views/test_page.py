@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amiss
-from amiss.findings import Scatter
+from amiss.findings import Cells, Condition, Example, Scatter
 from amiss.tally import Tally
 from amiss.treatment import propose
 from amiss.views import page, terminal
@@ -115,3 +115,30 @@ def test_each_warning_on_a_real_table_is_marked_and_labelled(shared, name):
     for number, finding in enumerate(report.findings):
         if finding.level == "warning":
             assert re.search(r'<figure>.*class="\w+ suspect".*class="callout', card(html, number)), finding
+
+
+def test_blank_cells_are_called_blank_and_drawn_as_such():
+    pulse = np.random.default_rng(0).normal(72, 8, 400).round().tolist()
+    report = amiss.check({"pulse": [None] * 100 + pulse[100:]}, amiss.audit({"pulse": pulse}).plan())
+    html = report.to_html()
+    assert "100 cells are blank" in html
+    assert "Blank and filled cells" in html
+    assert "25% of rows" in str(report)
+
+
+def test_a_pile_that_is_only_partly_suspect_says_how_much(make):
+    years = make.column("born", [*np.repeat(np.arange(1950, 1990), 30), *[1969] * 70])
+    cells = (Cells("born", (1969,), where=(Condition("sex", (0,)),)),)
+    assert "in 60 of 100 rows" in page.render(
+        make.outcome([years], [make.finding("born", 1969, count=60, cells=cells)])
+    )
+
+
+def test_example_rows_hold_only_the_columns_that_fit(make):
+    cells = {"x": 0} | dict.fromkeys("abcde", "2019-02-03 17:05")
+    outcome = make.outcome([make.column("x", range(9))], [make.finding("x", 0, examples=(Example(2, cells),))])
+    assert page.render(outcome).count("2019-02-03 17:05") == 3
+
+
+def test_a_table_of_lists_does_not_look_too_short():
+    assert str(amiss.audit({"tags": [[1]] * 100})).startswith("table: no column could be audited")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import amiss
 from amiss.findings import Cells
 from amiss.views.escaping import plain, span
 from amiss.views.terminal import render
@@ -108,3 +109,12 @@ def test_text_gets_a_strip_for_its_suspect_share(make):
     column = make.column("ward", {"?": 10, "north": 90}, "category")
     lines = render(make.outcome([column], [make.finding("ward", "?", count=10)])).splitlines()
     assert [line.strip() for line in lines[3:6]] == ["████" + "▂" * 36, "^^^^", "10% of rows"]
+
+
+@pytest.mark.parametrize(("row", "weight", "line"), [(5, 395, r"o \S+ expected +\^"), (400, 21, r"\^ +expected \S+ o")])
+def test_a_value_that_is_odd_only_in_its_group_points_to_what_was_expected(row, weight, line):
+    rng = np.random.default_rng(0)
+    weights = np.append(rng.normal(20, 2, 300), rng.normal(400, 30, 300)).round(1)
+    weights[row] = weight
+    report = amiss.audit({"animal": ["mouse"] * 300 + ["horse"] * 300, "weight": weights}, by="animal")
+    assert re.search(f"^ +{line}$", render(report), re.MULTILINE)

@@ -12,13 +12,14 @@ from typing import Any
 from amiss.findings import Column, Finding, Outcome
 from amiss.tally import Value
 from amiss.views import summary
-from amiss.views.escaping import clip
+from amiss.views.escaping import clip, span
+from amiss.views.marks import about_blanks
 from amiss.views.pictures import Picture, picture
 from amiss.views.scatter import Plot
 from amiss.wording import counted, figure, listed, share, spell
 
-# How many example rows are shown, and about how many characters of columns fit beside each other.
-EXAMPLE_ROWS, EXAMPLE_WIDTH = 4, 64
+# In characters: about how wide the example rows may be, the widest cell, and the space between cells.
+EXAMPLE_WIDTH, CELL_WIDTH, PADDING = 72, 26, 3
 
 
 @dataclass(frozen=True)
@@ -43,23 +44,14 @@ def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
         drawn = plot.picture(f"{finding.column}: {finding.message}")
     elif finding.column in columns:
         drawn = picture(finding, columns[finding.column])
-    examples = finding.examples[:EXAMPLE_ROWS]
-    names = list(dict.fromkeys([finding.column, *(name for row in examples for name in row.cells)]))
-    widths = accumulate(max(len(name), 8) for name in names)
-    names = [
-        name for name, width in zip(names, widths, strict=True) if width <= EXAMPLE_WIDTH or name == finding.column
-    ]
-    part = (
-        f", {share(finding.count / outcome.rows)} of the table"
-        if outcome.rows / 100 <= finding.count <= outcome.rows and finding.count > 1
-        else ""
-    )
-    size = counted(finding.count, "row") + part if finding.count else ""
+    headings, *examples = _examples(finding, outcome.unit)
+    size = counted(finding.count, "row") if finding.count else ""
+    sizeable = finding.count > 1 and outcome.rows / 100 <= finding.count <= outcome.rows
     shifts = summary.shifts(finding)
     matters = any(shift.matters for shift in shifts)
     slight = {"impact": "under 1% on mean, median, spread and total"} if shifts and not matters else {}
     context = {
-        "extent": size,
+        "extent": f"{size}, {share(finding.count / outcome.rows)} of the table" if sizeable else size,
         "where": summary.whereabouts(finding, outcome.unit, 3),
         "group": finding.group,
         "likely_cause": finding.cause,
@@ -69,13 +61,23 @@ def card(number: int, outcome: Outcome, columns: Mapping[str, Column]) -> Card:
         number=number,
         finding=finding,
         headline=headline(finding),
-        size=counted(finding.count, "row") if finding.count else "",
+        size=size,
         picture=drawn,
         evidence=_evidence({**context, **finding.evidence, **slight}),
         shifts=shifts if matters else (),
-        headings=[outcome.unit, *names],
-        examples=[[_cell(row.place), *(_cell(row.cells.get(name)) for name in names)] for row in examples],
+        headings=headings,
+        examples=examples,
     )
+
+
+def _examples(finding: Finding, unit: str) -> list[tuple[str, ...]]:
+    """The headings and the example rows: the place, the blamed column, and as many others as fit."""
+    rows = finding.examples
+    names = dict.fromkeys([finding.column, *(name for row in rows for name in row.cells)])
+    columns = [[unit, *(_cell(row.place) for row in rows)]]
+    columns += [[name, *(_cell(row.cells.get(name)) for row in rows)] for name in names]
+    widths = accumulate(min(max(map(span, column)), CELL_WIDTH) + PADDING for column in columns)
+    return list(zip(*columns[: max(sum(width <= EXAMPLE_WIDTH for width in widths), 2)], strict=True))
 
 
 def headline(finding: Finding) -> str:
@@ -88,6 +90,8 @@ def headline(finding: Finding) -> str:
     one = (len(values) if few else finding.count) == 1
     s, does = ("s", "does") if one else ("", "do")
     match finding.kind:
+        case "placeholder" if about_blanks(finding):
+            return f"{counted(finding.count, 'cell is', 'cells are')} blank"
         case "placeholder" if finding.cause != "error":
             return f"{subject} may be a stand-in for missing"
         case "placeholder":
@@ -108,7 +112,9 @@ def headline(finding: Finding) -> str:
         case "extreme" if finding.values and set(finding.values) <= {math.inf, -math.inf}:
             return f"{counted(finding.count, 'value is', 'values are')} infinite"
         case "extreme" if finding.group is not None:
-            return f"{subject} lie{s} far from the rest of the group"
+            return f"{subject} lie{s} far from the rest of the group {clip(spell(finding.group), 24)}"
+        case "extreme" if any(cells.where for cells in finding.cells):
+            return f"{subject} lie{s} far from the rest of {'its group' if one else 'their groups'}"
         case "extreme":
             return f"{subject} lie{s} far from the rest"
         case "unit-slip":

@@ -11,11 +11,11 @@ from markupsafe import Markup
 from amiss.findings import Column, Finding
 from amiss.rules import Fence, fences
 from amiss.rules.results import spell_limits
-from amiss.tally import Tally
+from amiss.tally import Ints, Mask, Tally
 from amiss.views.bars import Bars, sparkline
 from amiss.views.escaping import clip
 from amiss.views.histogram import Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import backdrop, marked
+from amiss.views.marks import about_blanks, backdrop, has_shape, marked
 from amiss.views.scatter import Plot
 from amiss.views.svg import Canvas
 from amiss.wording import listed, share, spell
@@ -51,7 +51,7 @@ def glance(column: Column, findings: Sequence[Finding]) -> Glance:
     warnings = [finding for finding in findings if finding.level == "warning"]
     scale = Markup()
     bands: list[Band] = []
-    if tally.type in ("text", "boolean") or len(tally) < 2:
+    if not has_shape(tally):
         common = np.argsort(-tally.counts, kind="stable")[:3]
         extent = [clip(spell(tally.decode(value)), 20) for value in tally.values[common]]
         spark = _shares(tally, warnings, 26)
@@ -78,7 +78,9 @@ def thumbnail(finding: Finding, columns: Mapping[str, Column], height: int = 44)
     tally = backdrop(columns[finding.column], finding)
     if days := by_day(finding):
         return sparkline(days, height)
-    if tally.type in ("text", "boolean") or len(tally) < 2:
+    if about_blanks(finding):
+        return _strip(np.array([finding.count]), np.array([True]), tally.rows, height)
+    if not has_shape(tally):
         return _shares(tally, [finding], height)
     return sparkline(telling(tally, finding, BINS, small=True), height)
 
@@ -88,14 +90,18 @@ def _shares(tally: Tally, findings: Sequence[Finding], height: int) -> Markup:
     marks = marked(tally, findings)
     order = np.argsort(-tally.counts, kind="stable")
     shown = order[(np.arange(len(order)) < 10) | (marks[order] > 0)][:16]
-    ends = np.cumsum(tally.counts[shown]) * 1000 / max(tally.rows, 1)
+    return _strip(tally.counts[shown], marks[shown] > 0, tally.rows, height)
+
+
+def _strip(counts: Ints, suspect: Mask, rows: int, height: int) -> Markup:
+    ends = np.cumsum(counts) * 1000 / max(rows, 1)
     starts = np.append(0, ends[:-1])[: len(ends)]
     top = np.full(len(ends), height - 10)
     boxes = np.column_stack([starts, np.maximum(ends - 10, starts + 8), top, top + 10])
     canvas = Canvas(height, "", "spark")
     canvas.boxes("shade", [(ends.max(initial=0), 1000, height - 10, height)])
-    canvas.boxes("bar", boxes[marks[shown] == 0].tolist())
-    canvas.boxes("bar suspect", boxes[marks[shown] > 0].tolist())
+    canvas.boxes("bar", boxes[~suspect].tolist())
+    canvas.boxes("bar suspect", boxes[suspect].tolist())
     return canvas.markup()
 
 

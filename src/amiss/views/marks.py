@@ -11,6 +11,16 @@ from amiss.findings import Column, Finding
 from amiss.tally import Ints, Tally, Value
 
 
+def about_blanks(finding: Finding) -> bool:
+    """Whether a finding counts blank cells, which no picture of the values can show."""
+    return finding.kind == "placeholder" and not finding.values and not finding.cells
+
+
+def has_shape(tally: Tally) -> bool:
+    """Whether the values can be drawn along an axis."""
+    return tally.type not in ("text", "boolean") and len(tally) > 1
+
+
 def backdrop(column: Column, finding: Finding) -> Tally:
     """The values to draw a finding among. Placeholders would distort the picture of any other kind."""
     if finding.kind in ("placeholder", "out-of-range") or any(isinstance(value, str) for value in finding.values):

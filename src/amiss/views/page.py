@@ -95,6 +95,8 @@ def _lead(outcome: Outcome) -> str:
     if troubled := {finding.column for finding in outcome.warnings}:
         columns = f"{counted(len(troubled), 'column')} hold{'s' * (len(troubled) == 1)}"
         return f"{columns} values that may not be what they seem. Nothing has been changed."
+    if not outcome.columns:
+        return "Lists, records and bytes are not audited, and the table holds nothing else."
     if summary.unjudged(outcome):
         return "No column has enough values for the checks to tell the odd from the ordinary."
     return "What is unusual here is probably real." if outcome.findings else "No check found a suspect value."

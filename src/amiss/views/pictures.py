@@ -12,7 +12,7 @@ from amiss.tally import Ints, Tally
 from amiss.views.bars import Bars
 from amiss.views.escaping import clip, plain
 from amiss.views.histogram import Axis, Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import backdrop, marked
+from amiss.views.marks import about_blanks, backdrop, has_shape, marked
 from amiss.views.svg import Canvas
 from amiss.views.ticks import ticks
 from amiss.wording import counted, figure, spell
@@ -34,9 +34,11 @@ def picture(finding: Finding, column: Column) -> Picture | None:
     tally = backdrop(column, finding)
     if days := by_day(finding):
         return _days(finding, days)
+    if about_blanks(finding):
+        return _blanks(finding, tally)
     marks = marked(tally, [finding])
     unordered = column.role in ("identifier", "category") and len(tally) > 30
-    if tally.type in ("text", "boolean") or unordered or len(tally) < 2:
+    if unordered or not has_shape(tally):
         return _commonest(finding, tally, marks)
     return _distribution(finding, tally, marks, whole=tally.n == column.tally.n)
 
@@ -109,7 +111,9 @@ def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, findi
         anchor = tally.x[cluster[np.argmax(marks[cluster])]]
         labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends_of(tally, cluster))))
     for count, bar, text in sorted(labels, reverse=True)[:LABELS]:
-        point = (bars.centres[bar], bars.tops[bar], text, f"in {counted(count, 'row')}" if exact else "")
+        # A stem is as tall as all the rows with its value, of which only some may be suspect.
+        among = f"{count:,} of {bars.counts[bar]:,} rows" if drawn.peaks and count < bars.counts[bar] else None
+        point = (bars.centres[bar], bars.tops[bar], text, f"in {among or counted(count, 'row')}" if exact else "")
         if drawn.peaks and bars.tops[bar] < BASE - 24:
             canvas.beside(*point)
         else:
@@ -151,9 +155,17 @@ def _commonest(finding: Finding, tally: Tally, marks: Ints) -> Picture | None:
     entries = {*np.argsort(-counts, kind="stable")[:6].tolist(), *np.flatnonzero(marks)[:4].tolist()}
     rows = [(int(counts[i]), int(marks[i]), spell(tally.decode(tally.values[i]))) for i in sorted(entries) if counts[i]]
     rows += [(tally.words[word], tally.words[word], spell(word)) for word in tally.words if word in finding.values][:4]
-    if not rows:
-        return None
-    rows.sort(key=lambda row: -row[0])
+    return Picture(_ranking(finding, rows), "The commonest values, and the suspect ones.") if rows else None
+
+
+def _blanks(finding: Finding, tally: Tally) -> Picture:
+    rows = [(finding.count, finding.count, "blank"), (tally.rows - finding.count, 0, "filled")]
+    return Picture(_ranking(finding, [row for row in rows if row[0] > 0]), "Blank and filled cells.")
+
+
+def _ranking(finding: Finding, rows: list[tuple[int, int, str]]) -> Markup:
+    """One lying bar, longest first, for each count of rows, count of suspect ones and label."""
+    rows = sorted(rows, key=lambda row: -row[0])
     canvas = Canvas(32 * len(rows) + 2, f"{finding.column}: {finding.message}", "chart list")
     for position, (count, suspect, label) in enumerate(rows):
         y, end = 32 * position, max(1000 * count / rows[0][0], 5)
@@ -164,4 +176,4 @@ def _commonest(finding: Finding, tally: Tally, marks: Ints) -> Picture | None:
         canvas.text(
             0, y + 13, clip(plain(label), 30), style, f"in {'some of ' * (0 < suspect < count)}{counted(count, 'row')}"
         )
-    return Picture(canvas.markup(), "The commonest values, and the suspect ones.")
+    return canvas.markup()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from amiss.findings import Column, Finding
+from amiss.tally import Tally
 from amiss.views.escaping import clip, plain, span
 from amiss.views.histogram import Histogram, Island, brief, by_day, telling
-from amiss.views.marks import backdrop
-from amiss.wording import share
+from amiss.views.marks import about_blanks, backdrop, has_shape
+from amiss.wording import figure, share
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 BINS = 40
@@ -17,11 +18,25 @@ BINS = 40
 
 @dataclass(frozen=True)
 class Sketch:
-    """Lines of equal length, and the positions in them that are suspect."""
+    """Lines of equal length, the positions in them that are suspect, and the position and name of a value expected."""
 
     bars: list[str]
     suspect: list[bool]
     labels: str
+    expected: tuple[int, str] | None = None
+
+    @property
+    def pointers(self) -> str:
+        """The line under the bars: `^` at each suspect one, and `o` where the first was expected."""
+        line = "".join("^" if suspect else " " for suspect in self.suspect)
+        if self.expected is None or self.suspect[self.expected[0]]:
+            return line.rstrip()
+        at, name = self.expected
+        for text in (f"o {name} expected", f"expected {name} o", "o expected", "expected o"):
+            start = at if text.startswith("o") else at + 1 - len(text)
+            if start >= 0 and start + len(text) <= len(line) and "^" not in line[start : start + len(text)]:
+                return (line[:start] + text + line[start + len(text) :]).rstrip()
+        return line.rstrip()
 
 
 def sketch(column: Column, finding: Finding, width: int, glyphs: str) -> Sketch | None:
@@ -29,20 +44,31 @@ def sketch(column: Column, finding: Finding, width: int, glyphs: str) -> Sketch 
     if days := by_day(finding):
         return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
     tally = backdrop(column, finding)
-    if tally.type in ("text", "boolean") or len(tally) < 2:
+    if about_blanks(finding) or not has_shape(tally):
         return _strip(finding.count, tally.rows, glyphs, min(BINS, width))
     for bins in (BINS, BINS // 2):
         drawn = telling(tally, finding, bins, small=True)
         ends = list(dict.fromkeys(brief(tally, end) for end in drawn.ends))
-        body = _bins(drawn, min(bins // max(len(drawn.counts), 1), 4))
+        thickness = min(bins // max(len(drawn.counts), 1), 4)
+        body = _bins(drawn, thickness)
         scale = " (log scale) " if drawn.axis.log else " (close-up) " if drawn.partial else " "
         middle = ends[0] + (scale.center(len(body) - len("".join(ends))) + ends[1] if len(ends) > 1 else "")
         parts = [*map(_island, drawn.left), (body + [(0, False)] * (len(middle) - len(body)), middle.ljust(len(body)))]
         parts += map(_island, drawn.right)
         bars = [bar for part, _ in parts for bar in [*part, *[(0, False)] * 4]][:-4]
         if picture := _draw(bars, drawn.top, " // ".join(label for _, label in parts), glyphs, width):
+            if (expected := _expected(finding, tally)) is not None and drawn.ends[0] <= expected <= drawn.ends[1]:
+                at = sum(len(part) + 4 for part, _ in parts[: len(drawn.left)]) + thickness * drawn.bin_of(expected)
+                return replace(picture, expected=(int(at), figure(expected)))
             return picture
     return None
+
+
+def _expected(finding: Finding, tally: Tally) -> float | None:
+    """What its group or the other columns lead one to expect of a lone suspect, which may look ordinary without it."""
+    if finding.scatter is None or tally.type != "number" or len(finding.scatter.expected_y) != 1:
+        return None
+    return float(finding.scatter.expected_y[0])
 
 
 def _strip(count: int, rows: int, glyphs: str, width: int) -> Sketch | None:

@@ -27,6 +27,8 @@ def verdict(outcome: Outcome) -> str:
     """Sum up an audit in a few words."""
     warnings = len(outcome.warnings)
     notes = len(outcome.findings) - warnings
+    if not outcome.findings and not outcome.columns:
+        return "no column could be audited"
     if not outcome.findings:
         return "too few rows to judge" if unjudged(outcome) else "nothing amiss"
     said = counted(warnings, "warning") if warnings else "no warnings"

@@ -76,8 +76,7 @@ class _Writer:
         drawn = None if column is None else sketch(column, finding, self.width - len(MARGIN), self.glyphs)
         if drawn is None:
             return
-        carets = "".join("^" if suspect else " " for suspect in drawn.suspect)
-        for line in filter(str.strip, [*drawn.bars, carets]):
+        for line in filter(str.strip, [*drawn.bars, drawn.pointers]):
             runs = groupby(zip(line.rstrip(), drawn.suspect, strict=False), key=lambda cell: cell[1])
             yield MARGIN + "".join(
                 self.paint("".join(glyph for glyph, _ in run), finding.level if suspect else "faint")
@@ -88,8 +87,7 @@ class _Writer:
     def notes(self, notes: Sequence[Finding]) -> Iterator[str]:
         for family in summary.families(notes):
             yield from (self.one_line(finding, self.title(finding)) for finding in family.shown)
-            if family.folded:
-                yield from self.wrap(f"and the like in {_columns(family.folded)}", [("  ", "")], "  ")
+            yield from self.the_like(family.folded)
 
     def look_alikes(self, findings: Sequence[Finding]) -> Iterator[str]:
         if not findings:
@@ -99,8 +97,12 @@ class _Writer:
         yield from self.wrap(f"{len(findings):,} more of the same kind:", title, "  ")
         for finding in findings[:FOLDED_LINES]:
             yield self.one_line(finding, [("  ", ""), *self.title(finding)[2:]])
-        if rest := findings[FOLDED_LINES:]:
-            yield from self.wrap(f"and the like in {_columns(rest)}", [("  ", "")], "  ")
+        yield from self.the_like(findings[FOLDED_LINES:])
+
+    def the_like(self, findings: Sequence[Finding]) -> Iterator[str]:
+        if names := [clip(name, 30) for name in dict.fromkeys(finding.column for finding in findings)]:
+            said = f"and the like in {counted(len(names), 'column')}: {listed(names, 8)}"
+            yield from self.wrap(said, [("  ", "")], "  ")
 
     def caveats(self) -> Iterator[str]:
         if self.outcome.notes:
@@ -143,8 +145,3 @@ class _Writer:
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{STYLES[style]}m{text}\x1b[0m" if self.colour and style and text.strip() else text
-
-
-def _columns(findings: Sequence[Finding]) -> str:
-    names = list(dict.fromkeys(finding.column for finding in findings))
-    return f"{counted(len(names), 'column')}: {listed([clip(name, 30) for name in names], 8)}"
