@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from amiss.engines import flag_cells
+from amiss.engines import flag_cells, is_url
 from amiss.findings import Outcome
 from amiss.views import json_report, terminal
 from amiss.wording import spell
 
 if TYPE_CHECKING:
     from amiss.treatment import Plan
+
+_FRAME: dict[str, Any] = {
+    "kind": pl.String,
+    "level": pl.String,
+    "cause": pl.String,
+    "column": pl.String,
+    "values": pl.List(pl.String),
+    "count": pl.Int64,
+    "related": pl.List(pl.String),
+    "group": pl.String,
+    "message": pl.String,
+    "advice": pl.String,
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,7 +44,7 @@ class Report(Outcome):
     """
 
     table: str | None = None
-    decided: Plan | None = field(default=None)
+    decided: Plan | None = None
 
     def __repr__(self) -> str:
         return terminal.render(self)
@@ -49,26 +62,24 @@ class Report(Outcome):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each finding."""
-        texts = ("kind", "level", "cause", "column", "message", "advice")
-        schema: dict[str, Any] = dict.fromkeys(texts[:4], pl.String) | {"values": pl.List(pl.String), "count": pl.Int64}
-        schema |= {"related": pl.List(pl.String), "group": pl.String} | dict.fromkeys(texts[4:], pl.String)
         records = [
-            {name: getattr(finding, name) for name in (*texts, "count")}
+            {name: getattr(finding, name) for name in _FRAME}
             | {
-                "values": [_text(value) for value in finding.values],
+                "values": list(map(_text, finding.values)),
                 "related": list(finding.related),
                 "group": None if finding.group is None else _text(finding.group),
             }
             for finding in self.findings
         ]
-        return pl.DataFrame(records, schema=schema)
+        return pl.DataFrame(records, schema=_FRAME)
 
     def flags(self, data: Any) -> Any:
         """One row for each flagged cell of `data`: row, column, value, kind and level.
 
         The result is the same kind of frame as `data`, and a Polars frame for a path or an array.
         """
-        return flag_cells(data, self.findings, reading=self.reading, key=self.key, table=self.table)
+        table = self.table if is_url(data) else None
+        return flag_cells(data, self.findings, reading=self.reading, key=self.key, table=table)
 
     def plan(self) -> Plan:
         """Propose a decision for each finding, keeping those of the plan that the audit was given."""

@@ -404,6 +404,16 @@ def test_a_driver_that_swallows_an_interrupt_is_overruled(keyboard):
         guarded(query, "cannot read", [])
 
 
+def test_a_report_on_a_database_flags_a_frame_too(tmp_path, need):
+    frame = pl.DataFrame({"age": [*range(20, 80), -999]})
+    with need("duckdb").connect(tmp_path / "people.db") as connection:
+        connection.from_arrow(frame.to_arrow()).create("people")
+    report = amiss.audit(f"duckdb:///{tmp_path}/people.db", table="people")
+    assert report.flags(frame)["row"].to_list() == [60]
+    with pytest.raises(amiss.AmissError, match="cannot flag cells in 'age'"):
+        report.flags(frame.select(pl.concat_list("age")))
+
+
 def test_a_missing_database_is_not_created(tmp_path, need):
     for scheme, library in [("sqlite", "ibis"), ("duckdb", "duckdb")]:
         need(library)

@@ -2,6 +2,6 @@
 
 from amiss.engines.frames import like, to_polars
 from amiss.engines.lookup import matches
-from amiss.engines.opening import export, flag_cells, open_source, open_typed
+from amiss.engines.opening import export, flag_cells, is_url, open_source, open_typed
 
-__all__ = ["export", "flag_cells", "like", "matches", "open_source", "open_typed", "to_polars"]
+__all__ = ["export", "flag_cells", "is_url", "like", "matches", "open_source", "open_typed", "to_polars"]

@@ -81,3 +81,7 @@ def completed(tally: Tally, rows: int, words: pl.DataFrame | Tally | None) -> Ta
 def sample_rows(columns: int) -> int:
     """How many rows the sample of a table this wide holds."""
     return max(1_000, min(100_000, math.ceil(10_000_000 / max(columns, 1))))
+
+
+def sample_note(sampled: int, rows: int) -> str:
+    return f"counts cover all {rows:,} rows; whatever compares columns rests on a random sample of {sampled:,}"

@@ -23,10 +23,6 @@ _LIMITS: Mapping[type[pl.DataType], tuple[Value, Value]] = {
 }
 
 
-def sample_note(sampled: int, rows: int) -> str:
-    return f"counts cover all {rows:,} rows; whatever compares columns rests on a random sample of {sampled:,}"
-
-
 class Finds:
     """The count, first rows and examples of several findings, gathered from one frame or from its batches in order.
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from amiss.engines.lookup import Lookup, columns_of, with_words
-from amiss.engines.plain import Plain, plain_frame, plain_types
+from amiss.engines.plain import Plain, check_columns, plain_frame, plain_types, quoted
 from amiss.engines.selection import Operands
-from amiss.errors import unknown
+from amiss.errors import AmissError
 from amiss.findings import Cells, Finding
 from amiss.table import Table
 
@@ -33,11 +33,10 @@ def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl
     parts = by_column(findings)
     schema = table.frame.collect_schema()
     names = columns_of([one for _, _, cells in parts for one in cells])
-    for name in names:
-        if name not in schema:
-            raise unknown("column", name, table.columns)
-    read = set(with_words(names))
-    plains = plain_types(table.frame, read)
+    check_columns(names, schema, table.columns)
+    plains = plain_types(table.frame, set(with_words(names)))
+    if nested := [name for name in names if name not in plains]:
+        raise AmissError(f"cannot flag cells in {quoted(nested)}: lists, records and bytes are not audited")
     lookup = Lookup([cells for _, _, cells in parts], plains)
     positions = {name: position for position, name in enumerate(schema)}
     labels = pl.DataFrame(

@@ -10,9 +10,8 @@ import polars as pl
 from amiss.engines import counting
 from amiss.engines.examples import Finds
 from amiss.engines.lookup import Lookup, columns_of, with_words
-from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_types
+from amiss.engines.plain import Plain, check_columns, conversion_notes, plain_frame, plain_types
 from amiss.engines.source import Located, Summary
-from amiss.errors import unknown
 from amiss.findings import Cells
 from amiss.table import Table
 
@@ -30,9 +29,7 @@ class MemorySource:
 
     def _plain_frame(self, names: Collection[str]) -> pl.DataFrame:
         """Those of these columns that can be audited, and their words, in the table's order."""
-        for name in names:
-            if name not in self._own:
-                raise unknown("column", name, self.columns)
+        check_columns(names, self._own, self.columns)
         asked = set(with_words(list(names)))
         new = pl.DataFrame([column for name, column in self._own.items() if name in asked and name not in self._plain])
         plains = plain_types(new)

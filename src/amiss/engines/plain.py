@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -42,10 +42,16 @@ def plain_of(dtype: pl.DataType) -> Plain | None:
     return next((plain for plain, known in DTYPES.items() if isinstance(dtype, type(known))), None)
 
 
+def check_columns(names: Iterable[str], present: Container[str], choices: Sequence[str]) -> None:
+    """Refuse a name that is not present. `choices` are the user's own columns, without those for words."""
+    for name in names:
+        if name not in present:
+            raise unknown("column", name, choices)
+
+
 def check_key(key: str, columns: Sequence[str], dtypes: Mapping[str, pl.DataType]) -> None:
     """Refuse a key that is not a column, or whose values cannot be listed."""
-    if key not in columns:
-        raise unknown("column", key, columns)
+    check_columns([key], columns, columns)
     if plain_of(dtypes[key]) is None:
         raise AmissError(f"column {key!r} cannot be the key: it holds lists, records or bytes")
 

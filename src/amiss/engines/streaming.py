@@ -14,12 +14,21 @@ import polars as pl
 from amiss import progress
 from amiss.engines import counting
 from amiss.engines.counters import NumberCounter, Room, TextCounter
-from amiss.engines.examples import Finds, sample_note
+from amiss.engines.examples import Finds
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, quoted, tally_type
+from amiss.engines.plain import (
+    Plain,
+    check_columns,
+    conversion_notes,
+    plain_frame,
+    plain_series,
+    plain_types,
+    quoted,
+    tally_type,
+)
 from amiss.engines.source import Located, Summary
-from amiss.errors import AmissError, unknown
+from amiss.errors import AmissError
 from amiss.findings import Cells
 from amiss.table import Table, word_column
 from amiss.threads import each
@@ -78,7 +87,7 @@ class StreamingSource:
         rows, counted = self._rows or 0, {name: counter.tally() for name, counter in counters.items()}
         tallies = {name: counting.completed(counted[name], rows, counted.get(word_column(name))) for name in names}
         if sample.height < rows:
-            notes.append(sample_note(sample.height, rows))
+            notes.append(counting.sample_note(sample.height, rows))
         if estimated := [name for name in again if name in tallies]:
             ceiling = max(tallies[name].ceiling for name in estimated)
             notes.append(
@@ -98,9 +107,7 @@ class StreamingSource:
         return finds.located(self._table.places)
 
     def _plains(self, names: Sequence[str]) -> dict[str, Plain]:
-        for name in names:
-            if name not in self._schema:
-                raise unknown("column", name, self.columns)
+        check_columns(names, self._schema, self.columns)
         return plain_types(self._table.frame, set(with_words(names)))
 
     def _batches(self, names: Collection[str], label: str) -> Iterator[pl.DataFrame]:

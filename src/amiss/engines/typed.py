@@ -58,7 +58,7 @@ def lengthened(
     return long.filter(~nw.col(next(iter(fields))).is_null())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Typed:
     """A table's typed columns and their words, under safe names, and the way back.
 
@@ -177,20 +177,18 @@ def typed_table(table: Table, data: object, key: str | None) -> Typed:
         named = native.select(pl.nth(position).alias(name) for position, name in enumerate(names))
         return named if isinstance(table.frame, pl.LazyFrame) else like(named.collect(), data)
 
-    operands = Operands(plains, lambda name: nw.col(hidden(aliases[name])), nw.lit)
-    wrapped = nw.from_native(frame)
     return Typed(
-        wrapped,
-        table.columns,
-        table.reading,
-        aliases,
-        operands,
-        restore,
-        _constant,
-        _unpivot,
-        _fetch,
-        lambda frame: frame,
-        originals,
+        frame=nw.from_native(frame),
+        columns=table.columns,
+        reading=table.reading,
+        aliases=aliases,
+        operands=Operands(plains, lambda name: nw.col(hidden(aliases[name])), nw.lit),
+        restore=restore,
+        spell=_constant,
+        unpivot=_unpivot,
+        fetch=_fetch,
+        staged=lambda frame: frame,
+        originals=originals,
     )
 
 

@@ -41,9 +41,8 @@ def tally_columns(
     plains = [plain_of(sample.dtype) or "text" for sample in samples]
     lanes: dict[tuple[Plain, int], list[int]] = {}
     for number, plain in enumerate(plains):
-        lanes.setdefault((plain if plain in ("float", "text") else "integer", 2 * number // engine.widest), []).append(
-            number
-        )
+        lane: Plain = plain if plain in ("float", "text") else "integer"
+        lanes.setdefault((lane, 2 * number // engine.widest), []).append(number)
     tallies: dict[int, Tally] = {}
     for (lane, _), numbers in lanes.items():
         rows = [{"value": _stackable(columns[number], plains[number]), "nth": nw.lit(number)} for number in numbers]

@@ -107,9 +107,8 @@ def _numbers(texts: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
     if "b" in texts:
         parts["m"] = mapped(texts["b"], {name: number for number, name in enumerate(_MONTHS, 1)}, nw.Int64)
     if "I" in parts and "p" in texts:
-        parts["H"] = nw.when(parts["I"] < 12).then(parts["I"]).otherwise(0) + nw.when(texts["p"] == "PM").then(
-            12
-        ).otherwise(0)
+        afternoon = nw.when(texts["p"] == "PM").then(12).otherwise(0)
+        parts["H"] = nw.when(parts["I"] < 12).then(parts["I"]).otherwise(0) + afternoon
     return parts
 
 

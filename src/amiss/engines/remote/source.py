@@ -10,16 +10,15 @@ from typing import Any
 import narwhals as nw
 
 from amiss.engines import counting
-from amiss.engines.examples import EXAMPLES, python_values, sample_note
+from amiss.engines.examples import EXAMPLES, python_values
 from amiss.engines.lookup import columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import conversion_notes, plain_of
+from amiss.engines.plain import check_columns, conversion_notes, plain_of
 from amiss.engines.remote.grouping import tally_columns
 from amiss.engines.remote.table import RemoteTable, decoded
 from amiss.engines.selection import any_of, selection
 from amiss.engines.source import Located, Summary
 from amiss.engines.typed import lengthened
-from amiss.errors import unknown
 from amiss.findings import LISTED, Cells
 from amiss.table import Reading, Table
 
@@ -51,8 +50,7 @@ class RemoteSource:
 
     def summarise(self, columns: Sequence[str]) -> Summary:
         table, asked = self._table, set(columns)
-        for name in asked.difference(self.columns):
-            raise unknown("column", name, self.columns)
+        check_columns(columns, table.dtypes, self.columns)
         dtypes = {name: dtype for name, dtype in table.dtypes.items() if name in asked}
         names = [name for name, dtype in dtypes.items() if plain_of(dtype)]
         summary = self._local.summarise(names)
@@ -68,7 +66,7 @@ class RemoteSource:
             name: counting.completed(tally, table.rows, typing.words.get(name))
             for name, tally in zip(names, counted, strict=True)
         }
-        notes.append(sample_note(summary.sample.height, table.rows))
+        notes.append(counting.sample_note(summary.sample.height, table.rows))
         return replace(summary, rows=table.rows, tallies=tallies, notes=tuple(notes))
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:

@@ -22,8 +22,8 @@ from amiss.engines.plain import (
     Plain,
     check_key,
     may_overflow,
-    plain_frame,
     plain_of,
+    plain_series,
     quoted,
     tally_type,
 )
@@ -224,18 +224,13 @@ class RemoteTable:
         """The hidden columns of a column of text, given how its irregular texts are read."""
         cell, regular = self.plain(name), self._regular(name, format)
         dtype = nw.Float64 if plain == "float" else nw.Boolean if plain == "boolean" else nw.Int64
-        known, values = (
-            text.filter(values.is_not_null()),
-            plain_frame(values.drop_nulls().to_frame(), {"value": plain})["value"],
-        )
+        known, values = text.filter(values.is_not_null()), plain_series(values.drop_nulls(), plain)
 
         def either(direct: nw.Expr | None, looked_up: Sequence[Value], dtype: IntoDType) -> nw.Expr:
             other = mapped(cell, dict(zip(known, looked_up, strict=True)), dtype) if len(known) else nw.lit(None, dtype)
-            return (
-                other
-                if regular is None or direct is None
-                else nw.when(regular.test).then(direct.cast(dtype)).otherwise(other)
-            )
+            if regular is None or direct is None:
+                return other
+            return nw.when(regular.test).then(direct.cast(dtype)).otherwise(other)
 
         numbers = counting.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
         alias = self.aliases[name]
@@ -268,20 +263,18 @@ class RemoteTable:
             if plains[name] in _MOMENTS:
                 own[aliases[name]] = nw.when(~self.plain(name).is_null()).then(nw.col(originals[name]))
         row = nw.lit(None, nw.Int64) if self.key is None else nw.col(aliases[self.key])
-        frame = frame.with_columns(**own, **{ROW: row})
-        engine, operands = self.engine, self.operands(plains)
         return Typed(
-            frame,
-            self.columns,
-            reading,
-            aliases,
-            operands,
-            engine.restored,
-            _constant,
-            engine.unpivot,
-            engine.fetch,
-            engine.staged,
-            originals,
+            frame=frame.with_columns(**own, **{ROW: row}),
+            columns=self.columns,
+            reading=reading,
+            aliases=aliases,
+            operands=self.operands(plains),
+            restore=self.engine.restored,
+            spell=_constant,
+            unpivot=self.engine.unpivot,
+            fetch=self.engine.fetch,
+            staged=self.engine.staged,
+            originals=originals,
         )
 
 
