@@ -12,7 +12,7 @@ from amiss.checks.sample import as_numbers
 from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, gaps, without_pile
 from amiss.engines import matches
-from amiss.engines.plain import unnamed
+from amiss.files import nameless
 from amiss.findings import LISTED, Cells, Condition, Finding, Scatter
 from amiss.tally import Floats, Ints, Mask, Tally, Value
 from amiss.wording import counted, figure, listed, spell
@@ -30,7 +30,7 @@ class Groups:
 
     def __init__(self, held: pl.DataFrame, by: str) -> None:
         self.held, self.by = held, by
-        self.codes: Ints = unnamed(held[by]).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+        self.codes: Ints = nameless(held[by]).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
         sizes = np.bincount(self.codes)[1:]
         self.small = int((sizes < SMALLEST_GROUP).sum())
 
@@ -39,7 +39,7 @@ class Groups:
         if not subject.is_quantity or subject.name == self.by or len(subject.rest) < 4:
             return
         core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
-        values = as_numbers(unnamed(self.held[subject.name]))
+        values = as_numbers(nameless(self.held[subject.name]))
         if len(core) < len(subject.tally):
             values = np.where(np.isin(values, np.setdiff1d(subject.tally.x, core.x)), np.nan, values)
         scores, centres = self._scores(values, core)
@@ -89,7 +89,7 @@ class Groups:
         return table[0][self.codes], table[1][self.codes], table[2][self.codes]
 
     def _ordinary(self, finding: Finding, rows: Mask) -> Finding:
-        names = unnamed(self.held[self.by]).filter(rows).unique().sort().to_list()
+        names = nameless(self.held[self.by]).filter(rows).unique().sort().to_list()
         where = listed([spell(name) for name in names], most=3).replace(" and ", " or ")
         verb = "is" if len(finding.values) == 1 else "are"
         return replace(
@@ -103,7 +103,7 @@ class Groups:
 
     def _report(self, subject: Subject, rows: Ints, values: Floats, scores: Floats, centres: Floats) -> None:
         rows = rows[np.argsort(-np.abs(scores[rows]), kind="stable")]
-        names, cells = (unnamed(self.held[name]).gather(rows) for name in (self.by, subject.name))
+        names, cells = (nameless(self.held[name]).gather(rows) for name in (self.by, subject.name))
         by_group: dict[Value, dict[int, Value]] = {}
         for name, row, value in zip(names, rows, cells, strict=True):
             by_group.setdefault(name, {})[row] = value

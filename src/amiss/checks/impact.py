@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from amiss.engines import matches
-from amiss.engines.plain import unnamed
+from amiss.files import nameless
 from amiss.findings import Cells, Column, Finding
 from amiss.tally import Mask, Tally
 
@@ -39,7 +39,7 @@ def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str,
         return {}
     if any(case.where for case in finding.cells):
         flagged = (
-            unnamed(held[column.name]).filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
+            nameless(held[column.name]).filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
         )
         nearest = np.minimum(np.searchsorted(tally.x, flagged), len(tally) - 1)
         removed = np.minimum(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from amiss.engines import matches
-from amiss.engines.plain import unnamed
+from amiss.files import nameless
 from amiss.findings import Finding
 
 
@@ -17,7 +17,7 @@ def masked(frame: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame:
     hidden: dict[str, pl.Series] = {}
     for finding in findings:
         if finding.kind in ("placeholder", "cap", "spike") and finding.level == "warning":
-            column = hidden.get(finding.column, unnamed(frame[finding.column]))
+            column = hidden.get(finding.column, nameless(frame[finding.column]))
             hidden[finding.column] = column.clone().scatter(np.flatnonzero(matches(frame, finding.cells)), None)
     return pl.DataFrame([hidden.get(column.name, column).alias(column.name) for column in frame]) if hidden else frame
 

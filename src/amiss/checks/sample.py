@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.checks.subject import Subject
-from amiss.engines.plain import unnamed
+from amiss.files import nameless
 from amiss.table import word_column
 from amiss.tally import Floats, Ints, Mask, Value
 
@@ -41,7 +41,7 @@ class Sample:
         return [subject for subject in self.subjects if subject.role == "flag"]
 
     def column(self, name: str) -> pl.Series:
-        return unnamed(self.frame[name])
+        return nameless(self.frame[name])
 
     def subject(self, name: str) -> Subject:
         return self.subjects[self._position[name]]

@@ -11,7 +11,7 @@ from amiss.checks.others import surprise
 from amiss.checks.sample import as_numbers
 from amiss.checks.subject import Subject
 from amiss.engines import matches
-from amiss.engines.plain import unnamed
+from amiss.files import nameless
 from amiss.findings import Finding
 from amiss.tally import Mask
 from amiss.wording import share, spell
@@ -22,7 +22,7 @@ _MOST_CLASSES = 20
 
 def outcomes(target: Subject, held: pl.DataFrame) -> dict[str, Mask]:
     """The outcomes that flagged rows might be enriched in: each minority class, or a number's top tenth."""
-    tally, column = target.body, unnamed(held[target.name])
+    tally, column = target.body, nameless(held[target.name])
     if len(tally) < 2:
         return {}
     if len(tally) <= _MOST_CLASSES:
@@ -47,7 +47,7 @@ def weigh(finding: Finding, target: str, classes: dict[str, Mask], held: pl.Data
         return finding
     if not finding.cells:
         return finding
-    known = unnamed(held[target]).is_not_null().to_numpy()
+    known = nameless(held[target]).is_not_null().to_numpy()
     rows = matches(held, finding.cells) & known
     count = int(rows.sum())
     for name, outcome in classes.items():

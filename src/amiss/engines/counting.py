@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from amiss.engines import condensing
 from amiss.engines.condensing import Counted
-from amiss.engines.plain import Plain, tally_type, unnamed
+from amiss.engines.plain import Plain, tally_type
+from amiss.files import nameless
 from amiss.table import word_column
 from amiss.tally import Tally
 from amiss.threads import each
@@ -36,7 +37,7 @@ def tally_frame(frame: pl.DataFrame, plains: Mapping[str, Plain], names: Sequenc
 
 def numbers(column: pl.Series) -> NDArray[Any]:
     """The values of a plain column on a tally's scale, without the missing."""
-    present = unnamed(column).drop_nulls() if column.has_nulls() else unnamed(column)
+    present = nameless(column).drop_nulls() if column.has_nulls() else nameless(column)
     if column.dtype.is_numeric():
         return present.to_numpy()
     physical = present.to_physical().to_numpy().astype(np.int64, copy=False)

@@ -9,8 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from amiss.engines.plain import Plain, plain_series, unnamed
+from amiss.engines.plain import Plain, plain_series
 from amiss.engines.source import Located
+from amiss.files import nameless
 from amiss.findings import LISTED, Example
 from amiss.table import word_column
 from amiss.tally import Ints, Value
@@ -83,7 +84,7 @@ class Finds:
 
 def python_values(column: pl.Series) -> list[Any]:
     if limits := _LIMITS.get(type(column.dtype)):  # Python has no year 0 or 10,000
-        column = unnamed(column).clip(*limits)
+        column = nameless(column).clip(*limits)
     return column.to_list()
 
 

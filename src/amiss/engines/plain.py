@@ -9,6 +9,7 @@ import polars as pl
 
 from amiss.engines.widening import widened
 from amiss.errors import AmissError, unknown
+from amiss.files import nameless
 from amiss.tally import Type
 from amiss.threads import each
 from amiss.wording import listed
@@ -95,7 +96,7 @@ def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
         return (
             column.fill_nan(None)
             if dtype == pl.Float64
-            else column.map_batches(lambda part: _plain_floats(unnamed(part)), pl.Float64, is_elementwise=True)
+            else column.map_batches(lambda part: _plain_floats(nameless(part)), pl.Float64, is_elementwise=True)
         )
     return column.cast(DTYPES[plain])
 
@@ -119,7 +120,7 @@ def plain_frame(frame: pl.DataFrame, plains: Mapping[str, Plain]) -> pl.DataFram
 
 def plain_series(column: pl.Series, plain: Plain) -> pl.Series:
     """As `as_plain`, but without the fixed cost of a query where none is needed. The result has no name."""
-    column, dtype = unnamed(column), column.dtype
+    column, dtype = nameless(column), column.dtype
     if dtype.is_float():
         return _plain_floats(column)
     if dtype == DTYPES[plain] and plain != "time":
@@ -127,11 +128,6 @@ def plain_series(column: pl.Series, plain: Plain) -> pl.Series:
     if dtype.is_temporal():
         return column.to_frame().select(as_plain(pl.first(), dtype, plain)).to_series()
     return column.cast(DTYPES[plain])
-
-
-def unnamed(column: pl.Series) -> pl.Series:
-    """Most methods of a Series fail if its name looks like a pattern, as `^x$` does."""
-    return column.alias("")
 
 
 def _plain_floats(column: pl.Series) -> pl.Series:

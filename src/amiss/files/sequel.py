@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 import polars as pl
 
@@ -24,8 +24,8 @@ def second_header(frame: pl.DataFrame, header: Header) -> Record | None:
             return None
         blank &= frame.to_series(position).is_null()
     for gap in (blank & ~blank.shift(-1, fill_value=True)).arg_true().tail(_MOST_GAPS):
-        records = [record_at(frame, index) for index in range(gap + 1, min(gap + 1 + _REACH, frame.height))]
-        table = list(dropwhile(lambda record: filled(record) < 2, records))
+        records = (record_at(frame, index) for index in range(gap + 1, min(gap + 1 + _REACH, frame.height)))
+        table = list(islice(dropwhile(lambda record: filled(record) < 2, records), 2))
         if len(table) > 1 and _heads(table[0], table[1].cells, header):
             return table[0]
     return None
