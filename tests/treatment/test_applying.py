@@ -230,3 +230,16 @@ def test_the_log_tells_a_blanked_code_from_a_blank(plan_of):
     plan = plan_of('column = "n"; values = [-999999]; action = "blank"', 'column = "n"; above = 3; action = "cap"')
     log = plan.changes(pl.DataFrame({"n": [None, -999999, 3]}))
     assert log.select("row", "old", "new").rows() == [(1, "-999999", None)]
+
+
+@pytest.mark.parametrize(
+    ("test", "left"),
+    [
+        ("above = 2024-03-02T18:00:00", [1, 2]),
+        ("below = 2024-03-02T18:00:00", [3]),
+        ("between = [2024-03-01T06:00:00, 2024-03-02T06:00:00]", [1, 3]),
+    ],
+)
+def test_a_bound_with_a_time_applies_to_plain_dates(plan_of, test, left):
+    days = pl.DataFrame({"day": [date(2024, 3, day) for day in (1, 2, 3)]})
+    assert plan_of(f'column = "day"; {test}; action = "drop"').apply(days)["day"].dt.day().to_list() == left

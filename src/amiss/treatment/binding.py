@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from amiss.errors import AmissError, unknown
@@ -93,6 +93,9 @@ def _required(value: Value, kind: Type, key: str, *, upper: bool = False) -> Val
         value = _converted(value, "date") or value if len(value) <= len("2000-01-01") else value
     if upper and kind == "datetime" and type(value) is date:
         return datetime.combine(value, time.max)  # a last day includes its evening
+    if kind == "date" and isinstance(value, datetime) and key != "to":  # one batch may have only midnights
+        late = not upper and value.time() != time() and value.date() < date.max
+        return value.date() + timedelta(days=late)
     if (typed := _converted(value, kind)) is None:
         raise AmissError(f"the column holds {HOLDS[kind]}, so {spell(value)} cannot be its `{key}`")
     return typed
