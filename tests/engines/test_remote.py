@@ -404,6 +404,24 @@ def test_a_driver_that_swallows_an_interrupt_is_overruled(keyboard):
         guarded(query, "cannot read", [])
 
 
+@pytest.mark.parametrize("clock", ["", " 23:59:58", "T00:00:01", " 12:30:00.25"])
+def test_sqlite_reads_iso_text_as_a_file_does(clock, need, same_tallies, tmp_path, monkeypatch):
+    need("ibis")
+    days = [*map(str, np.arange("1967-11-01", "1972-04-01", dtype="M8[D]")), "1000-01-01", "0001-01-01", "9999-12-31"]
+    odd = ["?", "now", "2459000", "2021-02-29" + clock, " 2020-02-29" + clock, "2020-13-01" + clock, None]
+    odd += [f"1950-01-01{clock[:9]}{tail}" for tail in ("", ".5", ".123456789", ".", ".5x")]
+    cells = [day + clock for day in days] + odd
+    with closing(sqlite3.connect(tmp_path / "days.db")) as connection, connection:
+        connection.execute("CREATE TABLE days (day TEXT)")
+        connection.executemany("INSERT INTO days VALUES (?)", zip(cells))
+    monkeypatch.setattr(counting, "sample_rows", lambda columns: len(cells) - 1)
+    here, there = (engines.open_source(data) for data in ({"day": cells}, f"sqlite:///{tmp_path}/days.db"))
+    assert here.summarise(["day"]).tallies["day"].type != "text"
+    same_tallies(here.summarise(["day"]).tallies, there.summarise(["day"]).tallies)
+    wanted = [([Cells("day", day=29, month=2)], [])]
+    assert here.locate(wanted)[0].count == there.locate(wanted)[0].count == 3
+
+
 def test_a_report_on_a_database_flags_a_frame_too(tmp_path, need):
     frame = pl.DataFrame({"age": [*range(20, 80), -999]})
     with need("duckdb").connect(tmp_path / "people.db") as connection:

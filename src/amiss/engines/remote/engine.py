@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -35,6 +36,18 @@ MICROSECONDS = {
     "second": 1_000_000,
     "microsecond": 1,
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Regular:
+    """Which cells follow a format exactly, and their values, which must be evaluated for no other cell.
+
+    Dates and times are on a tally's scale, and `month_day` is a date's month times 100 plus its day.
+    """
+
+    test: nw.Expr
+    value: nw.Expr
+    month_day: nw.Expr | None = None
 
 
 class Engine(ABC):
@@ -83,6 +96,10 @@ class Engine(ABC):
     def dtypes(self, frame: Frame) -> list[pl.DataType]:
         """For each column, the Polars type that is audited in the same way."""
         return [_polars_dtype(dtype) for dtype in frame.collect_schema().dtypes()]
+
+    def read_moments(self, frame: Frame, patterns: Mapping[str, str]) -> tuple[Frame, dict[str, Regular]]:
+        """Read columns of text by these strftime patterns, wherever the engine has a quicker way than `parsing`."""
+        return frame, {}
 
     def staged(self, frame: Frame) -> Frame:
         """The same frame, as a step of its own, for an engine that would write its columns out again at each use."""

@@ -9,12 +9,11 @@ from __future__ import annotations
 import calendar
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import narwhals as nw
 
 from amiss.engines.plain import Plain
-from amiss.engines.remote.engine import MICROSECONDS, mapped
+from amiss.engines.remote.engine import MICROSECONDS, Regular, mapped
 from amiss.files.dates import PIVOT, Moment
 from amiss.files.formats import Format
 from amiss.files.numbers import Number
@@ -36,18 +35,6 @@ _PARTS = {
 _WIDTHS = {"Y": 4, "b": 3}
 _NO_SUCH_DAYS = [230, 231, 431, 631, 931, 1131]
 _LEAP_YEARS = [year for year in range(1900, 2100) if calendar.isleap(year)]
-
-
-@dataclass(frozen=True, eq=False)
-class Regular:
-    """Which cells follow a format exactly, and their values, which must be evaluated for no other cell.
-
-    Dates and times are on a tally's scale, and `month_day` is a date's month times 100 plus its day.
-    """
-
-    test: nw.Expr
-    value: nw.Expr
-    month_day: nw.Expr | None = None
 
 
 def regular(text: nw.Expr, format: Format, plain: Plain, first_group: str) -> Regular | None:

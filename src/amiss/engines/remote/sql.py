@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import date
@@ -16,7 +17,17 @@ import narwhals as nw
 import polars as pl
 import pyarrow.parquet
 
-from amiss.engines.remote.engine import FIRST_DAY, GOLDEN, LAST_DAY, MICROSECONDS, TURN, Conversion, Engine, from_rows
+from amiss.engines.remote.engine import (
+    FIRST_DAY,
+    GOLDEN,
+    LAST_DAY,
+    MICROSECONDS,
+    TURN,
+    Conversion,
+    Engine,
+    Regular,
+    from_rows,
+)
 from amiss.engines.typed import Frame
 
 # SQLite takes 500 terms in a union, so longer runs of numbers are made of two shorter ones.
@@ -26,6 +37,8 @@ _STORED = ("null", "integer", "real", "text", "blob")
 _BATCH_CELLS = 1_000_000
 _NO_LIMIT = 2**62
 _steps = count()
+# The spellings that SQLite's own functions read: a day, a clock and a fraction of a second.
+_ISO = re.compile(r"%Y-%m-%d(?:([ T]%H:%M:%S)(%\.f)?)?")
 
 
 def _call(function: str, returns: Any, *arguments: Any) -> Any:
@@ -60,6 +73,23 @@ def _converted(column: Any, how: Conversion) -> Any:
 def _clock(column: Any) -> Any:
     parts = [_cast(getattr(column, part)(), dt.int64) * size for part, size in MICROSECONDS.items() if part != "day"]
     return sum(parts[1:], parts[0])
+
+
+def _read_iso(text: Any, clock: str | None, fraction: str | None) -> tuple[Any, Any, Any]:
+    """The parts of a `Regular` in SQLite, where a regular expression would call Python for every cell."""
+    head, tail = (text.substr(0, 19), text.substr(19)) if fraction else (text, None)
+    # Only a real moment, spelled to the letter, is the same when written back.
+    written = _call(
+        "strftime", dt.string, ibis.literal("%Y-%m-%d" + (clock or "")), _call("julianday", dt.float64, head)
+    )
+    test = (head == written) & (text >= "1")
+    seconds = _cast(_call("strftime", dt.string, ibis.literal("%s"), head), dt.int64)
+    value = seconds * MICROSECONDS["second"] if clock else _cast(seconds / 86_400, dt.int64)
+    if tail is not None:
+        digits = (_call("rtrim", dt.string, tail, ibis.literal("0123456789")) == ".") & tail.length().between(2, 10)
+        test &= (tail == "") | digits
+        value += _cast((text + "000000").substr(20, 6), dt.int64)
+    return test.fill_null(False), value, _cast(text.substr(5, 2), dt.int64) * 100 + _cast(text.substr(8, 2), dt.int64)
 
 
 def _is_foreign(dtype: Any) -> bool:
@@ -136,6 +166,15 @@ class SqlEngine(Engine):
     def sampled(self, frame: Any, share: float) -> Any:
         drawn = frame.mutate(draw=ibis.row_number() % TURN * GOLDEN % TURN)
         return drawn.filter(drawn["draw"] < round(share * TURN)).drop("draw")
+
+    def read_moments(self, frame: Frame, patterns: Mapping[str, str]) -> tuple[Frame, dict[str, Regular]]:
+        table, added, regulars = frame.to_native(), dict[str, Any](), {}
+        for name, pattern in patterns.items():
+            if self._backend.name == "sqlite" and (iso := _ISO.fullmatch(pattern)):
+                parts = {f"{name}_{at}": part for at, part in enumerate(_read_iso(table[name], *iso.groups()))}
+                added |= parts
+                regulars[name] = Regular(*map(nw.col, parts))
+        return (nw.from_native(self._named(table.mutate(added))) if added else frame), regulars
 
     def staged(self, frame: Frame) -> Frame:
         table = frame.to_native()

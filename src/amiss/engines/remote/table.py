@@ -28,10 +28,11 @@ from amiss.engines.plain import (
     tally_type,
 )
 from amiss.engines.remote import parsing
-from amiss.engines.remote.engine import Conversion, Engine, mapped
+from amiss.engines.remote.engine import Conversion, Engine, Regular, mapped
 from amiss.engines.selection import Operands, spelled
 from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
 from amiss.errors import AmissWarning
+from amiss.files.dates import Moment
 from amiss.files.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Tally, Value
@@ -177,9 +178,10 @@ class RemoteTable:
         """Type the text in the engine, as the sample suggests. One scan finds the cells that it cannot read."""
         formats = {name: each for name, each in self.sample.reading.formats.items() if self.dtypes[name] == pl.String}
         formats = {name: each for name, each in formats.items() if each not in _TEXT_FORMATS}
-        frame, plains, words, settled, notes = self._untyped, dict(self._plains), {}, {}, []
+        frame, regulars = self._regulars(formats)
+        plains, words, settled, notes = dict(self._plains), {}, {}, []
         copies: dict[str, nw.Expr] = {}
-        for name, counted in self._irregular(formats).items():
+        for name, counted in self._irregular(frame, regulars).items():
             if counted.height > IRREGULAR:
                 settled[name] = "text"
                 notes.append(f"{name!r} was audited as text, {_UNREADABLE}")
@@ -190,39 +192,48 @@ class RemoteTable:
             settled[name], plains[name] = read.reading.formats["value"], plain_of(values.dtype) or "text"
             plains[word_column(name)] = "text"
             words[name] = counted.filter(values.is_null() & words_of(text).is_not_null())
-            copies |= self._parsed(name, formats[name], plains[name], text, values, words[name]["value"])
+            copies |= self._parsed(name, regulars[name], plains[name], text, values, words[name]["value"])
         sample = self.sample
         if settled != formats:
             retyped = self._type_sample(replace(sample.reading, formats={**sample.reading.formats, **settled}))
             sample = replace(retyped, notes=(*sample.notes, *notes))
         return Typing(self._extended(frame, copies), plains, words, sample)
 
-    def _regular(self, name: str, format: str) -> parsing.Regular | None:
-        known = named(format)
-        return parsing.regular(self.plain(name), known, plain_of(known.dtype) or "text", self.engine.first_group)
+    def _regulars(self, formats: Mapping[str, str]) -> tuple[Frame, dict[str, Regular | None]]:
+        """How the engine reads each column's format, and the frame on which it does."""
+        known = {name: named(format) for name, format in formats.items()}
+        patterns = {
+            hidden(self.aliases[name]): each.pattern for name, each in known.items() if isinstance(each, Moment)
+        }
+        frame, own = self.engine.read_moments(self._untyped, patterns)
+        return frame, {
+            name: own.get(hidden(self.aliases[name]))
+            or parsing.regular(self.plain(name), each, plain_of(each.dtype) or "text", self.engine.first_group)
+            for name, each in known.items()
+        }
 
-    def _irregular(self, formats: Mapping[str, str]) -> dict[str, pl.DataFrame]:
+    def _irregular(self, frame: Frame, regulars: Mapping[str, Regular | None]) -> dict[str, pl.DataFrame]:
         """For each column, the distinct texts that the engine cannot read, with their rows: one too many at most."""
-        if not formats:
+        if not regulars:
             return {}
         rows = []
-        for number, (name, format) in enumerate(formats.items()):
-            regular, text = self._regular(name, format), self.plain(name)
+        for number, (name, regular) in enumerate(regulars.items()):
+            text = self.plain(name)
             rows.append(
                 {"value": text if regular is None else nw.when(~regular.test).then(text), "nth": nw.lit(number)}
             )
-        counted = lengthened(self._untyped, rows, self.engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
+        counted = lengthened(frame, rows, self.engine.unpivot).group_by("nth", "value").agg(rows=nw.len())
         ranked = counted.with_columns(rank=nw.col("rows").cum_count().over("nth", order_by="value"))
         found = self.engine.fetch(ranked.filter(nw.col("rank") <= IRREGULAR + 1), "reading text")
         return {
-            name: found.filter(pl.col("nth") == number).select("value", "rows") for number, name in enumerate(formats)
+            name: found.filter(pl.col("nth") == number).select("value", "rows") for number, name in enumerate(regulars)
         }
 
     def _parsed(
-        self, name: str, format: str, plain: Plain, text: pl.Series, values: pl.Series, words: pl.Series
+        self, name: str, regular: Regular | None, plain: Plain, text: pl.Series, values: pl.Series, words: pl.Series
     ) -> dict[str, nw.Expr]:
         """The hidden columns of a column of text, given how its irregular texts are read."""
-        cell, regular = self.plain(name), self._regular(name, format)
+        cell = self.plain(name)
         dtype = nw.Float64 if plain == "float" else nw.Boolean if plain == "boolean" else nw.Int64
         known, values = text.filter(values.is_not_null()), plain_series(values.drop_nulls(), plain)
 
