@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -84,8 +83,3 @@ def run(rows: int = 1_000_000) -> Iterator[Result]:
         table.head(rows // 20).write_excel(book)
         rival = {"polars.read_excel": partial(pl.read_excel, book)}
         yield race(f"read a {rows // 20:,} x 12 workbook", partial(files.load, book), rival, target=1 / 2.5)
-
-
-if __name__ == "__main__":
-    for result in run(*map(int, sys.argv[1:])):
-        print(result)

@@ -166,7 +166,7 @@ def _find(
         held = masked(summary.held, findings)
         sample = held if summary.sample is summary.held else masked(summary.sample, findings)
         strange, more = combination.find(held, sample, {subject.name: subject.role for subject in subjects})
-        findings, notes = merged(findings, strange), notes + more
+        findings, notes = merged(findings, strange, by), notes + more
     if target is not None:
         classes = target_check.outcomes(others.subject(target), summary.held)
         findings = [target_check.weigh(finding, target, classes, summary.held) for finding in findings]

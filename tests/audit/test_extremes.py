@@ -148,3 +148,15 @@ def test_one_huge_value_in_a_wide_column_is_no_slip(rng, only):
 def test_one_fahrenheit_among_body_temperatures(rng, only):
     found = only(amiss.audit(np.append(rng.normal(36.8, 0.4, 1000).round(1), 98.4)), "unit-slip")
     assert found.repair.name == "Fahrenheit to Celsius"
+
+
+def test_by_reports_each_cell_once(rng):
+    group = np.repeat(["a", "b", "c"], 200)
+    x = rng.normal(np.repeat([10, 100, 50], 200), 2)
+    x[0], x[400] = 100, 11
+    findings = amiss.audit({"g": group, "x": x}, by="g").findings
+    assert sorted((f.kind, f.group, f.rows) for f in findings if f.count == 1) == [
+        ("extreme", "a", (0,)),
+        ("extreme", "c", (400,)),
+    ]
+    assert not [f for f in findings if f.kind == "combination"]

@@ -51,7 +51,7 @@ class Groups:
             if rows is None or not rows.any():
                 kept.append(finding)
             elif (np.abs(scores[rows]) < _ORDINARY).mean() > 0.99:
-                kept.append(self._ordinary(finding, rows))
+                kept.append(self._ordinary(finding, rows & (np.abs(scores) < _ORDINARY)))
             elif finding.level == "warning":
                 kept.append(finding)
                 found &= ~rows

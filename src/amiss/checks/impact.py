@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from amiss.checks.shapes import is_years
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Cells, Column, Finding
@@ -52,6 +53,7 @@ def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str,
         return {}
     figures: dict[str, float] = {}
     for suffix, part in (("", tally), ("_without", Tally(tally.values[left], (tally.counts - removed)[left]))):
-        statistics = {"total": part.mean * part.n, "mean": part.mean, "std": part.std, "median": part.median}
+        statistics = {"mean": part.mean, "std": part.std, "median": part.median}
+        statistics |= {} if len(column.body) and is_years(column.body) else {"total": part.mean * part.n}
         figures |= {name + suffix: float(f"{value:.10g}") for name, value in statistics.items() if math.isfinite(value)}
     return figures

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ def masked(frame: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame:
     return pl.DataFrame([hidden.get(column.name, column).alias(column.name) for column in frame]) if hidden else frame
 
 
-def merged(by_column: Sequence[Finding], combinations: Sequence[Finding]) -> list[Finding]:
+def merged(by_column: Sequence[Finding], combinations: Sequence[Finding], by: str | None) -> list[Finding]:
     """A combination explains more than a value's being far out, but less than a group or a whole run of slips."""
     far: dict[str, list[Finding]] = {}
     for finding in by_column:
@@ -30,6 +31,8 @@ def merged(by_column: Sequence[Finding], combinations: Sequence[Finding]) -> lis
             far.setdefault(finding.column, []).append(finding)
     kept, repeated = [], set()
     for finding in combinations:
+        if finding.evidence.get("pattern") == "group" and finding.related == (by,):
+            continue  # those groups were judged in full
         rivals = far.get(finding.column, [])
         if not any(_covers(rival, finding) and _says_more(rival, finding) for rival in rivals):
             kept.append(finding)
@@ -40,7 +43,8 @@ def merged(by_column: Sequence[Finding], combinations: Sequence[Finding]) -> lis
 def _covers(outer: Finding, inner: Finding) -> bool:
     """Whether one finding names all the values of another, at least as loudly."""
     between = [case.between for case in outer.cells if case.between]
-    named = all(v in outer.values or any(low <= v <= high for low, high in between) for v in inner.values)  # type: ignore[operator]
+    values: Sequence[Any] = inner.values
+    named = all(value in outer.values or any(low <= value <= high for low, high in between) for value in values)
     return named and inner.count <= outer.count and (outer.level == "warning" or inner.level == "note")
 
 

@@ -47,7 +47,7 @@ class Pile:
         return f"nearby values occur about {'once' if times == 1 else 'twice' if times == 2 else f'{times:,} times'}"
 
     def evidence(self) -> dict[str, float]:
-        return {"expected_count": round(self.expected, 1), "z": round(self.z, 1)}
+        return {"expected_count": round(self.expected, 1), "standard_errors_above_that": round(self.z, 1)}
 
 
 def measure_piles(tally: Tally, indices: Ints) -> list[Pile]:

@@ -165,6 +165,6 @@ def _report_false(zeros: _Zeros, reason: str, related: Sequence[str], *, blankab
         count=zeros.count, blankable=blankable, related=tuple(related),
         message=f"0 {subject.fills(zeros.count)}; {subject.others_lie(zeros.others)}{reason}",
         advice=treat_as_missing("0") if blankable else "check whether 0 can be real here; if not, treat it as missing",
-        evidence={"lowest_values_over_median": round(zeros.start, 3)},
+        evidence={"nearest_other_value": zeros.others.decode(zeros.others.values[-1 if zeros.index else 0])},
     )  # fmt: skip
     subject.set_aside([zeros.index], placeholder=True)

@@ -34,6 +34,7 @@ _KINDS = {
     "a web page or XML": rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)",
     "a PDF file": rb"%PDF-",
     "an SQLite database, which takes a sqlite:/// URL and --table": rb"SQLite format 3\0",
+    "a DuckDB database, which takes a duckdb:/// URL and --table": rb"[\0-\xff]{8}DUCK[\0-\xff]{2}\0\0",
 }
 _ENDINGS = re.compile(r"\.(?:parquet|pq|arrow|ipc|feather|csv|tsv|jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
 
@@ -124,7 +125,7 @@ def _load_one(stream: Stream, reading: Reading) -> Table:
             from amiss.files.workbook import load_workbook
 
             return load_workbook(stream.whole(), reading)
-    raise AmissError(f"it is {kind}, not a table")
+    raise AmissError(f"it is not a table but {kind}")
 
 
 def _members(place: Path) -> list[Path]:
