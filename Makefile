@@ -11,7 +11,7 @@ demo: $(VENV)/with-demo
 	@echo "\nThe same report as a page: build/clinic.html"
 
 test: $(VENV)/with-test
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile -rs
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile -rsfE
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .
