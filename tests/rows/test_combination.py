@@ -43,7 +43,7 @@ def people():
             "country": np.array(["FR", "DE", "IT"])[town // 2],
             "rent": (np.array([9, 20, 40, 5, 3, 14])[town] * rng.lognormal(4, 0.05, 1000)).round(2),
             "admitted": admitted,
-            "left": admitted + rng.geometric(0.3, 1000) - 1,
+            "left": admitted + (rng.geometric(0.3, 1000) - 1).astype("timedelta64[D]"),
         }
     ).sort("town", maintain_order=True)
 
