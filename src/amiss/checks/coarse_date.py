@@ -51,7 +51,7 @@ def _patterns(counts: Ints, day: Ints, month: Ints, by_day: Ints) -> _Patterns:
         by_month = np.bincount(month[entries] - month[0], counts[entries], 1)
         seen = float(by_month.sum() - by_month.max())  # one busy day, or one default, is not a habit
         large = seen >= _LEAST_RATIO * expected and seen - expected >= _LEAST_EXCESS * total
-        return large and (by_month > 0).sum() >= 3 and surprise(seen, total, expected / total) > 4.5 * unevenness
+        return large and len(by_month.nonzero()[0]) >= 3 and surprise(seen, total, expected / total) > 4.5 * unevenness
 
     found: _Patterns = {}
     first = unexplained = day == 1

@@ -49,7 +49,7 @@ def find(subject: Subject, others: Others) -> None:
 
 
 def _is_population(tally: Tally, gap: Gap) -> bool:
-    return gap.size >= 4 and tally.counts[gap.outside].sum() >= max(8, 0.02 * tally.n)
+    return gap.size >= 4 and tally.take(gap.outside).n >= max(8, 0.02 * tally.n)
 
 
 def _sheer_gap(tally: Tally, side: Side) -> list[Gap]:

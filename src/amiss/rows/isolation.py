@@ -33,7 +33,7 @@ class Isolation:
         chosen = candidates[:, _accompanied(candidates)][:, : min(REFERENCES, (points.shape[1] + 1) // 2)]
         if len(points) == 1:
             # On a line only the holes are new: the test of extreme cells knows the ends better.
-            self.ends = chosen.min(), chosen.max()
+            self.ends = float(chosen.min()), float(chosen.max())
             points = self._points(scores)
         self.references = Handfuls.of(chosen, count=1)
         distances = self.references.distances(points)

@@ -44,13 +44,13 @@ class Ranking:
         self.ranks[:, -1] = np.nan
         self.surprises = _surprises(counts)
         self.places = [_places(column) for column in codes]
-        self.stretch = np.ones((len(scores), 1), dtype=np.float32)
+        self.stretch: Points = np.ones((len(scores), 1), dtype=np.float32)
 
         magnitudes, ranks, _ = self._views(scores, codes)
         central = _lowest(np.nansum(ranks**2, axis=0) + np.isnan(ranks).sum(axis=0))
         # A column that is quiet among the central rows is one in which strange rows stand out.
         variances = np.nan_to_num(magnitudes[: len(scores), central]).var(axis=1, keepdims=True)
-        self.stretch = 1 / np.sqrt(variances + np.float32(0.1))
+        self.stretch = np.asarray(1 / np.sqrt(variances + 0.1), dtype=np.float32)
         magnitudes[: len(scores)] *= self.stretch
         rough = Handfuls.deal(magnitudes, size=HANDFUL // 2, count=HANDFULS, rng=rng)
         dense = _lowest(rough.distances(magnitudes))
@@ -67,7 +67,7 @@ class Ranking:
 
     def rarities(self, codes: Ints) -> Floats:
         """How rare each cell's level is: 0 for the commonest and for a blank."""
-        return np.nan_to_num([places[-1] for places in self._levels(codes)]).reshape(codes.shape)
+        return np.asarray(np.nan_to_num([places[-1] for places in self._levels(codes)])).reshape(codes.shape)
 
     def _levels(self, codes: Ints) -> list[Points]:
         return [places[:, column] for places, column in zip(self.places, codes, strict=True)]

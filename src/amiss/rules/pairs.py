@@ -77,7 +77,7 @@ def _guide(a: Floats, b: Floats, starts: Ints, widths: Ints, ends: Ints) -> Floa
     rows = ends.searchsorted((steps * (ends[-1] / size)).astype(np.int64), "right")
     turns = steps * _GOLDEN
     columns = starts[rows] + ((turns - np.floor(turns)) * widths[rows]).astype(np.int64)
-    return np.sort(a[rows] + b[columns])
+    return np.asarray(np.sort(a[rows] + b[columns]))
 
 
 def _count_below(a: Floats, b: Floats, limit: float) -> Ints:

@@ -174,7 +174,7 @@ def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
         low, high = x[weights > 0][[0, -1]].tolist()
     if low == high:
         return Axis(low, high)
-    places = Axis(low, high, log).place(x)
+    places = Axis(low, high, bool(log)).place(x)
     first, last = np.flatnonzero(np.abs(places - 0.5) <= 0.5 + REACH)[[0, -1]]
     # A tail that runs on with no gap is drawn whole, if that does not squeeze the rest too much.
     if first > 0 and places[0] > -3 * REACH and places[first] - places[first - 1] < 0.1:

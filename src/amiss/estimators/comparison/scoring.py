@@ -93,7 +93,7 @@ class Total:
     def of_classes(cls, y: Any, labels: Any) -> Total:
         """Count the rarest class of `y`, which `labels` spells row by row. A handful of rows would be only noise."""
         _, first, sizes = np.unique(y, return_index=True, return_counts=True)
-        row = first[np.lexsort((-np.arange(len(sizes)), sizes, sizes < min(30, sizes.max())))[0]]
+        row = first[np.lexsort((-np.arange(len(sizes)), sizes, sizes < min(30, int(sizes.max()))))[0]]
         return cls(f"count of class {spell(labels.tolist()[row])}", y[row])
 
     def actual(self, y: Any) -> Floats:
