@@ -92,6 +92,17 @@ def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine
     return DuckEngine(connection.sql(f"FROM {quoted}"), name, connection.interrupt)
 
 
+def _owning(backends: Any, connection: Any) -> Any:
+    """An Ibis backend that closes the connection when it is done with, or if it cannot be made."""
+    try:
+        backend = backends.Backend.from_connection(connection)
+    except BaseException:
+        connection.close()
+        raise
+    weakref.finalize(backend, connection.close)
+    return backend
+
+
 def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
     ibis = needed("ibis", "sql")
     schema: str | None = None
@@ -99,8 +110,7 @@ def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
         backends = needed("ibis.backends.sqlite", "sql")
         connection = needed("sqlite3", "sql").connect(f"{address.path.as_uri()}?mode=ro", uri=True)
         connection.set_progress_handler(lambda: None, 100_000)  # gives Python the chance to see Ctrl-C
-        backend = backends.Backend.from_connection(connection)
-        weakref.finalize(backend, connection.close)
+        backend = _owning(backends, connection)
         tables = [(schema, name) for name in backend.list_tables()]
     elif address.scheme in ("postgres", "postgresql"):
         psycopg, backends = needed("psycopg", "sql"), needed("ibis.backends.postgres", "sql")
@@ -108,8 +118,7 @@ def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
         connection = psycopg.connect(address.url, **timeouts)
         # One read-only transaction: every query sees the same rows, whoever writes meanwhile.
         connection.read_only, connection.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
-        backend = backends.Backend.from_connection(connection)
-        weakref.finalize(backend, connection.close)
+        backend = _owning(backends, connection)
         schema, tables = (
             connection.execute("SELECT current_schema()").fetchone()[0],
             connection.execute(_LISTING).fetchall(),
