@@ -36,14 +36,9 @@ def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: 
     with _corrupt(f"{kind} file"):
         paths = [stream.path for stream in streams]
         hive = root is not None and any("=" in part for part in paths[0].parent.parts)
-        if streams[0].packed or streams[0].start.startswith(b"\xff"):
-            read = (
-                pl.read_parquet
-                if kind == "Parquet"
-                else pl.read_ipc_stream
-                if streams[0].start[0] == 0xFF
-                else pl.read_ipc
-            )
+        ipc_stream = streams[0].start.startswith(b"\xff")
+        if streams[0].packed or ipc_stream:  # neither can be scanned
+            read = pl.read_parquet if kind == "Parquet" else pl.read_ipc_stream if ipc_stream else pl.read_ipc
             frame = pl.concat(read(stream.whole()) for stream in streams).lazy()
         else:
             frame = (pl.scan_parquet if kind == "Parquet" else pl.scan_ipc)(paths, glob=False, hive_partitioning=hive)
