@@ -187,3 +187,8 @@ def test_default_position_among_coarse_coordinates(rng):
 
 def test_one_packed_date_beside_a_code():
     assert placeholders({"day": [20240131] * 40 + [99999999] * 2}) == {("day", 99999999)}
+
+
+def test_zero_for_the_log_of_nothing_is_not_blanked(rng, only):
+    income = rng.normal(10, 0.6, 900) * (rng.random(900) < 0.8)
+    assert not only(amiss.audit({"log_income": income}), "placeholder").blankable

@@ -9,6 +9,7 @@ import numpy as np
 
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.others import Others
+from amiss.checks.roles import name_words
 from amiss.checks.shapes import is_years
 from amiss.checks.subject import Subject
 from amiss.tally import Mask, Tally
@@ -18,6 +19,7 @@ from amiss.wording import listed, share
 # face (a blood pressure); below the second, values run down to it (rain); between, other columns decide.
 _FAR = 0.36
 _FADING = 0.08
+_LOG_WORDS = frozenset({"log", "ln"})  # there, 0 often stands for the logarithm of a real zero
 _LOCKSTEP = 0.98  # a rank correlation
 
 
@@ -41,7 +43,7 @@ def find(subjects: Sequence[Subject], others: Others) -> None:
     for zeros in filter(None, map(_measure, subjects)):
         if _impossible(zeros, others):
             plain.append((zeros.subject, len(zeros.subject.findings)))
-            _report_false(zeros, "", ())
+            _report_false(zeros, "", (), blankable=not name_words(zeros.subject.name) & _LOG_WORDS)
         elif zeros.subject.is_quantity:
             undecided.append(zeros)
     waiting = [zeros for zeros in undecided if not _report_real(zeros, others)]
