@@ -19,6 +19,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
+DAY = timedelta(days=1) // MICROSECOND
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +140,15 @@ class Tally:
         """Keep only these entries."""
         folded = None if self.folded is None else self.folded[entries]
         return replace(self, values=self.values[entries], counts=self.counts[entries], folded=folded)
+
+    @property
+    def ends(self) -> tuple[Value, Value]:
+        """The least and the greatest value."""
+        return self.decode(self.values[0]), self.decode(self.values[-1])
+
+    def spans(self, numbers: Floats) -> Mask:
+        """Which of these numbers lie between the ends, inclusive."""
+        return np.asarray((numbers >= self.x[0]) & (numbers <= self.x[-1]))
 
     def commonest(self, most: int | None = None) -> list[Value]:
         """The exact values, most frequent first."""

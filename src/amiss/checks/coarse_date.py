@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from amiss.checks.others import Others, surprise
-from amiss.checks.placeholder_dates import DAY, days_of
+from amiss.checks.placeholder_dates import days_of
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Cells, Condition
-from amiss.tally import Ints, Mask, Tally
+from amiss.tally import DAY, Ints, Mask, Tally
 from amiss.wording import share
 
 _NAMES = {(1, 1): "1 January", (1, None): "the 1st of a month", (15, None): "the 15th", (1, 7): "1 July"}

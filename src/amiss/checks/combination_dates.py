@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from amiss.checks.combination_table import Columns, Suspect, Tables, is_rare
-from amiss.tally import Floats
+from amiss.tally import DAY, Floats
 
-DAY = 86_400_000_000
 # The rows within reach of the limit on its right side must outnumber those past it this many times.
 WALL = 10
 FEWEST_LAGS = 50

@@ -10,13 +10,12 @@ from amiss.checks import mixture
 from amiss.checks.advice import FIX_THE_SOURCE, TOLERATE
 from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
-from amiss.checks.placeholder_dates import DAY
 from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.shapes import is_round, is_years
 from amiss.checks.subject import Subject, name_values
 from amiss.checks.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
 from amiss.findings import FEWEST_VALUES, LISTED, Cells
-from amiss.tally import Mask, Tally, Value
+from amiss.tally import DAY, Mask, Tally, Value
 from amiss.wording import listed, spell
 
 # With no spread to measure against, only a difference of this many times stands out.
@@ -71,8 +70,7 @@ def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
     ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
     bound = ordinary.decode(ordinary.values[-1 if side > 0 else 0])
     values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
-    numbers = others.honest_numbers(subject)
-    support = _support(subject, (numbers >= far.x[0]) & (numbers <= far.x[-1]), far, others) if gap.alarming else None
+    support = _support(subject, far.spans(others.honest_numbers(subject)), far, others) if gap.alarming else None
     warn = (
         gap.alarming
         and not support
@@ -81,7 +79,7 @@ def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
     where = ("above" if side > 0 else "below") if tally.type == "number" else "after" if side > 0 else "before"
     cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
     if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
-        cells = Cells(subject.name, between=(far.decode(far.values[0]), far.decode(far.values[-1])))
+        cells = Cells(subject.name, between=far.ends)
     reason = f"; {support[1]}" if support else "" if warn else "; a long tail could reach that far"
     if (
         warn

@@ -59,15 +59,14 @@ def report_gap(subject: Subject, tally: Tally, gap: Gap, others: Others) -> bool
 def _report(subject: Subject, tally: Tally, cut: float, level: Level, others: Others) -> None:
     lower, upper = tally.take(tally.x <= cut), tally.take(tally.x > cut)
     minor = lower if lower.n < upper.n else upper
-    numbers = others.honest_numbers(subject)
-    rows = (numbers >= minor.x[0]) & (numbers <= minor.x[-1])
+    rows = minor.spans(others.honest_numbers(subject))
     marker = others.explanation(subject, rows, precision=0.8, recall=0.8)
     if level == "warning" and (marker or others.goes_along(subject, rows)):
         level = "note"
-    ends = minor.decode(minor.values[0]), minor.decode(minor.values[-1])
     subject.report(
         "mixture", level, "genuine" if marker else "unclear", minor.commonest(LISTED),
-        count=minor.n, cells=(Cells(subject.name, between=ends),), related=(marker.condition.column,) if marker else (),
+        count=minor.n, cells=(Cells(subject.name, between=minor.ends),),
+        related=(marker.condition.column,) if marker else (),
         evidence={"lower_median": lower.median, "upper_median": upper.median, "split_at": cut},
         message=f"two populations, one around {figure(lower.median)} and one around {figure(upper.median)}; "
         f"the smaller holds {share(minor.n / tally.n)} of values" + (f", the rows where {marker}" if marker else ""),

@@ -11,10 +11,9 @@ from amiss.checks.piles import measure_piles
 from amiss.checks.roles import packed_days
 from amiss.checks.subject import Subject
 from amiss.checks.tails import SIDES, Side, measure_gap
-from amiss.tally import EPOCH, Floats, Tally
+from amiss.tally import DAY, EPOCH, Floats, Tally
 from amiss.wording import spell
 
-DAY = 86_400_000_000
 # Day zero of the usual calendars: Unix, Excel, SQL Server, SAS, Cocoa, Windows and DOS.
 _EPOCHS = frozenset(
     (date.fromisoformat(day) - EPOCH.date()).days

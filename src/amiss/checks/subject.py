@@ -66,10 +66,10 @@ class Subject:
             Finding(kind=kind, level=level, cause=cause, column=self.name, values=shown, count=count, **details)
         )
 
-    def set_aside(self, entries: Sequence[int] | Ints | slice, *, placeholder: bool = False) -> None:
+    def set_aside(self, entries: Sequence[int] | Ints, *, placeholder: bool = False) -> None:
         """Take entries of `rest` out of later checks; placeholders also leave the body, which may change the role."""
         keep = np.ones(len(self.rest), dtype=bool)
-        keep[entries if isinstance(entries, slice) else np.asarray(entries, dtype=np.int64)] = False
+        keep[np.asarray(entries, dtype=np.int64)] = False
         if placeholder:
             in_body = np.ones(len(self.body), dtype=bool)
             in_body[np.searchsorted(self.body.values, self.rest.values[~keep])] = False
@@ -79,7 +79,7 @@ class Subject:
 
     def others_lie(self, others: Tally, noun: str = "value") -> str:
         """Say where the values that are not placeholders lie."""
-        low, high = (spell(others.decode(value)) for value in others.values[[0, -1]])
+        low, high = map(spell, others.ends)
         every = (
             "every ordinary"
             if any(found.values and not isinstance(found.values[0], str) for found in self.placeholders)
@@ -100,6 +100,6 @@ class Subject:
 def name_values(tally: Tally, values: Sequence[Value]) -> str:
     """Name a few values one by one, or many by their range."""
     if len(tally) > 3 or not tally.exact.all():
-        low, high = (spell(tally.decode(value)) for value in tally.values[[0, -1]])
+        low, high = map(spell, tally.ends)
         return f"{tally.n:,} values from {low} to {high}"
     return listed([spell(value) for value in values]) + (f" ({tally.n:,} rows)" if tally.n > len(tally) else "")

@@ -155,27 +155,21 @@ def _stand_apart(tally: Tally, entries: Mask, repair: Repair, body: _Body, score
     return bool(clearance >= _CLEARANCE + low_tail and strays <= 3 * slipped.n + 5)
 
 
-def _rows(subject: Subject, slipped: Tally, others: Others) -> Mask:
-    numbers = others.numbers(subject)
-    return np.asarray((numbers >= slipped.x[0]) & (numbers <= slipped.x[-1]))
-
-
 def _is_real(subject: Subject, repair: Repair, entries: Mask, others: Others) -> bool:
     """Whether other columns show these rows to be really that large, or a kind of their own."""
-    rows = _rows(subject, subject.rest.take(entries), others)
+    rows = subject.rest.take(entries).spans(others.numbers(subject))
     unnamed = repair in CONVERSIONS and not name_words(subject.name) & CONVERSIONS[repair]
     return bool(others.goes_along(subject, rows) or (unnamed and others.explanation(subject, rows)))
 
 
 def _report(subject: Subject, repair: Repair, slipped: Tally, rest: Tally, others: Others) -> None:
-    ends = slipped.decode(slipped.values[0]), slipped.decode(slipped.values[-1])
     values = slipped.commonest(LISTED)
-    marker = others.explanation(subject, _rows(subject, slipped, others)) if slipped.n >= 5 else None
+    marker = others.explanation(subject, slipped.spans(others.numbers(subject))) if slipped.n >= 5 else None
     how = f"converting {repair.name}" if repair in CONVERSIONS else repair.name
     low, high = (figure(value) for value in rest.quantile([0.05, 0.95]))
     subject.report(
         "unit-slip", "warning", "error" if slipped.n >= 3 else "unclear", values, count=slipped.n, repair=repair,
-        cells=(Cells(subject.name, between=ends),), related=(marker.condition.column,) if marker else (),
+        cells=(Cells(subject.name, between=slipped.ends),), related=(marker.condition.column,) if marker else (),
         evidence={"repair": repair.name, "factor": repair.factor, "offset": repair.offset},
         message=f"{name_values(slipped, values)} would be ordinary after {how}; "
         f"most values lie between {low} and {high}"

@@ -12,11 +12,11 @@ from typing import ClassVar, NamedTuple
 import polars as pl
 
 from amiss.files.cells import LONGEST, commonest, unread
+from amiss.tally import DAY
 
 PIVOT = 40  # two-digit years run from 1940 to 2039; a fixed window reads a file the same way in any year
 SERIAL = "serial"  # the pattern of a spreadsheet's count of days
 _SERIAL_OF_1970 = 25569
-_MICROSECONDS_A_DAY = 86_400_000_000
 
 # English, German, French, Spanish, Portuguese, Italian, Dutch and Scandinavian. Any unique start names a month.
 _MONTH_NAMES = (
@@ -202,9 +202,7 @@ class Moment:
         if self.kind == "time":
             spelled = values.dt.to_string(self.pattern)
         elif self.pattern == SERIAL:
-            spelled = (
-                (values.dt.epoch("us") / _MICROSECONDS_A_DAY + _SERIAL_OF_1970).cast(pl.String).str.strip_suffix(".0")
-            )
+            spelled = (values.dt.epoch("us") / DAY + _SERIAL_OF_1970).cast(pl.String).str.strip_suffix(".0")
         else:
             spelled = values.cast(pl.Datetime("us", "UTC")).dt.to_string(self.pattern)
         # A value that the pattern would change, such as the year 1900 in two digits, is written in ISO form.

@@ -19,6 +19,7 @@ from narwhals.typing import IntoDType
 from amiss import progress
 from amiss.engines.typed import Frame, first_of
 from amiss.errors import AmissError
+from amiss.tally import DAY
 
 _Result = TypeVar("_Result")
 Cancel: TypeAlias = Callable[[], object] | None
@@ -30,7 +31,7 @@ GOLDEN, TURN = 1_327_217_885, 2**31
 # A date of minus or plus infinity counts as 0001-01-01 or 9999-12-31.
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896
 MICROSECONDS = {
-    "day": 86_400_000_000,
+    "day": DAY,
     "hour": 3_600_000_000,
     "minute": 60_000_000,
     "second": 1_000_000,
