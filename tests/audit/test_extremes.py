@@ -160,3 +160,10 @@ def test_by_reports_each_cell_once(rng):
         ("extreme", "c", (400,)),
     ]
     assert not [f for f in findings if f.kind == "combination"]
+
+
+@pytest.mark.parametrize("by", [None, "team"])
+def test_an_and_in_a_level_is_quoted_as_typed(rng, by):
+    team = rng.choice(["Research and Development", "Sales"], 900, p=[0.3, 0.7])
+    (found,) = amiss.audit({"pay": rng.normal(np.where(team == "Sales", 20, 53), 2), "team": team}, by=by).findings
+    assert '"Research and Development"' in found.message

@@ -90,7 +90,7 @@ class Groups:
 
     def _ordinary(self, finding: Finding, rows: Mask) -> Finding:
         names = nameless(self.held[self.by]).filter(rows).unique().sort().to_list()
-        where = listed([spell(name) for name in names], most=3).replace(" and ", " or ")
+        where = listed([spell(name) for name in names], most=3, word="or")
         verb = "is" if len(finding.values) == 1 else "are"
         return replace(
             finding, level="note", cause="genuine", related=(self.by,), repair=None,

@@ -30,7 +30,7 @@ class Marker:
     recall: float
 
     def __str__(self) -> str:
-        levels = listed([spell(value) for value in self.condition.values], most=3).replace(" and ", " or ")
+        levels = listed([spell(value) for value in self.condition.values], most=3, word="or")
         return f"{self.condition.column} is {levels}"
 
 
