@@ -13,7 +13,7 @@ from decimal import Decimal
 import atheris
 import polars as pl
 
-with atheris.instrument_imports(include=["amiss.treatment", "amiss.checking", "amiss.engines.selection"]):
+with atheris.instrument_imports(include=["amiss.plans", "amiss.batches.check", "amiss.engines.expressions"]):
     from amiss import AmissError, Plan, audit, check
 
 TABLE = pl.DataFrame(

@@ -9,7 +9,7 @@ with atheris.instrument_imports(include=["amiss.files"]):
     import polars as pl
 
     from amiss.files import spell, type_frame
-    from amiss.files.formats import named
+    from amiss.files.types.formats import named
     from amiss.table import Reading, word_column
 
 

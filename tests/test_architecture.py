@@ -5,8 +5,10 @@ from pathlib import Path
 import amiss
 
 SOURCE = Path(amiss.__file__).parent
-LAYERS = "errors tally table findings wording progress threads files engines rules rows checks treatment views report"
-LAYERS = f"{LAYERS} auditing checking estimators cli __main__".split()
+LAYERS = (
+    "errors tally cells table findings wording progress threads files engines rules stats knowledge checks plans views"
+)
+LAYERS = f"{LAYERS} report auditing batches detectors estimators cli __main__".split()
 
 
 def module_of(path):

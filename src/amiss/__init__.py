@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from amiss import rules
     from amiss.auditing import audit
-    from amiss.checking import check
+    from amiss.batches.check import check
     from amiss.errors import AmissError, AmissWarning
     from amiss.estimators.cleaner import Cleaner
     from amiss.estimators.comparison import compare
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from amiss.estimators.trimmed import TrimmedEstimator
     from amiss.files import read
     from amiss.findings import Finding
+    from amiss.plans import Plan
     from amiss.report import Report
-    from amiss.treatment import Plan
 
 __all__ = [
     "AmissError",
@@ -52,11 +52,11 @@ _HOMES = {
     "LocalOutlierFactor": "estimators.local_outlier_factor",
     "OneClassSVM": "estimators.one_class_svm",
     "OutlierDetector": "estimators.outlier_detector",
-    "Plan": "treatment",
+    "Plan": "plans",
     "Report": "report",
     "TrimmedEstimator": "estimators.trimmed",
     "audit": "auditing",
-    "check": "checking",
+    "check": "batches.check",
     "compare": "estimators.comparison",
     "read": "files",
 }

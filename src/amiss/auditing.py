@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 import numpy as np
 
-from amiss.checks import combination
 from amiss.checks import target as target_check
+from amiss.checks.combination import kind as combination
+from amiss.checks.combination.overlap import masked, merged
 from amiss.checks.groups import SMALLEST_GROUP, Groups
 from amiss.checks.impact import impact_of
-from amiss.checks.merging import masked, merged
 from amiss.checks.others import Others
 from amiss.checks.sequence import check_columns
 from amiss.checks.subject import Subject
@@ -27,7 +27,7 @@ from amiss.table import Reading, ReadingOptions
 from amiss.wording import counted, listed
 
 if TYPE_CHECKING:
-    from amiss.treatment import Plan
+    from amiss.plans import Plan
 
 _ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 _EXAMPLE_COLUMNS = 6
@@ -79,7 +79,7 @@ def audit(
     reading = Reading.of(options)
     decided = None
     if plan is not None:
-        from amiss.treatment import Plan
+        from amiss.plans import Plan
 
         decided = Plan.of(plan)
         reading = decided.reading_with(reading)
@@ -112,7 +112,7 @@ def audit_source(
         findings = [finding for finding in findings if finding.kind in kinds and finding.column in audited]
         records = [Column(s.name, s.role, s.tally, s.body) for s in subjects if s.name in audited]
         if plan is not None:
-            from amiss.treatment import review
+            from amiss.plans import review
 
             findings = review(plan, findings, records, source.columns)
         report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from amiss.cells import Cells
 from amiss.table import Reading
 from amiss.tally import Floats, Tally, Value
 
@@ -28,34 +29,6 @@ Role: TypeAlias = Literal["measure", "count", "category", "flag", "identifier", 
 # How many values and rows a finding lists; `Finding.cells` describes them all.
 LISTED = 20
 FEWEST_VALUES = 5
-
-
-@dataclass(frozen=True)
-class Condition:
-    """Another column of the row holds one of `values` (None is missing), or none of them if `negate`."""
-
-    column: str
-    values: tuple[Value | None, ...]
-    negate: bool = False
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Cells of one column, described so that any engine can find them in any batch.
-
-    A cell matches when it meets any of the tests that are set, and its row meets all of `where`.
-    In a column of numbers or dates, a string among `values` is a word such as "?". `below` and
-    `above` are strict, `between` includes both ends, and `day` is a day of the month, narrowed by `month`.
-    """
-
-    column: str
-    values: tuple[Value, ...] = ()
-    below: Value | None = None
-    above: Value | None = None
-    between: tuple[Value, Value] | None = None
-    day: int | None = None
-    month: int | None = None
-    where: tuple[Condition, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from amiss.views import json_report, terminal
 from amiss.wording import spell
 
 if TYPE_CHECKING:
-    from amiss.treatment import Plan
+    from amiss.plans import Plan
 
 _FRAME: dict[str, Any] = {
     "kind": pl.String,
@@ -83,7 +83,7 @@ class Report(Outcome):
 
     def plan(self) -> Plan:
         """Propose a decision for each finding, keeping those of the plan that the audit was given."""
-        from amiss.treatment import propose
+        from amiss.plans import propose
 
         return propose(self) if self.decided is None else self.decided.renewed(propose(self))
 

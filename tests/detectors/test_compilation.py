@@ -20,7 +20,7 @@ pickle.dump([detector.fit(X).score_samples(X + 0.1) for detector, X in jobs], sy
 """
 COUNT_CACHE_HITS = """
 import numpy as np
-from amiss.rows import forest
+from amiss.detectors import forest
 rows, _, _ = forest.Sampling((5, 1), 5, 1, False, None).draw(np.arange(1))
 assert sorted(rows[0]) == [0, 1, 2, 3, 4]
 print(sum(forest.growing.draw_subsets.stats.cache_hits.values()))

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import amiss
-from amiss.rows.kernels.runtime import in_parallel, thread_count
+from amiss.detectors.kernels.runtime import in_parallel, thread_count
 
 ORIGINALS = {
     amiss.IsolationForest: ensemble.IsolationForest,

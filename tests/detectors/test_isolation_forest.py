@@ -5,7 +5,7 @@ from sklearn import ensemble
 from sklearn.tree import export_text
 
 import amiss
-from amiss.rows.forest import expected_depths
+from amiss.detectors.forest import expected_depths
 
 
 def with_blanks(X, random):

@@ -60,8 +60,8 @@ def test_the_solution_is_optimal_on_awkward_data(seed):
 
 
 def test_more_free_rows_than_a_working_set(clusters, monkeypatch):
-    monkeypatch.setattr("amiss.rows.svm.WORKING_SET", 32)
-    monkeypatch.setattr("amiss.rows.svm.CACHED_ROWS", 128)
+    monkeypatch.setattr("amiss.detectors.svm.WORKING_SET", 32)
+    monkeypatch.setattr("amiss.detectors.svm.CACHED_ROWS", 128)
     X = clusters(1000, 4)
     assert_solved(amiss.OneClassSVM(gamma=2.0, nu=0.2).fit(X), X, np.ones(len(X)))
 

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 from amiss import engines
-from amiss.engines import condensing, counters, streaming
-from amiss.engines.condensing import Counted
+from amiss.engines import condensed
+from amiss.engines.condensed import Counted
+from amiss.engines.streaming import batch_tallies as counters
+from amiss.engines.streaming import source as streaming
 
 ROWS = 120_000
 
@@ -51,7 +53,7 @@ def test_a_condensed_tally_keeps_its_promises(name, tally_of):
     assert len(tally) < 12_000
     assert (tally.values[1:] > tally.values[:-1]).all()
     assert tally.distinct == pytest.approx(len(values), rel=0.03)
-    for tail in (slice(None, condensing.TAIL), slice(-condensing.TAIL, None)):
+    for tail in (slice(None, condensed.TAIL), slice(-condensed.TAIL, None)):
         assert tally.exact[tail].all()
         assert (tally.values[tail] == values[tail]).all()
     kept = np.isin(values, tally.values[tally.exact])
@@ -73,9 +75,9 @@ def test_no_bin_stands_in_the_gap_between_two_clusters(tally_of):
 
 
 def test_few_distinct_values_stay_exact(tally_of):
-    tally = tally_of(np.arange(ROWS) % condensing.EXACT)
+    tally = tally_of(np.arange(ROWS) % condensed.EXACT)
     assert tally.folded is None
-    assert tally.counts.tolist() == [ROWS // condensing.EXACT] * condensing.EXACT
+    assert tally.counts.tolist() == [ROWS // condensed.EXACT] * condensed.EXACT
 
 
 def test_condensed_text_keeps_what_repeats(tally_of):

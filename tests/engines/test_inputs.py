@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 
 from amiss import AmissError, engines
-from amiss.engines.widening import widened
-from amiss.findings import Cells
+from amiss.cells import Cells
+from amiss.engines.narrow_floats import widened
 
 
 def summary_of(data):

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pytest
 
 from amiss import AmissError, engines
+from amiss.cells import Cells, Condition
 from amiss.engines import lookup
-from amiss.findings import Cells, Condition, Example, Finding
+from amiss.findings import Example, Finding
 from amiss.table import Table, word_column
 
 CHOICES = {

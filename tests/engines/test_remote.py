@@ -20,10 +20,11 @@ from polars.testing import assert_frame_equal
 
 import amiss
 from amiss import engines
-from amiss.engines import condensing, counting
+from amiss.cells import Cells, Condition
+from amiss.engines import column_counts
 from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
-from amiss.findings import Cells, Condition, Finding
+from amiss.findings import Finding
 from amiss.table import Reading
 
 # Ibis calls a method that DuckDB has deprecated.
@@ -37,9 +38,9 @@ ODD = 'a.b "c" `d` %s; --'
 @pytest.fixture
 def large(monkeypatch):
     """Make small tables count as large, so that the engine does the counting and condensing."""
-    monkeypatch.setattr(counting, "sample_rows", lambda columns: 400)
+    monkeypatch.setattr(column_counts, "sample_rows", lambda columns: 400)
     for name, value in {"EXACT": 300, "TAIL": 40, "REPEATED": 25, "SLICES": 64}.items():
-        monkeypatch.setattr(condensing, name, value)
+        monkeypatch.setattr(condensed, name, value)
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +212,7 @@ def test_real_tables_give_the_same_findings(engine, name, put, shared, same_tall
     (data, options), expected = put(engine, frame), amiss.audit(frame, key="row number")
     for fetched_whole in (True, False):
         monkeypatch.setattr(RemoteTable, "small", fetched_whole)
-        monkeypatch.setattr(counting, "sample_rows", lambda columns: frame.height)
+        monkeypatch.setattr(column_counts, "sample_rows", lambda columns: frame.height)
         report = amiss.audit(data, key="row number", **options)
         same_tallies(*({column.name: column.tally for column in each.columns} for each in (report, expected)))
         found, wanted = (
@@ -414,7 +415,7 @@ def test_sqlite_reads_iso_text_as_a_file_does(clock, need, same_tallies, tmp_pat
     with closing(sqlite3.connect(tmp_path / "days.db")) as connection, connection:
         connection.execute("CREATE TABLE days (day TEXT)")
         connection.executemany("INSERT INTO days VALUES (?)", zip(cells))
-    monkeypatch.setattr(counting, "sample_rows", lambda columns: len(cells) - 1)
+    monkeypatch.setattr(column_counts, "sample_rows", lambda columns: len(cells) - 1)
     here, there = (engines.open_source(data) for data in ({"day": cells}, f"sqlite:///{tmp_path}/days.db"))
     assert here.summarise(["day"]).tallies["day"].type != "text"
     same_tallies(here.summarise(["day"]).tallies, there.summarise(["day"]).tallies)

@@ -11,8 +11,10 @@ from polars.io.plugins import register_io_source
 
 import amiss
 from amiss import engines, progress
-from amiss.engines import counters, counting, streaming
-from amiss.findings import Cells
+from amiss.cells import Cells
+from amiss.engines import column_counts
+from amiss.engines.streaming import batch_tallies as counters
+from amiss.engines.streaming import source as streaming
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +57,7 @@ def test_rows_are_found_across_batches(key):
 @pytest.mark.parametrize("columns", [1, 8])
 def test_a_planted_value_is_found_in_three_scans(columns, monkeypatch):
     monkeypatch.setattr(counters, "ENTRIES", 0)
-    monkeypatch.setattr(counting, "sample_rows", lambda columns: 5_000)
+    monkeypatch.setattr(column_counts, "sample_rows", lambda columns: 5_000)
     values = np.random.default_rng(0).normal(size=(100_000, columns))
     values[::2_000, 0] = 0.1234567
     scans = []
@@ -67,7 +69,7 @@ def test_a_planted_value_is_found_in_three_scans(columns, monkeypatch):
 
 
 def test_the_sample_does_not_depend_on_the_batches(monkeypatch):
-    monkeypatch.setattr(counting, "sample_rows", lambda columns: 1_000)
+    monkeypatch.setattr(column_counts, "sample_rows", lambda columns: 1_000)
     frame = pl.LazyFrame({"x": np.arange(50_000)})
     first = engines.open_source(frame).summarise(["x"]).sample
     monkeypatch.setattr(streaming, "BATCH_CELLS", 7_777)

@@ -1,7 +1,8 @@
 import pytest
 
 from amiss import files
-from amiss.files import loading, stream
+from amiss.files import reader as loading
+from amiss.files.csv import blocks as stream
 from amiss.table import Reading
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from amiss import AmissError
 from amiss.files import apply_formats, spell, type_frame
-from amiss.files.formats import named
+from amiss.files.types.formats import named
 from amiss.table import Reading, word_column
 
 INF = float("inf")

@@ -13,8 +13,8 @@ from sklearn.preprocessing import MinMaxScaler
 
 import amiss
 from amiss import AmissError, Cleaner
-from amiss.findings import Cells
-from amiss.treatment import Entry
+from amiss.cells import Cells
+from amiss.plans import Entry
 
 ROWS = 400
 SETTINGS = [{}, {"fill": None}, {"extremes": "cap"}, {"extremes": "blank"}, {"extremes": "cap", "rule": "iqr"}]

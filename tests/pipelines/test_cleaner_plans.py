@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 import amiss
 from amiss import AmissError, AmissWarning, Cleaner, Plan
-from amiss.findings import Cells, Condition
-from amiss.treatment import Entry
+from amiss.cells import Cells, Condition
+from amiss.plans import Entry
 
 
 def entry(column, action, *, to=None, factor=1.0, **cells):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import amiss
-from amiss.checks.combination import find
+from amiss.checks.combination.kind import find
 from amiss.engines import matches
 
 

@@ -4,11 +4,11 @@ import sys
 import numpy as np
 import pytest
 
-from amiss.rows.blame import blame
-from amiss.rows.categories import MISSING, fit_lookup
-from amiss.rows.distances import Handfuls
-from amiss.rows.reach import reach
-from amiss.rows.relations import find_relations
+from amiss.detectors.outlier.distances import Handfuls
+from amiss.stats.blame import blame
+from amiss.stats.categories import MISSING, fit_lookup
+from amiss.stats.reach import reach
+from amiss.stats.relations import find_relations
 
 TAILS = {
     "normal": lambda rng, n: np.abs(rng.normal(size=n)),
@@ -69,5 +69,5 @@ def test_distances_match_a_direct_sum():
 
 def test_the_core_imports_nothing_heavy():
     heavy = "{'numba', 'scipy', 'sklearn', 'pandas'}"
-    code = f"import sys, amiss.checks.combination, amiss.rows.faults; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, amiss.auditing, amiss.detectors.outlier.faults; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

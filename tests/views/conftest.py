@@ -4,7 +4,8 @@ from datetime import date
 import numpy as np
 import pytest
 
-from amiss.findings import Cells, Column, Example, Finding, Outcome, Repair, Scatter
+from amiss.cells import Cells
+from amiss.findings import Column, Example, Finding, Outcome, Repair, Scatter
 from amiss.tally import Tally
 
 

@@ -9,7 +9,7 @@ import pytest
 import amiss
 from amiss.cli import main
 from amiss.findings import Example
-from amiss.treatment import propose
+from amiss.plans import propose
 from amiss.views.page import render
 
 MARKUP = '</script></title></textarea>"\'><img src=x onerror="window.ran=1"><script>window.ran=1</script><!--{{7*7}}'

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amiss.findings import Cells, Condition
+from amiss.cells import Cells, Condition
 from amiss.tally import Tally
 from amiss.views.histogram import Axis, histogram
 from amiss.views.marks import marked

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amiss
-from amiss.findings import Cells, Condition, Example, Scatter
+from amiss.cells import Cells, Condition
+from amiss.findings import Example, Scatter
+from amiss.plans import propose
 from amiss.tally import Tally
-from amiss.treatment import propose
 from amiss.views import page, terminal
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amiss
-from amiss.findings import Cells
+from amiss.cells import Cells
 from amiss.views.escaping import plain, span
 from amiss.views.terminal import render
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.checks.others import Marker, Others
-from amiss.checks.piles import Pile, measure_piles
 from amiss.checks.roles import name_words, named_as_label
 from amiss.checks.shapes import Shape, is_round, is_years, shape_of
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, Side, measure_gap
+from amiss.stats.piles import Pile, measure_piles
+from amiss.stats.tails import SIDES, Side, measure_gap
 from amiss.tally import Tally
 from amiss.wording import counted, listed, spell
 

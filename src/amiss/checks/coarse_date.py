@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from amiss.cells import Cells, Condition
 from amiss.checks.others import Others, surprise
 from amiss.checks.placeholder_dates import days_of
 from amiss.checks.subject import Subject
-from amiss.findings import LISTED, Cells, Condition
+from amiss.findings import LISTED
 from amiss.tally import DAY, Ints, Mask, Tally
 from amiss.wording import share
 

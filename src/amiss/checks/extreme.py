@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from amiss.cells import Cells
 from amiss.checks import mixture
 from amiss.checks.advice import FIX_THE_SOURCE, TOLERATE
 from amiss.checks.impact import entries_of
@@ -13,8 +14,8 @@ from amiss.checks.others import Others
 from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.shapes import is_round, is_years
 from amiss.checks.subject import Subject, name_values
-from amiss.checks.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
-from amiss.findings import FEWEST_VALUES, LISTED, Cells
+from amiss.findings import FEWEST_VALUES, LISTED
+from amiss.stats.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
 from amiss.tally import DAY, Mask, Tally, Value
 from amiss.wording import listed, spell
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from amiss.cells import Cells, Condition
 from amiss.checks.advice import TOLERATE
 from amiss.checks.sample import as_numbers
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, gaps, without_pile
 from amiss.engines import matches
 from amiss.files import nameless
-from amiss.findings import LISTED, Cells, Condition, Finding, Scatter
+from amiss.findings import LISTED, Finding, Scatter
+from amiss.stats.tails import SIDES, gaps, without_pile
 from amiss.tally import Floats, Ints, Mask, Tally, Value
 from amiss.wording import counted, figure, listed, spell
 

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from amiss.cells import Cells
 from amiss.checks.shapes import is_years
 from amiss.engines import matches
 from amiss.files import nameless
-from amiss.findings import Cells, Column, Finding
+from amiss.findings import Column, Finding
 from amiss.tally import Mask, Tally
 
 

@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
+from amiss.cells import Cells
 from amiss.checks.others import Others
 from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.subject import Subject
-from amiss.checks.tails import Gap, without_pile
-from amiss.findings import LISTED, Cells, Level
+from amiss.findings import LISTED, Level
+from amiss.stats.tails import Gap, without_pile
 from amiss.tally import Tally
 from amiss.wording import figure, share
 

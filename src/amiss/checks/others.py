@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.cells import Condition
 from amiss.checks.roles import name_words
 from amiss.checks.sample import Sample
 from amiss.checks.subject import Subject
-from amiss.findings import Condition
 from amiss.tally import Floats, Ints, Mask
 from amiss.wording import listed, spell
 

@@ -10,7 +10,7 @@ from amiss.checks.advice import treat_as_missing
 from amiss.checks.roles import is_whole
 from amiss.checks.shapes import Shape, is_price_list, is_years, shape_of
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, Gap, Side, measure_gap
+from amiss.stats.tails import SIDES, Gap, Side, measure_gap
 from amiss.tally import Tally
 from amiss.wording import listed, spell
 

@@ -7,10 +7,10 @@ from datetime import date
 import numpy as np
 
 from amiss.checks.advice import treat_as_missing
-from amiss.checks.piles import measure_piles
 from amiss.checks.roles import packed_days
 from amiss.checks.subject import Subject
-from amiss.checks.tails import SIDES, Side, measure_gap
+from amiss.stats.piles import measure_piles
+from amiss.stats.tails import SIDES, Side, measure_gap
 from amiss.tally import DAY, EPOCH, Floats, Tally
 from amiss.wording import spell
 

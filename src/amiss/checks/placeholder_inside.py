@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from amiss.cells import Condition
 from amiss.checks.advice import FIX_THE_SOURCE, FLAG_ONLY, treat_as_missing
 from amiss.checks.others import Others
-from amiss.checks.piles import Pile, count_lumps, measure_piles, stands_alone
 from amiss.checks.placeholder_codes import Known
 from amiss.checks.placeholder_dates import days_of, is_epoch
 from amiss.checks.roles import name_words
 from amiss.checks.shapes import Shape, is_years, shape_of
 from amiss.checks.subject import Subject
-from amiss.findings import Condition
+from amiss.stats.piles import Pile, count_lumps, measure_piles, stands_alone
 from amiss.tally import Mask
 from amiss.wording import spell
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from amiss.cells import Condition
 from amiss.checks.advice import treat_as_missing
 from amiss.checks.others import Others
-from amiss.checks.piles import Pile
 from amiss.checks.roles import COORDINATE_WORDS, is_whole, name_words
 from amiss.checks.subject import Subject
-from amiss.findings import Condition
+from amiss.stats.piles import Pile
 from amiss.wording import spell
 
 _AXIS_WORDS = COORDINATE_WORDS | {"x", "y"}

@@ -6,11 +6,11 @@ import re
 
 import numpy as np
 
+from amiss.cells import Condition
 from amiss.checks.advice import FIX_THE_SOURCE, FLAG_ONLY
 from amiss.checks.others import Others
 from amiss.checks.roles import is_whole, name_words
 from amiss.checks.subject import Subject
-from amiss.findings import Condition
 from amiss.tally import Ints, Mask, Value
 from amiss.wording import counted, spell
 

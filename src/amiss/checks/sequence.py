@@ -23,9 +23,9 @@ from amiss.checks import (
 )
 from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
-from amiss.checks.piles import Pile, find_piles
 from amiss.checks.subject import Subject
 from amiss.findings import Kind
+from amiss.stats.piles import Pile, find_piles
 
 
 def check_columns(others: Others, kinds: Collection[Kind]) -> None:

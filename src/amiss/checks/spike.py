@@ -8,9 +8,9 @@ import numpy as np
 
 from amiss.checks.advice import FIX_THE_SOURCE
 from amiss.checks.others import Others
-from amiss.checks.piles import FEWEST_NEIGHBOURS, Pile, count_lumps, stands_alone
 from amiss.checks.shapes import is_round
 from amiss.checks.subject import Subject
+from amiss.stats.piles import FEWEST_NEIGHBOURS, Pile, count_lumps, stands_alone
 from amiss.tally import Mask, Tally
 from amiss.wording import listed, spell
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from amiss.cells import Cells, Condition
 from amiss.checks.roles import role_of
-from amiss.findings import LISTED, Cause, Cells, Condition, Finding, Kind, Level, Role
+from amiss.findings import LISTED, Cause, Finding, Kind, Level, Role
 from amiss.tally import Ints, Tally, Value
 from amiss.wording import counted, listed, spell
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.cells import Cells
 from amiss.checks.advice import FIX_THE_SOURCE
 from amiss.checks.others import Others
 from amiss.checks.roles import COORDINATE_WORDS, name_words
 from amiss.checks.shapes import is_years
 from amiss.checks.subject import Subject, name_values
-from amiss.findings import LISTED, Cells, Repair
+from amiss.findings import LISTED, Repair
 from amiss.tally import Floats, Mask, Tally
 from amiss.wording import figure
 

@@ -35,16 +35,16 @@ def run(
     """Find placeholders, caps, extremes and strange combinations in a table."""
     from amiss import auditing
     from amiss.cli.printing import print_report
-    from amiss.files import writing
+    from amiss.files.write.output import atomic, guard, write_frame
 
     inputs: list[str | Path | None] = [file, plan]
     for output in filter(None, (html, flags)):
-        writing.guard(output, force=True, inputs=inputs)
+        guard(output, force=True, inputs=inputs)
     report = auditing.audit(file, columns=column, plan=plan, **settings)
     if html:
-        with writing.atomic(html, force=True, inputs=inputs) as out:
+        with atomic(html, force=True, inputs=inputs) as out:
             out.write(report.to_html().encode())
     if flags:
-        writing.write_frame(report.flags(file), flags, force=True, inputs=inputs)
+        write_frame(report.flags(file), flags, force=True, inputs=inputs)
     print_report(report, format, everything=everything)
     return int(strict and bool(report.warnings))

@@ -16,15 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(file: str, *, plan: Path, format: str, html: Path | None, **settings: Any) -> int:
     """Report what a new batch holds that a plan does not cover, and exit with 1 if that earns a warning."""
-    from amiss import checking
+    from amiss.batches.check import check
     from amiss.cli.printing import print_report
-    from amiss.files import writing
+    from amiss.files.write.output import atomic, guard
 
     if html:
-        writing.guard(html, inputs=[file, plan])
-    report = checking.check(file, plan, **settings)
+        guard(html, inputs=[file, plan])
+    report = check(file, plan, **settings)
     if html:
-        with writing.atomic(html) as out:
+        with atomic(html) as out:
             out.write(report.to_html().encode())
     print_report(report, format, everything=True)
     return int(bool(report.warnings))

@@ -22,22 +22,22 @@ def run(
 ) -> None:
     """Apply a plan, and write the result with a log of every change. The input is never altered."""
     from amiss.errors import AmissError
-    from amiss.files.writing import format_of, guard
+    from amiss.files.write.output import format_of, guard
+    from amiss.plans import Plan, clean_file
+    from amiss.plans.read import entry_name
     from amiss.table import Reading
-    from amiss.treatment import Plan, cleaning
-    from amiss.treatment.loading import entry_name
     from amiss.views.escaping import plain
     from amiss.wording import counted, listed
 
     guard(output, force=force, inputs=[file, plan])
     format_of(output)
-    log = log or cleaning.log_beside(output)
+    log = log or clean_file.log_beside(output)
     guard(log, force=force, inputs=[file, plan])
     if log.resolve() == output.resolve():
         raise AmissError(f"{log} cannot be both the output and the log")
     decided = Plan.load(plan)
-    with cleaning.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
-        done = cleaning.clean(source, decided, output, log, force=force)
+    with clean_file.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
+        done = clean_file.clean(source, decided, output, log, force=force)
 
     changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"
     lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]

@@ -19,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(file: str, *, output: Path | None, **settings: Any) -> None:
     """Propose what to do about each finding, as a file to read, edit and commit."""
     from amiss import auditing
-    from amiss.files.writing import guard
-    from amiss.treatment import Plan
+    from amiss.files.write.output import guard
+    from amiss.plans import Plan
     from amiss.views.escaping import plain
     from amiss.wording import counted, listed
 

@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from amiss.cells import Cells
+from amiss.engines.expressions import Operands
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.plain import Plain, check_columns, plain_frame, plain_types, quoted
-from amiss.engines.selection import Operands
 from amiss.errors import AmissError
-from amiss.findings import Cells, Finding
+from amiss.findings import Finding
 from amiss.table import Table
 
 _ROW = "\x1frow"

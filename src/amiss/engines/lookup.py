@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from amiss.cells import Cells, Condition
+from amiss.engines.expressions import Operands, fitted, is_open, meets, selection, spans
 from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
-from amiss.engines.selection import Operands, fitted, is_open, meets, selection, spans
 from amiss.errors import unknown
-from amiss.findings import Cells, Condition
 from amiss.table import word_column
 from amiss.tally import Ints, Mask, Value
 

@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from amiss.engines import counting
+from amiss.cells import Cells
+from amiss.engines import column_counts
 from amiss.engines.examples import Finds
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.plain import Plain, check_columns, conversion_notes, plain_frame, plain_types
 from amiss.engines.source import Located, Summary
-from amiss.findings import Cells
 from amiss.table import Table
 
 
@@ -41,8 +41,8 @@ class MemorySource:
         held = self._plain_frame(columns)
         asked = set(columns)
         dtypes = {name: self._own[name].dtype for name in self.columns if name in asked}
-        tallies = counting.tally_frame(held, self._plains, [name for name in dtypes if name in self._plains])
-        size = counting.sample_rows(len(tallies))
+        tallies = column_counts.tally_frame(held, self._plains, [name for name in dtypes if name in self._plains])
+        size = column_counts.sample_rows(len(tallies))
         sample = held
         if held.height > size:
             sample = held[np.sort(np.random.default_rng(0).choice(held.height, size, replace=False, shuffle=False))]

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from amiss.engines.widening import widened
+from amiss.engines.narrow_floats import widened
 from amiss.errors import AmissError, unknown
 from amiss.files import nameless
 from amiss.tally import Type

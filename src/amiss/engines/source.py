@@ -8,7 +8,8 @@ from typing import Protocol
 
 import polars as pl
 
-from amiss.findings import Cells, Example
+from amiss.cells import Cells
+from amiss.findings import Example
 from amiss.table import Reading
 from amiss.tally import Tally, Value
 

@@ -13,9 +13,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from amiss.detectors.kernels.runtime import Array
 from amiss.errors import AmissError
 from amiss.estimators.inputs import own_errors
-from amiss.rows.kernels.runtime import Array
 
 SMALL_FRAME = 100_000  # Cells. A larger frame of mixed types could take long to become an array of objects.
 

@@ -17,7 +17,7 @@ from amiss.engines import to_polars
 from amiss.engines.plain import plain_frame, plain_of, plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import type_frame
-from amiss.rows.categories import MISSING
+from amiss.stats.categories import MISSING
 from amiss.table import Reading
 from amiss.tally import Floats, Ints, Mask, Tally, Type, Value
 

@@ -11,12 +11,12 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from amiss.detectors import forest
+from amiss.detectors.kernels.runtime import Array, thread_count
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators import drop_in
 from amiss.estimators.drop_in import is_count, is_flag, is_share, is_word
 from amiss.estimators.inputs import own_errors
-from amiss.rows import forest
-from amiss.rows.kernels.runtime import Array, thread_count
 
 AUTO_SAMPLES = 256  # The paper's sample size.
 DENSE_CELLS = 2**22  # Sparse rows are scored in dense runs of this many cells.

@@ -11,11 +11,11 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils.metaestimators import available_if
 
+from amiss.detectors.kernels.runtime import Array, thread_count
+from amiss.detectors.lof.densities import LocalDensities
 from amiss.errors import AmissError, AmissWarning, unknown
 from amiss.estimators import drop_in
 from amiss.estimators.drop_in import is_count, is_flag, is_share, is_word
-from amiss.rows.kernels.runtime import Array, thread_count
-from amiss.rows.neighbours_density import LocalDensities
 
 AUTO_OFFSET = -1.5  # scikit-learn's.
 

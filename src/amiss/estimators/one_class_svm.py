@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 
+from amiss.detectors import svm
+from amiss.detectors.kernels.runtime import Array, thread_count
 from amiss.errors import AmissError
 from amiss.estimators import drop_in
 from amiss.estimators.drop_in import is_count, is_flag, is_share, is_word
-from amiss.rows import svm
-from amiss.rows.kernels.runtime import Array, thread_count
 
 
 def _is_finite(value: Any) -> bool:

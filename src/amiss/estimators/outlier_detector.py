@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from amiss.detectors.outlier.faults import Fault, Reason, find_faults
+from amiss.detectors.outlier.model import Detector
 from amiss.errors import AmissError
 from amiss.estimators.frames import Coding, checked_frame
-from amiss.rows.detector import Detector
-from amiss.rows.faults import Fault, Reason, find_faults
 from amiss.tally import Floats, Ints, Value
 from amiss.wording import figure, listed, spell
 

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.columns import type_frame
-from amiss.files.records import check_width
-from amiss.files.stream import Lines, Stream, undecodable
+from amiss.files.csv.blocks import Lines, Stream, undecodable
+from amiss.files.csv.records import check_width
+from amiss.files.types.columns import type_frame
 from amiss.table import Reading, Table
 
 _MOST_CELLS_HELD = 30_000_000

@@ -14,12 +14,12 @@ import fastexcel
 import polars as pl
 
 from amiss.errors import AmissError, unknown
-from amiss.files.body import Body
-from amiss.files.columns import fill_in
-from amiss.files.gridded import typed_table
-from amiss.files.header import find_header
-from amiss.files.records import Record, numbered
-from amiss.files.stream import LARGEST_CELL, check_unpacking
+from amiss.files.csv.blocks import LARGEST_CELL, check_unpacking
+from amiss.files.csv.body import Body
+from amiss.files.csv.records import Record, numbered
+from amiss.files.grid import typed_table
+from amiss.files.layout.header import find_header
+from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 from amiss.wording import listed
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from amiss.cells import Cells
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
-from amiss.findings import Cells
 from amiss.rules.fence import Fence, fences
 from amiss.rules.pearson import Inliers, inliers
 from amiss.rules.significance import DIXON_MOST, Verdict, dixon, gesd, grubbs

@@ -18,8 +18,8 @@ from markupsafe import Markup
 
 from amiss import __version__
 from amiss.findings import Outcome
-from amiss.treatment import Pieces, Plan, pieces
-from amiss.treatment.entries import PROPOSED
+from amiss.plans import Pieces, Plan, pieces
+from amiss.plans.entries import PROPOSED
 from amiss.views import summary
 from amiss.views.cards import card
 from amiss.views.escaping import plain

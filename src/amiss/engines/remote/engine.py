@@ -17,7 +17,7 @@ from narwhals.dtypes import DType
 from narwhals.typing import IntoDType
 
 from amiss import progress
-from amiss.engines.typed import Frame, first_of
+from amiss.engines.any_frame import Frame, first_of
 from amiss.errors import AmissError
 from amiss.tally import DAY
 

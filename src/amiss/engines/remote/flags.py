@@ -9,10 +9,10 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
+from amiss.engines.any_frame import ROW, Frame, Typed, first_of
 from amiss.engines.flags import by_column
 from amiss.engines.remote.engine import mapped
 from amiss.engines.remote.table import RemoteTable, decoded
-from amiss.engines.typed import ROW, Frame, Typed, first_of
 from amiss.findings import Finding
 
 

@@ -9,17 +9,18 @@ from typing import Any
 
 import narwhals as nw
 
-from amiss.engines import counting
+from amiss.cells import Cells
+from amiss.engines import column_counts
+from amiss.engines.any_frame import lengthened
 from amiss.engines.examples import EXAMPLES, python_values
+from amiss.engines.expressions import any_of, selection
 from amiss.engines.lookup import columns_of, with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import check_columns, conversion_notes, plain_of
-from amiss.engines.remote.grouping import tally_columns
 from amiss.engines.remote.table import RemoteTable, decoded
-from amiss.engines.selection import any_of, selection
+from amiss.engines.remote.tallies import tally_columns
 from amiss.engines.source import Located, Summary
-from amiss.engines.typed import lengthened
-from amiss.findings import LISTED, Cells
+from amiss.findings import LISTED
 from amiss.table import Reading, Table
 
 _NO_KEY = "the table has no row order, so no rows are listed; pass --key with the column that identifies them"
@@ -63,10 +64,10 @@ class RemoteSource:
             table.engine, typing.frame, list(map(table.plain, names)), [summary.sample[name] for name in names]
         )
         tallies = {
-            name: counting.completed(tally, table.rows, typing.words.get(name))
+            name: column_counts.completed(tally, table.rows, typing.words.get(name))
             for name, tally in zip(names, counted, strict=True)
         }
-        notes.append(counting.sample_note(summary.sample.height, table.rows))
+        notes.append(column_counts.sample_note(summary.sample.height, table.rows))
         return replace(summary, rows=table.rows, tallies=tallies, notes=tuple(notes))
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 from pyspark.sql import functions
 
+from amiss.engines.any_frame import Frame
 from amiss.engines.remote.engine import Conversion, Engine
-from amiss.engines.typed import Frame
 
 _UNKNOWN_TO_NARWHALS = {"DayTimeIntervalType": pl.Duration(), "TimeType": pl.Time()}
 _CONVERSIONS: Mapping[Conversion, str] = {

@@ -17,6 +17,7 @@ import narwhals as nw
 import polars as pl
 import pyarrow.parquet
 
+from amiss.engines.any_frame import Frame
 from amiss.engines.remote.engine import (
     FIRST_DAY,
     GOLDEN,
@@ -28,7 +29,6 @@ from amiss.engines.remote.engine import (
     Regular,
     from_rows,
 )
-from amiss.engines.typed import Frame
 
 # SQLite takes 500 terms in a union, so longer runs of numbers are made of two shorter ones.
 _TERMS = 100

@@ -15,7 +15,9 @@ from narwhals.dtypes import DType
 from narwhals.typing import IntoDType
 
 from amiss import files
-from amiss.engines import counting
+from amiss.engines import column_counts
+from amiss.engines.any_frame import ROW, Frame, Typed, aliases_for, hidden, lengthened
+from amiss.engines.expressions import Operands, spelled
 from amiss.engines.plain import (
     DTYPES,
     LARGEST_INTEGER,
@@ -27,13 +29,11 @@ from amiss.engines.plain import (
     quoted,
     tally_type,
 )
-from amiss.engines.remote import parsing
+from amiss.engines.remote import typed_text
 from amiss.engines.remote.engine import Conversion, Engine, Regular, mapped
-from amiss.engines.selection import Operands, spelled
-from amiss.engines.typed import ROW, Frame, Typed, aliases_for, hidden, lengthened
 from amiss.errors import AmissWarning
-from amiss.files.dates import Moment
-from amiss.files.formats import BLANK, named, words_of
+from amiss.files.types.dates import Moment
+from amiss.files.types.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Tally, Value
 
@@ -101,7 +101,7 @@ class RemoteTable:
     @property
     def small(self) -> bool:
         """Whether the sample is the whole table."""
-        return self.rows <= counting.sample_rows(len(self._plains))
+        return self.rows <= column_counts.sample_rows(len(self._plains))
 
     @cached_property
     def _plains(self) -> dict[str, Plain]:
@@ -154,7 +154,7 @@ class RemoteTable:
 
     @cached_property
     def _drawn(self) -> pl.DataFrame:
-        size = counting.sample_rows(len(self._plains))
+        size = column_counts.sample_rows(len(self._plains))
         frame = self._untyped
         if self._plains and not self.small:
             frame = frame.select(map(self.plain, self._plains))
@@ -208,7 +208,7 @@ class RemoteTable:
         frame, own = self.engine.read_moments(self._untyped, patterns)
         return frame, {
             name: own.get(hidden(self.aliases[name]))
-            or parsing.regular(self.plain(name), each, plain_of(each.dtype) or "text", self.engine.first_group)
+            or typed_text.regular(self.plain(name), each, plain_of(each.dtype) or "text", self.engine.first_group)
             for name, each in known.items()
         }
 
@@ -243,7 +243,7 @@ class RemoteTable:
                 return other
             return nw.when(regular.test).then(direct.cast(dtype)).otherwise(other)
 
-        numbers = counting.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
+        numbers = column_counts.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
         alias = self.aliases[name]
         copies = {hidden(alias): either(regular.value if regular else None, numbers, dtype)}
         if plain in _DATES:

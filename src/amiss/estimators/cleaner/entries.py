@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from amiss.cells import Cells
 from amiss.engines.plain import plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators.cleaner.steps import (
@@ -16,12 +17,11 @@ from amiss.estimators.cleaner.steps import (
     blanks_listed_values,
     lists_values,
 )
-from amiss.files.formats import named
-from amiss.findings import Cells
+from amiss.files.types.formats import named
+from amiss.plans import Entry, Plan
+from amiss.plans.typed_values import bind
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Value
-from amiss.treatment import Entry, Plan
-from amiss.treatment.binding import bind
 from amiss.wording import spell
 
 # Up to this many values of one entry, such as the codes 97, 98 and 99, get an indicator each. More share one.

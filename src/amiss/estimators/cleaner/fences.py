@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from amiss import rules
-from amiss.checks.tails import limits
 from amiss.engines import matches
 from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding, Kind
+from amiss.stats.tails import limits
 from amiss.tally import Floats, Mask, Tally
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None

@@ -16,16 +16,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from amiss.cells import Cells
 from amiss.engines import open_typed
 from amiss.engines.plain import Plain, plain_of, quoted
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import spell, type_frame
-from amiss.findings import Cells
+from amiss.plans import Entry, Plan
+from amiss.plans.expressions import Treatment
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
 from amiss.threads import each
-from amiss.treatment import Entry, Plan
-from amiss.treatment.treating import Treatment
 
 _KINDS: Mapping[Plain | None, str] = {
     "integer": "numbers",

@@ -17,11 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 from amiss.engines.frames import is_from
 from amiss.errors import AmissError, unknown
 from amiss.estimators.cleaner.fences import Rule, check_rule
-from amiss.estimators.cleaner.learning import learn
+from amiss.estimators.cleaner.fit import learn
 from amiss.estimators.cleaner.output import assemble
 from amiss.estimators.frames import checked_frame
 from amiss.estimators.inputs import own_errors
-from amiss.treatment import Plan
+from amiss.plans import Plan
 
 EXTREMES = ("keep", "cap", "blank")
 CONTAINERS = ("default", "pandas", "polars")

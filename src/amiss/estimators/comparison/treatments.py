@@ -16,8 +16,8 @@ from amiss.estimators.cleaner import Cleaner
 from amiss.estimators.cleaner.fences import FENCED_ROLES, Rule
 from amiss.estimators.comparison.models import robust_twin
 from amiss.estimators.trimmed import TrimmedEstimator
+from amiss.plans import Plan
 from amiss.tally import Floats, Tally
-from amiss.treatment import Plan
 
 # The usual mark of a strongly skewed column.
 LONG_TAIL_SKEW = 1.0

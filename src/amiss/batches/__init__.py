@@ -1,0 +1,1 @@
+"""A new batch, judged against a plan."""

@@ -1,0 +1,1 @@
+"""Cells that the rest of their row contradicts."""

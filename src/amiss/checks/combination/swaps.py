@@ -1,0 +1,107 @@
+"""Two fields of a row entered in each other's place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from amiss.checks.combination.table import Suspect, Tables, is_rare
+from amiss.stats.blame import Blame, distances
+from amiss.stats.relations import FEWEST_ROWS, Relation
+from amiss.stats.scales import BLOCK, Scales, ranked
+from amiss.tally import Floats, Ints, Mask
+
+# How much more squared distance an exchange may leave than the best value for one cell does.
+AS_WELL, MUCH_BETTER = 6, -25
+
+
+def swapped_pair(tables: Tables, row: int, first: str, second: str, strength: float) -> Iterator[Suspect]:
+    """A suspect for each of the two cells, expecting the value of the other."""
+    for column, other in (first, second), (second, first):
+        yield Suspect(row, column, (other,), "swap", "warning", tables.held.value(other, row), strength)
+
+
+def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats, case: Blame, *, tight: bool) -> Ints:
+    """For each row that breaks a relation, the positions of two columns whose exchange mends it, or -1."""
+    # An exchange has no freedom, and yet must explain the row much better than the best value for any one cell.
+    # Within a tight relation between finely measured columns, or between a low and a high, as well is enough.
+    single = case.rest.min(axis=0)
+    mended = np.minimum(3 * len(values) + 15, distances(relation, values) - 36)
+    exact = tight and relation.scales.distinct[: len(relation.members)].min() >= 20
+    partners, left = np.full((2, len(rows)), -1), np.empty(len(rows))
+    pairs = np.array([pair for pair in combinations(range(len(values)), 2) if pair[0] < len(relation.members)])
+    allowance = np.where(pairs[:, 1] < len(relation.members), AS_WELL, MUCH_BETTER)[:, None]
+    orders = np.tile(np.arange(len(values)), (len(pairs), 1))
+    np.put_along_axis(orders, pairs, pairs[:, ::-1], axis=1)
+    for start in range(0, len(rows), 1000):
+        part = slice(start, start + 1000)
+        exchanged = values[:, part][orders.T]
+        after = distances(relation, exchanged.reshape(len(values), -1)).reshape(len(pairs), -1)
+        blank = np.isnan(values[:, part][pairs]).any(axis=1)
+        after[blank | (after > np.minimum(single[part] + allowance, mended[part]))] = np.inf
+        left[part] = after.min(axis=0)
+        partners[:, part] = np.where(left[part] < np.inf, pairs[after.argmin(axis=0)].T, -1)
+    for pair in np.unique(partners[:, partners[0] >= 0], axis=1).T:
+        these = np.flatnonzero((partners == pair[:, None]).all(axis=0))
+        convincing = (left[these] <= single[these] + MUCH_BETTER) | (
+            exact or _low_and_high(tables, relation.columns[pair])
+        )
+        partners[:, these[~(convincing & _harmless(tables, rows[these], *relation.columns[pair]))]] = -1
+    return partners
+
+
+def _low_and_high(tables: Tables, pair: Ints) -> bool:
+    """Whether two measures are like a minimum and a maximum: alike in spread, and all but always in order."""
+    study = tables.study.stack([tables.measures[column] for column in pair])
+    fewer, more = sorted(int(np.count_nonzero(first < second)) for first, second in (study, study[::-1]))
+    narrow, wide = np.sort(Scales.of(study).spread)
+    return bool(more >= FEWEST_ROWS and is_rare(fewer, more) and wide / 3 < narrow)
+
+
+def _harmless(tables: Tables, rows: Ints, first: int, second: int) -> Mask:
+    """In which of these rows exchanging two measures breaks no relation that held before."""
+    harmless = np.ones(len(rows), dtype=bool)
+    for relation in tables.relations:
+        if first in relation.members or second in relation.members:
+            exchange = {first: second, second: first}
+            before = relation.misses(tables.held.stack([tables.measures[column] for column in relation.members], rows))
+            names = [tables.measures[exchange.get(column, column)] for column in relation.members]
+            after = relation.misses(tables.held.stack(names, rows))
+            harmless &= ~(after > np.maximum(2 * before, 4 * relation.width + 0.05))
+    return harmless
+
+
+def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
+    """Swaps that need no relation: each of two cells is far outside its own column, and well inside the other's."""
+    if len(tables.measures) < 2 or tables.study.height < FEWEST_ROWS:
+        return
+    ordered = np.sort(tables.study.stack(tables.measures), axis=1)
+    low, high = ranked(ordered, 0.06), ranked(ordered, 0.94)
+    with np.errstate(over="ignore", invalid="ignore"):
+        span = np.where((high > low) & ((np.diff(ordered) > 0).sum(axis=1) >= 10), high - low, np.nan)
+        floors, ceilings, bottoms, tops = low - span, high + span, low - span / 2, high + span / 2
+    arrays = [tables.held.numbers(name) for name in tables.measures]
+
+    # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
+    for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)).tolist():
+        sunk = np.flatnonzero(arrays[larger] < floors[larger])
+        if not len(sunk):
+            continue
+        small = arrays[larger][sunk]
+        near = np.arange(max(larger - BLOCK // 2, 0), min(larger + BLOCK // 2, len(arrays)))
+        for smaller in near[
+            (ceilings[near] < tops[larger]) & (bottoms[near] <= small.max()) & (tops[near] >= small.min())
+        ]:
+            large = arrays[smaller][sunk]
+            fits = (large > ceilings[smaller]) & (large >= bottoms[larger]) & (large <= tops[larger])
+            rows = sunk[fits & (small >= bottoms[smaller]) & (small <= tops[smaller])]
+            if not len(rows):
+                continue
+            risen = int(np.count_nonzero(arrays[smaller] > ceilings[smaller]))
+            # Two long tails meet by chance now and then; swaps account for much of both.
+            if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
+                for row in rows[_harmless(tables, rows, larger, smaller)].tolist():
+                    strength = float((low[larger] - arrays[larger][row]) / span[larger])
+                    yield from swapped_pair(tables, row, tables.measures[larger], tables.measures[smaller], strength)

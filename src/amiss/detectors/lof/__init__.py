@@ -1,0 +1,1 @@
+"""Nearest neighbours, and the local outlier factor."""

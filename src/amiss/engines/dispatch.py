@@ -1,0 +1,139 @@
+"""Choose the engine for whatever the caller passed. Those beyond Polars are imported only when needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from amiss import files, progress
+from amiss.engines.flags import flag_table
+from amiss.engines.frames import all_named, is_from, like, to_polars
+from amiss.engines.memory import MemorySource
+from amiss.engines.plain import check_key
+from amiss.engines.source import Source
+from amiss.engines.streaming.source import StreamingSource, reading_errors
+from amiss.errors import AmissError
+from amiss.findings import Finding
+from amiss.table import Reading, Table
+
+if TYPE_CHECKING:
+    from amiss.engines.any_frame import Typed
+    from amiss.engines.remote.engine import Engine
+    from amiss.engines.remote.table import RemoteTable
+
+_UNSET = Reading()
+
+
+def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Source:
+    """Open a table for counting, wherever it lives. `table` names one in the database whose URL is `data`.
+
+    >>> open_source({"age": ["31", "?", "48"]}).summarise(["age"]).tallies["age"].words
+    {'?': 1}
+    """
+    if remote := _open_remote(data, reading, key, table):
+        from amiss.engines.remote.source import RemoteSource
+
+        return RemoteSource(remote)
+    opened = _open_local(data, reading, key)
+    return MemorySource(opened, key) if isinstance(opened.frame, pl.DataFrame) else StreamingSource(opened, key)
+
+
+def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
+    """Open a table for expressions that its own engine will run."""
+    from amiss.engines.any_frame import type_keeping_text, typed_table
+
+    if remote := _open_remote(data, reading, key, table):
+        return remote.typed()
+    return typed_table(_open_local(data, reading, key, type_keeping_text), data, key)
+
+
+def flag_cells(
+    data: Any,
+    findings: Sequence[Finding],
+    *,
+    reading: Reading = _UNSET,
+    key: str | None = None,
+    table: str | None = None,
+) -> Any:
+    """One row for each cell of these findings (row, column, value, kind, level), in the kind of frame passed.
+
+    A cell that several findings share belongs to the first. Paths, URLs and arrays give a Polars frame.
+    """
+    if remote := _open_remote(data, reading, key, table):
+        from amiss.engines.remote.flags import fetched_flags, lazy_flags
+
+        return (fetched_flags if is_url(data) else lazy_flags)(remote, findings)
+    flags = flag_table(_open_local(data, reading, key), findings, key)
+    return like(flags, data) if isinstance(flags, pl.DataFrame) else flags
+
+
+def export(url: str, table: str | None, path: Path) -> None:
+    """Copy a database's table to a Parquet file, in bounded memory."""
+    from amiss.engines.remote.urls import connect
+
+    engine = connect(url, table)
+    with progress.working(f"copying {engine.name}"):
+        engine.guarded(lambda: engine.write_parquet(path))
+
+
+def is_url(data: object) -> bool:
+    """Whether this is the address of a database, which may hold a password and must not be shown.
+
+    >>> is_url("postgresql://me@db/sales"), is_url("C://sales.csv")
+    (True, False)
+    """
+    return isinstance(data, str) and re.match(r"[a-zA-Z]\w[\w+.-]*://", data) is not None
+
+
+def _open_local(
+    data: Any,
+    reading: Reading,
+    key: str | None,
+    type_frame: Callable[[pl.DataFrame | pl.LazyFrame, Reading], Table] = files.type_frame,
+) -> Table:
+    if isinstance(data, Table):
+        opened = data
+    elif isinstance(data, str | PathLike):
+        opened = files.load(data, reading)
+    elif isinstance(data, pl.LazyFrame):
+        with reading_errors("the lazy frame"):
+            opened = type_frame(all_named(data), reading)
+    else:
+        opened = type_frame(to_polars(data), reading)
+        if is_from(data, "pandas", "DataFrame") and key not in (None, *opened.columns) and key in data.index.names:
+            raise AmissError(f"{key!r} is in the index, which is not audited; make it a column with reset_index()")
+    if key is not None:
+        check_key(key, opened.columns, opened.frame.collect_schema())
+    return opened
+
+
+def _open_remote(data: Any, reading: Reading, key: str | None, table: str | None) -> RemoteTable | None:
+    engine: Engine
+    if is_url(data):
+        from amiss.engines.remote.urls import connect
+
+        engine = connect(data, table)
+    elif table is not None:
+        raise AmissError("--table names a table in a database, and needs a URL such as sqlite:///sales.db")
+    elif is_from(data, "duckdb", "DuckDBPyRelation"):
+        from amiss.engines.remote.duck import DuckEngine
+
+        engine = DuckEngine(data)
+    elif is_from(data, "ibis", "Table"):
+        from amiss.engines.remote.sql import SqlEngine
+
+        engine = SqlEngine(data)
+    elif is_from(data, "pyspark.sql", "DataFrame"):
+        from amiss.engines.remote.spark import SparkEngine
+
+        engine = SparkEngine(data)
+    else:
+        return None
+    from amiss.engines.remote.table import RemoteTable
+
+    return RemoteTable(engine, reading, key)

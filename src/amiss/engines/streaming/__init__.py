@@ -1,0 +1,1 @@
+"""The engine for tables too large to hold."""

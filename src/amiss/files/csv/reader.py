@@ -1,0 +1,116 @@
+"""CSV and its relatives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from amiss.errors import AmissError
+from amiss.files.csv import records
+from amiss.files.csv.blocks import Lines, Stream, naming
+from amiss.files.csv.body import Body
+from amiss.files.csv.dialect import ONE_COLUMN, Dialect
+from amiss.files.csv.rewrite import rewrite
+from amiss.files.grid import typed_table
+from amiss.files.layout.header import find_header
+from amiss.files.types.columns import fill_in
+from amiss.table import Reading, Table
+
+_TOP_LINES, _FEWEST_LINES, _TOP_BYTES = 400, 12, 2**17
+_MOST_COMMENTS = 5000
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ONE_COLUMN}
+_SEP_LINE = re.compile(r'"?sep=(.)"?[\t,;]*\r?', re.IGNORECASE)
+
+
+class Delimited:
+    """One delimited file, with its dialect and header found."""
+
+    def __init__(self, stream: Stream, reading: Reading) -> None:
+        self.lines = Lines(stream, reading.encoding)
+        top, ended = _top(self.lines, reading.header_row or 0)
+        separator = _separator(reading.separator)
+        if top and (hint := _SEP_LINE.fullmatch(top[0])):
+            top[0], separator = "", separator or hint[1]
+        skipped = max((reading.header_row or 0) - 1, 0)
+        self.dialect = Dialect.of("\n".join(top[skipped:]), separator)
+        # Lines above a given header are not parsed, so that nothing in them can be in the way.
+        titles = [records.Record(place, place, [line]) for place, line in enumerate(top[:skipped], 1)]
+        first = list(records.parse(top[skipped:], skipped + 1, self.dialect))
+        if (done := first[-1].end if first else skipped) < len(top) and (ended or len(first) < 2):
+            raise records.unclosed(done + 1)
+        self.header = find_header([*titles, *first], reading.header_row, reading.formats)
+        self.body = Body(self.header, self._records, "line")
+
+    def _records(self, line: int, width: int) -> Iterator[pl.DataFrame]:
+        return records.frames(self.lines, line, self.dialect, width)
+
+
+def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
+    """Read one delimited file."""
+    file = Delimited(stream, reading)
+    header, separator = file.header, file.dialect.separator
+    table = typed_table(file.body.__iter__, header.names, header.unnamed, reading, separator=separator, lazy=lazy)
+    encoding = file.lines.encoding or "utf-8"
+    reading = fill_in(
+        table.reading,
+        encoding=encoding,
+        separator="none" if separator == ONE_COLUMN else separator,
+        header_row=header.place,
+    )
+    guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
+    notes = [f"read as {encoding} text; --encoding names another"] * guessed + file.body.notes()
+    table = replace(
+        table, reading=reading, notes=(*notes, *table.notes), unit="line", dropped=tuple(file.body.dropped())
+    )
+    if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
+        return table
+    return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))
+
+
+def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: bool) -> Table:
+    """Read delimited files with the same columns as one table."""
+    files = {}
+    for name, stream in streams:
+        with naming(name):
+            files[name] = Delimited(stream, reading)
+    (first_name, first), *_ = files.items()
+    for name, file in files.items():
+        if odd := set(file.header.names) ^ set(first.header.names):
+            raise AmissError(f"{name} and {first_name} have different columns, such as {min(odd)!r}")
+
+    def batches() -> Iterator[pl.DataFrame]:
+        for name, file in files.items():
+            with naming(name):
+                yield from (batch[[*first.header.names, records.PLACE]] for batch in file.body)
+
+    header = first.header
+    table = typed_table(batches, header.names, header.unnamed, reading, separator=first.dialect.separator, lazy=lazy)
+    notes = [f"{name}: {note}" for name, file in files.items() for note in file.body.notes()]
+    dropped = tuple(f"{name}: {note}" for name, file in files.items() for note in file.body.dropped())
+    return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=list)
+
+
+def _top(lines: Lines, skipped: int) -> tuple[list[str], bool]:
+    """The first lines, and whether they are all. Those to be skipped, and opening comments, come on top."""
+    top: list[str] = []
+    size = 0
+    for block in lines:
+        for line in block.removesuffix(b"\n").split(b"\n", skipped + _MOST_COMMENTS + _TOP_LINES):
+            skipped += len(top) == skipped and line.startswith(b"#") and skipped < _MOST_COMMENTS
+            count = len(top) - skipped
+            if count >= _TOP_LINES or (size > _TOP_BYTES and count >= _FEWEST_LINES):
+                return top, False
+            top.append(records.decoded(line, len(top) + 1))
+            size += len(line) * (count >= 0)
+    return top, True
+
+
+def _separator(given: str | None) -> str | None:
+    separator = _SEPARATORS.get(given.lower(), given) if given else None
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise AmissError(f"--separator takes one character, 'tab', 'space' or 'none', not {given!r}")
+    return separator

@@ -1,0 +1,164 @@
+"""From a path to a typed table."""
+
+from __future__ import annotations
+
+import codecs
+import glob
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any, Unpack
+
+import polars as pl
+
+from amiss.errors import AmissError, AmissWarning
+from amiss.files.csv.blocks import Stream, naming
+from amiss.files.csv.reader import load_delimited, load_many
+from amiss.files.structured import load_columnar, load_json
+from amiss.table import Reading, ReadingOptions, Table, word_column
+from amiss.wording import counted, listed, spell
+
+MOST_BYTES_HELD = 256 * 2**20  # of text; its cells take several times that in memory
+
+# A file is known by its first bytes, since its name often lies.
+_KINDS = {
+    "Parquet": rb"PAR1[\0-\x1f]",
+    "Arrow": rb"ARROW1\0|\xff\xff\xff\xff",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "JSON": rb'(?:\xef\xbb\xbf|\xff\xfe)?[\s\0]*(?:\[[\s\0]*(?:\{|\][\s\0]*$)|\{[\s\0]*["}])',
+    "a web page or XML": rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)",
+    "a PDF file": rb"%PDF-",
+    "an SQLite database, which takes a sqlite:/// URL and --table": rb"SQLite format 3\0",
+    "a DuckDB database, which takes a duckdb:/// URL and --table": rb"[\0-\xff]{8}DUCK[\0-\xff]{2}\0\0",
+}
+_ENDINGS = re.compile(r"\.(?:parquet|pq|arrow|ipc|feather|csv|tsv|jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
+
+
+def load(path: str | os.PathLike[str], reading: Reading | None = None) -> Table:
+    """Read a file, a folder, a glob or "-" for standard input. The frame is lazy if it is too large to hold."""
+    reading, given = _checked(reading or Reading()), os.fspath(path)
+    if given == "-":
+        with naming("standard input"):
+            return replace(_load_one(_standard_input(sys.stdin.buffer), reading), name="standard input")
+    place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
+    with naming(given or "''"):
+        if given and place.exists() and not place.is_dir():
+            return replace(_load_one(Stream(place), reading), name=place.name)
+        return replace(_load_several(_members(place) if given else [], reading, place), name=place.name or given)
+
+
+def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.DataFrame:
+    """Read a file as a typed Polars DataFrame.
+
+    Words among numbers or dates ("?", "<0.01") become null, with a warning that names them. Whatever could
+    be read in two ways gives a warning too, as do totals and footnotes that were set aside.
+
+    Parameters
+    ----------
+    path
+        CSV or TSV (also gzipped), Excel, OpenDocument, Parquet, Arrow or JSON; a folder or glob; or "-".
+    **options
+        `sheet`, `encoding`, `separator`, `decimal`, `header_row` (from 1; 0 for none), `day_first` and
+        `formats`. Each is worked out unless it is given.
+    """
+    table = load(path, Reading.of(options))
+    frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
+    for message in filter(None, [*table.dropped, *table.unsettled, _nulled_words(frame, table.columns)]):
+        warnings.warn(f"{table.name}: {message}", AmissWarning, stacklevel=2)
+    return pl.DataFrame([frame.get_column(name) for name in table.columns])
+
+
+def _nulled_words(frame: pl.DataFrame, columns: Sequence[str]) -> str:
+    present = set(frame.columns)
+    worded = [name for name in columns if word_column(name) in present and frame[word_column(name)].count()]
+
+    def describe(name: str) -> str:
+        words = frame[word_column(name)].drop_nulls()
+        shown = [spell(word) for word in words.unique(maintain_order=True)]
+        return f"{listed(shown, most=3)} in {name!r} ({counted(len(words), 'cell')})"
+
+    more = f"; and others in {counted(len(worded) - 8, 'more column')}" * (len(worded) > 8)
+    return f"words became null: {'; '.join(map(describe, worded[:8]))}{more}" if worded else ""
+
+
+@lru_cache(maxsize=1)
+def _standard_input(pipe: IO[bytes]) -> Stream:
+    """A pipe can be read only once, and a command may load its table twice."""
+    return Stream(pipe)
+
+
+def _checked(reading: Reading) -> Reading:
+    if reading.decimal not in (None, ".", ","):
+        raise AmissError(f"--decimal takes . or , and not {reading.decimal!r}")
+    if reading.header_row is not None and not (isinstance(reading.header_row, int) and reading.header_row >= 0):
+        raise AmissError(f"--header-row counts from 1, with 0 for no header; {reading.header_row!r} is neither")
+    try:
+        if reading.encoding is not None:
+            "".encode(codecs.lookup(reading.encoding).name)
+    except LookupError:
+        raise AmissError(f"no encoding {reading.encoding!r}; the usual ones are utf-8, cp1252 and utf-16") from None
+    # How an earlier file happened to be laid out says nothing of this one.
+    forgotten: dict[str, Any] = dict.fromkeys(reading.guessed & {"encoding", "separator", "header_row"})
+    return replace(reading, **forgotten)
+
+
+def _kind(stream: Stream) -> str:
+    by_name = "JSON" if stream.path.suffix.lower() in (".json", ".jsonl", ".ndjson") and stream.start else "delimited"
+    return next((kind for kind, start in _KINDS.items() if re.match(start, stream.start)), by_name)
+
+
+def _load_one(stream: Stream, reading: Reading) -> Table:
+    lazy = stream.size > MOST_BYTES_HELD
+    match kind := _kind(stream):
+        case "delimited":
+            return load_delimited(stream, reading, lazy=lazy)
+        case "Parquet" | "Arrow":
+            return load_columnar(kind, [stream], reading)
+        case "JSON":
+            return load_json([stream], reading, lazy=lazy)
+        case "workbook":
+            from amiss.files.workbook import load_workbook
+
+            return load_workbook(stream.whole(), reading)
+    raise AmissError(f"it is not a table but {kind}")
+
+
+def _members(place: Path) -> list[Path]:
+    """The files of a folder or glob, less the hidden and bookkeeping files that writers leave among them."""
+    if not place.is_dir():
+        found = map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207 (the pattern may be absolute)
+        return sorted(path for path in found if path.is_file() and not path.name.startswith("_"))
+    visible = (path for path in place.rglob("*") if not any(part[0] in "._" for part in path.relative_to(place).parts))
+    return sorted(path for path in visible if _ENDINGS.search(path.name) and path.is_file())
+
+
+def _load_several(paths: Sequence[Path], reading: Reading, place: Path) -> Table:
+    if not paths:
+        raise AmissError(
+            "the folder holds no Parquet, Arrow, CSV or JSON file" if place.name and place.is_dir() else "no such file"
+        )
+    streams = list(map(Stream, paths))
+    kinds = {_kind(stream): path.name for stream, path in zip(streams, paths, strict=True)}
+    if len(kinds) > 1:
+        raise AmissError(f"it holds files of different kinds, such as {listed(list(kinds.values()))}; a glob picks one")
+    lazy = sum(stream.size for stream in streams) > MOST_BYTES_HELD
+    match kind := next(iter(kinds)):
+        case "Parquet" | "Arrow":
+            table = load_columnar(kind, streams, reading, place)
+        case _ if len(streams) == 1:
+            return _load_one(streams[0], reading)
+        case "JSON":
+            table = load_json(streams, reading, lazy=lazy)
+        case "delimited":
+            table = load_many(
+                [(str(path), stream) for path, stream in zip(paths, streams, strict=True)], reading, lazy=lazy
+            )
+        case _:
+            raise AmissError("only Parquet, Arrow, CSV and JSON files can be read together")
+    note = f"read {counted(len(paths), 'file')} as one table, in the order of their names"
+    return replace(table, notes=(note, *table.notes)) if len(paths) > 1 else table

@@ -1,0 +1,120 @@
+"""A column's type and spelling, and the short string that stands for it in a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar, TypeAlias
+
+import polars as pl
+
+from amiss.errors import AmissError
+from amiss.files.types import dates, numbers
+from amiss.files.types.cell_shapes import LONGEST
+from amiss.files.types.dates import Moment
+from amiss.files.types.numbers import Number
+
+BLANK = "blank"  # the format of a column that held nothing, which pins nothing
+_TRUTHS = {"true": "false", "wahr": "falsch", "vrai": "faux", "verdadero": "falso"}
+
+
+@dataclass(frozen=True)
+class Boolean:
+    """Two words, in any letter case."""
+
+    noun: ClassVar[str] = "truth values"
+    dtype: ClassVar[pl.DataType] = pl.Boolean()
+
+    true: str
+    false: str
+
+    def __str__(self) -> str:
+        return f"boolean {self.true}/{self.false}"
+
+    def read(self, text: pl.Series) -> pl.Series:
+        true = text == self.true
+        if (true | (text == self.false)).all():
+            return true
+        truths = {"true": True, "false": False, self.true.lower(): True, self.false.lower(): False}
+        return text.str.strip_chars().str.to_lowercase().replace_strict(truths, default=None, return_dtype=self.dtype)
+
+    def spell(self, values: pl.Expr) -> pl.Expr:
+        return pl.when(values).then(pl.lit(self.true)).when(~values).then(pl.lit(self.false))
+
+
+@dataclass(frozen=True)
+class Text:
+    """Text, without its padding."""
+
+    noun: ClassVar[str] = "text"
+    dtype: ClassVar[pl.DataType] = pl.String()
+
+    def __str__(self) -> str:
+        return "text"
+
+    def read(self, text: pl.Series) -> pl.Series:
+        text = text.str.strip_chars()
+        return text.set(empty, None) if (empty := text == "").any() else text
+
+    def spell(self, values: pl.Expr) -> pl.Expr:
+        return values.cast(pl.String)
+
+
+Format: TypeAlias = Number | Moment | Boolean | Text
+
+
+def unpadded(text: pl.Expr) -> pl.Expr:
+    """Text without its padding, and null where nothing else is there."""
+    return text.str.strip_chars().replace("", None)
+
+
+def words_of(text: pl.Series) -> pl.Series:
+    """Cells that did not parse, as words. NaN is how programs write a blank, so it is none."""
+    words = text.str.strip_chars()
+    blank = (words == "") | (words == "NaN") | (words == "nan")
+    return words.set(blank, None) if blank.any() else words
+
+
+@lru_cache(maxsize=256)
+def named(name: str) -> Format:
+    """The format that this string stands for.
+
+    >>> named("number $1,234.5").group, str(named("date %d.%m.%Y"))
+    (',', 'date %d.%m.%Y')
+    """
+    kind, _, spelling = name.partition(" ")
+    found: Format | None = None
+    if kind in ("integer", "number"):
+        found = Number.named(kind, spelling)
+    elif kind in ("date", "datetime", "time"):
+        found = Moment.named(kind, spelling)
+    elif kind == "boolean" and (spelling or "/").count("/") == 1:
+        found = Boolean(*(spelling or "true/false").split("/"))
+    elif name in ("text", BLANK):
+        found = Text()
+    if found is None:
+        raise AmissError(f"{name!r} is not a format; write one like 'text', 'number 1,234.5' or 'date %d/%m/%Y'")
+    return found
+
+
+def spell(values: pl.Expr, format: str) -> pl.Expr:
+    """Write typed values as text in one of `Reading.formats`.
+
+    >>> pl.select(spell(pl.lit(-1234.5), "number 1.234,5 €")).item()
+    '-1.234,5 €'
+    """
+    return named(format).spell(values)
+
+
+def propose(cells: Sequence[str]) -> dict[Format, int]:
+    """The formats that these cells could be in, with how many of them each would read."""
+    cells = [cell for cell in cells if len(cell) <= LONGEST]
+    proposals: dict[Format, int] = dict(numbers.propose(cells).items())
+    if max(proposals.values(), default=0) < len(cells):
+        proposals.update(dates.propose(cells).items())
+        for true, false in _TRUTHS.items():
+            if truths := [cell for cell in cells if cell.lower() in (true, false)]:
+                case = str.upper if truths[0].isupper() else str.lower if truths[0].islower() else str.title
+                proposals[Boolean(case(true), case(false))] = len(truths)
+    return proposals

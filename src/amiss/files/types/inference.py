@@ -1,0 +1,213 @@
+"""Work out one column's format from all of its cells, a batch at a time.
+
+A sample only suggests formats. Each is then tried on every cell, the cells that it leaves suggest more,
+and the one that reads the most wins.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from random import Random
+
+import polars as pl
+
+from amiss.files.types.cell_shapes import is_label, is_marker, unread
+from amiss.files.types.dates import SERIAL, Moment
+from amiss.files.types.formats import Format, Text, propose, words_of
+from amiss.files.types.numbers import Number
+from amiss.table import Reading
+
+_SAMPLE = 48  # a column that is half values shows none of them once in 2 ** 48
+_WORDS_KEPT = 500
+_FEW_VALUES = 12  # no more distinct values than this make a scale or a set of codes
+_CODE = re.compile(r"[A-Z]+[-/. ]*\d[\w.-]*|\d+[A-Z][A-Z\d]*|\d+(?::\d\d)+(?:\.\d+)?|\d+-\d+")
+_BAND = re.compile(r"\d+ ?(?:\+|(?:-|to) ?\d+|or \w+)")
+_NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(?<!to.)date(?![a-z])|^(?:day|dob|data)$|datum|fecha|yyyymmdd)|[a-np-z]Date")
+_DATES_IN_DIGITS = (
+    (15_000, 60_000, "date", SERIAL),  # 1941 to 2064
+    (1600_0101, 9999_1231, "date", "%Y%m%d"),
+    (1600_0101_0000, 9999_1231_2359, "datetime", "%Y%m%d%H%M"),
+    (1600_0101_000000, 9999_1231_235959, "datetime", "%Y%m%d%H%M%S"),
+)
+
+
+class Survey:
+    """What the batches seen so far say about a column.
+
+    Attributes
+    ----------
+    formats
+        Those that read the most cells. Several mean that the column alone cannot tell them apart.
+    latest
+        The last batch in each of `formats`, so that a table of one batch is not read twice.
+    changed
+        Whether a later batch changed the format, after which the counts are estimates.
+    """
+
+    def __init__(self, name: str, reading: Reading) -> None:
+        self.name = name
+        self.formats: list[Format] = []
+        self.latest: dict[Format, pl.Series] = {}
+        self.sample: list[str] = []
+        self.values = 0
+        self.word_count = 0
+        self.words: Counter[str] = Counter()
+        self.changed = False
+        self.rivals_differ = False
+        self._reading = reading
+        self._distinct: set[object] = set()
+        self._leading_zeros = False
+
+    @property
+    def blank(self) -> bool:
+        return not self.values and not self.word_count
+
+    @property
+    def worded(self) -> bool:
+        return self.word_count > 0 or self.changed
+
+    @property
+    def codes(self) -> bool:
+        """Whether these are digits with leading zeros, which a number would lose."""
+        return self._leading_zeros and all(isinstance(each, Number) and each.whole for each in self.formats)
+
+    @property
+    def sampled(self) -> pl.Series:
+        return pl.Series(self.sample, dtype=pl.String)
+
+    def see(self, text: pl.Series) -> None:
+        """Take in the next batch of cells."""
+        self.latest = {}
+        if not self.values:
+            self.sample = sample = _sample(text)
+            self.formats = _best(self._propose(sample))
+            self.formats = [*self._dates_in_digits(), *self.formats]
+            if not self.formats and 2 * sum(map(is_label, sample)) > len(sample):
+                self.word_count += text.count()
+                return
+        self.latest = {each: each.read(text) for each in self.formats}
+        scores = {each: self.values + _count(values) for each, values in self.latest.items()}
+        words, count = self._left(text, scores)
+        if words and (
+            newcomers := [each for each in dict.fromkeys(self._suggested(text, words)) if each not in scores]
+        ):
+            for each in newcomers:
+                self.latest[each] = each.read(text)
+                scores[each] = self._credit(each) + _count(self.latest[each])
+            self.changed |= bool(self.values) and _best(scores)[0] not in self.formats
+            words, count = self._left(text, scores)
+        self.formats = _best(scores)
+        self.latest = {each: self.latest[each] for each in self.formats}
+        self.values = max(scores.values(), default=0)
+        self.word_count += count
+        self.words = Counter(dict((self.words + Counter(words)).most_common(_WORDS_KEPT))) if words else self.words
+        if self.formats:
+            self._look_closer(text, self.formats[0])
+
+    def verdict(self) -> list[Format]:
+        """The formats left standing, or text if the column is not one of values."""
+        return self.formats if self.values and not self.codes and self._values_prevail() else [Text()]
+
+    def _values_prevail(self) -> bool:
+        """Tell values with some words among them from text that happens to hold numbers."""
+        labels = {word: count for word, count in self.words.items() if not is_marker(word)}
+        cells = self.word_count * sum(labels.values()) / self.words.total() if self.words else self.word_count
+        share = cells / (cells + self.values)
+        codes = sum(_CODE.fullmatch(label) is not None for label in labels)
+        if codes >= 5 and 2 * codes > len(labels):  # 536379 beside C536380
+            return False
+        if len(self._distinct) <= _FEW_VALUES and cells >= 3 and isinstance(self.formats[0], Number):
+            return share <= 0.05 and not any(map(_BAND.fullmatch, labels))  # 0, 1, 2 and "3+" are categories
+        if len(labels) <= 3:  # the same word again and again stands for something, as "s" does for suppressed
+            return share < 0.5 or (len(self._distinct) > _FEW_VALUES and 0 < max(map(len, labels), default=0) <= 2)
+        return share <= 0.2
+
+    def _suggested(self, text: pl.Series, words: Collection[str]) -> Iterator[Format]:
+        """Formats that might read the cells that were left."""
+        tried = list(self.latest.items())
+        if self._propose(list(words)):
+            yield from self._propose([*self.sample, *words])
+        for each, values in tried:
+            if isinstance(each, Number) and (wider := each.widened(text, values)):
+                yield wider
+
+    def _propose(self, cells: list[str]) -> dict[Format, int]:
+        """Formats for these cells, less those that the user's options rule out."""
+        cells = list(dict.fromkeys(cells))
+        proposals = propose(cells)
+        decimal, day_first = self._reading.decimal, self._reading.day_first
+        # A column that plainly has the other decimal mark keeps it, as a workbook's true numbers must.
+        if any(
+            isinstance(each, Number) and each.decimal == decimal and 2 * n > len(cells) for each, n in proposals.items()
+        ):
+            proposals = {
+                each: n for each, n in proposals.items() if not isinstance(each, Number) or each.decimal == decimal
+            }
+        barred = None if day_first is None else "mdy" if day_first else "dmy"
+        return {each: n for each, n in proposals.items() if not isinstance(each, Moment) or each.order != barred}
+
+    def _left(self, text: pl.Series, scores: dict[Format, int]) -> tuple[dict[str, int], int]:
+        """The commonest cells that the best format does not read, and how many there are in all."""
+        if scores:
+            if (rows := unread(text, self.latest[_best(scores)[0]])) is None:
+                return {}, 0
+            text = text[rows]
+        rest = words_of(text).drop_nulls()
+        if len(rest) <= _WORDS_KEPT:
+            return Counter(rest.to_list()), len(rest)
+        counts = rest.rename("word").value_counts().top_k(_WORDS_KEPT, by=["count", "word"])
+        return dict(counts.sort("count", "word", descending=True).iter_rows()), len(rest)
+
+    def _credit(self, newcomer: Format) -> int:
+        """How many cells of the earlier batches a format would have read, going by their sample."""
+        if not self.values:
+            return 0
+        holder = _count(self.formats[0].read(self.sampled))
+        return self.values * min(_count(newcomer.read(self.sampled)), holder) // max(holder, 1)
+
+    def _look_closer(self, text: pl.Series, best: Format) -> None:
+        values = self.latest[best]
+        if len(self._distinct) <= _FEW_VALUES and not all(map(is_marker, self.words)):
+            self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
+        if isinstance(best, Number) and best.whole and not self._leading_zeros:
+            self._leading_zeros = _has_leading_zeros(text)
+        rivals = (self.latest[each] for each in self.formats[1:] if type(each) is type(best))
+        self.rivals_differ |= not all(values.equals(rival) for rival in rivals)
+
+    def _dates_in_digits(self) -> list[Format]:
+        """Under a name that speaks of dates, 20240131 and a spreadsheet's 45322 are dates."""
+        if not (self.formats and isinstance(self.formats[0], Number) and _NAMES_A_DATE.search(self.name)):
+            return []
+        numbers = self.formats[0].read(self.sampled).drop_nulls()
+        for low, high, kind, pattern in _DATES_IN_DIGITS:
+            if numbers.is_between(low, high).all():
+                return [Moment(kind if numbers.dtype.is_integer() else "datetime", pattern)]
+        return []
+
+
+def _sample(text: pl.Series) -> list[str]:
+    text = text.drop_nulls() if text.has_nulls() else text
+    cells = (text[_positions(len(text))] if len(text) > _SAMPLE else text).to_list()
+    return [cell for cell in map(str.strip, filter(None, cells)) if cell]
+
+
+@lru_cache(maxsize=64)
+def _positions(length: int) -> pl.Series:
+    return pl.Series(sorted(Random(0).sample(range(length), _SAMPLE)), dtype=pl.UInt32)
+
+
+def _has_leading_zeros(text: pl.Series) -> bool:
+    low = text.filter(text < "1")  # far quicker than the pattern, and leaves it few cells
+    return not (low == "0").all() and low.str.contains(r"^\s*0[0-9]+\s*$").any()
+
+
+def _count(values: pl.Series) -> int:
+    return len(values) - values.null_count()
+
+
+def _best(scores: dict[Format, int]) -> list[Format]:
+    most = max(scores.values(), default=0)
+    return [each for each, score in scores.items() if score == most]

@@ -1,0 +1,175 @@
+"""Write files whole or not at all, and never over the input."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, TypeAlias, cast
+from urllib.parse import unquote
+
+import polars as pl
+
+from amiss.errors import AmissError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
+
+# A spreadsheet runs a cell that starts like this. Leading apostrophes count, so that adding one can be undone.
+_FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^\s*[+-][0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]+)?\s*$"
+
+
+def format_of(path: PathLike) -> str:
+    """Name the format that a path's ending asks for: csv, parquet or xlsx."""
+    name = Path(path).name.lower()
+    form = FORMATS.get(Path(name.removesuffix(".gz")).suffix)
+    if form is None or (name.endswith(".gz") and form != "csv"):
+        raise AmissError(f"cannot tell what to write to {path}; end its name in .csv, .tsv, .csv.gz, .parquet or .xlsx")
+    return form
+
+
+def guard(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse a path that is one of the `inputs` under any name, or that exists unless `force` is given."""
+    target = Path(os.path.realpath(path))
+    for source in (name for given in filter(None, inputs) for name in _names(given)):
+        if _holds(source, target):
+            raise AmissError(
+                f"{path} is {'inside ' if Path(source).is_dir() else ''}the input {source}; write elsewhere"
+            )
+    if target.is_dir():
+        raise AmissError(f"{path} is a folder; name a file")
+    if not target.parent.is_dir():
+        raise AmissError(f"cannot write {path}: there is no folder {Path(path).parent}")
+    if target.is_file() and not force:
+        raise AmissError(f"{path} exists; pass --force to replace it")
+
+
+def _names(source: PathLike) -> list[PathLike]:
+    """An input's path, or the files that a URL such as sqlite:///sales.db may stand for."""
+    found = re.match(r"\w[\w+]+:///([^?]*)", os.fspath(source))
+    return [Path(unquote(found[1])).expanduser(), "/" + unquote(found[1])] if found else [source]
+
+
+def _holds(source: PathLike, target: Path) -> bool:
+    """Whether reading `source` (a file, a folder, a glob, or - for standard input) reads `target`."""
+    real = Path(os.path.realpath(source))
+    with suppress(OSError):
+        if os.fspath(source) == "-":
+            return target.is_file() and os.path.samestat(os.fstat(0), target.stat())
+        if not real.exists():
+            return any(found.samefile(target) for found in Path(real.anchor).glob(str(real.relative_to(real.anchor))))
+        if real.is_dir():
+            return target.is_relative_to(real) and (target.exists() or target.suffix in (".parquet", ".pq"))
+        return real.samefile(target)
+    return False
+
+
+@contextmanager
+def atomic(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()) -> Iterator[IO[bytes]]:
+    """Yield a binary file that appears at `path` only if the block ends well.
+
+    Where the system allows, the file has no name until then, so that even a kill leaves nothing behind.
+    """
+    guard(path, force=force, inputs=inputs)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".amiss-{secrets.token_hex(6)}.part")
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device, which must not be replaced
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        with _open_draft(draft) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if not draft.exists():
+                # Passing a descriptor makes Python call linkat, the only call that follows this link.
+                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        guard(path, force=force)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise AmissError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _open_draft(draft: Path) -> IO[bytes]:
+    if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
+        with suppress(OSError):  # not every file system has unnamed files
+            return os.fdopen(os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    return draft.open("x+b")
+
+
+def write_frame(
+    frame: pl.DataFrame | pl.LazyFrame, path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """Write a table that we composed, in the format that the path's ending names, with no live formulas."""
+    lazy = defuse(frame.lazy()) if format_of(path) == "csv" else frame.lazy()
+    with atomic(path, force=force, inputs=inputs) as file:
+        sink(lazy, file, path)
+
+
+def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike) -> None:
+    """Stream a table into an open file, in the format that the ending of `path` names."""
+    match format_of(path):
+        case "parquet":
+            frame.sink_parquet(file)
+        case "xlsx":
+            from amiss.files.write.excel import write_workbook
+
+            write_workbook(frame, file)
+        case _:
+            if nested := [name for name, dtype in frame.collect_schema().items() if dtype.is_nested()]:
+                raise AmissError(f"CSV cannot hold the lists or records in column {nested[0]!r}; write Parquet")
+            with packed(file, path) as stream:
+                frame.sink_csv(stream, separator=separator_of(path) or ",")
+
+
+def separator_of(path: PathLike) -> str | None:
+    """The separator that a path's ending demands, if any."""
+    return "\t" if Path(path).name.lower().removesuffix(".gz").endswith(".tsv") else None
+
+
+@contextmanager
+def packed(file: IO[bytes], path: PathLike) -> Iterator[IO[bytes]]:
+    """Compress what is written if `path` ends in .gz."""
+    zipped = Path(path).suffix.lower() == ".gz"
+    with gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as stream:
+        yield cast("IO[bytes]", _Opaque(stream) if zipped else stream)
+
+
+class _Opaque:
+    """Hides a stream's descriptor, to which Polars would otherwise write directly."""
+
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
+        self.write, self.flush = stream.write, stream.flush
+
+
+def defuse(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Put an apostrophe before each text cell and heading that a spreadsheet would run.
+
+    >>> defuse(pl.LazyFrame({"old": ["=1+1", "-999", "'@home", "it's"]})).collect()["old"].to_list()
+    ["'=1+1", '-999', "''@home", "it's"]
+    """
+    schema = frame.collect_schema()
+    headings = pl.select(_inert(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
+    return frame.select(
+        (_inert(pl.nth(at).cast(pl.String)) if dtype in (pl.String, pl.Categorical, pl.Enum) else pl.nth(at)).alias(
+            name
+        )
+        for at, (name, dtype) in enumerate(zip(headings, schema.dtypes(), strict=True))
+    )
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)

@@ -1,0 +1,169 @@
+"""What each column looked like when the plan was made, so that a later batch can be judged against it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amiss.cells import Cells
+from amiss.checks.roles import name_words
+from amiss.checks.shapes import is_years
+from amiss.findings import LISTED, Column, Finding, Role
+from amiss.plans.parts import Part
+from amiss.stats.tails import limits
+from amiss.tally import Tally, Type, Value
+
+# Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.
+MOST_CATEGORIES = 60
+# A plan judges many batches, so its limits allow for at least this many more rows.
+_HORIZON = 2_000
+# However heavy a tail is, a value this many times further out than any before it deserves a look.
+_FURTHEST = 20
+_FAR = ("extreme", "unit-slip", "combination")
+_CALENDAR = frozenset(
+    {"year", "yr", "quarter", "qtr", "season", "month", "week", "day", "weekday", "hour", "period", "date", "timestamp"}
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """One column as the plan knows it. Rates are shares of all rows, and the rest leaves placeholders out.
+
+    Attributes
+    ----------
+    spread
+        The least value, the three quartiles of the values other than 0, and the greatest.
+    limits
+        The values past which a tail of this shape would not honestly reach.
+    known
+        Infinities, and the far values that the audit has already warned of. They are left out of `spread`.
+    commonest
+        The rate of the commonest value.
+    zeros
+        The rate of 0, where that is the least value and a rare one: it may be a default that the audit could not prove.
+    placeholders
+        Each known placeholder or word, with its rate.
+    pinned
+        Planning again leaves this baseline as it is.
+    """
+
+    type: Type
+    role: Role | None = None
+    spread: tuple[Value, ...] = ()
+    limits: tuple[float, ...] = ()
+    known: tuple[Value, ...] = ()
+    categories: tuple[Value, ...] = ()
+    commonest: float | None = None
+    zeros: float | None = None
+    missing: float = 0.0
+    placeholders: tuple[tuple[Value, float], ...] = ()
+    pinned: bool = False
+
+
+@np.errstate(all="ignore")  # values near 1e308 overflow harmlessly
+def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
+    """Summarise a column and its findings."""
+    tally, body = column.tally, column.body
+    rows = max(tally.rows, 1)
+    suspects = [
+        value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
+    ]
+    words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
+    ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
+    frozen = Baseline(
+        type=tally.type,
+        role=column.role,
+        known=tuple(dict.fromkeys(end for end in ends if math.isinf(end) and end not in suspects)),
+        missing=_rate(tally.missing / rows),
+        placeholders=tuple(
+            (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
+        ),
+    )
+    if not len(body):
+        return frozen
+    if column.role in ("category", "flag", "constant") and len(body) <= MOST_CATEGORIES and not body.unlisted:
+        listed = tuple(map(body.decode, body.values))
+        if body.type in ("number", "text") and all(len(str(value)) <= 100 for value in listed):
+            return replace(frozen, categories=listed)
+    if body.type not in ("number", "date", "datetime"):
+        return frozen
+    if column.role not in ("measure", "count"):
+        return replace(frozen, spread=tuple(map(body.decode, spread_of(body))))
+
+    far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
+    suspect = Part.of(body, [case for case in far if case.column == column.name]).entries
+    # Only those at the ends would stretch the limits.
+    warned = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
+    if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
+        warned[:] = False  # so many are a part of the column, whatever their cause
+    zeros = body.counts[0] / rows if body.x[0] == 0 and not is_calendar(column.name) else 1
+    ordinary = body.take(~warned) if warned.any() else body
+    return replace(
+        frozen,
+        spread=tuple(map(body.decode, spread_of(ordinary))),
+        limits=_limits(column.name, ordinary),
+        known=(*frozen.known, *map(body.decode, body.values[warned])),
+        commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
+        zeros=_rate(zeros) if zeros < 0.05 else None,
+    )
+
+
+def count_of(tally: Tally, value: Value) -> int:
+    """How many cells hold this value or word."""
+    return Part.of(tally, [Cells("", values=(value,))]).count(tally)
+
+
+def spread_of(body: Tally) -> NDArray[Any]:
+    """The ends and the quartiles. Zeros are left out of the quartiles, because no change of unit moves them."""
+    counts = np.where(body.values == 0, 0, body.counts).cumsum()
+    inner = np.searchsorted(counts, np.array([0.25, 0.5, 0.75]) * counts[-1])
+    return body.values[[0, *inner, -1]]
+
+
+def is_calendar(name: str) -> bool:
+    """Whether a column's name suggests that every batch brings new values."""
+    return bool(name_words(name) & _CALENDAR)
+
+
+def _limits(name: str, body: Tally) -> tuple[float, float]:
+    horizon = max(body.n, _HORIZON)
+    low, high = limits(body, horizon)
+    least, most = float(body.x[0]), float(body.x[-1])
+    reach = _FURTHEST * max(most - body.median, body.median - least)
+    low, high = max(low, least - reach), min(high, most + reach)
+    # A column that crowds against zero has a floor there, which a tail fitted on a straight scale cannot see.
+    if least >= 0 and (most - body.median > 2 * (body.median - least) or (least == 0 and body.counts[0] >= 3)):
+        low = max(low, 0.0)
+        if low == 0 and least > 5 * np.diff(body.x[:20]).min(initial=math.inf):
+            low = max(math.exp(limits(replace(body, values=np.log(body.x)), horizon)[0]), least / 1000)
+    elif least >= 0:  # elsewhere the first negative is news once it is also well past the least
+        low = max(low, min(0.0, least - (body.median - least) / 2))
+    if _moves_on(name, body):
+        high = max(high, most + 20 * (most - least)) if not is_years(body) else max(high, most + 25)
+    # Short figures read better, but a narrow column far from zero needs more of its digits.
+    width, size = high / 2 - low / 2, max(abs(low), abs(high))
+    digits = 3 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 17
+    return min(_rounded(low, digits), least), max(_rounded(high, digits), most)
+
+
+def _moves_on(name: str, body: Tally) -> bool:
+    """Whether a column of numbers looks like a clock or a counter: it has no tail, and tomorrow lies past its end."""
+    least, first, middle, third, most = body.ranked(np.linspace(0, body.n - 1, 5))
+    flat = most / 2 - least / 2 < 1.25 * (third - first)
+    epoch = any(1e9 * unit < least and most < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    serial = body.values.dtype.kind == "i" and body.distinct > 0.9 * body.n
+    return bool(epoch or (flat and (serial or is_calendar(name))) or (1900 <= middle <= 2100 and is_years(body)))
+
+
+def _rate(part: float) -> float:
+    """Two digits of the rate, or of what is left when it is near 1."""
+    return _rounded(part, 2) if part < 0.9 else _rounded(1 - _rounded(1 - part, 2), 12)
+
+
+def _rounded(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}")

@@ -1,0 +1,111 @@
+"""The decisions that a plan holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from amiss.cells import Cells, Condition
+from amiss.findings import Kind
+from amiss.tally import Value
+
+Action: TypeAlias = Literal["keep", "flag", "blank", "cap", "replace", "rescale", "drop"]
+
+# The reasons that amiss itself gives. An entry that still has its own has not been reviewed.
+PROPOSED: dict[Action, str] = {
+    "keep": "proposed: nothing proves it wrong",
+    "flag": "proposed: a placeholder that honest rows may share",
+    "blank": "a placeholder that no honest row could hold",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """What to do with some cells of one column, and why.
+
+    Attributes
+    ----------
+    cells
+        The cases, all in `column`. A cell that is in any of them is concerned.
+    to
+        The new value for `replace`. For `cap` it stands in for the bound that a cell has passed.
+    factor, offset
+        For `rescale`, which gives `value * factor + offset`.
+    kind
+        The kind of finding that led to the entry, if one did.
+    evidence
+        The comment in a proposed entry.
+    declared
+        It comes from a `Valid`.
+    """
+
+    column: str
+    cells: tuple[Cells, ...]
+    action: Action
+    reason: str = ""
+    to: Value | None = None
+    factor: float = 1.0
+    offset: float = 0.0
+    kind: Kind | None = None
+    evidence: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    declared: bool = field(default=False, repr=False)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The entry's column, and those that its conditions read."""
+        return (self.column, *(condition.column for case in self.cells for condition in case.where))
+
+    @property
+    def proposed(self) -> bool:
+        """Whether the action and the reason are still those that amiss wrote."""
+        return self.reason == PROPOSED.get(self.action)
+
+    @property
+    def decided(self) -> bool:
+        """Whether the matter is settled: someone has reviewed the entry, or it removes the values."""
+        return self.action == "blank" or not self.proposed
+
+    @property
+    def protects(self) -> bool:
+        """Whether someone chose to keep these cells, which no other entry may then change."""
+        return self.action == "keep" and self.decided
+
+    @property
+    def bounded(self) -> bool:
+        """Whether every cell concerned lies past a `below` or an `above`, at which it could be capped."""
+        return all(
+            (case.below is not None or case.above is not None) and not (case.values or case.between or case.day)
+            for case in self.cells
+        )
+
+    @property
+    def why(self) -> str:
+        """The reason for the change log. One left over from another action would mislead."""
+        own = self.proposed or self.reason not in ("", *PROPOSED.values())
+        return self.reason if own else f"{self.action}: {self.kind or 'as the plan says'}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Valid:
+    """What a column may hold: a range that includes its ends, a list, or a range and some further values."""
+
+    column: str
+    min: Value | None = None
+    max: Value | None = None
+    values: tuple[Value, ...] = ()
+    action: Action | None = None
+    reason: str = ""
+
+    @property
+    def outside(self) -> Cells:
+        """The cells that break the declaration. Blanks break none."""
+        unlisted = (Condition(self.column, (*self.values, None), negate=True),) if self.values else ()
+        return Cells(self.column, below=self.min, above=self.max, where=unlisted)
+
+    @property
+    def entry(self) -> Entry | None:
+        """The decision about those cells, if the declaration makes one."""
+        if self.action is None:
+            return None
+        cells, reason = (self.outside,), self.reason or "outside what the plan declares valid"
+        return Entry(column=self.column, cells=cells, action=self.action, reason=reason, declared=True)

@@ -1,0 +1,133 @@
+"""Fold a new proposal into an earlier plan's text, keeping every decision and comment in it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Table
+
+from amiss.cells import Cells
+from amiss.plans.contents import Contents
+from amiss.plans.entries import Entry
+from amiss.plans.write import literal, reading_settings, settings, spell_entry
+
+
+def merge(text: str, old: Contents, proposal: Contents) -> str:
+    """The `text` of `old`, with the entries for what is new and with the baseline renewed."""
+    document: Any = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
+    _renew_reading(document, old, proposal)
+    _renew_baseline(document, old, proposal)
+    added = "".join(map(spell_entry, _unheard_of(old, proposal.entries)))
+    if added and isinstance(document.get("entry"), tomlkit.items.Array):  # written as `entry = [{...}]`
+        for table in tomlkit.parse(added).unwrap()["entry"]:
+            document["entry"].append(tomlkit.value(literal(table)))
+        added = ""
+    merged = _after_entries(document.as_string(), added)
+    return merged.replace("\n", "\r\n") if "\r\n" in text else merged
+
+
+def _after_entries(text: str, added: str) -> str:
+    """Insert text above the first section that follows the entries, and above that section's comments."""
+    # Strings are matched too, so that a heading quoted inside one is passed over.
+    pattern = (
+        r'''(?ms)"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|^[ \t]*(\[[^\n]*)'''
+    )
+    place = None
+    for found in re.finditer(pattern, text):
+        if re.match(r"\[\[?\s*entry\b", found[1] or ""):
+            place = None
+        elif place is None and re.match(r"\[\s*(valid|reading|baseline)\b", found[1] or ""):
+            place = found.start()
+    above = text[:place].split("\n")[:-1]
+    while place is not None and above and above[-1].startswith("#"):
+        above.pop()
+    while above and not above[-1].strip():
+        above.pop()
+    head = "".join(f"{line}\n" for line in above)
+    return head + added + text[len(head) :]
+
+
+def _unheard_of(old: Contents, proposed: Sequence[Entry]) -> Iterator[Entry]:
+    """The part of each proposal that the old plan does not speak of, under any condition."""
+    spoken: dict[str, list[Cells]] = defaultdict(list)
+    for entry in old.decisions:
+        spoken[entry.column] += entry.cells
+    for name, baseline in old.baseline.items():
+        # A known placeholder that has no entry lost it to someone who wants it left alone.
+        spoken[name].append(Cells(name, values=tuple(value for value, _ in baseline.placeholders)))
+    for entry in proposed:
+        if cells := tuple(filter(None, (_remainder(case, spoken[entry.column]) for case in entry.cells))):
+            yield replace(entry, cells=cells)
+
+
+def _remainder(case: Cells, earlier: Sequence[Cells]) -> Cells | None:
+    if case in earlier:
+        return None
+    left = replace(case, values=tuple(value for value in case.values if not any(_names(c, value) for c in earlier)))
+    for test in ("below", "above", "between", "day"):
+        if any(getattr(other, test) is not None and other.where in ((), case.where) for other in earlier):
+            gone: dict[str, Any] = {test: None} | ({"month": None} if test == "day" else {})
+            left = replace(left, **gone)
+    return left if left == case or replace(left, where=()) != Cells(case.column) else None
+
+
+def _names(case: Cells, value: Any) -> bool:
+    if value in case.values or str(value) in map(str, case.values):
+        return True
+    with suppress(TypeError):  # a word lies in no range
+        return bool(
+            (case.below is not None and value < case.below)
+            or (case.above is not None and value > case.above)
+            or (case.between and case.between[0] <= value <= case.between[1])
+        )
+    return False
+
+
+def _renew_reading(document: Any, old: Contents, proposal: Contents) -> None:
+    """Add what the old plan lacks. Only a setting that was asked for replaces one that it has."""
+    had, new = reading_settings(old.reading), proposal.reading
+    asked = {key: value for key, value in reading_settings(new).items() if key not in new.guessed}
+    for key, value in (reading_settings(new) | had | asked).items():
+        if had.get(key) != value:
+            _section(document, "reading")[key] = value
+    changed = any(had.get(key, value) != value for key, value in asked.items())
+    for name, form in new.formats.items():
+        if old.reading.formats.get(name) in (None, "blank") or changed:
+            _section(_section(document, "reading"), "formats")[name] = form
+
+
+def _renew_baseline(document: Any, old: Contents, proposal: Contents) -> None:
+    if not proposal.baseline:
+        return
+    _section(document, "baseline")["rows"] = proposal.rows
+    columns = _section(document["baseline"], "columns")
+    for name, now in proposal.baseline.items():
+        was = old.baseline.get(name)
+        if was is not None and was.pinned:
+            continue
+        if was is not None:  # a placeholder stays known through a batch that happens to lack it
+            absent = [pair for pair in was.placeholders if pair[0] not in dict(now.placeholders)]
+            now = replace(now, placeholders=(*now.placeholders, *absent))
+        if now != was:
+            _put(columns, name, settings(now))
+
+
+def _put(columns: Any, name: str, table: Mapping[str, Any]) -> None:
+    if not isinstance(section := columns.get(name), Table):
+        columns[name] = tomlkit.value(literal(table))
+        return
+    for key in section.keys() - table.keys():
+        del section[key]
+    section.update({key: tomlkit.value(literal(value)) for key, value in table.items()})
+
+
+def _section(parent: MutableMapping[str, Any], name: str) -> Any:
+    if name not in parent:
+        parent[name] = tomlkit.inline_table() if isinstance(parent, tomlkit.items.InlineTable) else tomlkit.table()
+    return parent[name]

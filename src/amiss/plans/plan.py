@@ -1,0 +1,160 @@
+"""The plan itself: its records, and the ways to load, save and use it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from amiss.errors import AmissError
+from amiss.files.write.output import PathLike, atomic
+from amiss.plans.contents import Contents
+from amiss.plans.write import HEAD, reading_settings, spell_entry, spell_tail
+from amiss.table import Reading
+from amiss.wording import counted, listed
+
+# A plan for 20,000 columns takes a few megabytes, so a file past this is some other file.
+_LARGEST = 256 * 2**20
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan(Contents):
+    """What to do about a table's suspect values, and what later batches should look like.
+
+    Get one from `Report.plan()` or `Plan.load`. Printing it shows its file.
+
+    Attributes
+    ----------
+    entries
+        The decisions. All of them match against the input as it was.
+    valid
+        The ranges and lists that columns are declared to keep to.
+    reading, layout
+        How the file was read: the settings that bind later batches, and those that are only recorded.
+    rows, baseline
+        The size of the table that the plan was made from, and each of its columns in brief.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> plan = Plan.from_toml('''
+    ... version = 1
+    ... [[entry]]
+    ... column = "age"
+    ... values = [999]
+    ... action = "blank"
+    ... reason = "not asked"
+    ... ''')
+    >>> people = pl.DataFrame({"age": [34, 999, 51]})
+    >>> plan.apply(people)["age"].to_list()
+    [34, None, 51]
+    >>> plan.changes(people).rows()
+    [(1, 'age', '999', None, 'not asked')]
+    """
+
+    # The plan's own text, with its comments, and then the texts that it grew from.
+    _texts: tuple[str, ...] = field(default=(), init=False, compare=False)
+
+    @classmethod
+    def from_toml(cls, text: str) -> Plan:
+        """Read a plan from its text. A mistake raises an `AmissError` that names the entry."""
+        from amiss.plans.read import parse
+
+        plan = cls(**parse(text))
+        object.__setattr__(plan, "_texts", (text,))
+        return plan
+
+    @classmethod
+    def load(cls, path: PathLike) -> Plan:
+        """Read a plan from a file."""
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(_LARGEST + 1)
+            if len(content) > _LARGEST:
+                raise AmissError(f"it is over {_LARGEST >> 20} MB, which no plan is")
+            return cls.from_toml(content.decode("utf-8-sig"))
+        except OSError as error:
+            raise AmissError(f"cannot read the plan {path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise AmissError(f"{path}: a plan is TOML text saved as UTF-8, and this is not") from None
+        except AmissError as error:
+            raise AmissError(f"{path}: {error}") from None
+
+    @classmethod
+    def of(cls, plan: Plan | PathLike) -> Plan:
+        """The plan itself, or the one in this file."""
+        if isinstance(plan, str | os.PathLike):
+            return cls.load(plan)
+        if not isinstance(plan, Plan):
+            raise AmissError(f"expected a Plan or the path of one, not {type(plan).__name__}; report.plan() makes one")
+        return plan
+
+    def to_toml(self) -> str:
+        """The text of the plan's file."""
+        if self._texts:
+            return self._texts[0]
+        return HEAD + "".join(map(spell_entry, self.entries)) + spell_tail(self)
+
+    def __str__(self) -> str:
+        return self.to_toml()
+
+    def __repr__(self) -> str:
+        actions = [f"{entry.action} {entry.column!r}" for entry in self.decisions]
+        return (
+            f"<Plan: {listed(actions, most=6) or 'no entries'}; a baseline of {counted(len(self.baseline), 'column')}>"
+        )
+
+    def renewed(self, proposal: Plan) -> Plan:
+        """This plan with its decisions and comments, the proposal's entries for what is new, and its baseline."""
+        from amiss.plans.merge import merge
+
+        plan = Plan.from_toml(merge(self.to_toml(), self, proposal))
+        object.__setattr__(plan, "_texts", (*plan._texts, *self._texts))
+        return plan
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the plan. Saving a proposal over an earlier plan keeps that plan's decisions and comments.
+
+        Anything else that would be lost at `path` is replaced only with `force`.
+        """
+        plan = self
+        if not force and Path(path).is_file() and Path(path).stat().st_size:
+            earlier = Plan.load(path)
+            if not self._texts and not self.valid and all(entry.proposed for entry in self.entries):
+                plan = earlier.renewed(self)
+            elif earlier.to_toml() not in (self.to_toml(), *self._texts):
+                raise AmissError(
+                    f"{path} holds another plan, whose decisions would be lost; pass force=True to replace it"
+                )
+        with atomic(path) as file:
+            file.write(plan.to_toml().encode())
+
+    def reading_with(self, given: Reading) -> Reading:
+        """The plan's way of reading, with any settings that are `given` in place of its own."""
+        own, asked = reading_settings(self.reading), reading_settings(given)
+        # A format spells out the decimal mark or the order of a date, and would overrule the setting.
+        stale = {"decimal": ("number", "integer"), "day_first": ("date",)}
+        loose = tuple(kind for key in stale if asked.get(key) not in (None, own.get(key)) for kind in stale[key])
+        formats = {name: form for name, form in self.reading.formats.items() if not form.startswith(loose)}
+        return Reading(**own | asked, formats=formats | dict(given.formats))
+
+    def apply(self, data: Any) -> Any:
+        """Carry out the entries, and return the kind of frame that was passed in. A path gives a Polars frame.
+
+        The input is never altered, and lazy input stays lazy. A column with a `flag` entry gains a
+        true-or-false neighbour at the end of the table, named `COLUMN_flag`.
+        """
+        from amiss.plans.apply import apply
+
+        return apply(self, data)
+
+    def changes(self, data: Any, *, key: str | None = None) -> Any:
+        """List what `apply` changes, with the columns `row`, `column`, `old`, `new` and `reason`.
+
+        `row` is the 0-based position, or the value of `key`. A dropped row has one line, in which `column`
+        is missing and `old` holds all its cells as a JSON object.
+        """
+        from amiss.plans.apply import changes
+
+        return changes(self, data, key)

@@ -1,0 +1,113 @@
+"""Read an audit's findings in the light of a plan."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import filterfalse
+
+import numpy as np
+
+from amiss.cells import Cells
+from amiss.errors import unknown
+from amiss.findings import LISTED, Column, Finding
+from amiss.plans.entries import Entry, Valid
+from amiss.plans.parts import Part
+from amiss.plans.plan import Plan
+from amiss.plans.read import inside
+from amiss.plans.typed_values import bind, bind_cells
+from amiss.tally import Tally, Type
+from amiss.wording import counted, listed, spell
+
+
+def review(plan: Plan, findings: Iterable[Finding], columns: Sequence[Column], names: Sequence[str]) -> list[Finding]:
+    """Add the findings for the plan's valid ranges, and turn those that it has settled into notes.
+
+    `columns` are the audited columns, and `names` are all that the table has.
+    """
+    for rule in plan.valid:
+        if rule.column not in names:
+            with inside(f"[valid] {rule.column!r}"):
+                raise unknown("column", rule.column, names)
+    tallies = {column.name: column.tally for column in columns}
+    decided = defaultdict(list)
+    for entry in decided_entries(plan, columns):
+        decided[entry.column].append(entry)
+    declared = [(rule, tallies[rule.column]) for rule in plan.valid if rule.column in tallies]
+    broken = {rule.column: found for rule, tally in declared if (found := _out_of_range(rule, tally))}
+
+    def repeats(finding: Finding) -> bool:
+        """To call a value extreme adds nothing once it is known to be invalid."""
+        tally, invalid = tallies[finding.column], broken.get(finding.column)
+        if finding.kind != "extreme" or not finding.cells or invalid is None:
+            return False
+        return not Part.of(tally, finding.cells) - Part.of(tally, invalid.cells)
+
+    kept = [*broken.values(), *filterfalse(repeats, findings)]
+    return [_settled(finding, decided[finding.column], tallies[finding.column]) for finding in kept]
+
+
+def decided_entries(plan: Plan, columns: Sequence[Column]) -> list[Entry]:
+    """The entries that settle something, fitted to these columns. One about any other column has no cells."""
+    types: dict[str, Type | None] = {name: None for entry in plan.decisions for name in entry.columns}
+    types |= {column.name: column.tally.type for column in columns if column.tally.rows > column.missing}
+    return [entry for entry in bind(plan.decisions, types) if entry.decided]
+
+
+def _settled(finding: Finding, entries: Sequence[Entry], tally: Tally) -> Finding:
+    """The finding as a note, if these entries decide all of its cells."""
+    if not finding.cells or not entries:
+        return finding
+    deciding = []
+    for case in finding.cells:
+        left = Part.of(tally, [case])
+        for entry in entries:
+            # Narrowing a finding's own entry with a condition decides the other rows too: they stay.
+            narrowed = entry.kind == finding.kind and not case.where
+            cases = [other for other in entry.cells if narrowed or _applies(other, case)]
+            if left and (left - (rest := left - Part.of(tally, cases))):
+                deciding.append(entry)
+                left = rest
+        if left:
+            return finding
+    if not deciding:
+        return finding
+    return replace(finding, level="note", advice=f"the plan decides this ({deciding[0].action}): {deciding[0].why}")
+
+
+def _applies(rule: Cells, case: Cells) -> bool:
+    return all(condition in case.where or condition.column == rule.column for condition in rule.where)
+
+
+def _out_of_range(rule: Valid, tally: Tally) -> Finding | None:
+    """The finding for the cells that break a declaration, if any do."""
+    if tally.rows == tally.missing:
+        return None
+    with inside(f"[valid] {rule.column!r}"):
+        cells = bind_cells(rule.outside, {rule.column: tally.type})
+    part = Part.of(tally, [cells])
+    found = tally.take(part.entries)
+    count = part.count(tally) + tally.unlisted
+    if not count:
+        return None
+    ranged = (rule.min, rule.max) != (None, None)
+    order = np.argsort(-np.abs(found.x / 2 - tally.median / 2) if ranged else -found.counts, kind="stable")
+    values = (*sorted(part.words), *map(found.decode, found.values[order[found.exact[order]][:LISTED]]))[:LISTED]
+    limits = [
+        f"{word} {spell(end)}" for word, end in (("at least", rule.min), ("at most", rule.max)) if end is not None
+    ]
+    allowed = filter(None, [" and ".join(limits), listed(list(map(spell, rule.values)), most=6)])
+    such = f" ({listed(list(map(spell, values)), most=3)})" if values else ""
+    return Finding(
+        kind="out-of-range",
+        level="warning",
+        cause="error",
+        column=rule.column,
+        values=values,
+        count=count,
+        message=f"{counted(count, 'row holds', 'rows hold')} what the plan does not allow{such}; "
+        f"it allows {', or '.join(allowed)}",
+        advice="correct them at the source, or give the declaration an action such as blank",
+        cells=(cells,),
+    )

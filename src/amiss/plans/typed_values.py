@@ -1,0 +1,139 @@
+"""Fit the values that someone typed in a plan to the types of a table's columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from amiss.cells import Cells, Condition
+from amiss.errors import AmissError, unknown
+from amiss.plans.entries import Entry
+from amiss.plans.read import entry_name, inside
+from amiss.tally import Type, Value
+from amiss.wording import spell
+
+HOLDS: dict[Type, str] = {
+    "number": "numbers",
+    "date": "dates",
+    "datetime": "dates with times",
+    "time": "times of day",
+    "text": "text",
+    "boolean": "true and false",
+}
+
+
+def bind(entries: Iterable[Entry], types: Mapping[str, Type | None]) -> tuple[Entry, ...]:
+    """Give each entry's values their column's type, so that 99999 finds the postcode "99999".
+
+    A column of type None holds nothing that could match. An entry that cannot apply is named in an error.
+    """
+    bound = []
+    for number, entry in enumerate(entries, start=1):
+        with inside(f"[valid] {entry.column!r}" if entry.declared else entry_name(number, entry.column)):
+            bound.append(_entry(entry, types))
+    return tuple(bound)
+
+
+def _entry(entry: Entry, types: Mapping[str, Type | None]) -> Entry:
+    # A proposal to keep does nothing, so a table may lack its columns, as rows to be scored lack the target.
+    idle = entry.action == "keep" and entry.proposed and not all(name in types for name in entry.columns)
+    if idle or (kind := _type_of(entry.column, types)) is None:
+        return replace(entry, cells=())
+    if entry.action == "rescale" and kind != "number":
+        raise AmissError(f"only numbers can be rescaled, and the column holds {HOLDS[kind]}")
+    to = None if entry.to is None else _required(entry.to, kind, "to")
+    return replace(entry, cells=tuple(bind_cells(case, types) for case in entry.cells), to=to)
+
+
+def bind_cells(cells: Cells, types: Mapping[str, Type | None]) -> Cells:
+    """Give one case's values their columns' types."""
+    kind = _type_of(cells.column, types) or "text"
+    if kind in ("text", "boolean") and (cells.below, cells.above, cells.between) != (None, None, None):
+        raise AmissError(f"a range needs numbers or dates, and the column holds {HOLDS[kind]}")
+    if cells.day and kind not in ("date", "datetime"):
+        raise AmissError(f"`day` needs dates, and the column holds {HOLDS[kind]}")
+    ends = cells.between
+    return replace(
+        cells,
+        values=alike(cells.values, kind),
+        below=None if cells.below is None else _required(cells.below, kind, "below"),
+        above=None if cells.above is None else _required(cells.above, kind, "above", upper=True),
+        between=ends and (_required(ends[0], kind, "between"), _required(ends[1], kind, "between", upper=True)),
+        where=tuple(
+            Condition(test.column, alike(test.values, _type_of(test.column, types) or "text"), test.negate)
+            for test in cells.where
+        ),
+    )
+
+
+def _type_of(column: str, types: Mapping[str, Type | None]) -> Type | None:
+    if column not in types:
+        raise unknown("column", column, types)
+    return types[column]
+
+
+def alike(values: Iterable[Any], kind: Type) -> tuple[Any, ...]:
+    """Each value in the column's type, or else as a word. Text may be meant as either."""
+    alike: list[Any] = []
+    for value in values:
+        typed = None if value is None else _converted(value, kind)
+        if typed is not None:
+            alike.append(typed)
+        if typed is None or (isinstance(value, str) and kind != "text"):
+            alike.append(None if value is None else _converted(value, "text"))
+    return tuple(dict.fromkeys(alike))
+
+
+def _required(value: Value, kind: Type, key: str, *, upper: bool = False) -> Value:
+    if isinstance(value, str) and kind == "datetime":
+        value = _converted(value, "date") or value if len(value) <= len("2000-01-01") else value
+    if upper and kind == "datetime" and type(value) is date:
+        return datetime.combine(value, time.max)  # a last day includes its evening
+    if kind == "date" and isinstance(value, datetime) and key != "to":  # one batch may have only midnights
+        late = not upper and value.time() != time() and value.date() < date.max
+        return value.date() + timedelta(days=late)
+    if (typed := _converted(value, kind)) is None:
+        raise AmissError(f"the column holds {HOLDS[kind]}, so {spell(value)} cannot be its `{key}`")
+    return typed
+
+
+def _converted(value: Value, kind: Type) -> Value | None:
+    if isinstance(value, str) and kind != "text":
+        with suppress(ValueError, KeyError):
+            return _converted(_parsed(value.strip(), kind), kind)
+        return None
+    match kind, value:
+        case "text", float():
+            return repr(value).removesuffix(".0")
+        case "text", _:
+            return str(value)
+        case "boolean", int():
+            return bool(value) if value in (0, 1) else None
+        case "number", int():
+            return int(value) if -(2**63) <= value < 2**64 else None
+        case "number", float():
+            return None if math.isnan(value) else value
+        case "date", datetime():
+            return value.date() if value.time() == time() else None
+        case ("date", date()) | ("time", time()):
+            return value
+        case "datetime", datetime():
+            return value.replace(tzinfo=None)
+        case "datetime", date():
+            return datetime.combine(value, time())
+    return None
+
+
+def _parsed(text: str, kind: Type) -> Value:
+    match kind:
+        case "number":
+            return int(text) if text.lstrip("+-").isdecimal() else float(text)
+        case "boolean":
+            return {"true": True, "false": False, "1": True, "0": False}[text.lower()]
+        case "time":
+            return time.fromisoformat(text).replace(tzinfo=None)
+    return datetime.fromisoformat(text)

@@ -1,0 +1,152 @@
+"""Spell a plan as TOML. It is plain string work because it runs inside every HTML report."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from datetime import date, time
+from typing import Any
+
+from amiss.cells import Cells
+from amiss.plans.contents import Contents
+from amiss.plans.entries import Entry
+from amiss.table import Reading
+
+VERSION = 1
+
+HEAD = f"""\
+# What to do about the suspect values in a table. Edit it, commit it, and use it with
+#   amiss clean FILE --plan THIS -o OUT     to apply the entries and log every change
+#   amiss check FILE --plan THIS            to judge a new batch
+# Actions: keep, flag, blank, cap, replace, rescale, drop. Give your own reason once you have decided.
+version = {VERSION}
+"""
+_VALID = """
+[valid]
+# What a column may hold, such as  age = { min = 0, max = 120 }  or  size = { values = ["S", "M", "L"] }
+"""
+_READING = """
+[reading]
+# Later batches are read the same way.
+"""
+_BASELINE = """
+[baseline]
+# What `amiss check` expects. Planning again renews each column that does not say `pinned = true`.
+"""
+
+# Controls, and the characters that reorder or break a line, could make a plan read as something it is not.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDTH = 110
+_BARE = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def literal(value: Any) -> str:
+    """Spell a value, list or table. TOML has no null, so a blank is `nan`.
+
+    >>> literal({"birth year": (1969, None), "city": "Zürich"})
+    '{ "birth year" = [1969, nan], city = "Zürich" }'
+    """
+    match value:
+        case None:
+            return "nan"
+        case bool():
+            return str(value).lower()
+        case str():
+            return _UNSAFE.sub(_escaped, json.dumps(value, ensure_ascii=False))
+        case float():
+            return repr(float(value)).removesuffix(".0") if math.isfinite(value) else str(value)
+        case date() | time():
+            return value.isoformat()
+        case Mapping():
+            return "{ " + ", ".join(assignments(value)) + " }"
+        case tuple() | list():
+            return "[" + ", ".join(map(literal, value)) + "]"
+    return str(value)
+
+
+def assignments(table: Mapping[str, Any]) -> list[str]:
+    """Spell each `key = value` of a table."""
+    return [f"{key if _BARE.fullmatch(key) else literal(key)} = {literal(value)}" for key, value in table.items()]
+
+
+def lines(table: Mapping[str, Any]) -> str:
+    """Spell a table with one key to a line."""
+    return "".join(f"{line}\n" for line in assignments(table))
+
+
+def comment(text: str) -> str:
+    """Spell a comment, which no text can break out of."""
+    text, parts = _UNSAFE.sub(_escaped, text), []
+    while len(text) > _WIDTH and (space := text.rfind(" ", 0, _WIDTH)) > 0:  # ten times as quick as textwrap
+        parts.append(text[:space])
+        text = text[space + 1 :]
+    return "# " + "\n#   ".join([*parts, text]) + "\n"
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
+
+
+def settings(record: Any, *, but: str = "") -> dict[str, Any]:
+    """The fields of a record that differ from their defaults."""
+    return {
+        field.name: value
+        for field in fields(record)
+        if field.name != but and (value := getattr(record, field.name)) is not None
+        if field.default is MISSING or value != field.default
+    }
+
+
+def spell_subject(entry: Entry) -> str:
+    """Spell an entry as far as its action: the evidence, the column and the cells."""
+    text = "\n[[entry]]\n" + "".join(map(comment, entry.evidence))
+    text += lines({"column": entry.column} | ({"kind": entry.kind} if entry.kind else {}))
+    cases = list(map(_case, entry.cells))
+    if len(cases) == 1:
+        return text + lines(cases[0])
+    return text + "cases = [\n" + "".join(f"  {literal(case)},\n" for case in cases) + "]\n"
+
+
+def _case(cells: Cells) -> dict[str, Any]:
+    case = settings(cells, but="where")
+    del case["column"]
+    for condition in cells.where:
+        table = case.setdefault("unless" if condition.negate else "where", {})
+        values, earlier = condition.values, table.get(condition.column)
+        if earlier is not None:
+            values = earlier + values if condition.negate else tuple(value for value in earlier if value in values)
+        table[condition.column] = values
+    return case
+
+
+def action_settings(entry: Entry) -> dict[str, Any]:
+    """An entry's action with whatever that action needs."""
+    return {key: value for key, value in settings(entry).items() if key in ("action", "to", "factor", "offset")}
+
+
+def spell_entry(entry: Entry) -> str:
+    return spell_subject(entry) + lines(action_settings(entry) | {"reason": entry.reason})
+
+
+def reading_settings(reading: Reading) -> dict[str, Any]:
+    """The settings that are set, apart from the columns' formats."""
+    return {key: value for key, value in settings(reading).items() if key not in ("formats", "guessed")}
+
+
+def spell_tail(plan: Contents) -> str:
+    """Spell all that follows the entries."""
+    reading, baseline = plan.reading, plan.baseline
+    text = _VALID + lines({rule.column: settings(rule, but="column") for rule in plan.valid})
+    if (how := reading_settings(reading)) or plan.layout:
+        text += _READING + lines(how)
+    if plan.layout:
+        text += comment(f"Worked out afresh for each batch unless set here: {', '.join(assignments(plan.layout))}")
+    if reading.formats:
+        text += "\n[reading.formats]\n" + lines(reading.formats)
+    if baseline:
+        columns = lines({name: settings(column) for name, column in baseline.items()})
+        text += _BASELINE + lines({"rows": plan.rows}) + "\n[baseline.columns]\n" + columns
+    return text

@@ -1,0 +1,162 @@
+"""What a category says about other columns: the level of another category, or the size of a number.
+
+Categories are integer codes, with `MISSING` for a blank. Rows must come in random order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from amiss.stats.reach import reach
+from amiss.stats.scales import BLOCK, Scales, loggable
+from amiss.tally import Floats, Ints, Mask
+
+MISSING = -1
+# Fewer pairs of rows with the same level than this cannot show a pattern.
+FEWEST_PAIRS = 15
+# A level speaks for its rows only if it has this many that agree.
+QUORUM = 8
+# A mapping may be broken in this share of rows. More than that is a tendency, not a rule.
+MOST_BROKEN = 0.02
+
+
+def _look_up(levels: Ints, codes: Ints) -> tuple[Ints, Mask]:
+    """Where each code stands among the sorted levels, and whether it is there at all."""
+    places = np.minimum(np.searchsorted(levels, codes), len(levels) - 1)
+    return places, levels[places] == codes
+
+
+def _level_mates(codes: Ints) -> tuple[Ints, Ints]:
+    """Pairs of rows that share a level."""
+    order = np.argsort(codes, kind="stable")
+    same = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] != MISSING)
+    return order[:-1][same], order[1:][same]
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Each of the `levels` of the source column goes with one of the target's, in `support` rows."""
+
+    source: int
+    target: int
+    levels: Ints
+    partners: Ints
+    support: Ints
+
+    def expect(self, source: Ints) -> tuple[Ints, Ints]:
+        """For each row the target's level, or `MISSING` where the source does not say, and its support."""
+        places, known = _look_up(self.levels, source)
+        return np.where(known, self.partners[places], MISSING), self.support[places]
+
+    def broken(self, source: Ints, target: Ints) -> Mask:
+        expected, _ = self.expect(source)
+        return np.asarray((expected != target) & (expected != MISSING) & (target != MISSING))
+
+
+def likely_lookups(codes: Ints) -> Iterator[tuple[int, int]]:
+    """The pairs (source, target) in which rows that share a source level nearly always share a target level."""
+    known = codes != MISSING
+    by_chance = _disagreement(codes[:, 1:], codes[:, :-1], known[:, 1:] & known[:, :-1])
+    for source in range(len(codes)):
+        first, second = _level_mates(codes[source])
+        near = np.arange(max(source - BLOCK // 2, 0), min(source + BLOCK // 2, len(codes)))
+        both = known[near][:, first] & known[near][:, second]
+        rate = _disagreement(codes[near][:, first], codes[near][:, second], both)
+        fits = (both.sum(axis=1) >= FEWEST_PAIRS) & (rate < 0.15 * by_chance[near]) & (by_chance[near] > 0.2)
+        targets = near[fits & (near != source)]
+        # A few targets suffice: a wrong source cell breaks them all, and each target has other sources.
+        yield from ((source, int(target)) for target in targets[np.argsort(abs(targets - source), kind="stable")][:6])
+
+
+def _disagreement(first: Ints, second: Ints, both: Mask) -> Floats:
+    return np.asarray(((first != second) & both).sum(axis=1) / np.maximum(both.sum(axis=1), 1))
+
+
+def fit_lookup(source: int, target: int, sources: Ints, targets: Ints) -> Lookup | None:
+    """Learn the mapping between two columns of codes, if it is a rule."""
+    known = (sources != MISSING) & (targets != MISSING)
+    levels, level_of = np.unique(sources[known], return_inverse=True)
+    partners, partner_of = np.unique(targets[known], return_inverse=True)
+    pairs, counts = np.unique(level_of * len(partners) + partner_of, return_counts=True)
+    order = np.lexsort((counts, pairs // len(partners)))
+    commonest = order[np.diff(pairs[order] // len(partners), append=-1) != 0]
+    support, sizes = counts[commonest], np.bincount(level_of)
+    # A level that is truly shared, like a town name found in two states, is left alone.
+    firm = (support >= QUORUM) & (sizes - support <= np.maximum(0.05 * sizes, 1))
+    broken = (sizes - support).sum()
+    if firm.sum() < 2 or broken > max(MOST_BROKEN * (sizes - 1).sum(), 1):
+        return None
+    return Lookup(source, target, levels[firm], partners[pairs[commonest] % len(partners)][firm], support[firm])
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The median and width of a numeric column's standard scores, for each level of a category."""
+
+    source: int
+    target: int
+    scales: Scales
+    levels: Ints
+    medians: Floats
+    widths: Floats
+
+    def expect(self, source: Ints) -> tuple[Floats, Floats]:
+        """For each row the standard score expected, or NaN where the source does not say, and its width."""
+        places, known = _look_up(self.levels, source)
+        return np.where(known, self.medians[places], np.nan), self.widths[places]
+
+    def misses(self, source: Ints, target: Floats) -> Floats:
+        """How many of its level's widths each value lies from that level's median."""
+        medians, widths = self.expect(source)
+        return np.asarray(np.abs(self.scales.standard(target[None])[0] - medians) / widths)
+
+    def limit(self, source: Ints, target: Floats, chance: float) -> float:
+        """The miss that an honest row exceeds with this chance. It is never under about 6 standard deviations."""
+        return max(reach(self.misses(source, target), chance, blind=0, patience=4.5), 4.5)
+
+
+def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:
+    """For each numeric column, the category that narrows it most, if it at least halves it: (source, target)."""
+    if not len(codes) or not len(numbers) or numbers.shape[1] <= FEWEST_PAIRS:
+        return
+    scales = Scales.of(numbers, loggable(numbers))
+    scores = np.clip(scales.standard(numbers), -3, 3)
+    narrowing = np.full((len(codes), len(numbers)), np.inf)
+    for source in range(len(codes)):
+        first, second = _level_mates(codes[source])
+        # Levels too small for a quorum, on average, would win here and then say nothing.
+        if len(first) >= max(FEWEST_PAIRS, np.count_nonzero(codes[source] != MISSING) / 2):
+            middle = source * len(numbers) // len(codes)
+            near = slice(max(middle - BLOCK, 0), middle + BLOCK)
+            narrowing[source, near] = _mean_gap(scores[near][:, first], scores[near][:, second])
+    close = (narrowing.min(axis=0) < 0.5 * _mean_gap(scores[:, 1:], scores[:, :-1])) & (scales.distinct > 2)
+    yield from ((int(narrowing[:, target].argmin()), int(target)) for target in np.flatnonzero(close))
+
+
+def _mean_gap(first: Floats, second: Floats) -> Floats:
+    gaps = np.abs(first - second)
+    pairs = np.count_nonzero(~np.isnan(gaps), axis=1)
+    return np.where(pairs >= FEWEST_PAIRS, np.nansum(gaps, axis=1) / np.maximum(pairs, 1), np.inf)
+
+
+def fit_grouping(source: int, target: int, sources: Ints, targets: Floats) -> Grouping | None:
+    """Learn each level's usual values."""
+    scales = Scales.of(targets[None, :2000], loggable(targets[None]))
+    scores = scales.standard(targets[None])[0]
+    known = np.flatnonzero((sources != MISSING) & ~np.isnan(scores))
+    by_score = known[np.argsort(scores[known])]
+    levels, level_of, sizes = np.unique(sources[by_score], return_inverse=True, return_counts=True)
+    ordered = scores[by_score][np.argsort(level_of.astype(np.min_scalar_type(len(levels))), kind="stable")]
+    large = sizes >= QUORUM
+    if large.sum() < 2:
+        return None
+    starts, sizes = (np.cumsum(sizes) - sizes)[large], sizes[large]
+    trim = np.maximum(sizes // 10, 1)
+    low, medians, high = ordered[starts + trim], ordered[starts + sizes // 2], ordered[starts + sizes - 1 - trim]
+    widths = np.maximum(high - medians, medians - low)
+    # A level that happens to look narrow is given the usual width.
+    floor = max(float(np.median(widths)), float(scales.step[0] / scales.spread[0]), 0.02)
+    return Grouping(source, target, scales, levels[large], medians, np.maximum(widths, floor))
