@@ -6,22 +6,26 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
 from amiss.checks import target as target_check
 from amiss.checks.combination import kind as combination
 from amiss.checks.combination.overlap import masked, merged
+from amiss.checks.context import Context
 from amiss.checks.groups import SMALLEST_GROUP, Groups
 from amiss.checks.impact import impact_of
+from amiss.checks.judge import Judge, shipped_judge
 from amiss.checks.others import Others
+from amiss.checks.registry import KINDS
 from amiss.checks.sequence import check_columns
+from amiss.checks.stages import run_stages
 from amiss.checks.subject import Subject
 from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
-from amiss.findings import FEWEST_VALUES, Column, Finding, Kind
+from amiss.findings import FEWEST_VALUES, Column, Finding
 from amiss.report import Report
 from amiss.table import Reading, ReadingOptions
 from amiss.wording import counted, listed
@@ -29,20 +33,18 @@ from amiss.wording import counted, listed
 if TYPE_CHECKING:
     from amiss.plans import Plan
 
-_ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 _EXAMPLE_COLUMNS = 6
-# How sure each kind is to be a fault, which orders findings of like size.
-_URGENCY = {"out-of-range": 3, "placeholder": 2, "unit-slip": 2, "combination": 1.5, "extreme": 1, "cap": 1}
 
 
 def audit(
     data: Any,
-    by: str | None = None,
+    by: str | Iterable[str] | None = None,
     target: str | None = None,
     columns: str | Iterable[str] | None = None,
     plan: Plan | str | PathLike[str] | None = None,
     key: str | None = None,
     *,
+    time: str | Literal[False] | None = None,
     table: str | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Report:
@@ -54,7 +56,7 @@ def audit(
         A path or database URL, a NumPy array, a pandas, Polars or Arrow table, a Polars LazyFrame,
         a DuckDB relation, an Ibis table or a Spark DataFrame.
     by
-        Also judge values within the groups of this column.
+        Also judge values within the groups of this column, or of these.
     target
         The column to be predicted. Flagged rows that are enriched in it are called signal.
     columns
@@ -63,6 +65,8 @@ def audit(
         A plan or its path. Its valid ranges are checked, and what it has decided is only noted.
     key
         The column that identifies rows, where they have no order.
+    time
+        The column that orders the rows. It is found unaided unless given; False turns that off.
     table
         The table of a database URL.
     **options
@@ -84,31 +88,42 @@ def audit(
         decided = Plan.of(plan)
         reading = decided.reading_with(reading)
     source = open_source(data, reading=reading, key=key, table=table)
-    return replace(audit_source(source, by=by, target=target, columns=columns, plan=decided), key=key, table=table)
+    report = audit_source(source, by=by, target=target, time=time, columns=columns, plan=decided)
+    return replace(report, key=key, table=table)
 
 
 def audit_source(
     source: Source,
     *,
-    by: str | None = None,
+    by: str | Iterable[str] | None = None,
     target: str | None = None,
     columns: str | Iterable[str] | None = None,
     plan: Plan | None = None,
-    kinds: Collection[Kind] = _ALL_KINDS,
+    time: str | Literal[False] | None = None,
+    kinds: Collection[str] = KINDS.keys(),
+    judge: Judge = shipped_judge,
     locate: bool = True,
 ) -> Report:
     """Audit an open source. `kinds` limits the checks, and `locate=False` leaves out rows, examples and impact."""
-    by, target = (None if name is None else _column(source, name) for name in (by, target))
-    chosen = source.columns if columns is None else [columns] if isinstance(columns, str | int) else columns
-    audited = {_column(source, name) for name in chosen}
+    groups = () if by is None else _columns(source, by)
+    target = None if target is None else _column(source, target)
+    time = time if time is None or time is False else _column(source, time)
+    audited = set(source.columns if columns is None else _columns(source, columns))
     if not audited:
         raise AmissError("there are no columns to audit")
-    summary = source.summarise([name for name in source.columns if name in audited or name in (by, target)])
-    for name in {by, target} - {None, *summary.tallies}:
-        raise AmissError(f"column {name!r} holds nested or binary values, so it cannot be used as by or target")
+    summary = source.summarise(source.columns)
+    for name in {*groups, target, time} - {None, False, *summary.tallies}:
+        raise AmissError(f"column {name!r} holds nested or binary values, so it cannot be used as by, target or time")
     subjects = [Subject.of(name, tally) for name, tally in summary.tallies.items()]
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly: an infinite gap is still a gap
-        findings, notes = _find(summary, subjects, by, target, kinds)
+        findings, notes = _find(summary, subjects, groups[0] if groups else None, target, kinds)
+        context = Context(
+            source=source, summary=summary, subjects={subject.name: subject for subject in subjects},
+            findings=tuple(findings), by=groups, target=target, time=time,
+        )  # fmt: skip
+        checked = run_stages(context, kinds, judge)
+        findings = list(checked.context.findings)
+        notes += dict.fromkeys(note for scope in checked.scopes.values() for note in scope.notes)
         findings = [finding for finding in findings if finding.kind in kinds and finding.column in audited]
         records = [Column(s.name, s.role, s.tally, s.body) for s in subjects if s.name in audited]
         if plan is not None:
@@ -116,7 +131,8 @@ def audit_source(
 
             findings = review(plan, findings, records, source.columns)
         report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)
-    return replace(report, by=by, target=target, decided=plan)
+    looked = {kind: tuple(name for name in scope.columns if name in audited) for kind, scope in checked.scopes.items()}
+    return replace(report, checked=looked, by=groups, target=target, decided=plan)
 
 
 def assemble(
@@ -148,8 +164,12 @@ def _column(source: Source, name: object) -> str:
     return str(name)
 
 
+def _columns(source: Source, names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_column(source, name) for name in ([names] if isinstance(names, str | int) else names)))
+
+
 def _find(
-    summary: Summary, subjects: Sequence[Subject], by: str | None, target: str | None, kinds: Collection[Kind]
+    summary: Summary, subjects: Sequence[Subject], by: str | None, target: str | None, kinds: Collection[str]
 ) -> tuple[list[Finding], list[str]]:
     others = Others(summary.sample, subjects)
     check_columns(others, kinds)
@@ -204,6 +224,6 @@ def _importance(finding: Finding, rows: int) -> tuple[bool, float]:
     """Warnings first; then by how sure the kind is, how many rows it touches and how far it moves the spread."""
     spread, without = finding.impact.get("std", 0), finding.impact.get("std_without", 0)
     distortion = min(abs(math.log(spread / without)), 2) if spread and without and spread / without < math.inf else 0
-    return finding.level == "warning", _URGENCY.get(finding.kind, 0) + 3 * math.sqrt(
+    return finding.level == "warning", KINDS[finding.kind].urgency + 3 * math.sqrt(
         finding.count / max(rows, 1)
     ) + distortion

@@ -8,20 +8,8 @@ from typing import Any, Literal, TypeAlias
 
 from amiss.cells import Cells
 from amiss.table import Reading
-from amiss.tally import Floats, Tally, Value
+from amiss.tally import Floats, Mask, Tally, Type, Value
 
-Kind: TypeAlias = Literal[
-    "placeholder",
-    "cap",
-    "spike",
-    "heaping",
-    "coarse-date",
-    "extreme",
-    "unit-slip",
-    "mixture",
-    "combination",
-    "out-of-range",
-]
 Level: TypeAlias = Literal["warning", "note"]
 Cause: TypeAlias = Literal["error", "genuine", "signal", "unclear"]
 Role: TypeAlias = Literal["measure", "count", "category", "flag", "identifier", "date", "text", "constant", "empty"]
@@ -52,6 +40,17 @@ class Scatter:
     expected_y: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A few hundred points of one series, in order, around its suspect stretch. `x` is on the scale of a tally."""
+
+    x_name: str
+    x_type: Type
+    x: Floats
+    y: Floats
+    suspect: Mask
+
+
 @dataclass(frozen=True)
 class Example:
     """One flagged row: where people find it, and its cells in the blamed, related and a few more columns."""
@@ -68,6 +67,11 @@ class Finding:
     ----------
     kind, level, cause
         What was found, whether it deserves someone's time, and its likeliest explanation.
+    confidence
+        From 0 to 1: the share of such findings that prove right on tables left out of the fit. It is None
+        for what is declared or only described.
+    question
+        On a note that only the table's owner can settle, what to ask. Yes means that the values are real.
     values, rows
         Up to 20 distinct values, most suspect first, and up to 20 0-based positions (or keys).
     count
@@ -88,7 +92,7 @@ class Finding:
         `rows` as people see them: lines of the file, rows of the sheet, or keys.
     """
 
-    kind: Kind
+    kind: str
     level: Level
     cause: Cause
     column: str
@@ -99,6 +103,8 @@ class Finding:
     group: Value | None = None
     message: str
     advice: str
+    confidence: float | None = None
+    question: str | None = None
     evidence: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     impact: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
     cells: tuple[Cells, ...] = field(default=(), repr=False)
@@ -107,16 +113,21 @@ class Finding:
     places: tuple[Value, ...] = field(default=(), repr=False)
     examples: tuple[Example, ...] = field(default=(), repr=False, compare=False)
     scatter: Scatter | None = field(default=None, repr=False, compare=False)
+    line: Line | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One audited column: everything in it (`tally`), and what is left without its placeholders (`body`)."""
+    """One audited column: everything in it (`tally`), and what is left without its placeholders (`body`).
+
+    `read_as` is what it was taken to measure, such as "adult height in cm".
+    """
 
     name: str
     role: Role
     tally: Tally = field(repr=False)
     body: Tally = field(repr=False)
+    read_as: str | None = None
 
     @property
     def judged(self) -> bool:
@@ -134,7 +145,10 @@ class Column:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outcome:
-    """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key."""
+    """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key.
+
+    `checked` gives, for each kind that ran, the columns that it looked at.
+    """
 
     name: str
     rows: int
@@ -143,7 +157,8 @@ class Outcome:
     notes: tuple[str, ...] = ()
     unit: str = "row"
     reading: Reading = field(default_factory=Reading)
-    by: str | None = None
+    checked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
     target: str | None = None
     key: str | None = None
 
@@ -151,3 +166,8 @@ class Outcome:
     def warnings(self) -> tuple[Finding, ...]:
         """The findings that deserve someone's time."""
         return tuple(finding for finding in self.findings if finding.level == "warning")
+
+    @property
+    def questions(self) -> tuple[Finding, ...]:
+        """The notes that only the table's owner can settle."""
+        return tuple(finding for finding in self.findings if finding.question)

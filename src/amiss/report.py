@@ -26,6 +26,8 @@ _FRAME: dict[str, Any] = {
     "group": pl.String,
     "message": pl.String,
     "advice": pl.String,
+    "confidence": pl.Float64,
+    "question": pl.String,
 }
 
 
@@ -36,7 +38,8 @@ class Report(Outcome):
     Attributes
     ----------
     findings
-        A tuple of `Finding`; `warnings` holds those that deserve someone's time.
+        A tuple of `Finding`; `warnings` holds those that deserve someone's time, and `questions` those that
+        only the table's owner can settle.
     columns
         Each column's name, role and counts.
     notes

@@ -31,7 +31,7 @@ print(sum(forest.growing.draw_subsets.stats.cache_hits.values()))
 def run_installed(tmp_path):
     """Run a script on a copy of the package. Root ignores write bits, so files stand where folders would be made."""
     package = shutil.copytree(Path(amiss.__file__).parent, tmp_path / "amiss", ignore=lambda *_: ["__pycache__"])
-    (package / "rows" / "kernels" / "__pycache__").touch()
+    (package / "detectors" / "kernels" / "__pycache__").touch()
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("NUMBA_", "XDG_"))}
     environment |= {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home"), "NUMBA_CPU_NAME": "generic"}
 
@@ -58,7 +58,7 @@ def test_a_generic_cpu_gives_the_same_scores_and_its_code_is_kept(run_installed,
         tolerance = 2 * getattr(detector, "tol", 1e-12)
         assert_allclose(scores, detector.fit(rows).score_samples(rows + 0.1), rtol=1e-12, atol=tolerance)
     assert int(run_installed(COUNT_CACHE_HITS)) == 1
-    with (tmp_path / "amiss" / "rows" / "kernels" / "splitmix.py").open("a") as helper:
+    with (tmp_path / "amiss" / "detectors" / "kernels" / "splitmix.py").open("a") as helper:
         helper.write("# An upgrade.\n")
     assert int(run_installed(COUNT_CACHE_HITS)) == 0
 

@@ -21,7 +21,7 @@ from polars.testing import assert_frame_equal
 import amiss
 from amiss import engines
 from amiss.cells import Cells, Condition
-from amiss.engines import column_counts
+from amiss.engines import column_counts, condensed
 from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
 from amiss.findings import Finding

@@ -25,7 +25,9 @@ def test_the_format_of_version_1_still_holds(make):
         impact={"mean": 11.0, "mean_without": 22.0},
     )
     outcome = make.outcome([make.column("insulin", [0, 14, 30, 0, math.nan])], [finding], unit="line", notes=("a",))
-    assert json.loads(render(outcome)) == json.loads(Path(__file__).with_name("report_v1.json").read_text())
+    stored = json.loads(Path(__file__).with_name("report_v1.json").read_text())
+    stored["findings"][0] |= {"confidence": None, "question": None}  # a version may gain keys
+    assert json.loads(render(outcome)) == stored
 
 
 def test_awkward_values_stay_strict_json(make):

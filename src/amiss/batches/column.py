@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from amiss.cells import Cells
-from amiss.findings import LISTED, Cause, Finding, Kind, Level
+from amiss.findings import LISTED, Cause, Finding, Level
 from amiss.plans.baseline import Baseline
 from amiss.plans.parts import Part
 from amiss.plans.typed_values import alike
@@ -55,7 +55,7 @@ class Batch:
     treated: Sequence[Cells] = ()
 
     def finding(
-        self, kind: Kind, level: Level, cause: Cause, values: Sequence[Value], count: int, **details: Any
+        self, kind: str, level: Level, cause: Cause, values: Sequence[Value], count: int, **details: Any
     ) -> Finding:
         details.setdefault("cells", (Cells(self.name, tuple(values)),) if values else ())
         shown = tuple(values[:LISTED])

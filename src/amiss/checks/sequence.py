@@ -24,11 +24,10 @@ from amiss.checks import (
 from amiss.checks.impact import entries_of
 from amiss.checks.others import Others
 from amiss.checks.subject import Subject
-from amiss.findings import Kind
 from amiss.stats.piles import Pile, find_piles
 
 
-def check_columns(others: Others, kinds: Collection[Kind]) -> None:
+def check_columns(others: Others, kinds: Collection[str]) -> None:
     """Give each subject its findings. Checks that cannot affect the `kinds` asked for are skipped."""
     subjects = others.subjects
     for subject in subjects:

@@ -10,7 +10,7 @@ import numpy as np
 
 from amiss.cells import Cells, Condition
 from amiss.checks.roles import role_of
-from amiss.findings import LISTED, Cause, Finding, Kind, Level, Role
+from amiss.findings import LISTED, Cause, Finding, Level, Role
 from amiss.tally import Ints, Tally, Value
 from amiss.wording import counted, listed, spell
 
@@ -51,7 +51,7 @@ class Subject:
 
     def report(
         self,
-        kind: Kind,
+        kind: str,
         level: Level,
         cause: Cause,
         values: Sequence[Value],

@@ -11,7 +11,7 @@ from amiss.cli import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    options.add_shared(parser, "--by", "--target", "--key")
+    options.add_shared(parser, "--by", "--time", "--no-time", "--target", "--key")
     add("--column", metavar="COL", action="append", help="audit only this column; repeat it for more")
     add("--plan", type=Path, help="check a plan's valid ranges, and only note what it decides")
     options.add_shared(parser, "--format", "--html")

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 _SHARED: dict[str, dict[str, Any]] = {
-    "--by": {"metavar": "COL", "help": "judge values within the groups of this column"},
+    "--by": {"metavar": "COL", "action": "append", "help": "judge within the groups of this column; repeat for more"},
+    "--time": {"metavar": "COL", "help": "the column that orders the rows (default: found unaided)"},
+    "--no-time": {"dest": "time", "action": "store_const", "const": False, "help": "take the rows as unordered"},
     "--target": {"metavar": "COL", "help": "the column that you mean to predict"},
     "--key": {"metavar": "COL", "help": "the column that identifies rows"},
     "--format": {"choices": ("text", "json"), "default": "text", "help": "what to print (default: text)"},

@@ -13,7 +13,7 @@ from amiss.cli import options
 def add_arguments(parser: ArgumentParser) -> None:
     where = "save it here; a plan that is there keeps its decisions"
     parser.add_argument("-o", "--output", metavar="PLAN", type=Path, help=where)
-    options.add_shared(parser, "--by", "--target", "--key")
+    options.add_shared(parser, "--by", "--time", "--no-time", "--target", "--key")
 
 
 def run(file: str, *, output: Path | None, **settings: Any) -> None:

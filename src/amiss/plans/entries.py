@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from amiss.cells import Cells, Condition
-from amiss.findings import Kind
 from amiss.tally import Value
 
 Action: TypeAlias = Literal["keep", "flag", "blank", "cap", "replace", "rescale", "drop"]
@@ -46,7 +45,7 @@ class Entry:
     to: Value | None = None
     factor: float = 1.0
     offset: float = 0.0
-    kind: Kind | None = None
+    kind: str | None = None
     evidence: tuple[str, ...] = field(default=(), compare=False, repr=False)
     declared: bool = field(default=False, repr=False)
 

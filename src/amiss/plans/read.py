@@ -12,8 +12,9 @@ from datetime import date, time
 from typing import Any, TypeVar, get_args
 
 from amiss.cells import Cells, Condition
+from amiss.checks.registry import KINDS
 from amiss.errors import AmissError, unknown
-from amiss.findings import Kind, Role
+from amiss.findings import Role
 from amiss.plans.baseline import Baseline
 from amiss.plans.entries import Action, Entry, Valid
 from amiss.plans.write import VERSION, literal
@@ -106,7 +107,7 @@ def _entry(table: Any) -> Entry:
         to=_optional(table, "to"),
         factor=_number(table.get("factor", 1.0), "factor"),
         offset=_number(table.get("offset", 0.0), "offset"),
-        kind=_choice(table, "kind", get_args(Kind)),
+        kind=_choice(table, "kind", tuple(KINDS)),
     )
     if not entry.cells:
         raise AmissError("it names no cells")

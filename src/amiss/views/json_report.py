@@ -15,7 +15,7 @@ from amiss.findings import Outcome
 VERSION = 1
 FIELDS = (
     *("kind", "level", "cause", "column", "values", "count", "rows", "related", "group"),
-    *("message", "advice", "evidence", "impact", "places"),
+    *("message", "advice", "evidence", "impact", "places", "confidence", "question"),
 )
 
 

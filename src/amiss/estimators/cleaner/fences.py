@@ -11,7 +11,7 @@ import polars as pl
 from amiss import rules
 from amiss.engines import matches
 from amiss.errors import AmissError, unknown
-from amiss.findings import Column, Finding, Kind
+from amiss.findings import Column, Finding
 from amiss.stats.tails import limits
 from amiss.tally import Floats, Mask, Tally
 
@@ -22,8 +22,8 @@ Fences: TypeAlias = tuple[float, float] | None
 RULES = ("iqr", "zscore", "hampel", "modified_zscore", "adjusted_boxplot")
 # The size of a flag, a code or an identifier means nothing.
 FENCED_ROLES = ("measure", "count")
-EXTREME_KINDS: frozenset[Kind] = frozenset({"extreme", "unit-slip"})
-CLUSTER_KINDS: frozenset[Kind] = frozenset({"mixture", "spike"})
+EXTREME_KINDS: frozenset[str] = frozenset({"extreme", "unit-slip"})
+CLUSTER_KINDS: frozenset[str] = frozenset({"mixture", "spike"})
 # A cluster with more of the rows than this is a population that a model must learn, however far away.
 SMALL_CLUSTER = 0.05
 

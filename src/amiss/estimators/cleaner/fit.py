@@ -28,7 +28,7 @@ from amiss.estimators.cleaner.steps import (
     floats,
 )
 from amiss.files import type_frame
-from amiss.findings import Column, Finding, Kind, Outcome
+from amiss.findings import Column, Finding, Outcome
 from amiss.plans import Plan, propose_entries
 from amiss.rules.sample import Sample
 from amiss.table import Reading, Table
@@ -107,7 +107,7 @@ def learn(
     )
 
 
-def _audit(table: Table | pl.DataFrame, kinds: set[Kind]) -> Outcome:
+def _audit(table: Table | pl.DataFrame, kinds: set[str]) -> Outcome:
     if not table.columns:
         return Outcome(name="table", rows=0, columns=(), findings=())
     return audit_source(open_source(table), kinds=kinds, locate=False)

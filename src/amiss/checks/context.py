@@ -1,0 +1,44 @@
+"""All that a check may read. Nothing in it changes: each stage gets a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from amiss.checks.subject import Subject
+from amiss.engines.source import Source, Summary
+from amiss.findings import Finding
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Context:
+    """A table as one stage sees it.
+
+    Attributes
+    ----------
+    subjects
+        Each column that can be audited, in the table's order, less the cells that earlier stages have hidden.
+    findings
+        What earlier stages found.
+    by, target, time
+        As the caller gave them. A `time` of None is to be found unaided, and False means that there is none.
+    """
+
+    source: Source
+    summary: Summary
+    subjects: Mapping[str, Subject]
+    findings: tuple[Finding, ...] = ()
+    by: tuple[str, ...] = ()
+    target: str | None = None
+    time: str | Literal[False] | None = None
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, work: Callable[[Context], T]) -> T:
+        """The result of a pure function of this context, worked out once however many checks ask."""
+        if work not in self._derived:
+            self._derived[work] = work(self)
+        result: T = self._derived[work]
+        return result

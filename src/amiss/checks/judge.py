@@ -1,0 +1,59 @@
+"""The judge: each clue adds to the log-odds along a fitted curve that only ever bends one way."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from amiss.checks.candidate import Candidate
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How likely a candidate is to be right, and what each clue added to the log-odds."""
+
+    confidence: float
+    terms: Mapping[str, float]
+
+
+Judge: TypeAlias = Callable[[Candidate], Verdict]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One topic's fit. A clue's curve gives, `at` each of some figures, what it `adds`; it is 0 at 0."""
+
+    bias: float
+    curves: Mapping[str, Mapping[str, list[float]]]
+
+    def weigh(self, evidence: Mapping[str, float]) -> Verdict:
+        """Add up the evidence.
+
+        >>> Weights(-2, {"gap": {"at": [0, 4], "adds": [0, 4]}}).weigh({"gap": 2})
+        Verdict(confidence=0.5, terms={'gap': 2.0})
+        """
+        terms = {
+            name: float(np.interp(figure, curve["at"], curve["adds"]))
+            for name, figure in evidence.items()
+            if figure and not math.isnan(figure) and (curve := self.curves.get(name))
+        }
+        return Verdict(0.5 + 0.5 * math.tanh((self.bias + sum(terms.values())) / 2), terms)
+
+
+@cache
+def shipped_weights(topic: str) -> Weights:
+    return Weights(**json.loads((WEIGHTS / f"{topic}.json").read_text(encoding="utf-8")))
+
+
+def shipped_judge(candidate: Candidate) -> Verdict:
+    assert candidate.topic
+    return shipped_weights(candidate.topic.name).weigh(candidate.evidence)
