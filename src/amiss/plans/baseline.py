@@ -15,7 +15,7 @@ from amiss.checks.roles import name_words
 from amiss.checks.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Role
 from amiss.plans.parts import Part
-from amiss.stats.tails import limits
+from amiss.stats.limits import limits
 from amiss.tally import Tally, Type, Value
 
 # Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.

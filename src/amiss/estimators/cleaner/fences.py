@@ -12,7 +12,7 @@ from amiss import rules
 from amiss.engines import matches
 from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding
-from amiss.stats.tails import limits
+from amiss.stats.limits import limits
 from amiss.tally import Floats, Mask, Tally
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
