@@ -5,10 +5,11 @@ from pathlib import Path
 import amiss
 
 SOURCE = Path(amiss.__file__).parent
-LAYERS = (
-    "errors tally cells table findings wording progress threads files engines rules stats knowledge checks plans views"
-)
-LAYERS = f"{LAYERS} report auditing batches detectors estimators cli __main__".split()
+LAYERS = """
+    errors tally cells codebook table findings wording progress threads
+    files engines rules stats knowledge checks plans views
+    report auditing batches detectors estimators cli __main__
+""".split()
 
 
 def module_of(path):

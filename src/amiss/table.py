@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypedDict
 
+from amiss.codebook import Codebook
 from amiss.errors import unknown
 
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ class Table:
         What people call a position here, and the numbers they see for 0-based rows.
     rewrite
         For a delimited file, gives its bytes again with only the edits made that a function asks for.
+    codebooks
+        The labels and missing codes of each column for which the file declares any.
     """
 
     frame: pl.DataFrame | pl.LazyFrame
@@ -108,3 +111,4 @@ class Table:
     unsettled: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     rewrite: Callable[[Callable[[Batch], Edits]], Iterator[bytes]] | None = None
+    codebooks: Mapping[str, Codebook] = field(default_factory=dict)
