@@ -2,18 +2,47 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from amiss.tally import Value
 
 
 @dataclass(frozen=True)
 class Condition:
-    """Another column of the row holds one of `values` (None is missing), or none of them if `negate`."""
+    """A column of the row holds one of `values` (None is missing), or lies from `min` to `max`, ends included.
+
+    With `negate` it does neither. A blank lies in no range.
+    """
 
     column: str
-    values: tuple[Value | None, ...]
+    values: tuple[Value | None, ...] = ()
     negate: bool = False
+    min: Value | None = None
+    max: Value | None = None
+
+    @property
+    def ranged(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    def lists(self, value: Any) -> bool:
+        """Whether a value is among `values` or in the range."""
+        with suppress(TypeError):  # a word or a blank lies in no range
+            if self.ranged and (self.min is None or value >= self.min) and (self.max is None or value <= self.max):
+                return True
+        return value in self.values
+
+    def narrowed(self, other: Condition) -> Condition:
+        """What meets both this and another condition on its column, neither of them negated."""
+        values = dict.fromkeys(
+            value for value in self.values + other.values if self.lists(value) and other.lists(value)
+        )
+        both: list[Any] = [self, other] if self.ranged and other.ranged else []
+        low = max((one.min for one in both if one.min is not None), default=None)
+        high = min((one.max for one in both if one.max is not None), default=None)
+        overlap = low is None or high is None or low <= high
+        return Condition(self.column, tuple(values), False, *((low, high) if overlap else ()))
 
 
 @dataclass(frozen=True)

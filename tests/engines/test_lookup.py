@@ -36,7 +36,7 @@ def holds(cells, row):
         (cells.day, lambda: value.day == cells.day and cells.month in (None, value.month)),
     ]:
         tests += [] if bound is None else [plain and test()]
-    met = all((row[condition.column] in condition.values) != condition.negate for condition in cells.where)
+    met = all(condition.lists(row[condition.column]) != condition.negate for condition in cells.where)
     return met and any(tests or [value is not None])
 
 
@@ -47,8 +47,9 @@ def some_cells(chance):
     name = chance.choice(list(CHOICES))
     values = chance.sample([value for value in CHOICES[name] if value is not None], chance.randrange(3))
     where = [
-        Condition(other, tuple(chance.sample(CHOICES[other], chance.randrange(3))), chance.random() < 0.2)
+        Condition(other, tuple(chance.sample(CHOICES[other], chance.randrange(3))), chance.random() < 0.2, *ends)
         for other in chance.sample(list(CHOICES), chance.randrange(3))
+        for ends in [(maybe(BOUNDS.get(other)), maybe(BOUNDS.get(other)))]
     ]
     bounds = BOUNDS.get(name, [])
     between = maybe([tuple(bounds[:2]), tuple(bounds[-2:])] if bounds else [])

@@ -78,6 +78,8 @@ def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
     if None in condition.values:
         blank, words = operands.column(name).is_null(), operands.words(name)
         tests.append(blank if words is None else blank & words.is_null())
+    if condition.ranged and (ends := _ends(condition.min, condition.max, operands.plain(name))):
+        tests.append(~operands.column(name).is_null() & _within(name, *ends, True, operands))
     held = any_of(tests, operands) if tests else _never(name, operands)
     return ~held if condition.negate else held
 
@@ -108,11 +110,28 @@ def spans(cells: Cells, plain: Plain) -> list[tuple[Any, Any, bool]]:
         found.append((None, high, False))
     if cells.above is not None and (low := _rounded(cells.above, plain, math.floor)) is not None:
         found.append((low, None, False))
-    if cells.between is not None:
-        low, high = _rounded(cells.between[0], plain, math.ceil), _rounded(cells.between[1], plain, math.floor)
-        if low is not None and high is not None:
-            found.append((low, high, True))
+    if cells.between is not None and (ends := _ends(*cells.between, plain)):
+        found.append((*ends, True))
     return found
+
+
+def _ends(least: Value | None, most: Value | None, plain: Plain) -> tuple[Any, Any] | None:
+    """The included ends of a range in a column's type; None if they cannot be compared with it."""
+    low = None if least is None else _rounded(least, plain, math.ceil)
+    high = None if most is None else _rounded(most, plain, math.floor)
+    return (low, high) if (low is None, high is None) == (least is None, most is None) else None
+
+
+def _within(name: str, low: Any, high: Any, closed: bool, operands: Operands[Expression]) -> Expression:
+    column = operands.column(name)
+
+    def end(value: Value) -> Expression:
+        return operands.literal(operands.stored(name, value))
+
+    if low is None:
+        return column <= end(high) if closed else column < end(high)
+    past_low = column >= end(low) if closed else column > end(low)
+    return past_low if high is None else past_low & _within(name, None, high, closed, operands)
 
 
 def _rounded(value: Value, plain: Plain, direction: Callable[[float], int]) -> Any:
@@ -144,7 +163,7 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
     kept, by_rest = [], dict[tuple[Cells, str], list[Value | None]]()
     for (tests, _), values in by_tests.items():
         one = replace(tests, values=tuple(values))
-        if one.where and not one.where[-1].negate:
+        if one.where and not (one.where[-1].negate or one.where[-1].ranged):
             last = one.where[-1]
             by_rest.setdefault((replace(one, where=one.where[:-1]), last.column), []).extend(last.values)
         else:
@@ -158,16 +177,7 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
 def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
     name, plain = cells.column, operands.plain(cells.column)
     column = operands.column(name)
-
-    def literal(value: Value) -> Expression:
-        return operands.literal(operands.stored(name, value))
-
-    tests = []
-    for low, high, closed in spans(cells, plain):
-        if closed:
-            tests.append((column >= literal(low)) & (column <= literal(high)))
-        else:
-            tests.append(column < literal(high) if low is None else column > literal(low))
+    tests = [_within(name, *span, operands) for span in spans(cells, plain)]
     if plain in ("date", "datetime") and cells.day is not None:
         tests.append(operands.on_day(name, cells.day, cells.month))
     tests = [~column.is_null() & any_of(tests, operands)] if tests else []

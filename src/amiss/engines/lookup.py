@@ -62,7 +62,7 @@ class _Shape:
 
     column: str
     keys: tuple[str, ...]
-    negated: tuple[Condition, ...]
+    tested: tuple[Condition, ...]
 
 
 class Lookup:
@@ -110,7 +110,7 @@ class Lookup:
 
     def _shape(self, cells: Cells) -> _Shape | None:
         """None if a join is no help, or cannot express the cells."""
-        held = [condition for condition in cells.where if not condition.negate]
+        held = [condition for condition in cells.where if _is_key(condition)]
         plain = self._operands.plain(cells.column)
         ranges = spans(cells, plain)
         if is_open(cells) or cells.day is not None:
@@ -121,8 +121,12 @@ class Lookup:
             return None
         if plain == "integer" and any(isinstance(end, float) for span in ranges for end in span):
             return None
-        negated = tuple(condition for condition in cells.where if condition.negate)
-        return _Shape(cells.column, tuple(condition.column for condition in held), negated)
+        tested = tuple(condition for condition in cells.where if not _is_key(condition))
+        return _Shape(cells.column, tuple(condition.column for condition in held), tested)
+
+
+def _is_key(condition: Condition) -> bool:
+    return not (condition.negate or condition.ranged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +149,7 @@ def _joins(shape: _Shape, members: Sequence[tuple[int, Cells]], operands: Operan
     plain = operands.plain(shape.column)
     equal, ranged = [], []
     for number, cells in members:
-        held = [_keys(each.column, each.values, operands) for each in cells.where if not each.negate]
+        held = [_keys(each.column, each.values, operands) for each in cells.where if _is_key(each)]
         values, ranges = _keys(shape.column, cells.values, operands), spans(cells, plain)
         for combination in product(*held):
             key = (number, *(part for parts in combination for part in parts))
@@ -155,7 +159,7 @@ def _joins(shape: _Shape, members: Sequence[tuple[int, Cells]], operands: Operan
     value, low, high, closed = operands.column(shape.column), pl.col("low"), pl.col("high"), pl.col("closed")
     within = pl.when(closed).then(value.is_between(low, high)).otherwise((value < high) | (value > low))
     ends = {"low": DTYPES[plain], "high": DTYPES[plain], "closed": pl.Boolean()}
-    before = [meets(condition, operands) for condition in shape.negated]
+    before = [meets(condition, operands) for condition in shape.tested]
     for rows, on, more, after in [
         (equal, (*shape.keys, shape.column), {}, pl.lit(True)),
         (ranged, shape.keys, ends, within),

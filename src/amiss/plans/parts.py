@@ -29,6 +29,9 @@ class Part:
                 if condition.column == case.column:
                     values = tuple(value for value in condition.values if value is not None)
                     named = _named(tally, Cells(case.column, values))
+                    if condition.ranged:
+                        outside = entries_of(tally, [Cells(case.column, below=condition.min, above=condition.max)])
+                        named = replace(named, entries=named.entries | ~outside)
                     part = part - named if condition.negate else part - (part - named)
             entries |= part.entries
             words |= part.words

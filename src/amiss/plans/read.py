@@ -154,13 +154,7 @@ def _cells(column: str, case: Mapping[str, Any]) -> Cells:
         between=(between[0], between[1]) if between else None,
         day=_whole(case, "day", 1, 31),
         month=_whole(case, "month", 1, 12),
-        where=tuple(
-            Condition(name, tuple(None if _is_nan(item) else _value(item, key) for item in items), key == "unless")
-            for key in case
-            if key in ("where", "unless")
-            for name, given in _typed(case, key, dict, {}).items()
-            for items in [given if isinstance(given, list) else [given]]
-        ),
+        where=_conditions(case),
     )
     if cells == Cells(column):
         raise AmissError("say which cells it is about, with `values`, `below`, `above`, `between`, `day` or `where`")
@@ -171,6 +165,31 @@ def _cells(column: str, case: Mapping[str, Any]) -> Cells:
             "`below` and `above` each match on their own, so these match every value; did you mean `between`?"
         )
     return cells
+
+
+def _conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
+    """Each column of `where` and `unless` is given a value, a range, or a list of those."""
+    conditions = []
+    for key in (key for key in table if key in ("where", "unless")):
+        for name, given in _typed(table, key, dict, {}).items():
+            items = given if isinstance(given, list) else [given]
+            values = tuple(None if _is_nan(item) else _value(item, key) for item in items if not isinstance(item, dict))
+            with inside(f"`{key}` on {name!r}"):
+                first, *more = [_range(item) for item in items if isinstance(item, dict)] or [(None, None)]
+                if more and key == "where":
+                    raise AmissError("it takes one range; give each range a case of its own, in `cases`")
+            conditions.append(Condition(name, values, key == "unless", *first))
+            conditions += [Condition(name, (), True, *ends) for ends in more]
+    return tuple(conditions)
+
+
+def _range(table: Any) -> tuple[Value | None, Value | None]:
+    low, high = _optional(_only(table, ("min", "max")), "min"), _optional(table, "max")
+    if not table:
+        raise AmissError("a range needs a `min`, a `max` or both")
+    if _after(low, high):
+        raise AmissError("`min` is greater than `max`")
+    return low, high
 
 
 def _valid(name: str, table: Any) -> Valid:

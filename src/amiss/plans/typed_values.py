@@ -63,11 +63,20 @@ def bind_cells(cells: Cells, types: Mapping[str, Type | None]) -> Cells:
         below=None if cells.below is None else _required(cells.below, kind, "below"),
         above=None if cells.above is None else _required(cells.above, kind, "above", upper=True),
         between=ends and (_required(ends[0], kind, "between"), _required(ends[1], kind, "between", upper=True)),
-        where=tuple(
-            Condition(test.column, alike(test.values, _type_of(test.column, types) or "text"), test.negate)
-            for test in cells.where
-        ),
+        where=tuple(_condition(test, _type_of(test.column, types)) for test in cells.where),
     )
+
+
+def _condition(test: Condition, kind: Type | None) -> Condition:
+    values = alike(test.values, kind or "text")
+    if kind is None or not test.ranged:
+        return Condition(test.column, values, test.negate)
+    with inside(f"the condition on {test.column!r}"):
+        if kind in ("text", "boolean"):
+            raise AmissError(f"a range needs numbers or dates, and the column holds {HOLDS[kind]}")
+        low = None if test.min is None else _required(test.min, kind, "min")
+        high = None if test.max is None else _required(test.max, kind, "max", upper=True)
+    return Condition(test.column, values, test.negate, low, high)
 
 
 def _type_of(column: str, types: Mapping[str, Type | None]) -> Type | None:

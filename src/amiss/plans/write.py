@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields
 from datetime import date, time
 from typing import Any
 
-from amiss.cells import Cells
+from amiss.cells import Cells, Condition
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry
 from amiss.table import Reading
@@ -113,13 +113,23 @@ def spell_subject(entry: Entry) -> str:
 def _case(cells: Cells) -> dict[str, Any]:
     case = settings(cells, but="where")
     del case["column"]
-    for condition in cells.where:
-        table = case.setdefault("unless" if condition.negate else "where", {})
-        values, earlier = condition.values, table.get(condition.column)
-        if earlier is not None:
-            values = earlier + values if condition.negate else tuple(value for value in earlier if value in values)
-        table[condition.column] = values
-    return case
+    return case | _conditions(cells.where)
+
+
+def _conditions(conditions: Sequence[Condition]) -> dict[str, Any]:
+    tables: dict[str, dict[str, list[Condition]]] = {}
+    for one in conditions:
+        on_column = tables.setdefault("unless" if one.negate else "where", {}).setdefault(one.column, [])
+        on_column.append(one if one.negate or not on_column else on_column.pop().narrowed(one))
+    return {key: {name: _choices(tests) for name, tests in table.items()} for key, table in tables.items()}
+
+
+def _choices(tests: Sequence[Condition]) -> Any:
+    values = [value for test in tests for value in test.values]
+    ranges = [
+        {key: end for key, end in settings(test).items() if key in ("min", "max")} for test in tests if test.ranged
+    ]
+    return ranges[0] if len(ranges) == 1 and not values else [*values, *ranges]
 
 
 def action_settings(entry: Entry) -> dict[str, Any]:
