@@ -15,13 +15,13 @@ from amiss.checks.combination import kind as combination
 from amiss.checks.combination.overlap import masked, merged
 from amiss.checks.context import Context
 from amiss.checks.groups import SMALLEST_GROUP, Groups
-from amiss.checks.impact import impact_of
 from amiss.checks.judge import Judge, shipped_judge
 from amiss.checks.others import Others
 from amiss.checks.registry import KINDS
 from amiss.checks.sequence import check_columns
 from amiss.checks.stages import run_stages
 from amiss.checks.subject import Subject
+from amiss.checks.whereabouts import located
 from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
@@ -32,8 +32,6 @@ from amiss.wording import counted, listed
 
 if TYPE_CHECKING:
     from amiss.plans import Plan
-
-_EXAMPLE_COLUMNS = 6
 
 
 def audit(
@@ -132,7 +130,8 @@ def audit_source(
             findings = review(plan, findings, records, source.columns)
         report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)
     looked = {kind: tuple(name for name in scope.columns if name in audited) for kind, scope in checked.scopes.items()}
-    return replace(report, checked=looked, by=groups, target=target, decided=plan)
+    unasked = tuple(name for name in source.columns if name not in audited)
+    return replace(report, checked=looked, unasked=unasked, by=groups, target=target, decided=plan)
 
 
 def assemble(
@@ -146,7 +145,7 @@ def assemble(
 ) -> Report:
     """Find each finding's rows, measure its impact, and put the most important first."""
     if locate:
-        findings = _located(source, summary, columns, findings)
+        findings = located(source, summary, columns, findings)
     return Report(
         name=source.name,
         rows=summary.rows,
@@ -200,24 +199,6 @@ def _skipped(columns: Sequence[Column]) -> list[str]:
         f"too few values to judge (under {FEWEST_VALUES})": [c.name for c in columns if c.tally.n and not c.judged],
     }
     return [f"skipped as {reason}: {listed(names, most=8)}" for reason, names in reasons.items() if names]
-
-
-def _located(source: Source, summary: Summary, columns: Sequence[Column], findings: Sequence[Finding]) -> list[Finding]:
-    by_name = {column.name: column for column in columns}
-    first = list(summary.tallies)[:_EXAMPLE_COLUMNS]
-    placed = [finding for finding in findings if finding.cells]
-    wanted = [(f.cells, list(dict.fromkeys([f.column, *f.related, *first]))[:_EXAMPLE_COLUMNS]) for f in placed]
-    return [finding for finding in findings if not finding.cells] + [
-        replace(
-            finding,
-            count=found.count,
-            rows=found.rows,
-            places=found.places,
-            examples=found.examples,
-            impact=impact_of(finding, by_name[finding.column], summary.held) if finding.column in by_name else {},
-        )
-        for finding, found in zip(placed, source.locate(wanted) if placed else [], strict=True)
-    ]
 
 
 def _importance(finding: Finding, rows: int) -> tuple[bool, float]:

@@ -90,6 +90,18 @@ class Finding:
         The conversion that would bring the values into the body, if there is one.
     places
         `rows` as people see them: lines of the file, rows of the sheet, or keys.
+    headline
+        A few words for the top of its card, where those of its kind would not do.
+    expected
+        For each of `cells`, the value that its row or its neighbours lead one to expect, if that is known.
+    decided
+        The action by which the audit's plan has settled it, if it has.
+    blanks, days, grid
+        For its picture: whether it counts blank cells, the column's rows on each day of the month, and the
+        step to which values were rounded.
+    cohorts
+        Its rows, counted by which other findings point at them too. Two findings share the rows of a cohort
+        that both have. It is empty where that is not known.
     """
 
     kind: str
@@ -111,6 +123,13 @@ class Finding:
     blankable: bool = field(default=False, repr=False)
     repair: Repair | None = field(default=None, repr=False)
     places: tuple[Value, ...] = field(default=(), repr=False)
+    headline: str | None = field(default=None, repr=False)
+    expected: tuple[Value, ...] = field(default=(), repr=False, compare=False)
+    decided: str | None = field(default=None, repr=False)
+    blanks: bool = field(default=False, repr=False)
+    days: tuple[int, ...] = field(default=(), repr=False)
+    grid: float | None = field(default=None, repr=False)
+    cohorts: Mapping[int, int] = field(default_factory=dict, repr=False, compare=False)
     examples: tuple[Example, ...] = field(default=(), repr=False, compare=False)
     scatter: Scatter | None = field(default=None, repr=False, compare=False)
     line: Line | None = field(default=None, repr=False, compare=False)
@@ -147,7 +166,8 @@ class Column:
 class Outcome:
     """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key.
 
-    `checked` gives, for each kind that ran, the columns that it looked at.
+    `checked` gives, for each kind that ran, the columns that it looked at. `unasked` are the table's other columns,
+    which the audit was told to leave out.
     """
 
     name: str
@@ -158,6 +178,7 @@ class Outcome:
     unit: str = "row"
     reading: Reading = field(default_factory=Reading)
     checked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    unasked: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     target: str | None = None
     key: str | None = None

@@ -33,6 +33,10 @@ class Kind:
         For each stage in which it runs, a pure function that proposes candidates, generously.
     scope
         Where it looks.
+    headline
+        A few words for the top of a card. It may name `{what}` ("0", "5 and 7" or "12 values"), the `{s}` or `{does}`
+        of a verb that agrees with that, `{rows}` ("12 rows") and the `{related}` columns. Without it, the message's
+        first clause stands there.
     picture
         How the views draw it.
     action
@@ -49,6 +53,7 @@ class Kind:
     finds: str
     propose: Mapping[Stage, Callable[[Context], Iterable[Candidate]]]
     scope: Callable[[Context], Scope]
+    headline: str = ""
     picture: Literal["histogram", "stems", "days", "scatter", "line", "none"] = "histogram"
     action: Literal["keep", "flag"] = "keep"
     hides: bool = False

@@ -1,0 +1,56 @@
+"""Where each finding's cells are: how many, in which rows, and a few of those rows to show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from amiss.cells import Cells, Condition
+from amiss.checks.impact import impact_of
+from amiss.engines.examples import EXAMPLES
+from amiss.engines.source import Source, Summary
+from amiss.findings import Column, Finding
+
+_EXAMPLE_COLUMNS = 6
+
+
+def located(source: Source, summary: Summary, columns: Sequence[Column], findings: Sequence[Finding]) -> list[Finding]:
+    """The findings with their counts, rows, examples and impact. One pass over the table serves them all."""
+    by_name = {column.name: column for column in columns}
+    first = list(summary.tallies)[:_EXAMPLE_COLUMNS]
+    placed = [(finding, _named(finding)) for finding in findings if finding.cells]
+    wanted = [
+        (cells, list(dict.fromkeys([finding.column, *finding.related, *first]))[:_EXAMPLE_COLUMNS])
+        for finding, named in placed
+        for cells in (finding.cells, *([case] for case in named))
+    ]
+    answers = iter(source.locate(wanted) if wanted else [])
+    results = [finding for finding in findings if not finding.cells]
+    for finding, named in placed:
+        found, *singly = islice(answers, 1 + len(named))
+        examples = [*(example for each in singly for example in each.examples[:1]), *found.examples]
+        results.append(
+            replace(
+                finding,
+                count=found.count,
+                rows=found.rows,
+                places=found.places,
+                examples=tuple({example.place: example for example in examples}.values())[:EXAMPLES],
+                impact=impact_of(finding, by_name[finding.column], summary.held) if finding.column in by_name else {},
+            )
+        )
+    return results
+
+
+def _named(finding: Finding) -> list[Cells]:
+    """The cells of the most suspect values, which the message names, where the first rows might not hold them."""
+    if finding.count <= EXAMPLES or len(finding.values) < 2:
+        return []
+    own = [case for case in finding.cells if case.column == finding.column]
+    named = []
+    for value in finding.values[:EXAMPLES]:
+        holds = Condition(finding.column, (value,))
+        cases = [case for case in own if value in case.values] or own[:2]  # a range may be one of two tails
+        named += [replace(case, where=(*case.where, holds)) for case in cases[:EXAMPLES]]
+    return named
