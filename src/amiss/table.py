@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from amiss.codebook import Codebook
 from amiss.errors import unknown
@@ -51,13 +51,18 @@ class Reading:
         return cls(**options)
 
 
+def stored_column(column: str) -> str:
+    """Name the column that holds a column's cells as they were before they were typed."""
+    return f"{column}\x1fstored"
+
+
 def word_column(column: str) -> str:
     """Name the text column that holds the words found among a column's numbers or dates."""
     return f"{column}\x1fword"
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Stretch:
     """Consecutive rows of a file: typed, as text, and the lines on which they start."""
 
     typed: pl.DataFrame
@@ -95,6 +100,14 @@ class Table:
         Those of the notes that an option could settle otherwise, and those about totals and footnotes.
     unit, places
         What people call a position here, and the numbers they see for 0-based rows.
+    stored
+        Gives `frame` with a `stored_column` for each column that was typed from something else.
+    untyped
+        The columns whose text is only how their file writes values, as all of a CSV file's are.
+    cells
+        Where each cell has a type of its own, as in a workbook, gives those of a column.
+    arrow_schema
+        That of a file whose types or metadata Polars would not write back.
     rewrite
         For a delimited file, gives its bytes again with only the edits made that a function asks for.
     codebooks
@@ -110,5 +123,9 @@ class Table:
     places: Callable[[Sequence[int]], list[int]] = list
     unsettled: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
-    rewrite: Callable[[Callable[[Batch], Edits]], Iterator[bytes]] | None = None
+    stored: Callable[[], pl.DataFrame | pl.LazyFrame] | None = None
+    untyped: frozenset[str] = frozenset()
+    cells: Callable[[str], list[Any]] | None = None
+    arrow_schema: Any = None
+    rewrite: Callable[[Callable[[Stretch], Edits]], Iterator[bytes]] | None = None
     codebooks: Mapping[str, Codebook] = field(default_factory=dict)

@@ -47,7 +47,8 @@ class MemorySource:
         if held.height > size:
             sample = held[np.sort(np.random.default_rng(0).choice(held.height, size, replace=False, shuffle=False))]
         rows = len(next(iter(self._own.values()), ()))
-        return Summary(rows, tallies, sample, held, (*self._table.notes, *conversion_notes(dtypes, self._plains)))
+        notes = (*self._table.notes, *conversion_notes(dtypes, self._plains))
+        return Summary(rows, tallies, sample, held, notes, self._table.codebooks)
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import polars as pl
 
 from amiss.cells import Cells
+from amiss.codebook import Codebook
 from amiss.findings import Example
 from amiss.table import Reading
 from amiss.tally import Tally, Value
@@ -29,6 +30,8 @@ class Summary:
         The rows that can be judged one by one: the whole table if it is in memory, else `sample`.
     notes
         What was guessed, sampled or skipped in reading and counting.
+    codebooks
+        The labels and missing codes that the file declares, for the columns that have any.
     """
 
     rows: int
@@ -36,6 +39,7 @@ class Summary:
     sample: pl.DataFrame
     held: pl.DataFrame
     notes: tuple[str, ...] = ()
+    codebooks: Mapping[str, Codebook] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

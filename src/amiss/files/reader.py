@@ -30,8 +30,13 @@ _KINDS = {
     "Parquet": rb"PAR1[\0-\x1f]",
     "Arrow": rb"ARROW1\0|\xff\xff\xff\xff",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "SPSS": rb"\$FL[23]@\(#\)",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "JSON": rb'(?:\xef\xbb\xbf|\xff\xfe)?[\s\0]*(?:\[[\s\0]*(?:\{|\][\s\0]*$)|\{[\s\0]*["}])',
     "a web page or XML": rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)",
+    "a SAS CPORT archive, which only SAS can open": rb"\*\*COMPRESSED\*\* ",
     "a PDF file": rb"%PDF-",
     "an SQLite database, which takes a sqlite:/// URL and --table": rb"SQLite format 3\0",
     "a DuckDB database, which takes a duckdb:/// URL and --table": rb"[\0-\xff]{8}DUCK[\0-\xff]{2}\0\0",
@@ -61,7 +66,8 @@ def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.
     Parameters
     ----------
     path
-        CSV or TSV (also gzipped), Excel, OpenDocument, Parquet, Arrow or JSON; a folder or glob; or "-".
+        CSV or TSV (also gzipped), Excel, OpenDocument, Parquet, Arrow, JSON, SPSS, Stata or SAS; a folder
+        or glob; or "-".
     **options
         `sheet`, `encoding`, `separator`, `decimal`, `header_row` (from 1; 0 for none), `day_first` and
         `formats`. Each is worked out unless it is given.
@@ -125,6 +131,10 @@ def _load_one(stream: Stream, reading: Reading) -> Table:
             from amiss.files.workbook import load_workbook
 
             return load_workbook(stream.whole(), reading)
+        case "SPSS" | "Stata" | "SAS" | "SAS transport":
+            from amiss.files.labelled import load_labelled
+
+            return load_labelled(kind, stream, reading)
     raise AmissError(f"it is not a table but {kind}")
 
 

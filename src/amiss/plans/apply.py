@@ -14,14 +14,14 @@ from amiss.engines import like, open_typed, to_polars
 from amiss.engines.any_frame import Frame
 from amiss.engines.frames import is_from
 from amiss.plans.contents import Contents
-from amiss.plans.expressions import Treatment, any_in
+from amiss.plans.expressions import BoundPlan, any_in
 from amiss.table import Table, word_column
 
 
 def apply(plan: Contents, data: Any) -> Any:
     """See `Plan.apply`."""
     typed = open_typed(data, reading=plan.reading)
-    treatment = Treatment(plan, typed)
+    treatment = BoundPlan(plan, typed)
     if isinstance(data, str | os.PathLike | Table):
         return typed.native(treated(treatment, from_file=True))
     if isinstance(data, pl.LazyFrame) or not typed.frame.implementation.is_polars():
@@ -39,13 +39,13 @@ def apply(plan: Contents, data: Any) -> Any:
 def changes(plan: Contents, data: Any, key: str | None) -> Any:
     """See `Plan.changes`."""
     typed = open_typed(data, reading=plan.reading, key=key)
-    log = Treatment(plan, typed).log(typed.text)
+    log = BoundPlan(plan, typed).log(typed.text)
     if typed.frame.implementation.is_polars():
         log = nw.from_native(log.to_native().sort("row", maintain_order=True))
     return typed.native(log)
 
 
-def treated(treatment: Treatment, *, from_file: bool, words_apart: bool = False) -> Frame:
+def treated(treatment: BoundPlan, *, from_file: bool, words_apart: bool = False) -> Frame:
     """The whole table after treatment. With `words_apart`, words stay in their own columns beside the typed ones."""
     typed = treatment.typed
     if words_apart:
@@ -57,7 +57,7 @@ def treated(treatment: Treatment, *, from_file: bool, words_apart: bool = False)
     return treatment.frame.filter(~treatment.dropped).select(**columns)
 
 
-def _columns(treatment: Treatment, names: Sequence[str], *, from_file: bool) -> dict[str, nw.Expr]:
+def _columns(treatment: BoundPlan, names: Sequence[str], *, from_file: bool) -> dict[str, nw.Expr]:
     """These columns as they are to be returned. One that still holds a word is text, so that the word is not lost."""
     typed, touched = treatment.typed, set(treatment.touched)
     words = {name: treatment.words(name) for name in names if from_file or name in touched}

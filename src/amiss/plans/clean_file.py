@@ -19,10 +19,10 @@ from amiss.engines.dispatch import is_url
 from amiss.errors import AmissError
 from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink
 from amiss.plans.apply import collected, treated
-from amiss.plans.expressions import Treatment
+from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
-from amiss.table import Batch, Edits, Reading, Table
+from amiss.table import Edits, Reading, Stretch, Table
 
 _BATCH_CELLS = 5_000_000
 
@@ -60,10 +60,10 @@ def opened(file: str, reading: Reading, table: str | None, scratch: Path) -> Ite
 
 def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: bool) -> Cleaned:
     """Write the treated table and its change log. Neither appears unless both are complete."""
-    Treatment(plan, open_typed(table))  # a plan that does not fit is refused even if there are no rows
+    BoundPlan(plan, open_typed(table))  # a plan that does not fit is refused even if there are no rows
     form = format_of(output)
     with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
-        editor = _Editor(plan, table, log_file, work)
+        editor = _Logbook(plan, table, log_file, work)
         try:
             if form == "csv" and table.rewrite:
                 with packed(file, output) as stream:
@@ -72,7 +72,7 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
                 for _ in table.rewrite(editor.edit) if table.rewrite else map(editor.edit, _batches(table)):
                     pass  # only the log is wanted from this pass
                 typed = open_typed(Table(table.frame.lazy(), table.columns, reading=table.reading))
-                frame = treated(Treatment(plan, typed), from_file=True, words_apart=form == "xlsx")
+                frame = treated(BoundPlan(plan, typed), from_file=True, words_apart=form == "xlsx")
                 sink(typed.native(frame), file, output)
         except pl.exceptions.PolarsError as error:
             raise AmissError(f"cannot write {output}: {str(error).splitlines()[0]}") from error
@@ -80,16 +80,16 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
     return editor.cleaned
 
 
-def _batches(table: Table) -> Iterator[Batch]:
+def _batches(table: Table) -> Iterator[Stretch]:
     first = 0
     for typed in table.frame.lazy().collect_batches(chunk_size=max(_BATCH_CELLS // len(table.columns), 1000)):
         rows = range(first, first + typed.height)
         places = pl.Series(table.places(rows) if table.unit != "row" else [], dtype=pl.Int64)
-        yield Batch(typed, pl.DataFrame(), places, first)
+        yield Stretch(typed, pl.DataFrame(), places, first)
         first += typed.height
 
 
-def _write_delimited(table: Table, editor: _Editor, stream: IO[bytes], output: PathLike) -> None:
+def _write_delimited(table: Table, editor: _Logbook, stream: IO[bytes], output: PathLike) -> None:
     """Keep the file byte for byte, unless the two names' endings ask for another separator."""
     assert table.rewrite
     separator = separator_of(output) or (
@@ -100,7 +100,7 @@ def _write_delimited(table: Table, editor: _Editor, stream: IO[bytes], output: P
             stream.write(block)
         return
 
-    def convert(batch: Batch) -> Edits:
+    def convert(batch: Stretch) -> Edits:
         edits = editor.edit(batch)
         columns = {column.name: column for column in batch.text}
         for name, (rows, values) in edits.cells.items():
@@ -117,7 +117,7 @@ def _write_delimited(table: Table, editor: _Editor, stream: IO[bytes], output: P
         pass
 
 
-class _Editor:
+class _Logbook:
     """Works out each batch's edits, and logs them as it goes."""
 
     def __init__(self, plan: Plan, table: Table, log: IO[bytes], work: Work) -> None:
@@ -126,10 +126,10 @@ class _Editor:
         place = [] if table.unit == "row" else [table.unit.replace(" ", "_")]
         log.write(",".join(["row", "column", "old", "new", "reason", *place]).encode() + b"\n")
 
-    def edit(self, batch: Batch) -> Edits:
+    def edit(self, batch: Stretch) -> Edits:
         texts = [column.alias(_text_of(column.name)) for column in batch.text]
         typed = open_typed(Table(batch.typed.hstack(texts), self._table.columns, reading=self._table.reading))
-        treatment = Treatment(self._plan, typed)
+        treatment = BoundPlan(self._plan, typed)
         touched = treatment.touched
         log = treatment.log(lambda name: typed.col(_text_of(name)) if texts else typed.text(name))
         self._record(log.to_native().sort("row", maintain_order=True).collect(), batch)
@@ -149,7 +149,7 @@ class _Editor:
         self._work.rows = self.cleaned.rows
         return Edits(cells, dropped.arg_true(), pl.DataFrame(flags) if flags else None)
 
-    def _record(self, log: pl.DataFrame, batch: Batch) -> None:
+    def _record(self, log: pl.DataFrame, batch: Stretch) -> None:
         for column, reason, count in log.group_by("column", "reason", maintain_order=True).len().rows():
             if column is None:
                 self.cleaned.dropped += count

@@ -39,7 +39,7 @@ class _Step:
     to: Value | None
 
 
-class Treatment:
+class BoundPlan:
     """What a plan does to one table. Every expression is to be evaluated on `frame`.
 
     Attributes

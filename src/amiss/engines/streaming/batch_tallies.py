@@ -1,6 +1,6 @@
 """Tally a column batch by batch, in bounded memory.
 
-A counter counts exactly until it runs out of room. It then turns to a `Sketch`, and needs a second pass.
+A counter counts exactly until it runs out of room. It then turns to a `CountSketch`, and needs a second pass.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from amiss.engines import column_counts, condensed
 from amiss.engines.condensed import Bins, Counted
-from amiss.engines.streaming.repeats import Shortlist, Sketch
+from amiss.engines.streaming.repeats import CountSketch, Shortlist
 from amiss.tally import Ints, Tally, Type
 
 _Counted = TypeVar("_Counted", bound=Sized)
@@ -80,7 +80,7 @@ class NumberCounter:
     def __init__(self, type: Type, room: Room) -> None:
         self._type, self._room = type, room
         self._exact, self._sampled = _Heap(_merge_numbers), _Heap(_merge_numbers)
-        self._sketch: Sketch | None = None
+        self._sketch: CountSketch | None = None
         self._shortlist: Shortlist | None = None
 
     def add(self, column: pl.Series) -> None:
@@ -93,7 +93,7 @@ class NumberCounter:
         self._exact.add(Counted.of_sorted(np.sort(values)))
         if self._exact.merged_size > self._room.entries:
             counted, self._exact = self._exact.merged(), _Heap(_merge_numbers)
-            self._sketch = Sketch(self._room.counters)
+            self._sketch = CountSketch(self._room.counters)
             self._sketch.add(counted.values, counted.counts)
             self._keep_tails(counted)
 
@@ -181,7 +181,7 @@ class TextCounter:
     def __init__(self, room: Room) -> None:
         self._room, self._rows = room, 0
         self._exact, self._sampled = _Heap(_merge_text), _Heap(_merge_text)
-        self._sketch: Sketch | None = None
+        self._sketch: CountSketch | None = None
         self._shortlist: Shortlist | None = None
 
     def add(self, column: pl.Series) -> None:
@@ -192,7 +192,7 @@ class TextCounter:
         self._exact.add(_count(column))
         if self._exact.merged_size > max(self._room.entries // 4, condensed.EXACT):  # text takes more room
             counted, self._exact = self._exact.merged(), _Heap(_merge_text)
-            self._sketch = Sketch(self._room.counters)
+            self._sketch = CountSketch(self._room.counters)
             self._sketch.add(counted["value"].hash().to_numpy(), counted["rows"].to_numpy())
 
     def needs_more(self, sample: pl.Series) -> bool:

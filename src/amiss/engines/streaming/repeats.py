@@ -40,7 +40,7 @@ class Shortlist:
         return heavy, (slots < self.sampled) & ~heavy
 
 
-class Sketch:
+class CountSketch:
     """Hashed counters. `size` is a power of two, and values are given as any 64-bit numbers."""
 
     def __init__(self, size: int) -> None:
@@ -53,7 +53,7 @@ class Sketch:
     def shortlist(self, room: int) -> Shortlist:
         """Choose counters that hold about `room` distinct values.
 
-        >>> sketch = Sketch(2**16)
+        >>> sketch = CountSketch(2**16)
         >>> sketch.add(np.append(np.arange(100_000), [7] * 20))
         >>> sketch.shortlist(5_000).pick(np.array([7]))[0]
         array([ True])

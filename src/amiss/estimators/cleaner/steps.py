@@ -22,7 +22,7 @@ from amiss.engines.plain import Plain, plain_of, quoted
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import spell, type_frame
 from amiss.plans import Entry, Plan
-from amiss.plans.expressions import Treatment
+from amiss.plans.expressions import BoundPlan
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
 from amiss.threads import each
@@ -201,7 +201,7 @@ class Cleaning:
         """Treat these columns in one query, with the expressions that `Plan.apply` uses."""
         entries = [entry for name in names for entry in self._entries_of.get(name, {}).values()]
         table = self._typed([*names, *(name for entry in entries for name in entry.columns)], columns)
-        treatment = Treatment(Plan(entries=tuple(entries)), open_typed(table))
+        treatment = BoundPlan(Plan(entries=tuple(entries)), open_typed(table))
         wanted = {name: self._expressions(name, treatment) for name in names}
         expressions = [expression for own in wanted.values() for expression in own.values()]
         query = treatment.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
@@ -214,7 +214,7 @@ class Cleaning:
             followed[name] = Followed(floats(values) if name in self.numbers else values, **masks, marked=marked)
         return followed
 
-    def _expressions(self, name: str, treatment: Treatment) -> dict[str | int, nw.Expr]:
+    def _expressions(self, name: str, treatment: BoundPlan) -> dict[str | int, nw.Expr]:
         """The fields of a column's `Followed` by their names, and its marks by their entries' positions."""
         typed, entries, touched = treatment.typed, self._entries_of.get(name, {}), name in treatment.touched
         values = treatment.value(name) if touched else typed.col(name)

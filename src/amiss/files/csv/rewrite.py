@@ -17,11 +17,11 @@ from amiss.files.csv.dialect import ONE_COLUMN, Dialect
 from amiss.files.csv.records import END, PLACE
 from amiss.files.types.columns import apply_formats
 from amiss.files.types.formats import spell
-from amiss.table import Batch, Edits, Table, word_column
+from amiss.table import Edits, Stretch, Table, word_column
 
 
 def rewrite(
-    lines: Lines, dialect: Dialect, body: Body, table: Table, edit: Callable[[Batch], Edits]
+    lines: Lines, dialect: Dialect, body: Body, table: Table, edit: Callable[[Stretch], Edits]
 ) -> Iterator[bytes]:
     """The file's bytes, with the edits that `edit` gives for each batch of its rows."""
     encoding = lines.encoding or "utf-8"
@@ -36,7 +36,7 @@ def rewrite(
             raise AmissError(f"{text[error.start : error.end]!r} cannot be written in {encoding}") from None
 
 
-def _texts(lines: Lines, editor: _Editor, body: Body, edit: Callable[[Batch], Edits]) -> Iterator[str]:
+def _texts(lines: Lines, editor: _Editor, body: Body, edit: Callable[[Stretch], Edits]) -> Iterator[str]:
     remaining = chain.from_iterable(re.findall(r"[^\n]*\n|[^\n]+", block.decode()) for block in lines)
     line, row = 1, 0
     for cells in filter(len, body):
@@ -59,9 +59,9 @@ class _Editor:
         present = set(table.frame.collect_schema())
         self._worded = {name for name in table.columns if word_column(name) in present}
 
-    def batch(self, cells: pl.DataFrame, first_row: int) -> Batch:
+    def batch(self, cells: pl.DataFrame, first_row: int) -> Stretch:
         text = cells[list(self._table.columns)]
-        return Batch(apply_formats(text, self._table.reading.formats, self._worded), text, cells[PLACE], first_row)
+        return Stretch(apply_formats(text, self._table.reading.formats, self._worded), text, cells[PLACE], first_row)
 
     def change(self, lines: list[str], first_line: int, cells: pl.DataFrame, edits: Edits) -> None:
         """Edit these lines in place. A record that changes moves whole into its first line."""

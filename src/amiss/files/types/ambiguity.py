@@ -11,7 +11,7 @@ import polars as pl
 
 from amiss.files.types.dates import PIVOT, SERIAL, Moment
 from amiss.files.types.formats import Format, Text
-from amiss.files.types.inference import Survey
+from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
 from amiss.table import Reading
 from amiss.wording import listed
@@ -43,7 +43,7 @@ class _Choice:
     doubtful: bool = False
 
 
-def settle(surveys: Sequence[Survey], reading: Reading, separator: str | None) -> Settled:
+def settle(surveys: Sequence[Inference], reading: Reading, separator: str | None) -> Settled:
     """Choose a format for each column, letting those that are clear speak for those that are not."""
     standing = {survey.name: survey.verdict() for survey in surveys}
     clear = [formats[0] for formats in standing.values() if len(formats) == 1]
@@ -51,7 +51,7 @@ def settle(surveys: Sequence[Survey], reading: Reading, separator: str | None) -
     order = _only(each.order for each in clear if isinstance(each, Moment) and each.order in _ORDERS)
 
     formats: dict[str, Format] = {}
-    remarks: defaultdict[tuple[str, bool], list[Survey]] = defaultdict(list)
+    remarks: defaultdict[tuple[str, bool], list[Inference]] = defaultdict(list)
     for survey in surveys:
         choice = _choose(survey, standing[survey.name], decimal, order, separator)
         formats[survey.name] = choice.format
@@ -71,7 +71,7 @@ def settle(surveys: Sequence[Survey], reading: Reading, separator: str | None) -
 
 
 def _choose(
-    survey: Survey, formats: Sequence[Format], decimal: str | None, order: str | None, separator: str | None
+    survey: Inference, formats: Sequence[Format], decimal: str | None, order: str | None, separator: str | None
 ) -> _Choice:
     numbers = {each.decimal: each for each in reversed(formats) if isinstance(each, Number)}
     moments = {each.order: each for each in reversed(formats) if isinstance(each, Moment) and each.order in _ORDERS}
@@ -86,7 +86,7 @@ def _choose(
     return _Choice(formats[0])
 
 
-def _choose_decimal(survey: Survey, numbers: Mapping[str, Number], separator: str | None) -> _Choice:
+def _choose_decimal(survey: Inference, numbers: Mapping[str, Number], separator: str | None) -> _Choice:
     grouped = next((each for each in numbers.values() if each.group in (".", ",")), numbers["."])
     if grouped.group == "." and separator in (None, ","):  # where commas part cells, points mark decimals
         return _Choice(numbers["."])
@@ -103,7 +103,7 @@ def _choose_decimal(survey: Survey, numbers: Mapping[str, Number], separator: st
     return _Choice(chosen, f"{{}} was taken to have a {mark} mark, which nothing proves{_DECIMAL}", True)
 
 
-def _choose_order(survey: Survey, moments: Mapping[str, Moment]) -> _Choice:
+def _choose_order(survey: Inference, moments: Mapping[str, Moment]) -> _Choice:
     for order, moment in moments.items():
         days = moment.read(survey.sampled).drop_nulls().dt
         if days.day().n_unique() == 1 and days.month().n_unique() >= 4 and days.year().n_unique() >= 2:
@@ -118,7 +118,7 @@ def _choose_order(survey: Survey, moments: Mapping[str, Moment]) -> _Choice:
     return _Choice(Text(), "left as text, since {} could have the day or the month first" + _DAY_FIRST, True)
 
 
-def _remark(survey: Survey, format: Format) -> str:
+def _remark(survey: Inference, format: Format) -> str:
     if isinstance(format, Moment) and format.pattern == SERIAL:
         return "numbers such as {} were read as a spreadsheet's dates"
     if isinstance(format, Moment) and "%y" in format.pattern:
@@ -130,13 +130,13 @@ def _remark(survey: Survey, format: Format) -> str:
     return ""
 
 
-def _example(survey: Survey) -> str:
+def _example(survey: Inference) -> str:
     """The cell that best shows the doubt: one with a mark in it, and with two different numbers."""
     cells = [cell for cell in survey.sample if any(map(str.isdigit, cell))]
     return repr(max(cells, key=lambda cell: (not cell.isdigit(), cell[:2] != cell[3:5]), default=""))
 
 
-def _words_stay_words(survey: Survey) -> bool:
+def _words_stay_words(survey: Inference) -> bool:
     return not survey.words or not Number(decimal=",").read(pl.Series(list(survey.words))).count()
 
 

@@ -14,7 +14,7 @@ from amiss.files.types.ambiguity import Settled, settle
 from amiss.files.types.cell_shapes import is_value, nameless, unread
 from amiss.files.types.changed_spelling import respelled
 from amiss.files.types.formats import BLANK, Format, Text, named, unpadded, words_of
-from amiss.files.types.inference import Survey
+from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
 from amiss.table import Reading, Table, word_column
 from amiss.threads import each
@@ -56,7 +56,7 @@ class Typist:
     def __init__(self, names: Sequence[str], reading: Reading, separator: str | None = None) -> None:
         self._reading, self._separator = reading, separator
         pins = {name: reading.formats[name] for name in names if reading.formats.get(name, BLANK) != BLANK}
-        self._columns = {name: _Pin(named(pins[name])) if name in pins else Survey(name, reading) for name in names}
+        self._columns = {name: _Pin(named(pins[name])) if name in pins else Inference(name, reading) for name in names}
         self._respelled: defaultdict[str, list[str]] = defaultdict(list)
         self._started = False
 
@@ -80,12 +80,12 @@ class Typist:
 
     def is_blank(self, name: str) -> bool:
         column = self._columns[name]
-        return isinstance(column, Survey) and column.blank
+        return isinstance(column, Inference) and column.blank
 
     def table(self, frame: pl.DataFrame | pl.LazyFrame, names: Sequence[str]) -> Table:
         """Type these columns of all the rows seen. A DataFrame must have been seen as one batch."""
         columns = {name: self._columns[name] for name in names if name in self._columns}
-        surveys = [column for column in columns.values() if isinstance(column, Survey)]
+        surveys = [column for column in columns.values() if isinstance(column, Inference)]
         settled = settle(surveys, self._reading, self._separator)
         formats = {
             name: column.format if isinstance(column, _Pin) else settled.formats[name]

@@ -34,7 +34,7 @@ _DATES_IN_DIGITS = (
 )
 
 
-class Survey:
+class Inference:
     """What the batches seen so far say about a column.
 
     Attributes

@@ -30,6 +30,10 @@ def format_of(path: PathLike) -> str:
     """Name the format that a path's ending asks for: csv, parquet or xlsx."""
     name = Path(path).name.lower()
     form = FORMATS.get(Path(name.removesuffix(".gz")).suffix)
+    if Path(name).suffix in (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"):
+        raise AmissError(
+            f"amiss reads SPSS, Stata and SAS files but cannot write {path}; write .parquet, .csv or .xlsx"
+        )
     if form is None or (name.endswith(".gz") and form != "csv"):
         raise AmissError(f"cannot tell what to write to {path}; end its name in .csv, .tsv, .csv.gz, .parquet or .xlsx")
     return form
