@@ -12,7 +12,7 @@ from amiss.cli import main
 from amiss.engines import open_source
 from amiss.rules.survey import survey
 from amiss.views.escaping import span
-from amiss.views.rule_table import render
+from amiss.views.terminal.rule_table import render
 
 EXAM = "name,score\n" + "".join(f"p{i},{score}\n" for i, score in enumerate([70, 75, 80, 85, 90, 92, 95, 100, 12]))
 

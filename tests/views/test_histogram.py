@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from amiss.cells import Cells, Condition
 from amiss.tally import Tally
-from amiss.views.histogram import Axis, histogram
-from amiss.views.marks import marked
-from amiss.views.ticks import ticks
+from amiss.views.charts.histogram import Axis, histogram
+from amiss.views.charts.marks import marked
+from amiss.views.charts.ticks import ticks
 
 
 def unmarked(values, bins=40):

@@ -20,7 +20,7 @@ def run(file: str, *, column: str, key: str | None, table: str | None, **reading
     from amiss.engines import open_source
     from amiss.rules.survey import survey
     from amiss.table import Reading
-    from amiss.views.rule_table import render
+    from amiss.views.terminal.rule_table import render
 
     found = survey(open_source(file, reading=Reading(**reading), key=key, table=table), column)
     print(render(found, **screen()))

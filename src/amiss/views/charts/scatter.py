@@ -11,11 +11,11 @@ from markupsafe import Markup
 
 from amiss.findings import Column, Finding
 from amiss.tally import Floats, Tally
+from amiss.views.charts.canvas import Canvas
+from amiss.views.charts.histogram import Axis, brief, stretch
+from amiss.views.charts.pictures import LABELS, Picture
+from amiss.views.charts.ticks import ticks
 from amiss.views.escaping import clip
-from amiss.views.histogram import Axis, brief, stretch
-from amiss.views.pictures import LABELS, Picture
-from amiss.views.svg import Canvas
-from amiss.views.ticks import ticks
 from amiss.wording import figure
 
 HEIGHT, BASE, RISE = 270, 228, 208

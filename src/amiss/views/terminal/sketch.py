@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from amiss.findings import Column, Finding
 from amiss.tally import Tally
+from amiss.views.charts.histogram import Histogram, Island, brief, by_day, telling
+from amiss.views.charts.marks import about_blanks, backdrop, has_shape
 from amiss.views.escaping import clip, plain, span
-from amiss.views.histogram import Histogram, Island, brief, by_day, telling
-from amiss.views.marks import about_blanks, backdrop, has_shape
 from amiss.wording import figure, share
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"

@@ -12,12 +12,12 @@ from amiss.findings import Column, Finding
 from amiss.rules import Fence, fences
 from amiss.rules.results import spell_limits
 from amiss.tally import Ints, Mask, Tally
-from amiss.views.bars import Bars, sparkline
+from amiss.views.charts.bars import Bars, sparkline
+from amiss.views.charts.canvas import Canvas
+from amiss.views.charts.histogram import Histogram, by_day, ends_of, histogram, telling
+from amiss.views.charts.marks import about_blanks, backdrop, has_shape, marked
+from amiss.views.charts.scatter import Plot
 from amiss.views.escaping import clip
-from amiss.views.histogram import Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import about_blanks, backdrop, has_shape, marked
-from amiss.views.scatter import Plot
-from amiss.views.svg import Canvas
 from amiss.wording import listed, share, spell
 
 BINS = 36

@@ -12,10 +12,10 @@ from typing import Any
 from amiss.findings import Column, Finding, Outcome
 from amiss.tally import Value
 from amiss.views import summary
+from amiss.views.charts.marks import about_blanks
+from amiss.views.charts.pictures import Picture, picture
+from amiss.views.charts.scatter import Plot
 from amiss.views.escaping import clip, span
-from amiss.views.marks import about_blanks
-from amiss.views.pictures import Picture, picture
-from amiss.views.scatter import Plot
 from amiss.wording import counted, figure, listed, share, spell
 
 # In characters: about how wide the example rows may be, the widest cell, and the space between cells.

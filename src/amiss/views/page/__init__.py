@@ -21,9 +21,9 @@ from amiss.findings import Outcome
 from amiss.plans import Pieces, Plan, pieces
 from amiss.plans.entries import PROPOSED
 from amiss.views import summary
-from amiss.views.cards import card
 from amiss.views.escaping import plain
-from amiss.views.glance import glance, thumbnail
+from amiss.views.page.cards import card
+from amiss.views.page.columns import glance, thumbnail
 from amiss.wording import counted, figure, spell
 
 TEMPLATES = Path(__file__).with_name("templates")

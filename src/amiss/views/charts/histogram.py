@@ -11,7 +11,7 @@ import numpy as np
 
 from amiss.findings import Finding
 from amiss.tally import Floats, Ints, Mask, Tally
-from amiss.views.marks import marked
+from amiss.views.charts.marks import marked
 from amiss.wording import spell
 
 # The share of ordinary rows at each end that may not stretch the axis, and how many spans of the rest it may reach.

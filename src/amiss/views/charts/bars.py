@@ -9,10 +9,10 @@ import numpy as np
 from markupsafe import Markup
 
 from amiss.tally import Floats, Ints, Tally
+from amiss.views.charts.canvas import Canvas
+from amiss.views.charts.histogram import Histogram, Island
+from amiss.views.charts.ticks import ticks
 from amiss.views.escaping import clip, plain
-from amiss.views.histogram import Histogram, Island
-from amiss.views.svg import Canvas
-from amiss.views.ticks import ticks
 from amiss.wording import counted
 
 # Even one suspect row in a million is this many pixels high, and gets a dot.

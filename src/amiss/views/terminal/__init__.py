@@ -9,7 +9,7 @@ from itertools import groupby
 from amiss.findings import Finding, Outcome
 from amiss.views import summary
 from amiss.views.escaping import clip, head, plain, span
-from amiss.views.sketch import ASCII, BLOCKS, sketch
+from amiss.views.terminal.sketch import ASCII, BLOCKS, sketch
 from amiss.wording import counted, listed
 
 __all__ = ["plain", "render"]

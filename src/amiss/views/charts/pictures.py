@@ -9,12 +9,12 @@ from markupsafe import Markup
 
 from amiss.findings import Column, Finding, Repair
 from amiss.tally import Ints, Tally
-from amiss.views.bars import Bars
+from amiss.views.charts.bars import Bars
+from amiss.views.charts.canvas import Canvas
+from amiss.views.charts.histogram import Axis, Histogram, by_day, ends_of, histogram, telling
+from amiss.views.charts.marks import about_blanks, backdrop, has_shape, marked
+from amiss.views.charts.ticks import ticks
 from amiss.views.escaping import clip, plain
-from amiss.views.histogram import Axis, Histogram, by_day, ends_of, histogram, telling
-from amiss.views.marks import about_blanks, backdrop, has_shape, marked
-from amiss.views.svg import Canvas
-from amiss.views.ticks import ticks
 from amiss.wording import counted, figure, spell
 
 HEIGHT, BASE, RISE = 236, 200, 174

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import cast
 
 from amiss.tally import Tally
-from amiss.views.histogram import Axis, brief
+from amiss.views.charts.histogram import Axis, brief
 
 MINUTE = 60_000_000
 CLOCK_STEPS = (1, 5, 15, 60, 180, 360, 720, 1440)

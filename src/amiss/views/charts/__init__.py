@@ -1,0 +1,1 @@
+"""Pictures of columns and findings, as bins and as SVG."""
