@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: $(VENV)/with-demo
 	mkdir -p build
@@ -12,6 +12,10 @@ demo: $(VENV)/with-demo
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile -rsfE
+
+# The same tests, on the oldest version of each library that pyproject.toml allows.
+test-oldest: .venv-oldest/ready
+	.venv-oldest/bin/python -m pytest -q -n 2 --dist loadfile -rsfE
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .
@@ -29,6 +33,12 @@ $(BIN)/python:
 $(VENV)/with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter demo,$*),,[$*])"
 	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv-oldest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/python -m pip install --quiet uv
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test,spark]"
 	touch $@
 
 # The rival profilers pin older libraries, so they get an environment of their own.

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from amiss.passwords import mask_chain, masked, passwords_in
+
 
 class AmissError(ValueError):
-    """Bad input. The message names the cause and, where there is one, the way out."""
+    """Bad input. The message names the cause and, where there is one, the way out.
+
+    Whatever a caller passes may be an address with a password, so each message is masked here, with the error that
+    was being handled.
+    """
+
+    def __init__(self, message: object = "") -> None:
+        super().__init__(masked(str(message)))
+        mask_chain(sys.exception(), passwords_in(str(message)))
 
 
 class AmissWarning(UserWarning):

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
+
+from amiss.errors import AmissError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 # Below this many rows, handing a column to another thread costs more than it saves.
 _THREADED_ROWS = 20_000
+_IMPORTED_BY = os.getpid()
+# Seconds in which even a crowded machine groups two numbers.
+_PATIENCE = 10
 
 
 def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int) -> list[_Result]:
@@ -21,3 +31,26 @@ def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int)
         return [work(item) for item in items]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, items))
+
+
+def check_not_forked() -> None:
+    """Refuse to work in a fork of a process that had used Polars, which would wait for ever on threads left behind."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    is_child = os.getpid() != _IMPORTED_BY or (multiprocessing and multiprocessing.parent_process())
+    if is_child and not _polars_answers(os.getpid()):
+        raise AmissError(
+            "this process was forked from one that had used Polars, whose threads do not survive a fork; "
+            'start workers with multiprocessing.get_context("spawn"), or use joblib or threads'
+        )
+
+
+@cache
+def _polars_answers(process: int) -> bool:
+    pl.thread_pool_size()  # starts its threads, unless it believes that it has
+    tasks = Path(f"/proc/{process}/task")
+    if tasks.is_dir() and len(list(tasks.iterdir())) <= threading.active_count():
+        return False
+    probe = threading.Thread(target=lambda: pl.LazyFrame({"x": [2, 1]}).group_by("x").len().collect(), daemon=True)
+    probe.start()
+    probe.join(_PATIENCE)
+    return not probe.is_alive()

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import gc
 import os
-import re
+import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
 import amiss
-from amiss.cli import audit, check, clean, compare, options, plan, rules
+from amiss.cli import audit, check, clean, compare, options, plan, process, rules
 from amiss.errors import AmissError
 
 _COMMANDS = {"audit": audit, "rules": rules, "plan": plan, "clean": clean, "check": check, "compare": compare}
@@ -22,27 +22,23 @@ _COMMANDS = {"audit": audit, "rules": rules, "plan": plan, "clean": clean, "chec
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        message = re.sub(r"://\S*@", "://", message)  # a stray argument may be a URL with a password
         raise AmissError(f"{message}; see `{self.prog} --help`")
 
 
 def main(arguments: Sequence[str]) -> NoReturn:
     """Run a command, and exit with 0, with 1 for warnings where asked, or with 2 for bad input."""
     try:
-        settings = vars(_parser().parse_args(arguments or ["--help"]))
-        status = _COMMANDS[settings.pop("command")].run(**settings)
-        sys.stdout.flush()
-    except AmissError as error:
-        from amiss.views.escaping import plain
-
-        print(f"amiss: {plain(str(error))}", file=sys.stderr)
-        status = 2
-    except KeyboardInterrupt:
-        print("amiss: interrupted", file=sys.stderr)
-        status = 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough; the flush at exit must not try again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with process.standard_output():
+            settings = vars(_parser().parse_args(arguments or ["--help"]))
+            status = _COMMANDS[settings.pop("command")].run(**settings)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
         status = 141
+    except (AmissError, OSError) as error:
+        process.complain(str(error))
+        status = 2
+    except KeyboardInterrupt as stop:
+        process.complain("interrupted")
+        status = 128 + (stop.number if isinstance(stop, process.Terminated) else signal.SIGINT)
     sys.exit(status or 0)
 
 
@@ -51,8 +47,14 @@ def start() -> NoReturn:
     gc.set_threshold(500_000)  # imports make objects by the hundred thousand, and none is garbage
     if sys.argv[1:2] != ["compare"]:  # only small matrices are multiplied, and idle BLAS threads spin
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    process.heed_termination()
     try:
         main(sys.argv[1:])
+    except SystemExit:
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
+        process.report_fault(error)
+        sys.exit(70)  # Python's own 1 would pass for a batch with warnings
     finally:
         gc.freeze()  # nor need they be searched on the way out
 

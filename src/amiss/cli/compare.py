@@ -21,12 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(file: str, **settings: Any) -> None:
     """Test whether blanking, capping or dropping suspect values improves a model."""
-    from amiss.cli.printing import screen
     from amiss.progress import working
 
     with working("starting"):
         from amiss.estimators import comparison
 
-    result = comparison.compare(file, **settings)
-    encoding = screen()["encoding"]
-    print(str(result).encode(encoding, "backslashreplace").decode(encoding))
+    print(comparison.compare(file, **settings))

@@ -1,0 +1,83 @@
+"""The program at the edges of its process: odd standard streams, signals and forks."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from amiss import cli
+
+posix = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full, fork and signals")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    values = [*range(40, 100), *[-999] * 9]
+    Path("t.csv").write_text("Łódź\n" + "".join(f"{value}\n" for value in values), "utf-8")
+    return tmp_path
+
+
+def status_with(stream, arguments, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit) as caught:
+        patch.setattr(sys, "stdout", stream)
+        cli.main(arguments.split())
+    return caught.value.code
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_any_name_can_be_printed_in_any_encoding(encoding, folder, monkeypatch):
+    def printed(arguments):
+        with Path("printed").open("w", encoding=encoding) as stream:
+            assert status_with(stream, arguments, monkeypatch) == 0
+        return Path("printed").read_text(encoding)
+
+    assert r"\u0141" in printed("plan t.csv -o Łódź.toml")
+    assert r"\u0141" in printed("clean t.csv --plan Łódź.toml -o Łódź.csv")
+    assert json.loads(printed("audit t.csv --format json"))["findings"][0]["column"] == "Łódź"
+
+
+@posix
+@pytest.mark.parametrize("arguments", ["audit t.csv", "plan t.csv", "--help"])
+def test_standard_output_may_be_full_or_gone(arguments, folder, monkeypatch, capsys):
+    with Path("/dev/full").open("w") as full:
+        assert status_with(full, arguments, monkeypatch) == 2
+    assert capsys.readouterr().err == "amiss: cannot write to standard output: no space left on device\n"
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe:
+        assert status_with(pipe, arguments, monkeypatch) == 141
+    assert capsys.readouterr().err == ""
+    assert status_with(None, arguments, monkeypatch) == 2
+
+
+def run(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+
+
+def test_a_fault_of_our_own_is_one_line_without_the_password():
+    done = run("""
+import sys
+from amiss import cli
+sys.argv = ["amiss", "audit", "mysql://me:hunter2@127.0.0.1/sales"]
+cli.audit.run = lambda **settings: {}["hunter2"]
+cli.start()
+""")
+    assert (done.returncode, done.stderr.count("\n")) == (70, 1)
+    assert "KeyError: '***'" in done.stderr
+
+
+@posix
+def test_sigterm_ends_even_a_call_that_never_returns_to_python():
+    done = run("""
+import hashlib, os, signal, threading
+from amiss.cli import process
+process._GRACE = 0
+process.heed_termination()
+threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGTERM]).start()
+hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
+""")
+    assert done.returncode == 143
