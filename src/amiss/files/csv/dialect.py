@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from amiss.files.types.formats import propose
 ONE_COLUMN = "\x1f"  # the separator of a file that has none
 _MARKS = "\t;|,"  # the likeliest first where several are as regular, since commas also stand in numbers and prose
 _WIDEST_FIXED = 2000
-_QUOTED = re.compile(r'(?<![^\s,;|=])"[^"]*(?:""[^"]*)*"')
+_QUOTED = re.compile(r'(?<![^\s,;|=])"[^"]*+(?:""[^"]*+)*+"')
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,13 @@ def _gutters(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(gap.span() for gap in re.finditer("(?<=x)  +(?=x)", ink))
 
 
-def sniff(text: str) -> str:
-    """The separator of the table in this text.
+def leaves_quote_open(line: str) -> bool:
+    """Whether a quoted cell runs on past this line, whatever the separator."""
+    return re.search(f'(?:^|[{_MARKS}]) *"', _QUOTED.sub("x", line)) is not None
 
-    Titles and footnotes mislead the sniffer, so it is shown only a typical line and the header above it.
+
+def sniff(text: str) -> str:
+    """The separator of the table in this text. The lines vote, since titles and footnotes mislead `csv.Sniffer`.
 
     >>> sniff("Sales, by region\\n\\nregion;sum\\nnorth;1,5\\nsouth;2,5\\n")
     ';'
@@ -87,11 +89,9 @@ def sniff(text: str) -> str:
         return ONE_COLUMN
     typical = dict(commonest((tuple(shape.items()) for shape in shapes if tuple(shape) == marks), ()))
     first = next(index for index, shape in enumerate(shapes) if tuple(shape) == marks)
-    header = [shape for shape in shapes[:first][-1:] if shape.items() & typical.items()]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_MARKS)
-    sample = "\n".join("".join(mark * count for mark, count in shape.items()) for shape in [*header, typical])
-    return sniffer.sniff(sample, _MARKS).delimiter
+    header, row = shapes[max(first - 1, 0)], lines[shapes.index(typical)]
+    # Of several marks, it is the one that parts values cleanly, or else that the header has as often as the rows.
+    return max(marks, key=lambda mark: (all(map(is_value, row.split(mark))), header.get(mark) == typical[mark]))
 
 
 def _is_aligned(lines: Sequence[str]) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeAlias
+from functools import partial
+from importlib.util import find_spec, module_from_spec
+from itertools import count
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,21 +17,27 @@ from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files.csv.blocks import LARGEST_CELL, undecodable
-from amiss.files.csv.dialect import Dialect
+from amiss.files.csv.dialect import Dialect, leaves_quote_open
+from amiss.tally import Ints
 
 Schema: TypeAlias = dict[str, type[pl.String]]
 Bytes: TypeAlias = NDArray[np.uint8]
-Ints: TypeAlias = NDArray[np.intp]
 
 MOST_COLUMNS = 20_000
 # Beside its cells, a frame of records has the lines on which each starts and ends, how many fields it had,
 # and how many of those that did not fit held something.
 PLACE, END, FIELDS, EXTRA = BOOKKEEPING = ("\x1fplace", "\x1fend", "\x1ffields", "\x1fextra")
 
-_KEPT_AS_TEXT = re.compile(
-    r'''(?<![^,;\t|])(?:="(\d[\d.-]*)"|"=""(\d[\d.-]*)""")'''
-)  # ="007" keeps Excel from making it 7
+_FIRST_RECORDS, _FEWEST_RECORDS, _FIRST_BYTES, _MOST_COMMENTS = 400, 12, 2**17, 5000
+# ="007" keeps Excel from making it 7.
+_KEPT_AS_TEXT = re.compile(r'''(?<![^,;\t|])(?:="(\d[\d.-]*)"|"=""(\d[\d.-]*)""")''')
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
+
+
+# The csv module's limit on a cell is shared by all who import it, so we set it on an instance of our own.
+_csv: Any = find_spec("_csv")
+_csv.loader.exec_module(_csv := module_from_spec(_csv))
+_csv.field_size_limit(LARGEST_CELL)
 
 
 class Record(NamedTuple):
@@ -51,27 +60,44 @@ def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[R
     if dialect.separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     lines = [line.rstrip("\r").replace("\r", " ") + "\n" for line in lines]
-    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_CELL))
-    skip = dialect.padded or dialect.separator == " "
+    read = partial(
+        _csv.reader, delimiter=dialect.separator, skipinitialspace=dialect.padded or dialect.separator == " "
+    )
     done = 0
     while done < len(lines):
-        start, remaining = done, map(lines.__getitem__, range(done, len(lines)))
-        reader = csv.reader(remaining, delimiter=dialect.separator, skipinitialspace=skip, strict=True)
+        start, reader = done, read(map(lines.__getitem__, count(done)), strict=True)
         try:
             for cells in reader:
                 yield Record(first_line + done, first_line + start + reader.line_num - 1, cells)
                 done = start + reader.line_num
-        except csv.Error as error:
-            if "end of data" in str(error):
-                return
-            if "field limit" in str(error):
+        except IndexError:  # it asked for a line past the last
+            return
+        except _csv.Error:
+            if sum(map(len, lines[done : start + reader.line_num])) > LARGEST_CELL:
                 raise _too_large(first_line + done) from None
             # Text after a closing quote is harmless, unless the quote that it closes swallowed other lines.
-            cells = next(csv.reader([lines[done]], delimiter=dialect.separator, skipinitialspace=skip))
-            if cells[-1].endswith("\n"):
+            if (cells := next(read([lines[done]])))[-1].endswith("\n"):
                 raise unclosed(first_line + done) from None
             yield Record(first_line + done, first_line + done, cells)
             done += 1
+
+
+def first_lines(blocks: Iterable[bytes], skipped: int) -> tuple[list[str], bool]:
+    """The lines of the first records, and whether they are all. Skipped lines and opening comments are extra."""
+    top: list[str] = []
+    records = size = 0
+    opened = None  # the size at which a quoted cell began that has not ended yet
+    for line in (line for block in blocks for line in io.BytesIO(block)):
+        enough = records >= _FIRST_RECORDS or (size > _FIRST_BYTES and records >= _FEWEST_RECORDS)
+        if enough if opened is None else size - opened > 2 * LARGEST_CELL:
+            return top, False
+        skipped += len(top) == skipped and line.startswith(b"#") and skipped < _MOST_COMMENTS
+        top.append(decoded(line.removesuffix(b"\n"), len(top) + 1))
+        if len(top) > skipped:
+            if b'"' in line:
+                opened = (opened or size) if leaves_quote_open('"' * (opened is not None) + top[-1]) else None
+            records, size = records + (opened is None), size + len(line)
+    return top, True
 
 
 def unclosed(line: int) -> AmissError:
@@ -110,7 +136,7 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
 def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     """Add the bookkeeping of records that take a line each and are all full."""
     places = pl.int_range(first_line, first_line + cells.height, eager=True)
-    constants = (pl.repeat(count, cells.height, dtype=pl.Int32, eager=True) for count in (cells.width, 0))
+    constants = (pl.repeat(each, cells.height, dtype=pl.Int32, eager=True) for each in (cells.width, 0))
     return cells.hstack(
         [column.alias(name) for name, column in zip(BOOKKEEPING, (places, places, *constants), strict=True)]
     )
