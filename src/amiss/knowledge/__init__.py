@@ -1,0 +1,1 @@
+"""What a careful reader knows before opening a table: quantities, their units, and words for missing."""
