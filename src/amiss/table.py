@@ -63,11 +63,9 @@ def word_column(column: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    """Consecutive rows of a file: typed, as text, and the lines on which they start."""
+    """Consecutive rows of a table, typed and as stored."""
 
-    typed: pl.DataFrame
-    text: pl.DataFrame
-    places: pl.Series
+    frame: pl.DataFrame
     first_row: int
 
 

@@ -13,7 +13,7 @@ def load(tmp_path):
     def load(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return files.load(path, Reading(**options))
+        return files.load(path, Reading(**options), stored=True)
 
     return load
 

@@ -60,9 +60,8 @@ def test_odd_layouts_stay_tables(load, text, expected):
 
 def test_batches_of_a_streamed_file_know_their_rows(load, streamed):
     def edit(batch):
-        assert batch.typed["n"].to_list() == list(range(batch.first_row, batch.first_row + len(batch.text)))
-        assert (batch.places == batch.typed["n"] + 2).all()
-        return Edits(dropped=(batch.typed["n"] % 2 == 1).arg_true())
+        assert batch.frame["n"].to_list() == list(range(batch.first_row, batch.first_row + len(batch.frame)))
+        return Edits(dropped=(batch.frame["n"] % 2 == 1).arg_true())
 
     lines = [f"{n},some text\n" for n in range(40_000)]
     assert b"".join(load("n,t\n" + "".join(lines)).rewrite(edit)).decode() == "n,t\n" + "".join(lines[::2])

@@ -87,15 +87,15 @@ def test_the_ending_can_change_the_separator(run):
 
 def test_words_and_text_survive_every_format(run):
     run("clean in.csv --plan plan.toml -o out.parquet")
-    assert pl.read_parquet("out.parquet")["dose"].to_list() == ["1.5", None, "77.3", "<0.01", "3"]
+    assert pl.read_parquet("out.parquet")["dose"].to_list() == ["1.50", None, "77.3", "<0.01", "3"]
     run("clean in.csv --plan plan.toml -o book.xlsx")
     sheet = openpyxl.load_workbook("book.xlsx").active
     assert [cell.value for cell in sheet["B"]] == ["dose", 1.5, None, 77.3, "<0.01", 3]
     assert [(sheet[at].value, sheet[at].data_type) for at in ("A2", "C3")] == [("007", "s"), ("=1+1", "s")]
 
-    for source in ("out.parquet", "book.xlsx"):
+    for source, first in [("out.parquet", "1.50"), ("book.xlsx", "1.5")]:
         assert run(f"clean {source} --plan plan.toml -o back.csv --force")[0] == 0
-        assert [row[1] for row in read("back.csv")] == ["dose", "1.5", "", "77.3", "<0.01", "3"]
+        assert [row[1] for row in read("back.csv")] == ["dose", first, "", "77.3", "<0.01", "3"]
 
 
 def test_parquet_keeps_the_types_that_the_plan_does_not_touch(run):

@@ -39,6 +39,10 @@ def run(
     with clean_file.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
         done = clean_file.clean(source, decided, output, log, force=force)
 
+    def name(number: int) -> str:
+        entry = decided.decisions[number]
+        return f"[valid] {entry.column!r}" if entry.declared else entry_name(number + 1, entry.column)
+
     changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"
     lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
     lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
@@ -52,6 +56,13 @@ def run(
         if entry.action in ("blank", "cap", "replace", "rescale") and not done.changed[entry.column, entry.why]
     ]
     lines += [f"nothing was changed by {listed(idle, most=4)}"] if idle else []
-    for line in [*lines, *(f"in reading: {note}" for note in (*source.dropped, *source.unsettled))]:
+    for (number, other), count in sorted(done.spared.items())[:_MOST_LINES]:
+        why = "keeps them" if decided.decisions[other].protects else "changes them first"
+        lines.append(f"{name(number)} left {counted(count, 'cell')} alone: {name(other)} {why}")
+    for line in [
+        *lines,
+        *done.notes[:_MOST_LINES],
+        *(f"in reading: {note}" for note in (*source.dropped, *source.unsettled)),
+    ]:
         print(f"  {plain(line)}")
     print(plain(f"{log}: every change, with its reason"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,13 +12,13 @@ import narwhals as nw
 import polars as pl
 from narwhals.dtypes import DType
 
-from amiss import files
 from amiss.cells import Cells
 from amiss.engines.expressions import Operands, any_of, selection
 from amiss.engines.frames import like
 from amiss.engines.plain import plain_columns, plain_types
 from amiss.errors import unknown
-from amiss.table import Reading, Table
+from amiss.files.write.text import as_text
+from amiss.table import Reading, Table, stored_column
 from amiss.tally import Value
 
 Frame: TypeAlias = nw.LazyFrame[Any]
@@ -28,7 +28,6 @@ Unpivot: TypeAlias = Callable[[Any, Sequence[str], Mapping[str, Sequence[str]]],
 # No column of a user's has a name that starts like this once it has been aliased.
 HIDDEN = "amiss_hidden_"
 ROW = f"{HIDDEN}row"
-_ORIGINAL = "\x1foriginal"
 
 
 def aliases_for(names: Sequence[str]) -> dict[str, str]:
@@ -78,7 +77,11 @@ class Typed:
     staged
         Marks a frame as a step of its own, so that a database does not write its columns out again at each use.
     originals
-        The hidden columns that hold text as it was before it was typed.
+        The hidden columns that hold cells as they were before they were typed.
+    texts
+        Those that spell out cells which their plain copies would not give exactly.
+    untyped
+        As for a `Table`.
     """
 
     frame: Frame
@@ -92,6 +95,8 @@ class Typed:
     fetch: Callable[[Frame], pl.DataFrame] = field(repr=False)
     staged: Callable[[Frame], Frame] = field(repr=False)
     originals: Mapping[str, str] = field(repr=False)
+    texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    untyped: frozenset[str] = frozenset()
 
     @cached_property
     def schema(self) -> Mapping[str, DType]:
@@ -118,12 +123,16 @@ class Typed:
         return selection(cells, self.operands)
 
     def original(self, name: str) -> nw.Expr:
-        """A column as it was passed, before text was typed. A file's columns are typed as they are read."""
+        """A column as it was stored, before text was typed."""
         return nw.col(self.originals[name]) if name in self.originals else self.col(name)
 
     def text(self, name: str) -> nw.Expr:
-        """A column's cells as text, with words as typed."""
-        return self.original(name) if name in self.originals else self.operands.text(name, nw.String)
+        """A column's cells as text, exactly, with words as typed."""
+        if name in self.texts:
+            return nw.col(self.texts[name])
+        if name in self.originals or self.schema[name].is_decimal() or self.schema[name].is_integer():
+            return self.original(name).cast(nw.String)
+        return self.operands.text(name, nw.String)
 
     def long(self, frame: Frame, cells: Mapping[str, Mapping[str, nw.Expr]]) -> Frame:
         """One line for each cell whose first field is not null: `row`, `column` and the fields, in one scan."""
@@ -146,23 +155,20 @@ class Typed:
         return self.restore(frame.select(shown).to_native(), [real.get(name, name) for name in shown])
 
 
-def type_keeping_text(frame: pl.DataFrame | pl.LazyFrame, reading: Reading) -> Table:
-    """Type a frame's text, and keep a copy of it: as bytes, which typing leaves alone."""
-    schema = frame.collect_schema()
-    texts = {position: name for position, (name, dtype) in enumerate(schema.items()) if dtype == pl.String}
-    copies = [pl.nth(position).cast(pl.Binary).alias(name + _ORIGINAL) for position, name in texts.items()]
-    return replace(files.type_frame(frame.with_columns(copies), reading), columns=tuple(schema))
-
-
 def typed_table(table: Table, data: object, key: str | None) -> Typed:
     """Wrap a table that Polars handles. `data` is what the user passed."""
-    schema, plains = table.frame.collect_schema(), plain_types(table.frame)
-    aliases = aliases_for([name for name in schema if not name.endswith(_ORIGINAL)])
-    originals = {name: hidden(alias, "text") for name, alias in aliases.items() if name + _ORIGINAL in schema}
+    whole = table.stored() if table.stored else table.frame
+    schema, copies = whole.collect_schema(), set(map(stored_column, table.columns))
+    aliases = aliases_for([name for name in schema if name not in copies])
+    plains = plain_types(whole, aliases)
+    originals = {name: hidden(alias, "stored") for name, alias in aliases.items() if stored_column(name) in schema}
+    texts = {name: hidden(aliases[name], "text") for name in table.columns if name not in originals}
+    texts = {name: alias for name, alias in texts.items() if plains.get(name) in (None, "datetime", "time")}
     columns = {name: pl.nth(position) for position, name in enumerate(schema)}
-    frame = table.frame.lazy().select(
+    frame = whole.lazy().select(
         *(columns[name].alias(alias) for name, alias in aliases.items()),
-        *(columns[name + _ORIGINAL].cast(pl.String).alias(alias) for name, alias in originals.items()),
+        *(columns[stored_column(name)].alias(alias) for name, alias in originals.items()),
+        *(as_text(columns[name], schema[name]).alias(alias) for name, alias in texts.items()),
         *(column.alias(hidden(aliases[name])) for name, column in plain_columns(schema, plains).items()),
     )
     if key is None:
@@ -189,6 +195,8 @@ def typed_table(table: Table, data: object, key: str | None) -> Typed:
         fetch=_fetch,
         staged=lambda frame: frame,
         originals=originals,
+        texts=texts,
+        untyped=table.untyped,
     )
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from amiss.engines.plain import check_key
 from amiss.engines.source import Source
 from amiss.engines.streaming.source import StreamingSource, reading_errors
 from amiss.errors import AmissError
+from amiss.files import is_url as is_url
 from amiss.findings import Finding
 from amiss.table import Reading, Table
 
@@ -45,11 +45,11 @@ def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None,
 
 def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
     """Open a table for expressions that its own engine will run."""
-    from amiss.engines.any_frame import type_keeping_text, typed_table
+    from amiss.engines.any_frame import typed_table
 
     if remote := _open_remote(data, reading, key, table):
         return remote.typed()
-    return typed_table(_open_local(data, reading, key, type_keeping_text), data, key)
+    return typed_table(_open_local(data, reading, key, stored=True), data, key)
 
 
 def flag_cells(
@@ -81,35 +81,27 @@ def export(url: str, table: str | None, path: Path) -> None:
         engine.guarded(lambda: engine.write_parquet(path))
 
 
-def is_url(data: object) -> bool:
-    """Whether this is the address of a database, which may hold a password and must not be shown.
-
-    >>> is_url("postgresql://me@db/sales"), is_url("C://sales.csv")
-    (True, False)
-    """
-    return isinstance(data, str) and re.match(r"[a-zA-Z]\w[\w+.-]*://", data) is not None
-
-
-def _open_local(
-    data: Any,
-    reading: Reading,
-    key: str | None,
-    type_frame: Callable[[pl.DataFrame | pl.LazyFrame, Reading], Table] = files.type_frame,
-) -> Table:
+def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = False) -> Table:
     if isinstance(data, Table):
         opened = data
     elif isinstance(data, str | PathLike):
-        opened = files.load(data, reading)
+        opened = files.load(data, reading, stored=stored)
     elif isinstance(data, pl.LazyFrame):
         with reading_errors("the lazy frame"):
-            opened = type_frame(all_named(data), reading)
+            opened = files.type_frame(all_named(data), reading)
     else:
-        opened = type_frame(to_polars(data), reading)
+        opened = files.type_frame(to_polars(data), reading)
         if is_from(data, "pandas", "DataFrame") and key not in (None, *opened.columns) and key in data.index.names:
             raise AmissError(f"{key!r} is in the index, which is not audited; make it a column with reset_index()")
     if key is not None:
         check_key(key, opened.columns, opened.frame.collect_schema())
     return opened
+
+
+def is_held(data: Any) -> bool:
+    """Whether this is a table in memory, and not one in a file or an engine."""
+    engines = (("duckdb", "DuckDBPyRelation"), ("ibis", "Table"), ("pyspark.sql", "DataFrame"))
+    return not (isinstance(data, str | PathLike | Table | pl.LazyFrame) or any(is_from(data, *one) for one in engines))
 
 
 def _open_remote(data: Any, reading: Reading, key: str | None, table: str | None) -> RemoteTable | None:

@@ -69,7 +69,7 @@ def like(frame: pl.DataFrame, data: object) -> Any:
     """Convert a frame to pandas or Arrow if `data` is of that kind; for any other it stays as it is."""
     if is_from(data, "pandas", "DataFrame", "Series"):
         pandas = sys.modules["pandas"]
-        return pandas.DataFrame({column.name: _to_pandas(column, pandas) for column in frame.get_columns()})
+        return pandas.DataFrame({column.name: to_pandas(column) for column in frame.get_columns()})
     if is_from(data, "pyarrow", "Table", "RecordBatch"):
         return frame.to_arrow()
     return frame
@@ -162,7 +162,11 @@ def _from_pandas(column: Any) -> pl.Series:
         levels = levels.cast(pl.Categorical) if levels.dtype == pl.String else levels
         return levels.gather(_blanked(pl.Series(codes), codes < 0))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _from_pandas(column.dt.tz_localize(None))
+        if not (zone := zone_name(dtype.tz)):
+            return _from_pandas(column.dt.tz_localize(None))
+        return _from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    if isinstance(dtype, pandas.SparseDtype):
+        return _from_pandas(column.sparse.to_dense())
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(column.dt.to_timestamp())
     if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
@@ -170,6 +174,11 @@ def _from_pandas(column: Any) -> pl.Series:
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return _blanked(pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0)), column.isna().to_numpy())
     return _from_objects(column.astype(object).where(column.notna(), None).tolist())
+
+
+def zone_name(zone: Any) -> str | None:
+    """The name of a time zone in the usual database, if it has one."""
+    return "UTC" if str(zone) == "UTC" else getattr(zone, "key", None) or getattr(zone, "zone", None)
 
 
 def _blanked(column: pl.Series, blank: NDArray[np.bool_]) -> pl.Series:
@@ -209,15 +218,20 @@ def _python(value: Any) -> Any:
     return timedelta(seconds=value.total_seconds()) if isinstance(value, timedelta) else value
 
 
-def _to_pandas(column: pl.Series, pandas: Any) -> Any:
-    dtype = column.dtype
+def to_pandas(column: pl.Series) -> Any:
+    """A column as a pandas Series."""
+    pandas, dtype = sys.modules["pandas"], column.dtype
     if isinstance(dtype, pl.Categorical | pl.Enum):
-        return pandas.Categorical(column.to_list())
+        return pandas.Series(pandas.Categorical(column.to_list()))
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         return pandas.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if dtype.is_nested() or dtype in (pl.Date, pl.Int128, pl.UInt128):
+        return pandas.Series(column.to_list(), dtype=object)
     if column.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
         holder = pandas.arrays.BooleanArray if dtype == pl.Boolean else pandas.arrays.IntegerArray
-        return holder(column.fill_null(strategy="zero").to_numpy(writable=True), column.is_null().to_numpy())
-    if dtype.is_nested() or dtype == pl.Date:
-        return pandas.Series(column.to_list(), dtype=object)
-    return pandas.Series(column.to_numpy(), dtype="str" if dtype == pl.String and pandas.__version__ >= "3" else None)
+        return pandas.Series(
+            holder(column.fill_null(strategy="zero").to_numpy(writable=True), column.is_null().to_numpy())
+        )
+    return pandas.Series(
+        column.to_numpy(writable=True), dtype="str" if dtype == pl.String and pandas.__version__ >= "3" else None
+    )

@@ -55,7 +55,7 @@ def typed_table(
     kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
     schema = dict.fromkeys(names, pl.String)
     frame = register_io_source(partial(_scan, batches, names), schema=schema, is_pure=True) if lazy else batch
-    return replace(typist.table(frame, kept), places=places)
+    return replace(typist.table(frame, kept), places=places, untyped=frozenset(kept))
 
 
 def _scan(

@@ -41,12 +41,31 @@ _KINDS = {
     "an SQLite database, which takes a sqlite:/// URL and --table": rb"SQLite format 3\0",
     "a DuckDB database, which takes a duckdb:/// URL and --table": rb"[\0-\xff]{8}DUCK[\0-\xff]{2}\0\0",
 }
+_URL = r"(?i)\s*(?:jdbc:|[a-z]\w[\w+.-]*://|(?:postgres(?:ql)?|mysql|mariadb|sqlite|duckdb)(?:\+\w+)?(?::/|//))"
 _ENDINGS = re.compile(r"\.(?:parquet|pq|arrow|ipc|feather|csv|tsv|jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
 
 
-def load(path: str | os.PathLike[str], reading: Reading | None = None) -> Table:
-    """Read a file, a folder, a glob or "-" for standard input. The frame is lazy if it is too large to hold."""
-    reading, given = _checked(reading or Reading()), os.fspath(path)
+def load(path: str | os.PathLike[str], reading: Reading | None = None, *, stored: bool = False) -> Table:
+    """Read a file, a folder, a glob or "-" for standard input. The frame is lazy if it is too large to hold.
+
+    The cells as they were `stored` take memory, and are kept only for a table that is to be written again.
+    """
+    table = _load(os.fspath(path), _checked(reading or Reading()))
+    return table if stored else replace(table, stored=None, cells=None, rewrite=None)
+
+
+def is_url(data: object) -> bool:
+    """Whether this is the address of a database, even a mistyped one, which may hold a password.
+
+    >>> is_url("postgresql://me@db/sales"), is_url("C://sales.csv")
+    (True, False)
+    """
+    return isinstance(data, str) and re.match(_URL, data) is not None
+
+
+def _load(given: str, reading: Reading) -> Table:
+    if is_url(given):
+        raise AmissError("that is a URL, not a file; amiss.audit takes a database's, and Ibis can read its tables")
     if given == "-":
         with naming("standard input"):
             return replace(_load_one(_standard_input(sys.stdin.buffer), reading), name="standard input")

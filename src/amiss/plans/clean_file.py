@@ -2,39 +2,49 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
 from amiss import engines, files
 from amiss.engines import open_typed
 from amiss.engines.dispatch import is_url
-from amiss.errors import AmissError
-from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink
-from amiss.plans.apply import collected, treated
+from amiss.engines.plain import quoted
+from amiss.files.types.formats import words_of
+from amiss.files.types.losses import Trial
+from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink, writing
+from amiss.plans.apply import collected, lossless, treated, trials
 from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
 from amiss.table import Edits, Reading, Stretch, Table
 
-_BATCH_CELLS = 5_000_000
+_BATCH_CELLS = 25_000_000
 
 
 @dataclass
 class Cleaned:
-    """What cleaning came to. `changed` counts cells by column and reason, and `flagged` rows by added column."""
+    """What cleaning came to.
+
+    `changed` counts cells by column and reason, and `flagged` rows by added column. `spared` counts the cells that one
+    entry left to another, by their positions in the plan. `notes` say what became of columns of text.
+    """
 
     rows: int = 0
     dropped: int = 0
     changed: Counter[tuple[str, str]] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
+    spared: Counter[tuple[int, int]] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
 
 
 def log_beside(output: PathLike) -> Path:
@@ -51,115 +61,139 @@ def log_beside(output: PathLike) -> Path:
 def opened(file: str, reading: Reading, table: str | None, scratch: Path) -> Iterator[Table]:
     """Open the input. A database's table is first copied to `scratch`, so that both passes see one order of rows."""
     if not is_url(file) and table is None:
-        yield files.load(file, reading)
+        yield files.load(file, reading, stored=True)
         return
     with TemporaryDirectory(prefix=".amiss-", dir=scratch) as folder:
         engines.export(file, table, Path(folder, "table.parquet"))
-        yield files.load(Path(folder, "table.parquet"), reading)
+        yield files.load(Path(folder, "table.parquet"), reading, stored=True)
 
 
 def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: bool) -> Cleaned:
     """Write the treated table and its change log. Neither appears unless both are complete."""
-    BoundPlan(plan, open_typed(table))  # a plan that does not fit is refused even if there are no rows
-    form = format_of(output)
-    with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
-        editor = _Logbook(plan, table, log_file, work)
-        try:
-            if form == "csv" and table.rewrite:
-                with packed(file, output) as stream:
-                    _write_delimited(table, editor, stream, output)
-            else:
-                for _ in table.rewrite(editor.edit) if table.rewrite else map(editor.edit, _batches(table)):
-                    pass  # only the log is wanted from this pass
-                typed = open_typed(Table(table.frame.lazy(), table.columns, reading=table.reading))
-                frame = treated(BoundPlan(plan, typed), from_file=True, words_apart=form == "xlsx")
-                sink(typed.native(frame), file, output)
-        except pl.exceptions.PolarsError as error:
-            raise AmissError(f"cannot write {output}: {str(error).splitlines()[0]}") from error
-        file.flush()  # a full disk must show before the log is put in place
-    return editor.cleaned
-
-
-def _batches(table: Table) -> Iterator[Stretch]:
-    first = 0
-    for typed in table.frame.lazy().collect_batches(chunk_size=max(_BATCH_CELLS // len(table.columns), 1000)):
-        rows = range(first, first + typed.height)
-        places = pl.Series(table.places(rows) if table.unit != "row" else [], dtype=pl.Int64)
-        yield Stretch(typed, pl.DataFrame(), places, first)
-        first += typed.height
-
-
-def _write_delimited(table: Table, editor: _Logbook, stream: IO[bytes], output: PathLike) -> None:
-    """Keep the file byte for byte, unless the two names' endings ask for another separator."""
-    assert table.rewrite
+    typed = open_typed(replace(table, frame=table.frame.lazy()))
+    bound, form = BoundPlan(plan, typed), format_of(output)
     separator = separator_of(output) or (
         "," if separator_of(table.name) and ".csv" in Path(output).name.lower() else None
     )
-    if separator in (None, table.reading.separator):
-        for block in table.rewrite(editor.edit):
-            stream.write(block)
-        return
+    with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
+        book = _Logbook(plan, table, log_file, log, work)
+        with writing(output):
+            if form == "csv" and table.rewrite and separator in (None, table.reading.separator):
+                with packed(file, output) as stream:
+                    for block in table.rewrite(book.edit):
+                        stream.write(block)
+            else:
+                tried = {} if form == "csv" or (form == "xlsx" and table.cells) else trials(bound)
+                book.cleaned.notes += _notes(tried, words_apart=form == "xlsx")
+                if form == "xlsx":
+                    _write_sheet(table, bound, tried, book, file)
+                else:
+                    for stretch in _stretches(table):
+                        book.edit(stretch)
+                    sink(typed.native(treated(bound, lossless(tried))), file, output, table.arrow_schema)
+            file.flush()  # a full disk must show before the log is put in place
+    return book.cleaned
 
-    def convert(batch: Stretch) -> Edits:
-        edits = editor.edit(batch)
-        columns = {column.name: column for column in batch.text}
-        for name, (rows, values) in edits.cells.items():
-            spelled = files.spell(pl.lit(values), table.reading.formats[name])
-            columns[name] = (
-                columns[name].alias("").clone().scatter(rows, pl.select(spelled).to_series().cast(pl.String))
-            )
-        frame = pl.DataFrame(columns | (edits.added.to_dict() if edits.added is not None else {}))
-        kept = frame.filter(~pl.int_range(pl.len()).is_in(pl.Series(edits.dropped, dtype=pl.Int64).implode()))
-        stream.write(kept.write_csv(separator=separator or ",", include_header=not batch.first_row).encode())
-        return Edits()
 
-    for _ in table.rewrite(convert):
-        pass
+def _stretches(table: Table) -> Iterator[Stretch]:
+    frame, first, size = (
+        table.stored() if table.stored else table.frame,
+        0,
+        max(_BATCH_CELLS // len(table.columns), 1000),
+    )
+    for rows in [frame] if isinstance(frame, pl.DataFrame) else frame.collect_batches(chunk_size=size // 5):
+        yield Stretch(rows, first)
+        first += rows.height
+
+
+def _notes(tried: Mapping[str, Trial], *, words_apart: bool) -> Iterator[str]:
+    units = defaultdict(list)
+    for name, trial in tried.items():
+        if trial.loss:
+            yield f"{name}: kept as text, since {trial.loss}"
+        elif trial.worded and not words_apart:
+            yield f"{name}: kept as text, since it holds words"
+        elif unit := (getattr(trial.format, "prefix", "") + getattr(trial.format, "suffix", "")).strip():
+            units[unit].append(name)
+    yield from (f"{quoted(names)}: written as plain numbers, all in {unit}" for unit, names in units.items())
+
+
+def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], book: _Logbook, file: IO[bytes]) -> None:
+    """In a sheet each cell has its own type, so words stand among numbers."""
+    from amiss.files.write.excel import cells_of, check_size, write_workbook
+
+    typed, kept, edits, rows = bound.typed, [], [], 0
+    for stretch in _stretches(table):
+        edits.append((stretch.first_row, edit := book.edit(stretch)))
+        kept.append(~np.isin(np.arange(stretch.frame.height), edit.dropped))
+        check_size(rows := rows + kept[-1].sum(), len(table.columns))
+    pairs = iter(
+        collected(typed.frame, [one for name in table.columns for one in (typed.original(name), typed.col(name))])
+    )
+
+    def column(name: str, stored: pl.Series, values: pl.Series) -> list[Any]:
+        if table.cells:
+            cells = list(table.cells(name))
+        elif name in tried and not tried[name].loss:
+            cells, text = cells_of(values), stored.cast(pl.String)
+            for row in (values.is_null() & words_of(text).is_not_null()).arg_true():
+                cells[row] = text[row]
+        else:
+            cells = cells_of(stored)
+        for first, (changed, new) in ((first, edit.cells[name]) for first, edit in edits if name in edit.cells):
+            for row, value in zip(changed, cells_of(new), strict=True):
+                cells[first + row] = value
+        return cells
+
+    columns = {name: column(name, next(pairs), next(pairs)) for name in table.columns}
+    columns |= {
+        name: [flag for _, edit in edits if edit.added is not None for flag in edit.added[name]] for name in bound.flags
+    }
+    keep = np.concatenate(kept).tolist()
+    write_workbook(((name, list(compress(cells, keep))) for name, cells in columns.items()), file)
 
 
 class _Logbook:
     """Works out each batch's edits, and logs them as it goes."""
 
-    def __init__(self, plan: Plan, table: Table, log: IO[bytes], work: Work) -> None:
-        self._plan, self._table, self._log, self._work = plan, table, log, work
+    def __init__(self, plan: Plan, table: Table, log: IO[bytes], path: PathLike, work: Work) -> None:
+        self._plan, self._table, self._log, self._path, self._work = plan, table, log, path, work
         self.cleaned = Cleaned()
         place = [] if table.unit == "row" else [table.unit.replace(" ", "_")]
         log.write(",".join(["row", "column", "old", "new", "reason", *place]).encode() + b"\n")
 
-    def edit(self, batch: Stretch) -> Edits:
-        texts = [column.alias(_text_of(column.name)) for column in batch.text]
-        typed = open_typed(Table(batch.typed.hstack(texts), self._table.columns, reading=self._table.reading))
-        treatment = BoundPlan(self._plan, typed)
-        touched = treatment.touched
-        log = treatment.log(lambda name: typed.col(_text_of(name)) if texts else typed.text(name))
-        self._record(log.to_native().sort("row", maintain_order=True).collect(), batch)
+    def edit(self, stretch: Stretch) -> Edits:
+        bound = BoundPlan(
+            self._plan, open_typed(Table(stretch.frame, self._table.columns, reading=self._table.reading))
+        )
+        self._record(bound.log().to_native().sort("row", maintain_order=True).collect(), stretch.first_row)
 
-        wanted: list[nw.Expr] = [treatment.dropped, *treatment.flags.values()]
-        for name in touched:
-            wanted += [treatment.changed(name), treatment.value(name)]
-        results = iter(collected(treatment.frame, wanted))
+        overlaps = list(bound.overlaps())
+        wanted: list[nw.Expr] = [bound.dropped, *bound.flags.values(), *(winner for _, winner in overlaps)]
+        for name in bound.touched:
+            wanted += [bound.changed(name), bound.value(name)]
+        results = iter(collected(bound.frame, wanted))
         dropped = next(results)
-        flags = {name: next(results) for name in treatment.flags}
+        flags = {name: next(results) for name in bound.flags}
+        for (number, _), winners in zip(overlaps, results, strict=False):
+            self.cleaned.spared.update({(number, other): n for other, n in winners.drop_nulls().value_counts().rows()})
         cells = {
             name: (changed.arg_true(), values.filter(changed))
-            for name, changed, values in zip(touched, results, results, strict=True)
+            for name, changed, values in zip(bound.touched, results, results, strict=True)
         }
         self.cleaned.flagged.update({name: int((flag & ~dropped).sum()) for name, flag in flags.items()})
-        self.cleaned.rows += batch.typed.height
+        self.cleaned.rows += stretch.frame.height
         self._work.rows = self.cleaned.rows
-        return Edits(cells, dropped.arg_true(), pl.DataFrame(flags) if flags else None)
+        return Edits(cells, dropped.arg_true(), pl.DataFrame(flags))
 
-    def _record(self, log: pl.DataFrame, batch: Stretch) -> None:
+    def _record(self, log: pl.DataFrame, first_row: int) -> None:
         for column, reason, count in log.group_by("column", "reason", maintain_order=True).len().rows():
             if column is None:
                 self.cleaned.dropped += count
             else:
                 self.cleaned.changed[column, reason] += count
+        log = log.with_columns(pl.col("row") + first_row)
         if self._table.unit != "row":
-            log = log.with_columns(batch.places.gather(log["row"]).alias("place"))
-        lines = defuse(log.lazy().with_columns(pl.col("row") + batch.first_row)).collect()
-        self._log.write(lines.write_csv(include_header=False).encode())
-
-
-def _text_of(column: str) -> str:
-    return f"{column}\x1ftext"
+            log = log.with_columns(pl.Series("place", self._table.places(log["row"].to_list()), pl.Int64))
+        with writing(self._path):
+            self._log.write(defuse(log.lazy()).collect().write_csv(include_header=False).encode())

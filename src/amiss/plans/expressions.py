@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -17,10 +17,12 @@ from amiss.cells import Cells
 from amiss.engines.any_frame import HIDDEN, Frame, Typed, first_of
 from amiss.engines.plain import tally_type
 from amiss.errors import AmissError
+from amiss.files.types.formats import named
+from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG
+from amiss.files.types.numbers import Number
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry
-from amiss.plans.typed_values import bind
-from amiss.table import word_column
+from amiss.plans.typed_values import bind, narrowed
 from amiss.tally import Type, Value
 
 _DROPPED = f"{HIDDEN}dropped"
@@ -32,8 +34,9 @@ _USUAL_ESCAPES = 5
 
 @dataclass(frozen=True)
 class _Step:
-    """Cells that all get the same treatment. A cap makes one step for each of its bounds."""
+    """Cells that all get the same treatment, from the entry of this number. A cap makes a step for each bound."""
 
+    number: int
     entry: Entry
     cells: Sequence[Cells]
     to: Value | None
@@ -54,18 +57,24 @@ class BoundPlan:
 
     def __init__(self, plan: Contents, typed: Typed) -> None:
         self.typed = typed
-        entries = [entry for entry in bind(plan.decisions, _types(plan, typed)) if entry.cells]
-        self._protected: dict[str, list[Cells]] = defaultdict(list)
+        self._protected: dict[str, dict[int, Sequence[Cells]]] = defaultdict(dict)
         self._steps: dict[str, list[_Step]] = defaultdict(list)
+        self._drops: list[_Step] = []
         flagged: dict[str, list[Cells]] = defaultdict(list)
-        self._drops = [_Step(entry, entry.cells, None) for entry in entries if entry.action == "drop"]
-        for entry in entries:
+        narrow = {name for name, dtype in typed.schema.items() if dtype == nw.Float32}
+        for number, entry in enumerate(bind(plan.decisions, _types(plan, typed))):
+            if not entry.cells:
+                continue
+            entry = replace(entry, cells=tuple(narrowed(case, narrow) for case in entry.cells))
             if entry.protects:
-                self._protected[entry.column] += entry.cells
-            elif entry.action not in ("keep", "flag", "drop"):
-                self._steps[entry.column] += (_fitting(step, typed.schema[entry.column]) for step in _steps(entry))
+                self._protected[entry.column][number] = entry.cells
+            elif entry.action == "drop":
+                self._drops.append(_Step(number, entry, entry.cells, None))
             elif entry.action == "flag":
                 flagged[entry.column] += entry.cells
+            elif entry.action != "keep":
+                steps = _steps(number, entry)
+                self._steps[entry.column] += (_fitting(step, typed.schema[entry.column]) for step in steps)
         self.touched = [name for name in typed.columns if name in self._steps]
 
         self.flags: dict[str, nw.Expr] = {}
@@ -86,8 +95,22 @@ class BoundPlan:
         return f"{HIDDEN}step_{self.typed.alias(name)}"
 
     def _hits(self, column: str, cells: Sequence[Cells]) -> nw.Expr:
-        hits = self.typed.matches(cells)
-        return hits & ~self.typed.matches(self._protected[column]) if self._protected.get(column) else hits
+        hits, kept = self.typed.matches(cells), [case for some in self._protected[column].values() for case in some]
+        return hits & ~self.typed.matches(kept) if kept else hits
+
+    def overlaps(self) -> Iterator[tuple[int, nw.Expr]]:
+        """For each entry that may lose cells to another, its number, and that of the one that has each cell."""
+        for step in (*self._drops, *(step for steps in self._steps.values() for step in steps)):
+            name = step.entry.column
+            rivals: list[nw.Expr] = [
+                nw.when(self.typed.matches(kept)).then(number) for number, kept in self._protected[name].items()
+            ]
+            if step.entry.action != "drop" and step.number > self._steps[name][0].number:
+                numbers = [other.number for other in self._steps[name]]
+                rivals.append(nw.col(self._choice(name)).replace_strict(range(len(numbers)), numbers, default=None))
+            if rivals:
+                winner = first_of(rivals)
+                yield step.number, nw.when(self.typed.matches(step.cells) & (winner != step.number)).then(winner)
 
     def _first(self, steps: Sequence[_Step]) -> nw.Expr:
         """The position of the first of these steps that claims a row, or null."""
@@ -113,36 +136,74 @@ class BoundPlan:
                 values.append(nw.when(chosen == number).then(typed.spell(step.to, dtype)))
         return first_of(values)
 
-    def words(self, name: str) -> nw.Expr | None:
-        """The words that a column still holds after treatment, if it has a column of words."""
-        if word_column(name) not in self.typed.schema:
-            return None
-        words = self.typed.col(word_column(name))
-        return nw.when(nw.col(self._choice(name)).is_null()).then(words) if name in self._steps else words
-
     def changed(self, name: str) -> nw.Expr:
         """Whether a cell of a touched column differs from what it was."""
         was = self.typed.schema[name]
         same = self.value(name) == _cast(self.typed.col(name), was, _roomy(was, self._steps[name]))
         return ~nw.col(self._choice(name)).is_null() & ~same.fill_null(False)
 
-    def new_text(self, name: str) -> nw.Expr:
-        text = self.value(name).cast(nw.String)
-        return text if self.typed.operands.plain(name) == "text" else text.str.replace_all(r"\.0+$", "")
+    def left(self, name: str, cells: nw.Expr) -> nw.Expr:
+        """These cells of a column where the plan leaves them be, and null elsewhere."""
+        if name not in self._steps and not self._drops:
+            return cells
+        return nw.when(~(self.dropped | self.changed(name) if name in self._steps else self.dropped)).then(cells)
 
-    def text(self, name: str, old: nw.Expr) -> nw.Expr:
-        """A column after treatment as text, in which each cell that is left alone is that of `old`."""
-        return nw.when(self.changed(name)).then(self.new_text(name)).otherwise(old) if name in self._steps else old
+    def rounded(self, names: Collection[str]) -> dict[str, str]:
+        """For each of these columns that becomes floats, a cell that is left alone and has too many digits for that."""
+        typed, long = self.typed, {}
+        for name in filter(self._steps.__contains__, names):
+            was = typed.schema[name]
+            narrow = not (was.is_integer() or was.is_decimal()) or not _holds(
+                was, [EXACT_IN_FLOAT // 10 ** getattr(was, "scale", 0)]
+            )
+            if not narrow and _roomy(was, self._steps[name]) == nw.Float64:
+                text = typed.col(name).cast(nw.String)
+                if was.is_integer():
+                    test = (typed.col(name) > EXACT_IN_FLOAT) | (
+                        typed.col(name) < (-EXACT_IN_FLOAT if was.is_signed_integer() else 0)
+                    )
+                else:
+                    test = text.str.replace_all("[.]", "").str.contains(TOO_LONG)
+                long[name] = self.left(name, nw.when(test).then(text)).max()
+        if not long:
+            return {}
+        found = typed.fetch(self.frame.select(**{f"n{at}": cell for at, cell in enumerate(long.values())}))
+        return {name: cell for name, cell in zip(long, found.row(0), strict=True) if cell is not None}
 
-    def log(self, old: Callable[[str], nw.Expr]) -> Frame:
-        """One line for each changed cell and each dropped row. `old` gives a column's cells as text."""
+    def refuse_rounding(self) -> None:
+        """Stop rather than change a number that no entry names. Text can stay text instead."""
+        for name, cell in self.rounded([name for name in self.touched if name not in self.typed.originals]).items():
+            raise AmissError(f"the plan makes floats of column {name!r}, which would round its {cell}; cast it to text")
+
+    def _new_text(self, name: str, format: str | None) -> nw.Expr:
+        """What each chosen cell becomes, as text: in a column's own spelling, or else in the plain one."""
+        chosen, texts = nw.col(self._choice(name)), []
+        for number, step in enumerate(self._steps[name]):
+            if step.entry.action == "rescale":
+                text = self.value(name).cast(nw.String).str.replace_all(r"[.]0+$", "")
+                if isinstance(spelling := named(format or "text"), Number):
+                    text = text.str.replace_all(".", spelling.decimal, literal=True)
+                    text = nw.concat_str(nw.lit(spelling.prefix), text, nw.lit(spelling.suffix))
+                texts.append(nw.when(chosen == number).then(text))
+            elif step.to is not None:
+                texts.append(nw.when(chosen == number).then(nw.lit(_spelled(step.to, format))))
+        return first_of(texts) if texts else nw.lit(None, nw.String)
+
+    def text(self, name: str) -> nw.Expr:
+        """A touched column as text, in which each cell that is left alone is as it was stored."""
+        new = self._new_text(name, self.typed.reading.formats.get(name))
+        return nw.when(self.changed(name)).then(new).otherwise(self.typed.text(name))
+
+    def log(self) -> Frame:
+        """One line for each changed cell and each dropped row."""
+        old = self.typed.text
         cells = {
             name: {
                 "reason": nw.when(self.changed(name) & ~self.dropped).then(
                     _reasons(self._choice(name), [step.entry.why for step in self._steps[name]])
                 ),
                 "old": old(name),
-                "new": self.new_text(name),
+                "new": self._new_text(name, None),
             }
             for name in self.touched
         }
@@ -150,7 +211,9 @@ class BoundPlan:
         if self._drops or not parts:
             nothing = nw.lit(None, nw.String)
             whys = [f"row dropped for its {step.entry.column}: {step.entry.why}" for step in self._drops]
-            names = [name for name in self.typed.columns if name in self.typed.operands.plains]
+            names = [
+                name for name in self.typed.columns if name in self.typed.operands.plains or name in self.typed.texts
+            ]
             row = _as_json({name: old(name) for name in names}, self.frame) if whys else nothing
             parts.append(
                 self.frame.filter(self.dropped).select(
@@ -183,15 +246,26 @@ def any_in(typed: Typed, frame: Frame, tests: dict[str, nw.Expr]) -> set[str]:
     return {name for name, count in zip(tests, typed.fetch(counts).row(0), strict=True) if count}
 
 
-def _steps(entry: Entry) -> Iterator[_Step]:
+def _steps(number: int, entry: Entry) -> Iterator[_Step]:
     if entry.action != "cap" or entry.to is not None:
-        yield _Step(entry, entry.cells, entry.to)
+        yield _Step(number, entry, entry.cells, entry.to)
         return
     for case in entry.cells:
         if case.below is not None:
-            yield _Step(entry, [replace(case, above=None)], case.below)
+            yield _Step(number, entry, [replace(case, above=None)], case.below)
         if case.above is not None:
-            yield _Step(entry, [replace(case, below=None)], case.above)
+            yield _Step(number, entry, [replace(case, below=None)], case.above)
+
+
+def _spelled(value: Value, format: str | None) -> str:
+    if format is None or isinstance(value, str):
+        return (
+            str(value).removesuffix(".0" * isinstance(value, float))
+            if not isinstance(value, bool)
+            else str(value).lower()
+        )
+    spelling, cell = named(format), pl.lit(value)
+    return str(pl.select(spelling.spell(cell if isinstance(spelling, Number) else cell.cast(spelling.dtype))).item())
 
 
 def _fitting(step: _Step, dtype: DType) -> _Step:
@@ -211,8 +285,8 @@ def _fitting(step: _Step, dtype: DType) -> _Step:
 def _roomy(dtype: DType, steps: Sequence[_Step]) -> DType:
     """A type that holds both the old values and the new. It depends on the plan alone, so batches agree."""
     new = [step.to for step in steps if step.to is not None]
-    if isinstance(dtype, nw.Categorical | nw.Enum):
-        return dtype if all(to in getattr(dtype, "categories", ()) for to in new) else nw.String()
+    if isinstance(dtype, nw.Enum):
+        return dtype if all(to in dtype.categories for to in new) else nw.String()
     if not (dtype.is_integer() or dtype.is_decimal() or dtype == nw.Unknown):
         return dtype
     if dtype == nw.Unknown or any(step.entry.action == "rescale" for step in steps):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
+
+import numpy as np
 
 from amiss.cells import Cells, Condition
 from amiss.errors import AmissError, unknown
@@ -77,6 +79,20 @@ def _condition(test: Condition, kind: Type | None) -> Condition:
         low = None if test.min is None else _required(test.min, kind, "min")
         high = None if test.max is None else _required(test.max, kind, "max", upper=True)
     return Condition(test.column, values, test.negate, low, high)
+
+
+def narrowed(cells: Cells, narrow: Container[str]) -> Cells:
+    """List each number as a column of 32-bit floats, one of `narrow`, holds it: there 99999999 is 100000000."""
+
+    def held(name: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        if name not in narrow:
+            return values
+        with np.errstate(over="ignore"):
+            near = [float(str(np.float32(value))) if isinstance(value, int | float) else value for value in values]
+        return tuple(old if new in (0, math.inf, -math.inf) else new for old, new in zip(values, near, strict=True))
+
+    where = tuple(replace(test, values=held(test.column, test.values)) for test in cells.where)
+    return replace(cells, values=held(cells.column, cells.values), where=where)
 
 
 def _type_of(column: str, types: Mapping[str, Type | None]) -> Type | None:

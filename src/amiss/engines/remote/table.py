@@ -268,11 +268,12 @@ class RemoteTable:
         ]:
             warnings.warn(f"{quoted(unread)} stayed text, {_UNREADABLE}; cast it first", AmissWarning, stacklevel=4)
         aliases = {name: alias for name, alias in self.aliases.items() if name in self.dtypes or name in plains}
-        originals = {name: hidden(aliases[name], "cast") for name in texts}
+        originals = {name: hidden(aliases[name], "stored") for name in texts}
         own = {aliases[name]: self.plain(name) for name in aliases if name in originals or name not in self.dtypes}
         for name in texts:
             if plains[name] in _MOMENTS:
-                own[aliases[name]] = nw.when(~self.plain(name).is_null()).then(nw.col(originals[name]))
+                own[aliases[name]] = nw.when(~self.plain(name).is_null()).then(nw.col(hidden(aliases[name], "cast")))
+        own |= {alias: nw.col(aliases[name]) for name, alias in originals.items()}
         row = nw.lit(None, nw.Int64) if self.key is None else nw.col(aliases[self.key])
         return Typed(
             frame=frame.with_columns(**own, **{ROW: row}),

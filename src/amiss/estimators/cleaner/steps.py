@@ -18,11 +18,16 @@ from numpy.typing import NDArray
 
 from amiss.cells import Cells
 from amiss.engines import open_typed
-from amiss.engines.plain import Plain, plain_of, quoted
+from amiss.engines.lookup import Lookup
+from amiss.engines.plain import Plain, plain_frame, plain_of, plain_types, quoted
+from amiss.engines.write_back import Patch, Replaced
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import spell, type_frame
+from amiss.files.types.formats import named
+from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, Trial
 from amiss.plans import Entry, Plan
 from amiss.plans.expressions import BoundPlan
+from amiss.plans.typed_values import narrowed
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
 from amiss.threads import each
@@ -36,13 +41,6 @@ _KINDS: Mapping[Plain | None, str] = {
     "text": "text",
     "boolean": "true and false",
 }
-
-
-class Patch(NamedTuple):
-    """New values for some rows of a column that keeps its type."""
-
-    rows: Mask
-    values: pl.Series
 
 
 class Indicator(NamedTuple):
@@ -112,19 +110,20 @@ class Cleaning:
             added.append(name)
         return added
 
-    def apply(self, frame: pl.DataFrame) -> tuple[dict[int, NDArray[Any] | Patch], list[NDArray[np.int8]]]:
+    def apply(self, frame: pl.DataFrame) -> tuple[Replaced, list[NDArray[np.int8]]]:
         """The columns that change, by position, and the indicators."""
         columns, followed = dict(zip(self.dtypes, frame.get_columns(), strict=True)), self.follow(frame)
         extreme: dict[str, Mask] = {}
 
-        def finish(name: str) -> NDArray[Any] | Patch:
+        def finish(name: str) -> NDArray[Any] | Patch | None:
             if name not in self.numbers:
                 return self._patch(name, columns[name], followed[name])
             numbers, extreme[name] = self._fence_and_fill(name, followed.get(name) or Followed(floats(columns[name])))
             return numbers
 
         treated = {position: name for position, name in enumerate(columns) if name in followed or name in self.fences}
-        replaced = dict(zip(treated, each(finish, list(treated.values()), rows=len(frame)), strict=True))
+        finished = zip(treated, each(finish, list(treated.values()), rows=len(frame)), strict=True)
+        replaced = {position: new for position, new in finished if new is not None}
         marks = [extreme[name] if entry is None else followed[name].marked[entry] for name, _, entry in self.indicators]
         return replaced, [mark.astype(np.int8) for mark in marks]
 
@@ -143,10 +142,10 @@ class Cleaning:
             finished[followed.blanked] = fill
         return finished, extreme
 
-    def _patch(self, name: str, column: pl.Series, followed: Followed) -> Patch:
-        rows = np.zeros(len(column), dtype=bool) if followed.changed is None else followed.changed
+    def _patch(self, name: str, column: pl.Series, followed: Followed) -> Patch | None:
+        if (rows := followed.changed) is None or not rows.any():
+            return None
         values = followed.values.filter(rows).alias("value")
-        values = values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
         if name in self.fills:
             fill = pl.Series([self.fills[name]])
             zone = getattr(values.dtype, "time_zone", None)
@@ -174,37 +173,40 @@ class Cleaning:
         columns = dict(zip(self.dtypes, frame.get_columns(), strict=True))
         unread = [name for name in self._coded if not columns[name].dtype.is_numeric()]
         read = columns_of(self._typed(unread, columns)) if unread else {}
-        followed = {
-            name: self._follow_codes(name, floats(read.get(name, columns[name])), read.get(word_column(name)))
-            for name in self._coded
-            if name in read or name in self._entries_of
-        }
+        coded = [name for name in self._coded if name in read or name in self._entries_of]
+        followed = self._follow_codes(coded, {name: columns[name] for name in coded} | read)
         others = [name for name in self._entries_of if name not in self._coded]
         return followed | (self._follow_plan(others, columns) if others else {})
 
-    def _follow_codes(self, name: str, numbers: NDArray[Any], words: pl.Series | None) -> Followed:
-        """The usual entry takes one comparison. Sparing it a query matters when serving a single row."""
-        marked, words = {}, None if words is None else words.alias("word")
-        for position, entry in self._entries_of.get(name, {}).items():
-            listed = [value for cells in entry.cells for value in cells.values]
-            with np.errstate(over="ignore"):  # a code too large for float32
-                codes = np.array([value for value in listed if not isinstance(value, str)], dtype=numbers.dtype)
-            marked[position] = np.isin(numbers, codes)
-            if words is not None and len(codes) < len(listed):
-                texts = [value for value in listed if isinstance(value, str)]
-                marked[position] |= words.is_in(texts, nulls_equal=True).to_numpy()
-        worded = [] if words is None else [words.is_not_null().to_numpy()]
-        gone = [*marked.values(), *worded]
-        return Followed(numbers, reduce(np.logical_or, gone) if gone else None, marked=marked)
+    def _follow_codes(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
+        """The usual entries only need their cells found. Sparing them a whole plan matters when serving one row."""
+        entries = {position: entry for name in names for position, entry in self._entries_of.get(name, {}).items()}
+        frame = pl.DataFrame(columns)
+        narrow, plains = {name for name in names if columns[name].dtype == pl.Float32}, plain_types(frame)
+        lookup = Lookup([[narrowed(case, narrow) for case in entry.cells] for entry in entries.values()], plains)
+        marks = {position: np.zeros(frame.height, dtype=bool) for position in entries}
+        for mark, rows in zip(marks.values(), lookup.rows(plain_frame(frame, plains)), strict=True):
+            mark[rows] = True
+
+        def followed(name: str) -> Followed:
+            marked = {position: marks[position] for position in self._entries_of.get(name, {})}
+            worded = (
+                [columns[word_column(name)].alias("").is_not_null().to_numpy()] if word_column(name) in columns else []
+            )
+            gone = [*marked.values(), *worded]
+            return Followed(floats(columns[name]), reduce(np.logical_or, gone) if gone else None, marked=marked)
+
+        return {name: followed(name) for name in names}
 
     def _follow_plan(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
         """Treat these columns in one query, with the expressions that `Plan.apply` uses."""
         entries = [entry for name in names for entry in self._entries_of.get(name, {}).values()]
         table = self._typed([*names, *(name for entry in entries for name in entry.columns)], columns)
-        treatment = BoundPlan(Plan(entries=tuple(entries)), open_typed(table))
-        wanted = {name: self._expressions(name, treatment) for name in names}
+        bound = BoundPlan(Plan(entries=tuple(entries)), open_typed(table))
+        bound.refuse_rounding()
+        wanted = {name: self._expressions(name, bound) for name in names}
         expressions = [expression for own in wanted.values() for expression in own.values()]
-        query = treatment.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
+        query = bound.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
         answers, followed = iter(query.to_native().collect()), {}
         for name, own in wanted.items():
             found = {key: next(answers) for key in own}
@@ -214,16 +216,16 @@ class Cleaning:
             followed[name] = Followed(floats(values) if name in self.numbers else values, **masks, marked=marked)
         return followed
 
-    def _expressions(self, name: str, treatment: BoundPlan) -> dict[str | int, nw.Expr]:
+    def _expressions(self, name: str, bound: BoundPlan) -> dict[str | int, nw.Expr]:
         """The fields of a column's `Followed` by their names, and its marks by their entries' positions."""
-        typed, entries, touched = treatment.typed, self._entries_of.get(name, {}), name in treatment.touched
-        values = treatment.value(name) if touched else typed.col(name)
+        typed, entries, touched = bound.typed, self._entries_of.get(name, {}), name in bound.touched
+        values = bound.value(name) if touched else typed.col(name)
         wanted: dict[str | int, nw.Expr] = {
             "values": values,
             "blanked": values.is_null() & typed.matches([Cells(name)]),
         }
         if touched and name not in self.numbers:
-            wanted["changed"] = treatment.changed(name)
+            wanted["changed"] = bound.changed(name)
         if kept := [cells for entry in entries.values() if entry.protects for cells in entry.cells]:
             wanted["spared"] = typed.matches(kept)
         for position, entry in entries.items():
@@ -241,8 +243,10 @@ class Cleaning:
         frame = pl.DataFrame({name: self._conformed(name, columns[name].alias("value")) for name in names})
         table = type_frame(frame, replace(self.reading, formats=formats))
         typed = columns_of(table)
-        for name in table.columns:
-            if name in self.numbers and word_column(name) in typed:
+        for name in (name for name in table.columns if name in self.numbers and frame[name].dtype == pl.String):
+            if loss := Trial(named(table.reading.formats[name])).see(frame[name], typed[name]).loss:
+                warnings.warn(f"column {name!r} held numbers in fit, so {loss}", AmissWarning, stacklevel=2)
+            if word_column(name) in typed:
                 self._warn_of_lost_numbers(name, typed[word_column(name)].alias("word").drop_nulls())
         return table
 
@@ -267,6 +271,19 @@ class Cleaning:
         if (was, now) == ("text", "numbers") or (now == "text" and (was == "numbers" or name in self.reading.formats)):
             return column.cast(pl.String)
         raise AmissError(f"column {name!r} held {was} in fit, and now holds {now}")
+
+
+def fits_floats(given: pl.Series, typed: pl.Series, reading: Reading) -> bool:
+    """Whether a column holds numbers that floats can stand for: not codes such as "038.9", nor long identifiers."""
+    numbers = typed.alias("")
+    if not numbers.dtype.is_numeric() or (
+        given.dtype == pl.String and Trial(named(reading.formats[given.name])).see(given, numbers).loss
+    ):
+        return False
+    if numbers.dtype.is_decimal():
+        return not numbers.cast(pl.String).str.replace(".", "", literal=True).str.contains(TOO_LONG).any()
+    extent: list[Any] = [numbers.min() or 0, numbers.max() or 0]
+    return numbers.dtype.is_float() or bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
 
 
 def columns_of(table: Table) -> dict[str, pl.Series]:

@@ -15,7 +15,7 @@ from amiss.files.csv.blocks import Lines
 from amiss.files.csv.body import Body
 from amiss.files.csv.dialect import ONE_COLUMN, Dialect
 from amiss.files.csv.records import END, PLACE
-from amiss.files.types.columns import apply_formats
+from amiss.files.types.columns import apply_formats, with_stored
 from amiss.files.types.formats import spell
 from amiss.table import Edits, Stretch, Table, word_column
 
@@ -60,8 +60,8 @@ class _Editor:
         self._worded = {name for name in table.columns if word_column(name) in present}
 
     def batch(self, cells: pl.DataFrame, first_row: int) -> Stretch:
-        text = cells[list(self._table.columns)]
-        return Stretch(apply_formats(text, self._table.reading.formats, self._worded), text, cells[PLACE], first_row)
+        text = with_stored(cells[list(self._table.columns)], self._table.columns)
+        return Stretch(apply_formats(text, self._table.reading.formats, self._worded), first_row)
 
     def change(self, lines: list[str], first_line: int, cells: pl.DataFrame, edits: Edits) -> None:
         """Edit these lines in place. A record that changes moves whole into its first line."""

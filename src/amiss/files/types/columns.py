@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -16,7 +16,7 @@ from amiss.files.types.changed_spelling import respelled
 from amiss.files.types.formats import BLANK, Format, Text, named, unpadded, words_of
 from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
-from amiss.table import Reading, Table, word_column
+from amiss.table import Reading, Table, stored_column, word_column
 from amiss.threads import each
 from amiss.wording import listed
 
@@ -94,12 +94,19 @@ class Typist:
         spelled = {name: BLANK if self.is_blank(name) else str(format) for name, format in formats.items()}
         if isinstance(frame, pl.LazyFrame):
             worded = [name for name, column in columns.items() if column.worded]
-            frame = apply_formats(frame.select(map(_column, names)), spelled, worded)
+            frame = frame.select(map(_column, names))
+            typed: pl.DataFrame | pl.LazyFrame = apply_formats(frame, spelled, worded)
         else:
-            frame = _assemble(frame, names, formats, self._latest)
+            typed = _assemble(frame, names, formats, self._latest)
+
+        def stored() -> pl.DataFrame | pl.LazyFrame:
+            if isinstance(frame, pl.LazyFrame):
+                return apply_formats(with_stored(frame, formats), spelled, worded)
+            return pl.DataFrame([*typed, *(frame.get_column(name).alias(stored_column(name)) for name in formats)])  # type: ignore[misc]
+
         reading = _filled_in(self._reading, spelled, settled)
         notes = (*(f"{listed(columns)}: {remark}" for remark, columns in self._respelled.items()), *settled.notes)
-        return Table(frame, tuple(names), reading=reading, notes=notes, unsettled=settled.unsettled)
+        return Table(typed, tuple(names), reading=reading, notes=notes, unsettled=settled.unsettled, stored=stored)
 
     def _latest(self, name: str, format: Format) -> pl.Series | None:
         column = self._columns[name]
@@ -124,7 +131,16 @@ def type_frame(frame: pl.DataFrame | pl.LazyFrame, reading: Reading | None = Non
         rows = _CELLS_A_BATCH // len(texts)
         for batch in frame.select(map(_column, texts)).collect_batches(chunk_size=rows, engine="streaming"):
             typist.see(batch)
-    return typist.table(frame, schema.names())
+    table = typist.table(frame, schema.names())
+    if not (textless and (stored := table.stored)):
+        return table
+    back = {stored_column(name): schema[name] for name in textless}
+    return replace(table, stored=lambda: stored().cast(back))  # type: ignore[arg-type]
+
+
+def with_stored(frame: Frame, names: Iterable[str]) -> Frame:
+    """Add a copy of each of these columns, which typing will leave alone."""
+    return frame.with_columns(_column(name).alias(stored_column(name)) for name in names)
 
 
 def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[str] | None = None) -> Frame:

@@ -8,14 +8,15 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, Any, TypeAlias, cast
 from urllib.parse import unquote
 
 import polars as pl
 
 from amiss.errors import AmissError
+from amiss.files.write.text import as_text
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -84,7 +85,8 @@ def atomic(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | No
     guard(path, force=force, inputs=inputs)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".amiss-{secrets.token_hex(6)}.part")
-    try:
+    with writing(path), ExitStack() as leftovers:
+        leftovers.callback(_discard, draft)
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device, which must not be replaced
             with Path(path).open("wb") as file:
                 yield file
@@ -100,11 +102,21 @@ def atomic(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | No
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    except OSError as error:
-        raise AmissError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Say which file could not be written."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise AmissError(f"cannot write {path}: {reason}") from error
+
+
+def _discard(draft: Path) -> None:
+    with suppress(OSError):
+        draft.unlink()
 
 
 def _open_draft(draft: Path) -> IO[bytes]:
@@ -123,20 +135,23 @@ def write_frame(
         sink(lazy, file, path)
 
 
-def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike) -> None:
+def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike, arrow_schema: Any = None) -> None:
     """Stream a table into an open file, in the format that the ending of `path` names."""
     match format_of(path):
         case "parquet":
             frame.sink_parquet(file)
         case "xlsx":
-            from amiss.files.write.excel import write_workbook
+            from amiss.files.write.excel import MOST_ROWS, cells_of, write_workbook
 
-            write_workbook(frame, file)
+            write_workbook(((column.name, cells_of(column)) for column in frame.head(MOST_ROWS + 1).collect()), file)
         case _:
-            if nested := [name for name, dtype in frame.collect_schema().items() if dtype.is_nested()]:
-                raise AmissError(f"CSV cannot hold the lists or records in column {nested[0]!r}; write Parquet")
+            spelled = [
+                as_text(pl.nth(at), dtype).alias(name)
+                for at, (name, dtype) in enumerate(frame.collect_schema().items())
+                if dtype.is_nested() or dtype in (pl.Duration, pl.Binary)
+            ]
             with packed(file, path) as stream:
-                frame.sink_csv(stream, separator=separator_of(path) or ",")
+                frame.with_columns(spelled).sink_csv(stream, separator=separator_of(path) or ",")
 
 
 def separator_of(path: PathLike) -> str | None:
