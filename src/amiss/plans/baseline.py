@@ -15,15 +15,13 @@ from amiss.checks.roles import name_words
 from amiss.checks.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Role
 from amiss.plans.parts import Part
-from amiss.stats.limits import limits
+from amiss.stats.limits import WARNING_ROOM, Room, limits
 from amiss.tally import Tally, Type, Value
 
 # Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.
 MOST_CATEGORIES = 60
 # A plan judges many batches, so its limits allow for at least this many more rows.
 _HORIZON = 2_000
-# However heavy a tail is, a value this many times further out than any before it deserves a look.
-_FURTHEST = 20
 _FAR = ("extreme", "unit-slip", "combination")
 _CALENDAR = frozenset(
     {"year", "yr", "quarter", "qtr", "season", "month", "week", "day", "weekday", "hour", "period", "date", "timestamp"}
@@ -41,7 +39,7 @@ class Baseline:
     limits
         The values past which a tail of this shape would not honestly reach.
     known
-        Infinities, and the far values that the audit has already warned of. They are left out of `spread`.
+        Infinities, and the far values that the audit warned of or that stand alone. They are left out of `spread`.
     commonest
         The rate of the commonest value.
     zeros
@@ -102,11 +100,13 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
         warned[:] = False  # so many are a part of the column, whatever their cause
     zeros = body.counts[0] / rows if body.x[0] == 0 and not is_calendar(column.name) else 1
-    ordinary = body.take(~warned) if warned.any() else body
+    low, high = _rounded_limits(column.name, body.take(~warned))
+    warned |= ((body.x < low) | (body.x > high)) & body.exact
+    ordinary = body.take(~warned)
     return replace(
         frozen,
         spread=tuple(map(body.decode, spread_of(ordinary))),
-        limits=_limits(column.name, ordinary),
+        limits=(low, high),
         known=(*frozen.known, *map(body.decode, body.values[warned])),
         commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
         zeros=_rate(zeros) if zeros < 0.05 else None,
@@ -130,28 +130,25 @@ def is_calendar(name: str) -> bool:
     return bool(name_words(name) & _CALENDAR)
 
 
-def _limits(name: str, body: Tally) -> tuple[float, float]:
-    horizon = max(body.n, _HORIZON)
-    low, high = limits(body, horizon)
-    least, most = float(body.x[0]), float(body.x[-1])
-    reach = _FURTHEST * max(most - body.median, body.median - least)
-    low, high = max(low, least - reach), min(high, most + reach)
-    # A column that crowds against zero has a floor there, which a tail fitted on a straight scale cannot see.
-    if least >= 0 and (most - body.median > 2 * (body.median - least) or (least == 0 and body.counts[0] >= 3)):
-        low = max(low, 0.0)
-        if low == 0 and least > 5 * np.diff(body.x[:20]).min(initial=math.inf):
-            low = max(math.exp(limits(replace(body, values=np.log(body.x)), horizon)[0]), least / 1000)
-    elif least >= 0:  # elsewhere the first negative is news once it is also well past the least
-        low = max(low, min(0.0, least - (body.median - least) / 2))
-    if _moves_on(name, body):
-        high = max(high, most + 20 * (most - least)) if not is_years(body) else max(high, most + 25)
-    # Short figures read better, but a narrow column far from zero needs more of its digits.
+def later_limits(name: str, body: Tally, room: Room = WARNING_ROOM) -> tuple[float, float]:
+    """The limits for a column's later rows. A clock or a counter is given room to move on."""
+    low, high = limits(body, max(body.n, _HORIZON), room)
+    if moves_on(name, body):
+        least, most = float(body.x[0]), float(body.x[-1])
+        high = max(high, most + (25 if is_years(body) else 20 * (most - least)))
+    return low, high
+
+
+def _rounded_limits(name: str, body: Tally) -> tuple[float, float]:
+    """Short figures read better, but a narrow column far from zero needs more of its digits."""
+    low, high = later_limits(name, body)
+    inside = body.x[(body.x >= low) & (body.x <= high)]
     width, size = high / 2 - low / 2, max(abs(low), abs(high))
     digits = 3 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 17
-    return min(_rounded(low, digits), least), max(_rounded(high, digits), most)
+    return float(inside.min(initial=_rounded(low, digits))), float(inside.max(initial=_rounded(high, digits)))
 
 
-def _moves_on(name: str, body: Tally) -> bool:
+def moves_on(name: str, body: Tally) -> bool:
     """Whether a column of numbers looks like a clock or a counter: it has no tail, and tomorrow lies past its end."""
     least, first, middle, third, most = body.ranked(np.linspace(0, body.n - 1, 5))
     flat = most / 2 - least / 2 < 1.25 * (third - first)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from amiss import rules
-from amiss.engines import matches
 from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding
-from amiss.stats.limits import limits
+from amiss.plans.baseline import later_limits
+from amiss.plans.parts import Part
+from amiss.stats.limits import FENCE_ROOM
 from amiss.tally import Floats, Mask, Tally
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
@@ -42,25 +42,24 @@ def textbook_fences(numbers: Floats | Tally, rule: Rule) -> Fences:
 
 
 def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
-    """The limits past which the audit would warn of a new value, drawn inside the values that it did warn of."""
+    """As far as the column's tail is likely to reach, and inside each value that the audit warned of."""
     body = column.body
-    warned = _held(column, [one for one in findings if one.kind in EXTREME_KINDS and one.level == "warning"])
+    warnings = [one for one in findings if one.level == "warning"]
+    warned = _held(column.name, body, [one for one in warnings if one.kind in EXTREME_KINDS])
     # A small cluster is no part of the tail. Whether it is extreme depends on where the limits of the rest fall.
-    apart = _held(
-        column, [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
-    )
-    ordinary = body.take(~warned & ~apart)
+    small = [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
+    ordinary = body.take(~warned & ~_held(column.name, body, small))
     if len(ordinary) < (1 if warned.any() else 2):
         return None
-    low, high = limits(ordinary, body.n) if len(ordinary) > 1 else (-np.inf, np.inf)
-    (least, most), far = ordinary.x[[0, -1]], body.x[warned]
+    with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly
+        low, high = later_limits(column.name, ordinary, FENCE_ROOM) if len(ordinary) > 1 else (-np.inf, np.inf)
+    doubted = _held(column.name, column.tally, [one for one in warnings if one.kind == "placeholder"])
+    (least, most), far = ordinary.x[[0, -1]], np.append(body.x[warned], column.tally.x[doubted])
     below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
     return float(max(low, least / 2 + below / 2)), float(min(high, most / 2 + above / 2))
 
 
-def _held(column: Column, findings: Sequence[Finding]) -> Mask:
-    """Which entries of the column's body these findings point at."""
-    cells = [one for finding in findings for one in finding.cells if one.column == column.name and not one.where]
-    if not cells:
-        return np.zeros(len(column.body), dtype=bool)
-    return matches(pl.DataFrame({column.name: column.body.values}), cells)
+def _held(name: str, tally: Tally, findings: Sequence[Finding]) -> Mask:
+    """Which entries of a column's tally these findings point at."""
+    cells = [one for finding in findings for one in finding.cells if one.column == name and not one.where]
+    return Part.of(tally, cells).entries if cells else np.zeros(len(tally), dtype=bool)

@@ -27,6 +27,7 @@ from amiss.estimators.cleaner.steps import (
     columns_of,
     floats,
 )
+from amiss.estimators.cleaner.tightening import tightened
 from amiss.files import type_frame
 from amiss.findings import Column, Finding, Outcome
 from amiss.plans import Plan, propose_entries
@@ -49,7 +50,7 @@ class _Measured(NamedTuple):
 
 
 def learn(
-    frame: pl.DataFrame, plan: Plan | None, *, fill: Any, extremes: str, rule: Rule, categorical: set[str]
+    frame: pl.DataFrame, y: Any, plan: Plan | None, *, fill: Any, extremes: str, rule: Rule, categorical: set[str]
 ) -> Cleaning:
     """Settle the entries, then measure medians and fences on what they leave. `categorical` columns keep their type."""
     reading = Reading() if plan is None else plan.reading
@@ -98,11 +99,15 @@ def learn(
 
     measured = each(measure, [column for column in outcome.columns if column.name in numbers], rows=len(frame))
     fills = {one.name: float(one.fill) for one in measured if one.fill is not None}
+    fences = {one.name: one.fences for one in measured if one.fences}
+    if y is not None and extremes == "cap" and rule is None:
+        marks = [mark for column in followed.values() for mark in column.marked.values()]
+        fences = tightened(fences, {one.name: left(one.name) for one in measured}, marks, y)
     others = {name: _typical(column) for name, column in followed.items() if name not in numbers and fill is not None}
     return replace(
         cleaning,
         fills={name: value for name, value in (fills | others).items() if value is not None},
-        fences={one.name: one.fences for one in measured if one.fences},
+        fences=fences,
         indicators=(*cleaning.indicators, *(Indicator(one.name, "was_extreme") for one in measured if one.blanked)),
     )
 

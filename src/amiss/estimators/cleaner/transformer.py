@@ -44,9 +44,10 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     extremes
         "keep" them, "cap" them at the fences, or "blank" them like placeholders. Only measures and counts have fences.
     rule
-        Where the fences stand. By default they are where the audit would warn, which allows for a long tail. The
-        textbook choices are "iqr", "zscore", "hampel", "modified_zscore" and "adjusted_boxplot", or one of those
-        functions with your settings, such as `partial(amiss.rules.iqr, k=3)`.
+        Where the fences stand. By default they are as far out as the column's own tail is likely to reach, and a
+        cap comes closer where that predicts y better. The textbook choices are "iqr", "zscore", "hampel",
+        "modified_zscore" and "adjusted_boxplot", or one of those functions with your settings, such as
+        `partial(amiss.rules.iqr, k=3)`.
 
     Attributes
     ----------
@@ -80,8 +81,8 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         self.rule = rule
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the placeholders, medians and fences of X. y is ignored."""
-        self._fit(X)
+        """Learn the placeholders, medians and fences of X. Only capping without a `rule` looks at y."""
+        self._fit(X, y)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -91,9 +92,9 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit` and then `transform`, converting X only once."""
-        return self._transform(X, self._fit(X))
+        return self._transform(X, self._fit(X, y))
 
-    def _fit(self, X: Any) -> pl.DataFrame:
+    def _fit(self, X: Any, y: Any) -> pl.DataFrame:
         if self.extremes not in EXTREMES:
             raise unknown("choice of extremes", self.extremes, EXTREMES)
         if not (
@@ -105,7 +106,9 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         frame = checked_frame(self, X, reset=True)
         dtypes = X.dtypes if is_from(X, "pandas", "DataFrame") else ()
         categorical = {name for name, dtype in zip(frame.columns, dtypes, strict=False) if dtype.name == "category"}
-        cleaning = learn(frame, plan, fill=self.fill, extremes=self.extremes, rule=self.rule, categorical=categorical)
+        cleaning = learn(
+            frame, y, plan, fill=self.fill, extremes=self.extremes, rule=self.rule, categorical=categorical
+        )
         self._cleaning = cleaning
         self.entries_, self.fills_, self.fences_ = cleaning.entries, cleaning.fills, cleaning.fences
         return frame

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from amiss.estimators.comparison.evidence import CONFIDENCE
-from amiss.views.terminal import plain
+from amiss.views.escaping import plain
 from amiss.wording import counted, listed
 
 Verdict: TypeAlias = Literal[

@@ -1,0 +1,79 @@
+"""Where `Cleaner`'s own fences and a plan's limits stand."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+import amiss
+from amiss import AmissError, Cleaner
+from amiss.estimators.cleaner.tightening import _RidgeFit
+
+
+def long_tails(seed, rows=600):
+    return np.random.default_rng(seed).lognormal(3, 1.2, (rows, 2))
+
+
+def error(X, y, *before):
+    return np.sqrt(np.mean((cross_val_predict(make_pipeline(*before, LinearRegression()), X, y, cv=3) - y) ** 2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tail_is_capped_only_where_the_target_does_not_follow_it(seed):
+    X = long_tails(seed)
+    y = X[:, 0] + 40 * np.log(X[:, 1]) + np.random.default_rng(seed).normal(0, 5, len(X))
+    fences = Cleaner(extremes="cap").fit(X, y).fences_
+    assert fences["x0"] == Cleaner(extremes="cap").fit(X).fences_["x0"]
+    assert fences["x1"][1] < np.quantile(X[:, 1], 0.99)
+    assert error(X, y, Cleaner(extremes="cap")) < 0.9 * error(X, y)
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("small", "large"), (False, True)])
+def test_classes_guide_the_fences_too(labels):
+    X = long_tails(0)
+    y = [labels[int(size > 20)] for size in X[:, 1]]
+    assert Cleaner(extremes="cap").fit(X, y).fences_["x1"][1] < np.quantile(X[:, 1], 0.99)
+
+
+@pytest.mark.parametrize("y", [np.zeros(600), np.full(600, np.nan), [None] * 600], ids=["constant", "nan", "none"])
+def test_a_target_that_says_nothing_moves_no_fence(y):
+    assert Cleaner(extremes="cap").fit(long_tails(0), y).fences_ == Cleaner(extremes="cap").fit(long_tails(0)).fences_
+
+
+def test_a_target_of_another_length_is_refused():
+    with pytest.raises(AmissError, match="600 rows, but y has the shape"):
+        Cleaner(extremes="cap").fit(long_tails(0), [1, 2])
+
+
+def test_the_swapped_error_is_that_of_leaving_each_row_out():
+    values = np.random.default_rng(0).normal(size=(25, 5))
+    values -= values.mean(axis=0)
+    swapped, y = values[:, [0, 3, 2]], values[:, 4]
+    expected = np.sum((cross_val_predict(Ridge(), swapped, y, cv=25) - y) ** 2)
+    assert _RidgeFit(values[:, :3], values[:, [4]]).errors_with(1, values[:, [3]]) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fences_stay_within_sight_of_the_values(seed):
+    rng = np.random.default_rng(seed)
+    table = pl.DataFrame(
+        {
+            "plot": rng.pareto(0.8, 2000) * 1000 + 500,
+            "rebuilt": np.where(rng.random(2000) < 0.02, 2015 - rng.geometric(0.05, 2000), 0),
+            "views": rng.choice(5, 2000, p=[0.9, 0.02, 0.04, 0.025, 0.015]),
+        }
+    )
+    for name, (low, high) in Cleaner(extremes="cap").fit(table).fences_.items():
+        assert 0 <= low < high <= 4 * table[name].max()
+
+
+@pytest.mark.parametrize("tail", [0.3, 1.0, 1.6])
+def test_one_huge_order_does_not_widen_a_plans_limits(tail):
+    orders = np.ceil(np.random.default_rng(0).lognormal(2, tail, 5000)).astype(int)
+    before = amiss.audit({"units": orders}).plan().baseline["units"]
+    units = np.append(orders, 74_000)
+    after = amiss.audit({"units": units, "paid": units * 2.5}).plan().baseline["units"]
+    assert after.limits[1] < 1.2 * before.limits[1]
+    assert 74_000 in after.known
