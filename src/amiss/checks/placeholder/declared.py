@@ -1,0 +1,114 @@
+"""Codes that an SPSS, Stata or SAS file declares missing, or labels as no answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from amiss.cells import Cells
+from amiss.checks.candidate import Candidate
+from amiss.checks.context import Context
+from amiss.codebook import Codebook
+from amiss.findings import LISTED, Finding
+from amiss.knowledge.missing_words import sense_of
+from amiss.tally import Tally, Value
+from amiss.wording import counted, listed, spell
+
+_NO_ANSWER = ("unknown", "declined", "inapplicable")
+# "NA" may be North America, so a label like these counts only on a code that stands apart.
+_PERHAPS_NO_ANSWER = ("null", "abbreviation")
+_REFUSAL = re.compile("refus|declin|recus|rechaz|rifiut|weiger|withh", re.IGNORECASE)
+_APPROVAL = re.compile("granted|approved|accept[eé]|issued|allowed|consented|completed|genehmigt", re.IGNORECASE)
+_HIGH_CODE = re.compile(r"9*[5-9]|([5-8])\1+")
+
+
+def propose(context: Context) -> Iterator[Candidate]:
+    """For each column, a warning on what may be blanked, and another on what might be an answer after all."""
+    for name, book in context.summary.codebooks.items():
+        if name in context.subjects:
+            for finding in _findings(name, context.subjects[name].tally, book):
+                yield Candidate(finding=finding, honest_reading=not finding.blankable)
+
+
+def _findings(name: str, tally: Tally, book: Codebook) -> Iterator[Finding]:
+    counts = _counts(tally, book)
+    declared = {code: count for code, count in counts.items() if _is_declared(code, book)}
+    senses = {code: sense_of(label) for code, label in book.value_labels.items()}
+    silent = {code for code, sense in senses.items() if sense in _NO_ANSWER + _PERHAPS_NO_ANSWER}
+    answers = [code for code in senses if code not in silent and not _is_declared(code, book)]
+    # "Refused" may be an outcome beside its opposite, or if the codebook has no other way to say "no answer".
+    alone = len(silent) == 1 and not (book.missing or book.missing_ranges)
+    outcomes = any(alone or _APPROVAL.search(book.value_labels[code]) for code in answers)
+    labelled, doubtful = {}, {}
+    for code in (code for code in counts if code in silent and code not in declared):
+        if _stands_apart(code, answers) and not (outcomes and _REFUSAL.search(book.value_labels[code])):
+            labelled[code] = counts[code]
+        elif senses[code] in _NO_ANSWER:
+            doubtful[code] = counts[code]
+
+    def finding(codes: Mapping[Value, int], reason: str, advice: str, *, blankable: bool) -> Finding:
+        values, rows = sorted(codes, key=lambda code: -codes[code]), sum(codes.values())
+        names = [
+            spell(code) + (f" ({spell(label)})" if (label := book.value_labels.get(code)) else "") for code in values
+        ]
+        one = len(values) == 1
+        return Finding(
+            kind="placeholder",
+            level="warning",
+            cause="error" if blankable else "unclear",
+            column=name,
+            values=tuple(values[:LISTED]),
+            count=rows,
+            message=f"{listed(names, most=3)} {'is' if one else 'are'} in {rows:,} of {counted(tally.rows, 'row')}; "
+            f"the file {reason.format('it' if one else 'them')}",
+            advice=advice.format("it" if one else "them"),
+            evidence={"labels": {str(code): book.value_labels[code] for code in values if code in book.value_labels}},
+            cells=_cells(name, values, tally, book),
+            blankable=blankable,
+        )
+
+    if declared:
+        yield finding(declared, "declares {} missing", "treat {} as missing, as the file's maker did", blankable=True)
+    if labelled:
+        yield finding(labelled, "labels {} as no answer", "treat {} as missing", blankable=True)
+    if doubtful:
+        advice = "treat {} as missing, unless the codebook means a real answer or outcome"
+        yield finding(doubtful, "lists {} among the answers", advice, blankable=False)
+
+
+def _counts(tally: Tally, book: Codebook) -> dict[Value, int]:
+    """How often each value occurs of which the codebook says anything."""
+    codes = {*book.value_labels, *book.missing}
+    known = np.isin(
+        tally.values, [tally.encode(code) for code in codes if isinstance(code, str) == (tally.type == "text")]
+    )
+    for low, high in book.missing_ranges if tally.type == "number" else ():
+        known |= (tally.x >= low) & (tally.x <= high)
+    counts = dict(zip(map(tally.decode, tally.values[known]), tally.counts[known].tolist(), strict=True))
+    return counts | {word: count for word, count in tally.words.items() if word in codes}
+
+
+def _is_declared(code: Value, book: Codebook) -> bool:
+    in_range = isinstance(code, int | float) and any(low <= code <= high for low, high in book.missing_ranges)
+    return in_range or code in book.missing
+
+
+def _stands_apart(code: Value, answers: list[Value]) -> bool:
+    """Whether it is numbered as no answer is: below 0 or as 8, 97 or 9999 are, and away from the labelled answers."""
+    numbers = [answer for answer in answers if isinstance(answer, int | float)]
+    if not numbers or not isinstance(code, int | float):
+        return not answers
+    return code < 0 <= min(numbers) or (code > max(numbers) + 1 and bool(_HIGH_CODE.fullmatch(spell(code))))
+
+
+def _cells(name: str, values: list[Value], tally: Tally, book: Codebook) -> tuple[Cells, ...]:
+    """The cells by value, but for a declared range of too many values to list, or of which some are in bins."""
+    cells = []
+    for low, high in book.missing_ranges:
+        within = {code for code in values if isinstance(code, int | float) and low <= code <= high}
+        if len(within) > LISTED or (within and not tally.exact.all()):
+            cells.append(Cells(name, between=(max(low, float(tally.x[0])), min(high, float(tally.x[-1])))))
+            values = [code for code in values if code not in within]
+    return (*cells, Cells(name, tuple(values))) if values else tuple(cells)
