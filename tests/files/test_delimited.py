@@ -1,5 +1,6 @@
 """Bytes, dialects, damage and limits."""
 
+import csv
 import gzip
 import io
 import json
@@ -224,3 +225,17 @@ def test_real_tables_lose_no_row_and_keep_their_numbers(shared):
         assert (table.frame.height, list(table.columns)) == (plain.height, [name.strip() for name in plain.columns])
         for column in plain.select(pl.selectors.float()):
             assert table.frame[column.name.strip()].equals(column), (path.name, column.name)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(("lines", "rows"), [(400, [0]), (399, [1]), (9000, [0, 1, 2]), (50, range(30)), (9000, [29])])
+def test_a_cell_may_have_any_number_of_lines(load, separator, lines, rows):
+    essay = "\n".join(f'Line {n}, with "commas", and; more| marks' for n in range(lines))
+    cells = [essay if n in rows else "short" for n in range(30)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(
+        [("id", "essay", "mark"), *zip(range(30), cells, range(30, 60), strict=True)]
+    )
+    table = load(text.getvalue())
+    assert (table.columns, table.frame["essay"].to_list(), table.notes) == (("id", "essay", "mark"), cells, ())
+    assert csv.field_size_limit() == 2**17

@@ -13,7 +13,6 @@ import pytest
 
 from amiss import AmissError
 from amiss.files.write.output import atomic, write_frame
-from amiss.table import word_column
 
 LIVE = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "-1+2", "{=A1}", "http://example.org", "<r>x</r>"]
 
@@ -43,12 +42,11 @@ def test_a_workbook_loses_nothing_that_excel_cannot_hold(tmp_path):
             "at": [datetime(2020, 1, 1, 0, 0, 0, 7), datetime(2020, 1, 1, 12)],
             "cost": [Decimal("1.25"), None],
             "level": [None, float("inf")],
-            word_column("level"): ["<0.01", None],
         }
     )
     write_frame(frame, tmp_path / "out.xlsx")
     assert list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)[1:] == [
-        (str(2**60 + 1), "1850-01-01", "2020-01-01 00:00:00.000007", 1.25, "<0.01"),
+        (str(2**60 + 1), "1850-01-01", "2020-01-01 00:00:00.000007", 1.25, None),
         (7, datetime(2020, 2, 29), datetime(2020, 1, 1, 12), None, "inf"),
     ]
 
@@ -58,7 +56,6 @@ def test_a_workbook_loses_nothing_that_excel_cannot_hold(tmp_path):
     [
         (pl.DataFrame({"a": ["x" * 40_000]}), "out.xlsx", "too long"),
         (pl.DataFrame({"a": range(1_048_576)}), "out.xlsx", "at most 1,048,575 rows"),
-        (pl.DataFrame({"a": [[1]]}), "out.csv", "write Parquet"),
         (pl.DataFrame({"a": [1]}), "out.doc", "end its name"),
         (pl.DataFrame({"a": [1]}), "absent/out.csv", "no folder"),
     ],

@@ -20,8 +20,6 @@ from amiss.files.layout.header import find_header
 from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 
-_TOP_LINES, _FEWEST_LINES, _TOP_BYTES = 400, 12, 2**17
-_MOST_COMMENTS = 5000
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ONE_COLUMN}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[\t,;]*\r?', re.IGNORECASE)
 
@@ -31,7 +29,7 @@ class Delimited:
 
     def __init__(self, stream: Stream, reading: Reading) -> None:
         self.lines = Lines(stream, reading.encoding)
-        top, ended = _top(self.lines, reading.header_row or 0)
+        top, ended = records.first_lines(self.lines, reading.header_row or 0)
         separator = _separator(reading.separator)
         if top and (hint := _SEP_LINE.fullmatch(top[0])):
             top[0], separator = "", separator or hint[1]
@@ -92,21 +90,6 @@ def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: 
     notes = [f"{name}: {note}" for name, file in files.items() for note in file.body.notes()]
     dropped = tuple(f"{name}: {note}" for name, file in files.items() for note in file.body.dropped())
     return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=list)
-
-
-def _top(lines: Lines, skipped: int) -> tuple[list[str], bool]:
-    """The first lines, and whether they are all. Those to be skipped, and opening comments, come on top."""
-    top: list[str] = []
-    size = 0
-    for block in lines:
-        for line in block.removesuffix(b"\n").split(b"\n", skipped + _MOST_COMMENTS + _TOP_LINES):
-            skipped += len(top) == skipped and line.startswith(b"#") and skipped < _MOST_COMMENTS
-            count = len(top) - skipped
-            if count >= _TOP_LINES or (size > _TOP_BYTES and count >= _FEWEST_LINES):
-                return top, False
-            top.append(records.decoded(line, len(top) + 1))
-            size += len(line) * (count >= 0)
-    return top, True
 
 
 def _separator(given: str | None) -> str | None:
