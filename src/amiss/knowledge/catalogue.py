@@ -35,6 +35,7 @@ class Unit:
     possible: Range = OPEN  # what one real value other than 0 can be
     factor: float = 1.0
     offset: float = 0.0
+    bulk: Range = OPEN  # where all but a few values lie, if that is narrower than the possible
 
 
 @dataclass(frozen=True)
@@ -106,13 +107,13 @@ def quantity(number: int) -> Quantity:
         for key, _, numbers in (fact.partition(":") for fact in facts if ":" in fact)
     }
     symbols = [fact for fact in facts if ".." not in fact and ":" not in fact and fact not in _TRAITS] or [""]
-    typical, possible = [*ranges, OPEN, OPEN][:2]
+    typical, possible, bulk = [*ranges, OPEN, OPEN, OPEN][:3]
     if negative == "never":
         possible = max(possible[0], 0), possible[1]
     article, _, rest = noun.partition(" ")
     return Quantity(
         (rest if article in ("a", "an") else noun).replace("'s", ""), zero, negative,
-        tuple(_unit(symbol, symbols[0], typical, possible) for symbol in symbols), noun, tuple(names.split()),
+        tuple(_unit(symbol, symbols[0], [typical, possible, bulk]) for symbol in symbols), noun, tuple(names.split()),
         sets["ends"], sets["usual"], sets["top"], _TRAITS.intersection(facts),
     )  # fmt: skip
 
@@ -122,11 +123,12 @@ def _range(text: str) -> Range:
     return float(low or "-inf"), float(high or "inf")
 
 
-def _unit(symbol: str, first: str, typical: Range, possible: Range) -> Unit:
+def _unit(symbol: str, first: str, ranges: list[Range]) -> Unit:
     name, _, stated = symbol.partition("=")
     factor, offset = float(stated or 1), 0.0
     if not stated and name != first:
         own, base = standards()[name], standards()[first]
         factor, offset = own.size / base.size, (own.offset - base.offset) / base.size
-    low, high, least, most = (float(f"{(end - offset) / factor:.6g}") for end in (*typical, *possible))
-    return Unit(name, (low, high), (least, most), factor, offset)
+    ends = [float(f"{(end - offset) / factor:.6g}") for pair in ranges for end in pair]
+    typical, possible, bulk = zip(ends[::2], ends[1::2], strict=True)
+    return Unit(name, typical, possible, factor, offset, bulk)

@@ -58,6 +58,8 @@ def _is_part(word: str) -> bool:
 def _unglued(word: str) -> tuple[str, ...]:
     if not 4 <= len(word) <= 30 or singular(word) in _vocabulary():
         return (word,)
+    if word[0] == "l" and len(word) > 4 and word[1:] in _vocabulary():  # as economists write a logarithm
+        return "log", word[1:]
     cuts = [(word[:cut], word[cut:]) for cut in range(len(word) - 2, 0, -1)]
     starts = [(start, end) for start, end in cuts if _is_part(start)]
     for start, end in starts:
@@ -90,7 +92,7 @@ def named_as_label(name: str) -> bool:
     subject = [word for word in subject_words(found) if word not in words("trailing")]
     if not subject:
         return False
-    if subject[0] in words("leading label") or subject[-1] in words("label"):
+    if (subject[1:] and subject[0] in words("leading label")) or subject[-1] in words("label"):
         return subject[0] not in words("number") or subject[-1] in words("number")
     if subject[-1] in words("number"):
         return found in (("no",), ("nr",)) or (len(subject) > 1 and subject[-2] in words("numbered") | words("label"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -14,8 +14,8 @@ from amiss.errors import unknown
 from amiss.findings import Repair
 from amiss.knowledge import catalogue
 from amiss.knowledge.catalogue import OPEN, Frequency, Quantity, Range, Unit
-from amiss.knowledge.lists import words
-from amiss.knowledge.names import name_words, named_as_label, singular, subject_words
+from amiss.knowledge.matching import SHARES, Match, matches_of
+from amiss.knowledge.names import name_words
 from amiss.tally import Tally
 
 __all__ = ["FLIP", "POWERS", "Measure", "Quantity", "Unit", "conversions", "measure_named", "measure_of"]
@@ -30,7 +30,6 @@ _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)] + 
 _LONG_CODES = [*_NINES, 777, 888, 7777, 8888]
 # Values that say nothing about a column's unit, since they may stand in for a blank.
 _CODES = np.array([-math.inf, math.inf, *range(-9, 1), -77, -88, *_LONG_CODES, *(-code for code in _LONG_CODES)])
-_SHARES = ("%", "fraction")
 _STRAYS = 0.03  # the share of distinct values that may break a reading
 
 
@@ -113,12 +112,13 @@ class _OrdinaryValues:
             lower = upper = median
         if not unit.typical[0] <= lower <= upper <= unit.typical[1] or (median < 0 and quantity.negative != "ordinary"):
             return False
-        if self.short_scale and not quantity.traits & {"count", "scale", "overrules"}:
+        if self.short_scale and unit.possible[1] > 10 and not quantity.traits & {"count", "scale", "overrules"}:
             return False
         if "count" in quantity.traits and "generic" in quantity.traits and any(q % 1 for q in self.quartiles):
             return False
         size = len(self.x)
-        start, stop = int(self.x.searchsorted(unit.possible[0])), int(self.x.searchsorted(unit.possible[1], "right"))
+        low, high = unit.possible if unit.bulk == OPEN else unit.bulk
+        start, stop = int(self.x.searchsorted(low)), int(self.x.searchsorted(high, "right"))
         if stop - start < 2 or size - (stop - start) > max(1 + (size > 10), _STRAYS * size):
             return False
         # A tail that runs on past a bound without a break shows that the bound is not this column's.
@@ -126,16 +126,6 @@ class _OrdinaryValues:
         above = stop < size and self.x[stop] - self.x[stop - 1] <= self.x[stop - 1] - self.x[stop - 1 - inner]
         below = start > 0 and self.x[start] - self.x[start - 1] <= self.x[start + inner] - self.x[start]
         return not ((above and self.counts[stop:].sum() > 1) or (below and self.counts[:start].sum() > 1))
-
-
-@dataclass(frozen=True)
-class _Match:
-    """A quantity that a name may mean, with what the rest of the name says."""
-
-    quantity: Quantity
-    units: tuple[Unit, ...]
-    pinned: bool = False
-    optional: bool = False  # of something that many rows lack, such as a garage
 
 
 def measure_of(name: str, tally: Tally, *, label: str | None = None, own: Sequence[Quantity] = ()) -> Measure | None:
@@ -151,8 +141,8 @@ def measure_of(name: str, tally: Tally, *, label: str | None = None, own: Sequen
     if tally.type != "number" or len(tally) < 2:
         return None
     texts = [text for text in (label, name) if text]
-    matches = [_Match(mine, mine.units) for mine in own if any(_is_called(mine, text) for text in texts)]
-    matches += [match for text in texts for match in _matches(text)]
+    matches = [Match(mine, mine.units) for mine in own if any(_is_called(mine, text) for text in texts)]
+    matches += [match for text in texts for match in matches_of(text)]
     if not matches or not (values := _OrdinaryValues(tally)).quartiles:
         return None
     fitting = ((match, unit) for match in matches for unit in match.units if values.fit(match.quantity, unit))
@@ -175,33 +165,34 @@ def measure_named(description: str, tally: Tally, *, own: Sequence[Quantity] = (
 
 
 @cache
-def _descriptions() -> dict[str, _Match]:
+def _descriptions() -> dict[str, Match]:
     return dict(pair for number in range(len(catalogue.entries())) for pair in _described(catalogue.quantity(number)))
 
 
-def _described(quantity: Quantity) -> Iterator[tuple[str, _Match]]:
+def _described(quantity: Quantity) -> Iterator[tuple[str, Match]]:
     for text in (quantity.name, quantity.noun or quantity.name):
-        yield text, _Match(quantity, quantity.units)
+        yield text, Match(quantity, quantity.units)
     for unit in quantity.units:
         for text in (unit.name, _unit_name(unit)) if unit.name else ():
-            yield f"{quantity.name} in {text}", _Match(quantity, (unit,), pinned=True)
+            yield f"{quantity.name} in {text}", Match(quantity, (unit,), pinned=True)
 
 
 def _unit_name(unit: Unit) -> str:
     return catalogue.standards()[unit.name].plural if unit.name in ("in", "fraction") else unit.name
 
 
-def _measure(match: _Match, unit: Unit) -> Measure:
+def _measure(match: Match, unit: Unit) -> Measure:
     quantity = match.quantity
     if not match.pinned and unit.typical == OPEN and len(quantity.units) > 1:
         unit = replace(unit, name="")
     noun, first = quantity.noun or quantity.name, unit.factor == 1 and not unit.offset
     low, high = unit.possible
-    in_unit = unit.name and not (unit.name in _SHARES and "generic" in quantity.traits)
+    if quantity.negative == "never":
+        low = 0 if match.optional else max(low, 0)
+    in_unit = unit.name and not (unit.name in SHARES and "generic" in quantity.traits)
     return Measure(
         quantity, unit, f"{quantity.name} in {_unit_name(unit)}" if in_unit else noun, noun,
-        "ordinary" if match.optional else quantity.zero, quantity.negative,
-        min(low, 0) if match.optional else low, high,
+        "ordinary" if match.optional else quantity.zero, quantity.negative, low, high,
         frozenset(round((end - unit.offset) / unit.factor, 9) for end in quantity.natural_bounds),
         quantity.customary if first else frozenset(), quantity.top_codes if first else frozenset(),
         "heavy" in quantity.traits, "generic" not in quantity.traits,
@@ -211,76 +202,3 @@ def _measure(match: _Match, unit: Unit) -> Measure:
 def _is_called(quantity: Quantity, text: str) -> bool:
     found = set(name_words(text))
     return any(name == text or set() < set(name_words(name)) <= found for name in quantity.names or [quantity.name])
-
-
-@lru_cache(maxsize=8192)
-def _matches(text: str) -> tuple[_Match, ...]:
-    """The quantities that a name may mean, likeliest first."""
-    found = ("code",) if named_as_label(text) else tuple(map(singular, name_words(text)))
-    present, subject = set(found), subject_words(found)
-    spelled = catalogue.unit_words()
-    # "in" and single letters are units only at the end.
-    symbols = {
-        spelled[word] for word in found if word in spelled and ((word != "in" and word[1:]) or word == found[-1])
-    }
-    hits = [
-        (parts, number, catalogue.quantity(number))
-        for word in present
-        for name, number in catalogue.index().get(word, ())
-        if present >= (parts := set(name.split("_")))
-    ]
-    # A short or common word means its quantity only with nothing but plain words beside it.
-    telling = present - words("neutral") - spelled.keys()
-    hits = [hit for hit in hits if len(hit[0]) > 1 or not _is_weak(*hit[0]) or telling <= hit[0]]
-
-    def order(hit: tuple[set[str], int, Quantity]) -> tuple[int, int, int]:
-        parts, number, quantity = hit
-        head = max((at for at, word in enumerate(subject) if word in parts), default=-1)
-        if (
-            head >= 0
-            and spelled.get(subject[-1]) in {unit.name for unit in quantity.units}
-            and subject[-1] not in parts
-        ):
-            return -len(subject), -len(parts), number  # in age_years, the last word is only a unit
-        return -head, -len(parts), number
-
-    hits.sort(key=order)
-    if not hits or (lead := hits[0][0]).isdisjoint(subject):
-        return ()
-    # Only a period, as in income_year, may turn out not to be the head.
-    heads = [hit for hit in hits if hit[0] & lead or (lead <= words("period") and hit[0] & set(subject))]
-    for parts, _, qualifier in reversed(hits):
-        if "overrules" in qualifier.traits and not parts <= lead:
-            heads = [hit for hit in heads if parts <= hit[0] or _is_kind_of(hit[2], qualifier)]
-            heads += [hit for hit in hits if hit[0] == parts]
-    matches = (_qualified(quantity, present - parts, symbols) for parts, _, quantity in heads)
-    return tuple(match for match in matches if match.units)
-
-
-def _is_weak(word: str) -> bool:
-    return len(word) <= 2 or word in words("weak")
-
-
-def _is_kind_of(quantity: Quantity, qualifier: Quantity) -> bool:
-    """Whether a qualifier only repeats what a quantity is, as in num_rooms and humidity_pct."""
-    percentages = all(any(unit.name in _SHARES for unit in each.units) for each in (quantity, qualifier))
-    return percentages or "count" in quantity.traits & qualifier.traits
-
-
-def _qualified(quantity: Quantity, others: set[str], symbols: set[str]) -> _Match:
-    """Apply the words of a name that are not the quantity's own."""
-    optional = not others.isdisjoint(words("optional"))
-    if not others.isdisjoint(words("summed")) and "overrules" not in quantity.traits:
-        unit = Unit("", possible=(0, math.inf) if quantity.negative == "never" else OPEN)
-        traits = quantity.traits - {"tight", "count"} | {"generic", "heavy"}
-        quantity = Quantity(quantity.name, quantity.zero, quantity.negative, (unit,), quantity.noun, traits=traits)
-    if pinned := tuple(unit for unit in quantity.units if unit.name in symbols):
-        # A column called a percentage often holds fractions.
-        pinned += tuple(unit for unit in quantity.units if unit.name == "fraction" and "%" in symbols)
-        return _Match(quantity, pinned, True, optional)
-    known = catalogue.standards()
-    first = known.get(quantity.units[0].name)
-    stated = {known[symbol].dimension for symbol in symbols if not others.isdisjoint(known[symbol].spellings)}
-    if first and first.dimension in stated and quantity.units[0].typical != OPEN:
-        return _Match(quantity, ())  # an adult's height is not given in miles
-    return _Match(quantity, quantity.units, False, optional)
