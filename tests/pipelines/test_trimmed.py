@@ -7,13 +7,16 @@ import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator, OutlierMixin, is_classifier, is_regressor
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import estimator_checks
 
-from amiss import AmissError, AmissWarning, TrimmedEstimator
+from amiss import AmissError, AmissWarning, OutlierDetector, TrimmedEstimator
 
 
 class Beyond(OutlierMixin, BaseEstimator):
@@ -58,9 +61,59 @@ def test_every_test_row_is_predicted_and_scored(line):
     X, y = line
     trimmed = TrimmedEstimator(LinearRegression())
     predicted = cross_val_predict(trimmed, X, y, cv=2)
-    assert predicted[[7, 150]] == pytest.approx([1500, 2700], rel=0.02)
+    assert np.abs(predicted[[7, 150]]).max() < 15
     assert np.delete(predicted - y, [7, 150]).std() < 0.15
-    assert (cross_validate(trimmed, X, y, cv=2)["test_score"] < -100).all()
+    assert (cross_validate(trimmed, X, y, cv=2)["test_score"] > 0.7).all()
+
+
+def test_a_far_value_is_held_to_the_kept_range_alone_as_in_a_batch(line, as_kind):
+    X, y = line
+    trimmed = TrimmedEstimator(LinearRegression()).fit(as_kind(X), y)
+    end = trimmed.fences_["x0"][1]
+    assert list(trimmed.fences_) == ["x0"]
+    assert 1 < end / np.delete(X[:, 0], [7, 150]).max() < 1.5
+    batch = np.array([[1e6, 0], [end, 0], [-1e6, 0], [1, 50]])
+    given = as_kind(batch.copy())
+    predicted = trimmed.predict(given)
+    assert predicted[[0, 1, 3]] == pytest.approx([3 * end, 3 * end, -47], rel=0.02)
+    assert -100 < predicted[2] < 0
+    assert [trimmed.predict(as_kind(row[None]))[0] for row in batch] == pytest.approx(predicted)
+    np.testing.assert_array_equal(np.asarray(given), batch)
+
+
+def test_a_column_whose_far_values_are_real_gets_no_fence(line):
+    X, y = line
+    y[[7, 150]] = X[[7, 150]] @ [3, -1]
+    trimmed = TrimmedEstimator(LinearRegression(), Beyond()).fit(X, y)
+    assert (trimmed.dropped_.tolist(), trimmed.fences_) == ([7, 150], {})
+    assert trimmed.predict([[2000, 0]]) == pytest.approx([6000], rel=0.01)
+
+
+def test_rows_that_the_model_needs_are_kept():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 2)), rng.normal(size=600)
+    X[:12, 0] += 80
+    y[:12] += 30
+    trimmed = TrimmedEstimator(DecisionTreeRegressor(max_depth=2)).fit(X, y)
+    assert (trimmed.flagged_.tolist(), trimmed.dropped_.size) == (list(range(12)), 0)
+    assert len(TrimmedEstimator(DecisionTreeRegressor(max_depth=2), OutlierDetector()).fit(X, y).dropped_) == 12
+
+
+@pytest.mark.parametrize("detector", [None, Beyond()], ids=["default", "chosen"])
+@pytest.mark.parametrize("levels", [("Ayr", "Ely", "Rye"), (10, 40, 25), (10, 40, 70)], ids=str)
+def test_no_category_is_lost(line, as_frame, detector, levels):
+    X, y = line
+    table = as_frame({"size": X[:, 0], "town": [levels[2 if row == 7 else row % 2] for row in range(200)]})
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    trimmed = TrimmedEstimator(make_pipeline(columns, Ridge()), detector).fit(table, y)
+    assert 7 in trimmed.flagged_
+    assert 7 not in trimmed.dropped_
+    assert len(trimmed.predict(table)) == 200
+
+
+def test_a_model_that_fails_on_fewer_rows_gets_them_all(line):
+    with pytest.warns(AmissWarning, match="no row was dropped.*n_neighbors"):
+        assert TrimmedEstimator(KNeighborsRegressor(200), Beyond()).fit(*line).dropped_.size == 0
 
 
 def test_clean_rows_are_all_kept():

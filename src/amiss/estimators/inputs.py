@@ -41,3 +41,13 @@ def take_rows(data: Any, rows: Ints) -> Any:
     if isinstance(data, list | tuple):
         return [data[row] for row in rows]
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
+
+
+def row_count(value: Any) -> int:
+    """The rows of a list, tuple, array, series or frame, and 0 for anything else."""
+    return len(value) if isinstance(value, list | tuple) else next(iter(getattr(value, "shape", ())), 0)
+
+
+def gist(problem: object) -> str:
+    """The first line of an error or warning."""
+    return str(problem).strip().partition("\n")[0][:200].rstrip(" .:")

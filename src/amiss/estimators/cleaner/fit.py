@@ -25,6 +25,7 @@ from amiss.estimators.cleaner.steps import (
     Followed,
     Indicator,
     columns_of,
+    fits_floats,
     floats,
 )
 from amiss.estimators.cleaner.tightening import tightened
@@ -35,9 +36,6 @@ from amiss.rules.sample import Sample
 from amiss.table import Reading, Table
 from amiss.tally import Floats, Tally
 from amiss.threads import each
-
-# Integers past this would lose digits as floats.
-EXACT_IN_FLOAT = 2**53
 
 
 class _Measured(NamedTuple):
@@ -57,7 +55,11 @@ def learn(
     formats = {name: form for name, form in reading.formats.items() if frame.schema.get(name) == pl.String}
     table = type_frame(frame, replace(reading, formats=formats))
     typed = columns_of(table)
-    numbers = frozenset(name for name in table.columns if name not in categorical and _fits_floats(typed[name]))
+    numbers = frozenset(
+        name
+        for name in table.columns
+        if name not in categorical and fits_floats(frame[name], typed[name], table.reading)
+    )
     kinds = EXTREME_KINDS | CLUSTER_KINDS if extremes != "keep" and rule is None else frozenset()
 
     if plan is None:
@@ -116,13 +118,6 @@ def _audit(table: Table | pl.DataFrame, kinds: set[str]) -> Outcome:
     if not table.columns:
         return Outcome(name="table", rows=0, columns=(), findings=())
     return audit_source(open_source(table), kinds=kinds, locate=False)
-
-
-def _fits_floats(column: pl.Series) -> bool:
-    if column.dtype.is_integer() and column.count():
-        extent: list[Any] = [column.min(), column.max()]
-        return bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
-    return column.dtype.is_numeric()
 
 
 def _passes(numbers: Floats, fences: Fences) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from amiss.errors import AmissError, unknown
+from amiss.estimators.losses import log_chances, squared_errors
 from amiss.tally import Floats
 from amiss.wording import spell
 
@@ -55,16 +56,7 @@ def wants_classes(scoring: Any) -> bool | None:
 
 def _log_likelihood(model: Any, X: Any, y: Any) -> float:
     """Minus the log loss. Unlike scikit-learn's scorer, it takes a fold that lacks a class, or has a new one."""
-    return float(_log_chances(model, X, y).mean())
-
-
-def _log_chances(model: Any, X: Any, y: Any) -> Floats:
-    right = (model.predict_proba(X) * (y[:, None] == model.classes_)).sum(axis=1)
-    return np.asarray(np.log(np.maximum(right, np.finfo(np.float64).eps)))
-
-
-def _squared_errors(model: Any, X: Any, y: Any) -> Floats:
-    return np.asarray((np.ravel(model.predict(X)) - y) ** 2)
+    return float(log_chances(model, X, y).mean())
 
 
 def _root_parts(squares: Floats) -> Floats:
@@ -73,11 +65,11 @@ def _root_parts(squares: Floats) -> Floats:
 
 
 _BY_ROW: dict[str, Callable[[Any, Any, Any], Floats]] = {
-    "neg_mean_squared_error": lambda *rows: -_squared_errors(*rows),
-    "neg_root_mean_squared_error": lambda *rows: -_root_parts(_squared_errors(*rows)),
-    "neg_mean_absolute_error": lambda *rows: -np.sqrt(_squared_errors(*rows)),
-    "r2": lambda model, X, y: -_squared_errors(model, X, y) / (y.var() or 1),
-    "neg_log_loss": _log_chances,
+    "neg_mean_squared_error": lambda *rows: -squared_errors(*rows),
+    "neg_root_mean_squared_error": lambda *rows: -_root_parts(squared_errors(*rows)),
+    "neg_mean_absolute_error": lambda *rows: -np.sqrt(squared_errors(*rows)),
+    "r2": lambda model, X, y: -squared_errors(model, X, y) / (y.var() or 1),
+    "neg_log_loss": log_chances,
     "accuracy": lambda model, X, y: (model.predict(X) == y).astype(np.float64),
 }
 

@@ -19,7 +19,7 @@ from amiss.estimators.comparison.result import Trial, Verdict
 from amiss.estimators.comparison.scores import Metric, Total
 from amiss.estimators.comparison.task import Task
 from amiss.estimators.comparison.treatments import KEEP, Fold, Treatment
-from amiss.estimators.inputs import take_rows
+from amiss.estimators.inputs import gist, take_rows
 from amiss.progress import Work
 from amiss.tally import Floats
 
@@ -64,7 +64,7 @@ class Judge:
             if failures:
                 self.notes.append("the model cannot take the raw columns, so blanks were filled and text was encoded")
             return run, features, whole
-        reasons = "; with encoded columns: ".join(dict.fromkeys(map(_gist, failures)))
+        reasons = "; with encoded columns: ".join(dict.fromkeys(map(gist, failures)))
         raise AmissError(f"the model fails on the untreated rows: {reasons}") from failures[0]
 
     def run_treated(self, tried: list[Treatment], X: Any, model: Any, untreated: Run) -> Iterator[Run]:
@@ -73,7 +73,7 @@ class Judge:
             try:
                 yield self._run(treatment, X, model, untreated)
             except (ValueError, TypeError) as error:
-                self.notes.append(f"{treatment.name} could not be tried: {_gist(error)}")
+                self.notes.append(f"{treatment.name} could not be tried: {gist(error)}")
 
     def _run(self, treatment: Treatment, X: Any, model: Any, untreated: Run | None = None) -> Run:
         results, row_scores = [], []
@@ -95,7 +95,7 @@ class Judge:
         if not np.isfinite(results).all():
             raise AmissError(f"its {self.metric.name} is not a finite number in every fold")
         if caught:
-            self.notes.append(f"{treatment.name} warned: {_gist(caught[0].message)}")
+            self.notes.append(f"{treatment.name} warned: {gist(caught[0].message)}")
         scores, totals = np.array(results).T
         return Run(treatment, scores, totals, row_scores)
 
@@ -137,8 +137,3 @@ class Judge:
                 )
             )
         return tuple(trials)
-
-
-def _gist(problem: object) -> str:
-    """The first line of an error or warning."""
-    return str(problem).strip().partition("\n")[0][:200].rstrip(" .:")

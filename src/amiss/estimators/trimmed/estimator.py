@@ -18,13 +18,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from amiss.engines import to_polars
 from amiss.errors import AmissError, AmissWarning
-from amiss.estimators.inputs import is_estimator, own_errors, take_rows
+from amiss.estimators.inputs import gist, is_estimator, own_errors, row_count
 from amiss.estimators.outlier_detector import OutlierDetector
+from amiss.estimators.trimmed.fit import TrainingRows, Trimming, harms, is_supervised, trim
+from amiss.estimators.trimmed.levels import categories_of, guard_classes, vanishing
 from amiss.tally import Mask
-from amiss.wording import counted, spell
-
-# A class is hit hard when it loses this share of its rows, and twice the share that the other classes lose.
-HEAVY_LOSS = 0.2
+from amiss.wording import counted
 
 
 def _model_has(method: str) -> Callable[[TrimmedEstimator], bool]:
@@ -34,22 +33,27 @@ def _model_has(method: str) -> Callable[[TrimmedEstimator], bool]:
 class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a model without the training rows that a detector flags, and predict every row.
 
+    Where trimming narrows a column, later values are capped near its new end, unless the dropped rows are predicted
+    better as they are. No class and no category loses all its rows.
+
     Parameters
     ----------
     model
         Any scikit-learn regressor, classifier or pipeline.
     detector
-        An estimator whose `fit_predict` gives -1 for a row to drop and 1 for the rest.
-        The default is `OutlierDetector()`, which drops nothing from clean data.
+        An estimator whose `fit_predict` gives -1 for a row to drop and 1 for the rest. By default `OutlierDetector()`
+        flags the rows, and they are dropped unless three folds of cross-validation show that this harms the model.
     judge_target
-        Show the detector y as a further column, so that a row can be dropped for its target.
+        Show the detector y as a further column, so that a row can be dropped for its target. Harm is then not tested.
 
     Attributes
     ----------
     model_, detector_
         The fitted copies.
-    dropped_
-        The 0-based positions of the training rows that were left out.
+    flagged_, dropped_
+        The 0-based positions of the training rows that the detector flagged, and of those that were left out.
+    fences_
+        By column name, the (low, high) range that inputs are held to.
 
     Examples
     --------
@@ -77,25 +81,40 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, y, skip_check_array=True)
         flagged = self._flag(X, y)
         for name, values in {"y": y, "sample_weight": sample_weight}.items():
-            if _length(values) not in (0, len(flagged)):
-                raise AmissError(f"X has {counted(len(flagged), 'row')}, but {name} has {_length(values):,}")
+            if row_count(values) not in (0, len(flagged)):
+                raise AmissError(f"X has {counted(len(flagged), 'row')}, but {name} has {row_count(values):,}")
         if flagged.all():
             raise AmissError(f"the detector flags all {counted(len(flagged), 'row')}, which leaves none to fit")
-        if is_classifier(self.model) and np.asarray(y).size == len(flagged):
-            flagged = _guard_classes(flagged, np.asarray(y).ravel())
-        self.dropped_ = np.flatnonzero(flagged)
         if sample_weight is not None:
             params[_weight_name(self.model)] = sample_weight
-        gappy = _with_gaps(X, flagged)
-        if flagged.any():
-            kept = np.flatnonzero(~flagged)
-            X, y = take_rows(X, kept), None if y is None else take_rows(y, kept)
-            params |= {name: take_rows(value, kept) for name, value in params.items() if _length(value) == len(flagged)}
-        self.model_ = clone(self.model).fit(X, y, **params)
-        # scikit-learn's contract: a model that cannot take NaN or infinity says so in fit, even if those rows are cut.
-        if len(gappy) and hasattr(self.model_, "predict"):
-            self.model_.predict(gappy)
+        weights = np.ones(len(flagged)) if not row_count(sample_weight) else np.asarray(sample_weight, np.float64)
+        self._trimming = self._trim(TrainingRows(X, y, params, weights), flagged)
+        self.model_, self.dropped_ = self._trimming.model, self._trimming.dropped
+        self.flagged_ = np.flatnonzero(flagged)
+        names = getattr(self, "feature_names_in_", None)
+        self.fences_ = {f"x{at}" if names is None else names[at]: one for at, one in self._trimming.fences.items()}
         return self
+
+    def _trim(self, rows: TrainingRows, flagged: Mask) -> Trimming:
+        if not flagged.any():
+            return Trimming(rows.fit(self.model))
+        # A detector that was chosen is obeyed, and a target that may be false is no measure of harm.
+        verify = self.detector is None and not self.judge_target and is_supervised(self.model)
+        if is_classifier(self.model) and np.asarray(rows.y).size == len(flagged):
+            flagged = guard_classes(flagged, np.asarray(rows.y).ravel())
+        # Only by failing does a model show that it takes some whole numbers for categories.
+        for all_codes in (False, True):
+            categories = categories_of(rows.X, all_codes=all_codes)
+            odd = flagged & ~np.any([vanishing(levels, flagged) for levels in categories.values()], axis=0)
+            try:
+                if verify and odd.any() and harms(self.model, rows, odd, categories):
+                    odd[:] = False
+                return trim(self.model, rows, odd, categories)
+            except ValueError as error:
+                reason = gist(error)
+        whole = Trimming(rows.fit(self.model))
+        warnings.warn(f"no row was dropped, since the model fails on fewer rows: {reason}", AmissWarning, stacklevel=3)
+        return whole
 
     def _new_detector(self) -> Any:
         if isinstance(self.detector, type):
@@ -117,6 +136,13 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _fenced(self, X: Any) -> Any:
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
+        if self.fences_:  # they go by position
+            with own_errors():
+                validate_data(self, X, reset=False, skip_check_array=True)
+        return self._trimming.fenced(X)
+
     @property
     def classes_(self) -> Any:
         """The model's classes."""
@@ -125,28 +151,28 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     @available_if(_model_has("predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any, **params: Any) -> Any:
         """Predict every row, however odd."""
-        return self._fitted().predict(X, **params)
+        return self._fitted().predict(self._fenced(X), **params)
 
     @available_if(_model_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         """The model's class probabilities for every row."""
-        return self._fitted().predict_proba(X)
+        return self._fitted().predict_proba(self._fenced(X))
 
     @available_if(_model_has("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of `predict_proba`."""
-        return self._fitted().predict_log_proba(X)
+        return self._fitted().predict_log_proba(self._fenced(X))
 
     @available_if(_model_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
         """The model's decision function for every row."""
-        return self._fitted().decision_function(X)
+        return self._fitted().decision_function(self._fenced(X))
 
     @available_if(_model_has("score"))  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The model's own score, on every row."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._fitted().score(X, y, **weights)
+        return self._fitted().score(self._fenced(X), y, **weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self.model))
@@ -157,35 +183,9 @@ class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _with_gaps(X: Any, flagged: Mask) -> Any:
-    """The flagged rows of a float array that hold NaN or infinity."""
-    if not (isinstance(X, np.ndarray) and X.dtype.kind == "f"):
-        return ()
-    return X[flagged][~np.isfinite(X[flagged]).all(axis=1)]
-
-
-def _length(value: Any) -> int:
-    """The rows of a list, tuple, array, series or frame, and 0 for anything else."""
-    return len(value) if isinstance(value, list | tuple) else next(iter(getattr(value, "shape", ())), 0)
-
-
 def _weight_name(model: Any) -> str:
     """What `model.fit` calls the weights: without metadata routing, a Pipeline wants the step's name first."""
     if isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
         name, last = model.steps[-1]
         return f"{name}__{_weight_name(last)}"
     return "sample_weight"
-
-
-def _guard_classes(flagged: Mask, y: Any) -> Mask:
-    """Warn about each class that loses far more than the others, and spare one that would vanish."""
-    labels, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    losses = np.bincount(classes[flagged], minlength=len(labels))
-    others = (losses.sum() - losses) / np.maximum(len(y) - sizes, 1)
-    wiped = losses == sizes
-    for hit in np.flatnonzero(wiped | (losses / sizes >= np.maximum(HEAVY_LOSS, 2 * others))):
-        rows = f"{counted(sizes[hit], 'training row')} of class {spell(labels.tolist()[hit])}"
-        what = f"would remove all {rows}, so they are kept" if wiped[hit] else f"removes {losses[hit]:,} of the {rows}"
-        advice = "in a rare class the odd rows may be the signal, so compare with the untrimmed model"
-        warnings.warn(f"trimming {what}; {advice}", AmissWarning, stacklevel=3)
-    return np.asarray(flagged & ~wiped[classes])
