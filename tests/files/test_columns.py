@@ -153,8 +153,6 @@ def test_spellings_may_be_mixed_but_not_orders():
 
 def test_digits_are_dates_only_under_a_name_that_says_so():
     assert typed(["20240325", "20240326"], "start_date")[0][0] == MARCH
-    assert typed(["45376", "45377"], "Date")[0][0] == MARCH
-    assert typed(["45376.75"], "Date")[0] == [datetime(2024, 3, 25, 18)]
     for name in ["id", "sales_to_date", "update", "visits per day"]:
         assert typed(["45376"], name)[0] == [45376]
 

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from amiss import AmissError, files
-from amiss.files import structured
+from amiss.files import columnar
 from amiss.table import Reading, word_column
 
 FRAME = pl.DataFrame({"n": [1, 2, None], "x": [0.5, 1e-12, 2.0], "code": ["007", "010", "9"]})
@@ -140,7 +140,7 @@ def test_a_partitioned_folder_is_one_table(tmp_path, monkeypatch):
     (tmp_path / "sales/_SUCCESS").touch()
     held = files.load(tmp_path / "sales")
     assert held.frame["year"].to_list() == [2023, 2024, 2024]
-    monkeypatch.setattr(structured, "_MOST_CELLS_HELD", 0)
+    monkeypatch.setattr(columnar, "_MOST_CELLS_HELD", 0)
     assert files.load(tmp_path / "sales/*/*.parquet").frame.collect().equals(held.frame)
 
 

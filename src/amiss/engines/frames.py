@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files import unique_names
+from amiss.files.arrow_types import to_series
+from amiss.files.types.common import column_of
 
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -104,8 +106,10 @@ def _from_rows(rows: Sequence[Any]) -> pl.DataFrame:
 
 
 def _series(values: Any) -> pl.Series:
-    if isinstance(values, pl.Series) or is_from(values, "pyarrow", "Array", "ChunkedArray"):
-        return pl.Series(values)
+    if isinstance(values, pl.Series):
+        return values
+    if is_from(values, "pyarrow", "Array", "ChunkedArray"):
+        return to_series(values)
     if is_from(values, "pandas", "Series", "Index"):
         return _from_pandas(sys.modules["pandas"].Series(values))
     if isinstance(values, np.ndarray) and values.ndim == 1:
@@ -170,7 +174,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(column.dt.to_timestamp())
     if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
-        return pl.Series(column.array.__arrow_array__())
+        return to_series(column.array.__arrow_array__())
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return _blanked(pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0)), column.isna().to_numpy())
     return _from_objects(column.astype(object).where(column.notna(), None).tolist())
@@ -192,17 +196,14 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.String)
     if any(issubclass(each, _OPAQUE) for each in types):
         return pl.Series(values, dtype=pl.Object)
-    values = [_python(value) for value in values]
-    types = set(map(type, values)) - {type(None)}
-    if types <= {int} and types and all(value is None or -(2**127) <= value < 2**127 for value in values):
-        wide = pl.Series(values, dtype=pl.Int128)
-        narrow = wide.cast(pl.Int64, strict=False)
-        return narrow if narrow.count() == wide.count() else wide
-    if types <= {int, float, Decimal}:
-        return pl.Series([value if value is None else float(str(value)) for value in values], dtype=pl.Float64)
-    if len(types) == 1 and types <= {bool, date, datetime, time, timedelta}:
-        return pl.Series(values)
-    return pl.Series([value if value is None else str(value) for value in values], dtype=pl.String)
+    zones = {zone_name(value.tzinfo) for value in values if isinstance(value, datetime) and value == value}
+    if len(zones) == 1 and (zone := zones.pop()):
+        in_utc = [
+            value.astimezone(UTC) if isinstance(value, datetime) and value == value else value for value in values
+        ]
+        if (column := column_of(list(map(_python, in_utc)))).dtype == pl.Datetime:
+            return column.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    return column_of(list(map(_python, values)))
 
 
 def _python(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -53,9 +53,13 @@ def typed_table(
         typist.see(batch)
         places.extend(batch[PLACE])
     kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
-    schema = dict.fromkeys(names, pl.String)
-    frame = register_io_source(partial(_scan, batches, names), schema=schema, is_pure=True) if lazy else batch
+    frame = scanned(batches, dict.fromkeys(names, pl.String())) if lazy else batch
     return replace(typist.table(frame, kept), places=places, untyped=frozenset(kept))
+
+
+def scanned(batches: Callable[[], Iterable[pl.DataFrame]], schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    """A lazy frame that goes through these batches whenever it is read."""
+    return register_io_source(partial(_scan, batches, list(schema)), schema=dict(schema), is_pure=True)
 
 
 def _scan(

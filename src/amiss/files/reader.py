@@ -17,9 +17,10 @@ from typing import IO, Any, Unpack
 import polars as pl
 
 from amiss.errors import AmissError, AmissWarning
+from amiss.files.columnar import load_columnar
 from amiss.files.csv.blocks import Stream, naming
 from amiss.files.csv.reader import load_delimited, load_many
-from amiss.files.structured import load_columnar, load_json
+from amiss.files.json_records import load_json
 from amiss.table import Reading, ReadingOptions, Table, word_column
 from amiss.wording import counted, listed, spell
 

@@ -6,12 +6,14 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import time, timedelta
 from functools import partial
+from typing import Any, TypeAlias
 
-import fastexcel
 import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from amiss.errors import AmissError, unknown
 from amiss.files.csv.blocks import LARGEST_CELL, check_unpacking
@@ -23,30 +25,43 @@ from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 from amiss.wording import listed
 
+Columns: TypeAlias = list[tuple[Any, ...]]
+
 _TOP_CELLS = 12_000
 _MOST_EMPTY_CELLS = 10_000_000
 _SHEET = re.compile(r"sheets/[^/]+\.xml$|^content\.xml$")
-_LONG_NUMBER = re.compile(rb"<v>(-?\d+(?:\.\d{10,}+|(?:\.\d++)?[Ee]-\d+))<")
+_NEGATIVE = re.compile(rb'(<c [^>]*?) s="(\d+)"([^>]*>(?:<f[^<]*(?:</f>)?)?<v>-)')
 
 
 def load_workbook(data: bytes, reading: Reading) -> Table:
     """Read the sheet that `reading` names, or else the one that holds the most."""
     try:
-        data, precise = _prepared(data) if data.startswith(b"PK") else (data, True)
-        book = fastexcel.read_excel(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_prepared(data) if data.startswith(b"PK") else data))
         # Each batch of a plan may name its only sheet afresh, for its month or its maker.
         if reading.formats and len(book.sheet_names) == 1:
             reading = replace(reading, sheet=None)
-        name, grid = _choose(book, reading.sheet)
-        grid = _as_typed(grid, _cells(book, name, "float")[0] if precise else None)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        name, sheet = _choose(book, reading.sheet)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         reason = str(error).splitlines()[0] if str(error) else "cut short"
         raise AmissError(f"it is not a workbook, or is corrupt or locked ({reason})") from None
+    grid = pl.DataFrame({str(position): _spelled(cells) for position, cells in enumerate(sheet)})
     top = grid.head((reading.header_row or 0) + max(_TOP_CELLS // max(grid.width, 30), 12))
     records = [Record(place, place, list(row)) for place, row in enumerate(top.iter_rows(), 1)]
     header = find_header(records, reading.header_row, reading.formats)
     body = Body(header, partial(_records, grid), "sheet row")
-    table = typed_table(body.__iter__, header.names, header.unnamed, _for_sheet(reading), separator=None, lazy=False)
+    columns = dict(zip(header.names, sheet, strict=False))
+    spans = [name for name, cells in columns.items() if timedelta in map(type, cells) and name not in reading.formats]
+    pinned = replace(
+        reading, formats={**reading.formats, **{name: "duration" for name in spans if _mostly_spans(columns[name])}}
+    )
+    table = typed_table(body.__iter__, header.names, header.unnamed, _for_sheet(pinned), separator=None, lazy=False)
+    rows = [place - 1 for place in table.places(range(table.frame.lazy().collect().height))]
+
+    def cells(name: str) -> list[Any]:
+        return [None if (cell := columns[name][row]) == "" else cell for row in rows]
+
+    untyped = frozenset(name for name in table.columns if any(type(columns[name][row]) is not str for row in rows))
+    table = replace(table, cells=cells, untyped=untyped)
     notes = body.notes()
     if reading.sheet is None and (others := [repr(other) for other in book.sheet_names if other != name]):
         notes.insert(0, f"read sheet {name!r}; --sheet picks another: {listed(others, most=8)}")
@@ -58,38 +73,41 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     )
 
 
-def _prepared(data: bytes) -> tuple[bytes, bool]:
-    """Check a zipped workbook's size, and mark as text the cells that would otherwise be read as blank.
-
-    Also says whether any number may have more decimals than its text will show.
-    """
+def _prepared(data: bytes) -> bytes:
+    """Check a zipped workbook's size, and alter the cells that would otherwise be read as blank or as midnight."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_unpacking(len(data), sum(member.file_size for member in archive.infolist()))
         sheets = {name: archive.read(name) for name in archive.namelist() if _SHEET.search(name)}
         for xml in sheets.values():
             _check_extent(xml)
-        precise = not sheets or "content.xml" in sheets or any(map(_has_long_numbers, sheets.values()))
-        marked = {name: _as_text(xml) for name, xml in sheets.items()}
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+        marked = {name: _readable(xml, styles) for name, xml in sheets.items()}
         if marked == sheets:
-            return data, precise
+            return data
         copy = io.BytesIO()
         with zipfile.ZipFile(copy, "w") as edited:
             for name in dict.fromkeys(archive.namelist()):
                 edited.writestr(name, marked.get(name) or archive.read(name))
-    return copy.getvalue(), precise
+    return copy.getvalue()
 
 
-def _has_long_numbers(xml: bytes) -> bool:
-    """A number that is read as text is rounded to nine decimals."""
-    numbers = (float(match[1]) for match in _LONG_NUMBER.finditer(xml))
-    return any(number != round(number, 9) for number in numbers)
-
-
-def _as_text(xml: bytes) -> bytes:
-    """Excel's errors, such as #DIV/0!, and OpenDocument's times."""
-    if b"office:" not in xml[:4096]:
-        return xml.replace(b' t="e"', b' t="str"')
-    return re.sub(rb'office:time-value="PT(\d+)H(\d+)M([\d.]+)S"', rb'office:string-value="\1:\2:\3"', xml)
+def _readable(xml: bytes, styles: bytes) -> bytes:
+    """Make text of errors such as #DIV/0!, and plain numbers of negative dates."""
+    if b"office:" in xml[:4096]:  # OpenDocument, whose times may pass 24 hours
+        return re.sub(
+            rb'office:time-value="PT(2[4-9]|[3-9]\d|[1-9]\d\d+)H(\d+)M([\d.]+)S"',
+            rb'office:string-value="\1:\2:\3"',
+            xml,
+        )
+    own = re.findall(rb'<numFmt numFmtId="(\d+)" formatCode="([^"]*)"', styles)
+    dates = {b"%d" % number for number in (*range(14, 23), 45, 47)}
+    dates |= {
+        number for number, code in own if re.search(rb"(?i)[dyhs]", code) and not re.search(rb"(?i)\[[hms]+]", code)
+    }
+    used = re.findall(rb'<xf [^>]*?numFmtId="(\d+)"', styles.partition(b"<cellXfs")[2])
+    if b"<v>-" in xml and (dated := {style for style, number in enumerate(used) if number in dates}):
+        xml = _NEGATIVE.sub(lambda cell: cell[1] + cell[3] if int(cell[2]) in dated else cell[0], xml)
+    return xml.replace(b' t="e"', b' t="str"')
 
 
 def _check_extent(xml: bytes) -> None:
@@ -109,7 +127,7 @@ def _area(cells: list[tuple[bytes, ...]]) -> int:
     return columns * max(int(row) for _, row in cells)
 
 
-def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
+def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, Columns]:
     names = book.sheet_names
     if wanted is not None:
         wanted = str(wanted)
@@ -117,38 +135,49 @@ def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.Da
             wanted = names[int(wanted) - 1]
         if wanted not in names:
             raise unknown("sheet", wanted, names)
-        return wanted, _cells(book, wanted, "string")[0]
-    best, most = ("", pl.DataFrame()), (False, -1)
-    for name in names:
-        grid, visible = _cells(book, name, "string")
-        cells = sum(column.count() for column in grid)
-        if (visible and cells > 0, cells) > most:
-            best, most = (name, grid), (visible and cells > 0, cells)
-    return best
+        return wanted, _columns(book, wanted)
+    sheets = {each.name: each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet}
+
+    def worth(sheet: tuple[str, Columns]) -> tuple[bool, int]:
+        cells = sum(len(column) - column.count("") for column in sheet[1])
+        return sheets[sheet[0]].visible == SheetVisibleEnum.Visible and cells > 0, cells
+
+    return max(((name, _columns(book, name)) for name in sheets), key=worth, default=("", []))
 
 
-def _cells(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> tuple[pl.DataFrame, bool]:
-    """A sheet from its first row on, and whether it is visible."""
-    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, schema_sample_rows=1)
-    return sheet.to_polars(), sheet.visible == "visible"
+def _columns(book: CalamineWorkbook, name: str) -> Columns:
+    """A sheet from its first row on, less the empty columns before its first."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    return [("",) * sheet.start[0] + cells for cells in zip(*sheet.to_python(), strict=True)] if sheet.start else []
 
 
-def _as_typed(grid: pl.DataFrame, numbers: pl.DataFrame | None) -> pl.DataFrame:
-    """Give numbers all their digits, and take from dates and times the half that the workbook made up."""
-    columns = []
-    for position, text in enumerate(grid):
-        longest = text.str.len_bytes().max()
-        if isinstance(longest, int) and longest > LARGEST_CELL:
-            raise AmissError("a cell is past the limit of 16 MB")
-        if numbers is not None:
-            exact = numbers.to_series(position)
-            text = exact.cast(pl.String).zip_with((text.cast(pl.Float64, strict=False) != exact).fill_null(False), text)
-        if isinstance(longest, int) and longest >= len("2024-01-31 00:00:00"):
-            text = text.str.replace(r"^1899-12-3[01] (\d\d:\d\d:[\d.]+)$", "$1")
-            timed = text.str.contains(r"^\d{4}-\d\d-\d\d \d") & ~text.str.ends_with(" 00:00:00")
-            text = text if timed.any() else text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        columns.append(text.alias(str(position)))
-    return pl.DataFrame(columns)
+def _spelled(cells: Sequence[Any]) -> pl.Series:
+    """Each cell as text, to be typed as a CSV file's is."""
+    text = pl.Series(
+        [cell or None if type(cell) is str else _SPELLINGS.get(type(cell), str)(cell) for cell in cells],
+        dtype=pl.String,
+    )
+    if (text.str.len_bytes() > LARGEST_CELL).any():
+        raise AmissError("a cell is past the limit of 16 MB")
+    return text
+
+
+def _span(span: timedelta) -> str:
+    minutes, rest = divmod(abs(span), timedelta(minutes=1))
+    seconds = f"{rest.total_seconds():09.6f}".rstrip("0").rstrip(".").zfill(2)
+    return f"{'-' * (span < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds}"
+
+
+_SPELLINGS: dict[type, Callable[[Any], str]] = {
+    float: lambda number: str(int(number)) if number.is_integer() and abs(number) < 2**53 else repr(number),
+    bool: lambda truth: str(truth).lower(),
+    timedelta: _span,
+}
+
+
+def _mostly_spans(cells: Sequence[Any]) -> bool:
+    kinds = [type(cell) for cell in cells if type(cell) is not str]
+    return 2 * (kinds.count(timedelta) + kinds.count(time)) > len(kinds)
 
 
 def _records(grid: pl.DataFrame, first_row: int, _width: int) -> Iterator[pl.DataFrame]:

@@ -264,7 +264,8 @@ def _spelled(value: Value, format: str | None) -> str:
             if not isinstance(value, bool)
             else str(value).lower()
         )
-    spelling, cell = named(format), pl.lit(value)
+    spelling = named(format)
+    cell = pl.lit(value * 1e6 if isinstance(value, int | float) and format == "duration" else value)
     return str(pl.select(spelling.spell(cell if isinstance(spelling, Number) else cell.cast(spelling.dtype))).item())
 
 

@@ -60,10 +60,9 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
         header_row=header.place,
     )
     guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
-    notes = [f"read as {encoding} text; --encoding names another"] * guessed + file.body.notes()
-    table = replace(
-        table, reading=reading, notes=(*notes, *table.notes), unit="line", dropped=tuple(file.body.dropped())
-    )
+    doubts = (f"read as {encoding} text, which nothing proves; --encoding names another",) * guessed
+    notes, dropped = (*doubts, *file.body.notes(), *table.notes), tuple(file.body.dropped())
+    table = replace(table, reading=reading, notes=notes, unsettled=(*doubts, *table.unsettled), unit="line", dropped=dropped)
     if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
         return table
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))

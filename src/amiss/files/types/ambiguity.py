@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from amiss.files.types.dates import PIVOT, SERIAL, Moment
+from amiss.files.types.dates import PIVOT, Moment
 from amiss.files.types.formats import Format, Text
 from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
@@ -21,6 +21,10 @@ T = TypeVar("T")
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _DECIMAL = "; --decimal . or --decimal , settles it"
 _DAY_FIRST = "; --day-first or --month-first settles it"
+_DAY_COUNT = (
+    "left as numbers, since {} could count days from 1900, as in a spreadsheet, from 1960, as in SAS and Stata, "
+    "or from 1970; the format 'date serial' reads a spreadsheet's"
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,8 @@ def _choose(
         if order or not survey.rivals_differ:
             return _Choice(moments[order or "dmy"])
         return _choose_order(survey, moments)
+    if survey.day_counts and isinstance(formats[0], Number):
+        return _Choice(formats[0], _DAY_COUNT, True)
     return _Choice(formats[0])
 
 
@@ -119,8 +125,6 @@ def _choose_order(survey: Inference, moments: Mapping[str, Moment]) -> _Choice:
 
 
 def _remark(survey: Inference, format: Format) -> str:
-    if isinstance(format, Moment) and format.pattern == SERIAL:
-        return "numbers such as {} were read as a spreadsheet's dates"
     if isinstance(format, Moment) and "%y" in format.pattern:
         return f"two-digit years were read as {1900 + PIVOT} to {1999 + PIVOT}"
     if isinstance(format, Number) and format.marks:

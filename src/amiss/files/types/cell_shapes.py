@@ -9,19 +9,22 @@ from typing import TypeVar
 
 import polars as pl
 
+from amiss.knowledge.missing_words import sense_of
+
 T = TypeVar("T")
 
 _MARKER = re.compile(
     r"""[\W_]+                                                # ? - ... ***
-    | \#[\w/ ]+[!?]? | err:\d+                                # a spreadsheet's errors
+    | \#[\w/ ]+[!?]?                                          # a spreadsheet's errors
     | [<>≤≥]=?\ ?(?:[-+]?[\d.,]+(?:e-?\d+)?|[a-z]{2,4})       # past a limit of detection
-    | [(\[]\w{1,2}[)\]] | :\ ?[a-z]{1,2}                      # an office's flags: (D), [x], : c
-    | [09]{2,4}([-/.])[09]{2}\1[09]{2,4}(?:\ [0:]+)?          # 0000-00-00
-    | [(\[<]?(?:n[./]?\ ?[acdrs]\.?|k\.\ ?a\.|s/[di]|\\n|na[nt]|nil|null|none|void|blank|empty|missing
-      |unknown|unk|undefined|invalid|error|err|refused|declined|suppressed|withheld|confidential
-      |pending|tb[acd]|trace|b[dq]l|lo[dq]|mm|x{2,}|no\ (?:data|answer|response|value|reading)
-      |do(?:n't|\ not)\ know|not\ \w+|prefer\ not\ to\ \w+)[)\]>]?""",
+    | [(\[]\w{1,2}[)\]] | :\ ?[a-z]{1,2} | mm | not\ \w+      # an office's flags: (D), [x], : c""",
     re.IGNORECASE | re.VERBOSE,
+)
+_STATED = ("null", "mark", "unknown", "declined", "inapplicable")
+# Most words of these senses also name columns and categories, as "x", "no" and "test" do. These few seldom do.
+_DOUBTFUL = ("abbreviation", "none", "vague", "limit")
+_MEANT = re.compile(
+    r"n\W*[acdrs]\W*|s/[di]|unk|tb[acd]|xx|nil|none|void|blank|empty|undefined|invalid|err(or)?|pending|trace|b[dq]l|lo[dq]"
 )
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])(?:r?uary?|ch|z|il|[eyi]|ust|t|\w*ber)?\.?"
 _VALUE = re.compile(
@@ -42,7 +45,15 @@ def is_marker(cell: str) -> bool:
     >>> [is_marker(cell) for cell in ["?", "n/a", "<0.01", "#DIV/0!", "north"]]
     [True, True, True, True, False]
     """
-    return len(cell) <= LONGEST and _MARKER.fullmatch(cell) is not None
+    if len(cell) > LONGEST:
+        return False
+    if (sense := sense_of(cell)) == "code":  # 0000-00-00, but not -999
+        return re.search(r"\d[-/.]\d+[-/.]\d", cell) is not None
+    return (
+        sense in _STATED
+        or (sense in _DOUBTFUL and bool(_MEANT.fullmatch(cell.lower().strip("()[]<>"))))
+        or _MARKER.fullmatch(cell) is not None
+    )
 
 
 def is_value(cell: str) -> bool:

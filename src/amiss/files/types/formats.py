@@ -61,7 +61,31 @@ class Text:
         return values.cast(pl.String)
 
 
-Format: TypeAlias = Number | Moment | Boolean | Text
+@dataclass(frozen=True)
+class Span:
+    """A length of time in hours, minutes and seconds, as a sheet shows it: 25:30:00."""
+
+    noun: ClassVar[str] = "durations"
+    dtype: ClassVar[pl.DataType] = pl.Duration("us")
+
+    def __str__(self) -> str:
+        return "duration"
+
+    def read(self, text: pl.Series) -> pl.Series:
+        parts = text.str.extract_groups(r"^\s*(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,6})?))?\s*$")
+        sign, hours, minutes, seconds = parts.struct.unnest()
+        ticks = (seconds.cast(pl.Float64).fill_null(0) * 1e6).round().cast(pl.Int64)
+        ticks += (hours.cast(pl.Int64) * 60 + minutes.cast(pl.Int64)) * 60_000_000
+        return (ticks * (1 - 2 * (sign == "-").cast(pl.Int64))).cast(self.dtype)
+
+    def spell(self, values: pl.Expr) -> pl.Expr:
+        size = values.dt.total_microseconds().abs()
+        clock = (size % 3_600_000_000 * 1000).cast(pl.Time).dt.to_string(":%M:%S%.f")
+        sign = pl.when(values.dt.total_microseconds() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+        return pl.concat_str(sign, (size // 3_600_000_000).cast(pl.String).str.zfill(2), clock)
+
+
+Format: TypeAlias = Number | Moment | Span | Boolean | Text
 
 
 def unpadded(text: pl.Expr) -> pl.Expr:
@@ -91,6 +115,8 @@ def named(name: str) -> Format:
         found = Moment.named(kind, spelling)
     elif kind == "boolean" and (spelling or "/").count("/") == 1:
         found = Boolean(*(spelling or "true/false").split("/"))
+    elif name == "duration":
+        found = Span()
     elif name in ("text", BLANK):
         found = Text()
     if found is None:

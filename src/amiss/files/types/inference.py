@@ -15,7 +15,7 @@ from random import Random
 import polars as pl
 
 from amiss.files.types.cell_shapes import is_label, is_marker, unread
-from amiss.files.types.dates import SERIAL, Moment
+from amiss.files.types.dates import Moment
 from amiss.files.types.formats import Format, Text, propose, words_of
 from amiss.files.types.numbers import Number
 from amiss.table import Reading
@@ -24,10 +24,12 @@ _SAMPLE = 48  # a column that is half values shows none of them once in 2 ** 48
 _WORDS_KEPT = 500
 _FEW_VALUES = 12  # no more distinct values than this make a scale or a set of codes
 _CODE = re.compile(r"[A-Z]+[-/. ]*\d[\w.-]*|\d+[A-Z][A-Z\d]*|\d+(?::\d\d)+(?:\.\d+)?|\d+-\d+")
+# Not the letters that are typed for a digit, nor those for thousands and millions.
+_LETTERED = re.compile(r"[A-Za-z]{1,3}[-/]?(?<![OolI])(\d+)|(\d+)[-/]?[A-HJNP-Z]")
 _BAND = re.compile(r"\d+ ?(?:\+|(?:-|to) ?\d+|or \w+)")
 _NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(?<!to.)date(?![a-z])|^(?:day|dob|data)$|datum|fecha|yyyymmdd)|[a-np-z]Date")
+_DAY_COUNTS = (3_000, 60_000)  # above any year, and up to 2064 in a spreadsheet
 _DATES_IN_DIGITS = (
-    (15_000, 60_000, "date", SERIAL),  # 1941 to 2064
     (1600_0101, 9999_1231, "date", "%Y%m%d"),
     (1600_0101_0000, 9999_1231_2359, "datetime", "%Y%m%d%H%M"),
     (1600_0101_000000, 9999_1231_235959, "datetime", "%Y%m%d%H%M%S"),
@@ -56,10 +58,10 @@ class Inference:
         self.word_count = 0
         self.words: Counter[str] = Counter()
         self.changed = False
-        self.rivals_differ = False
+        self.rivals_differ = self.day_counts = False
         self._reading = reading
         self._distinct: set[object] = set()
-        self._leading_zeros = False
+        self._leading_zeros = self._fractional_codes = False
 
     @property
     def blank(self) -> bool:
@@ -71,8 +73,10 @@ class Inference:
 
     @property
     def codes(self) -> bool:
-        """Whether these are digits with leading zeros, which a number would lose."""
-        return self._leading_zeros and all(isinstance(each, Number) and each.whole for each in self.formats)
+        """Whether these are digits with leading zeros or a dialling code, which a number would lose."""
+        numbers = [each for each in self.formats if isinstance(each, Number)]
+        whole = self._leading_zeros and all(each.whole for each in numbers)
+        return len(numbers) == len(self.formats) and (whole or self._fractional_codes)
 
     @property
     def sampled(self) -> pl.Series:
@@ -119,11 +123,19 @@ class Inference:
         codes = sum(_CODE.fullmatch(label) is not None for label in labels)
         if codes >= 5 and 2 * codes > len(labels):  # 536379 beside C536380
             return False
+        if labels and 2 * sum(map(self._is_lettered, labels)) > len(labels):
+            return False
         if len(self._distinct) <= _FEW_VALUES and cells >= 3 and isinstance(self.formats[0], Number):
             return share <= 0.05 and not any(map(_BAND.fullmatch, labels))  # 0, 1, 2 and "3+" are categories
         if len(labels) <= 3:  # the same word again and again stands for something, as "s" does for suppressed
             return share < 0.5 or (len(self._distinct) > _FEW_VALUES and 0 < max(map(len, labels), default=0) <= 2)
         return share <= 0.2
+
+    def _is_lettered(self, label: str) -> bool:
+        """Whether this is one of the column's whole numbers with a letter, as a cancelled invoice has."""
+        found = _LETTERED.fullmatch(label)
+        digits = len(found[1] or found[2]) if found else 0
+        return self.formats[0] == Number(whole=True) and digits > 2 and digits in map(len, self.sample)
 
     def _suggested(self, text: pl.Series, words: Collection[str]) -> Iterator[Format]:
         """Formats that might read the cells that were left."""
@@ -173,15 +185,20 @@ class Inference:
         if len(self._distinct) <= _FEW_VALUES and not all(map(is_marker, self.words)):
             self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
         if isinstance(best, Number) and best.whole and not self._leading_zeros:
-            self._leading_zeros = _has_leading_zeros(text)
+            self._leading_zeros = _has_low(text, r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$")
+        elif best == Number() and not self._fractional_codes:
+            # A measure that is padded with zeros has as many decimals in every cell.
+            uneven = len({len(cell.partition(".")[2]) for cell in self.sample if cell[-1].isdigit()}) > 1
+            self._fractional_codes = uneven and _has_low(text, r"^\s*0[0-9]+\.[0-9]+\s*$")
         rivals = (self.latest[each] for each in self.formats[1:] if type(each) is type(best))
         self.rivals_differ |= not all(values.equals(rival) for rival in rivals)
 
     def _dates_in_digits(self) -> list[Format]:
-        """Under a name that speaks of dates, 20240131 and a spreadsheet's 45322 are dates."""
+        """Under a name that speaks of dates, 20240131 is one. A count of days needs a day 0, and is not."""
         if not (self.formats and isinstance(self.formats[0], Number) and _NAMES_A_DATE.search(self.name)):
             return []
         numbers = self.formats[0].read(self.sampled).drop_nulls()
+        self.day_counts = bool(numbers.is_between(*_DAY_COUNTS).all())
         for low, high, kind, pattern in _DATES_IN_DIGITS:
             if numbers.is_between(low, high).all():
                 return [Moment(kind if numbers.dtype.is_integer() else "datetime", pattern)]
@@ -199,9 +216,10 @@ def _positions(length: int) -> pl.Series:
     return pl.Series(sorted(Random(0).sample(range(length), _SAMPLE)), dtype=pl.UInt32)
 
 
-def _has_leading_zeros(text: pl.Series) -> bool:
-    low = text.filter(text < "1")  # far quicker than the pattern, and leaves it few cells
-    return not (low == "0").all() and low.str.contains(r"^\s*0[0-9]+\s*$").any()
+def _has_low(text: pl.Series, pattern: str) -> bool:
+    """Whether a cell that starts with a zero or a sign fits the pattern. Comparing is far quicker than matching."""
+    low = text.filter(text < "1")
+    return not (low == "0").all() and low.str.contains(pattern).any()
 
 
 def _count(values: pl.Series) -> int:

@@ -1,0 +1,231 @@
+"""JSON and JSON Lines. Python parses them, since Polars would make 0 of `false` and round long integers."""
+
+from __future__ import annotations
+
+import json
+import mmap
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amiss.errors import AmissError
+from amiss.files.csv.blocks import Lines, Stream
+from amiss.files.csv.records import check_width, decoded
+from amiss.files.grid import Places, scanned
+from amiss.files.layout.header import unique_names
+from amiss.files.types.columns import type_frame
+from amiss.files.types.common import column_of, common_types, conformed
+from amiss.files.types.losses import FLOAT_DIGITS, holds_digits
+from amiss.table import Reading, Table
+
+DEEPEST = 32
+# Every key is a cell in every row, so keys that few rows share take memory out of all proportion.
+_FREE_CELLS, _CELLS_A_BYTE = 5_000_000, 4
+_TOO_DEEP = f"it is nested past the limit of {DEEPEST} levels"
+
+
+def load_json(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Table:
+    """Read JSON Lines, or JSON records that may be wrapped in an object."""
+    builder, places, held, ends, schemas = _Columns(), Places(), [], [0], []
+    with tempfile.TemporaryFile() as spool:  # a large file is parsed only once, and kept in Parquet pieces
+        for records, lines, size in chain.from_iterable(_blocks(stream, reading.encoding) for stream in streams):
+            schemas.append((frame := builder.frame(records, size)).schema)
+            if lines:
+                places.extend(pl.Series(lines))
+            if lazy:
+                frame.write_parquet(spool, compression="lz4")
+                ends.append(spool.seek(0, 2))
+            else:
+                held.append(frame)
+        dtypes, mixed = common_types(schemas)
+        if not dtypes:
+            raise AmissError("it has no rows")
+        pieces = mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ) if lazy else b""
+
+    def batches() -> Iterator[pl.DataFrame]:
+        parts = held or (pl.read_parquet(pieces[start:end]) for start, end in pairwise(ends))
+        return (conformed(part.lazy(), dtypes).collect() for part in parts)
+
+    whole = scanned(batches, dtypes) if lazy else pl.concat(batches())
+    names = dict(zip(dtypes, unique_names(dtypes), strict=True))
+    table = type_frame(whole.rename(names), reading)
+    # JSON has no dates but text.
+    dates = {name for name, format in table.reading.formats.items() if format.startswith(("date", "time"))}
+    table = replace(table, untyped=frozenset(names[name] for name in mixed | builder.mixed if name in names) | dates)
+    return replace(table, unit="line", places=places) if lines and len(streams) == 1 else table
+
+
+def _blocks(stream: Stream, encoding: str | None) -> Iterator[tuple[list[Any], list[int], int]]:
+    """Records, the lines that they are on if each has its own, and the bytes that they took."""
+    blocks = iter(Lines(stream, encoding))
+    start = b"".join(block for _, block in zip(range(2), blocks, strict=False))
+    first, _, rest = start.lstrip().partition(b"\n")
+    if not (first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")):
+        text = b"".join([start, *blocks])
+        if records := _records(_parsed(decoded(text, 1), 1)):
+            yield records, [], len(text)
+        return
+    line = 1
+    for block in chain([start], blocks):
+        texts = decoded(block, line).removesuffix("\n").split("\n")
+        if filled := {number: text for number, text in enumerate(texts, line) if text and not text.isspace()}:
+            yield [_parsed(text, number) for number, text in filled.items()], list(filled), len(block)
+        line += len(texts)
+
+
+def _float(text: str) -> float | str:
+    """A number, or its text if a float would round it."""
+    value = float(text)
+    if (len(text) <= FLOAT_DIGITS and 1e-300 < abs(value) < 1e300) or repr(value) == text:
+        return value
+    digits = re.sub(r"[eE].*|\D", "", text).strip("0")
+    return value if not digits or holds_digits(value, digits) else text
+
+
+_DECODER = json.JSONDecoder(parse_float=_float, parse_constant=lambda text: None if text == "NaN" else float(text))
+
+
+def _parsed(text: str, line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise AmissError(f"line {line + error.lineno - 1} is not valid JSON ({error.msg.lower()})") from None
+    except ValueError:
+        raise AmissError(f"line {line} starts JSON with a number of thousands of digits") from None
+    except RecursionError:
+        raise AmissError(_TOO_DEEP) from None
+
+
+def _records(document: Any) -> list[Any]:
+    """The rows of a whole document, in any of the layouts that programs write."""
+    if not isinstance(document, dict) or not document:
+        return document if isinstance(document, list) else []
+    parts = list(document.values())
+    if wrapped := [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]:
+        return max(wrapped, key=len)
+    if all(isinstance(part, list) for part in parts):
+        if document.keys() - {"index"} == {"columns", "data"} and all(
+            isinstance(row, list) for row in document["data"]
+        ):
+            return _labelled(document.get("index"), _rows(list(map(str, document["columns"])), document["data"]))
+        if len(set(map(len, parts))) == 1:
+            return _rows(list(document), zip(*parts, strict=True))
+    if not all(isinstance(part, dict) and part and part.keys() == parts[0].keys() for part in parts):
+        return [document]
+    labels = list(parts[0])
+    across = [[part[label] for part in parts] for label in labels]
+
+    def unlike_columns(names: Iterable[str], columns: Iterable[Iterable[Any]]) -> tuple[bool, int]:
+        kinds = ({isinstance(cell, str) for cell in column if cell is not None} for column in columns)
+        return all(map(str.isdecimal, names)), sum(len(each) > 1 for each in kinds)
+
+    if unlike_columns(document, map(dict.values, parts)) > unlike_columns(labels, across):
+        return _labelled(list(document), parts)
+    return _labelled(labels, _rows(list(document), across))
+
+
+def _rows(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    try:
+        return [dict(zip(unique, row, strict=True)) for unique in [unique_names(names)] for row in rows]
+    except ValueError:
+        raise AmissError("its rows differ in length") from None
+
+
+def _labelled(labels: Sequence[Any] | None, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Keep the labels of rows as a column, unless they only count them."""
+    if not rows or not labels or list(map(str, labels)) == list(map(str, range(len(rows)))):
+        return rows
+    name = unique_names([*rows[0], "index"])[-1]
+    return [{name: label, **row} for label, row in zip(labels, rows, strict=False)]
+
+
+class _Columns:
+    """Makes columns of records, within the limits. `mixed` names those whose cells are of several types."""
+
+    def __init__(self) -> None:
+        self.mixed: set[str] = set()
+        self._names: set[str] = set()
+        self._rows, self._cells, self._room = 0, 0, _FREE_CELLS
+
+    def frame(self, records: list[Any], size: int) -> pl.DataFrame:
+        if set(map(type, records)) != {dict}:
+            raise AmissError("its rows are not all JSON objects")
+        self._rows, self._room = self._rows + len(records), self._room + _CELLS_A_BYTE * size
+        columns: dict[str, list[Any]] = {}
+        for name, cells in self._flattened(records, "", 1):
+            if columns.setdefault(name, cells) is not cells:
+                raise AmissError(f"both a key and a nested one give the column {name!r}")
+        self._names |= columns.keys()
+        self._check(len(self._names), self._rows * len(self._names))
+        return pl.DataFrame({name: self._series(name, cells, 1) for name, cells in columns.items()})
+
+    def _check(self, keys: int, cells: int) -> None:
+        check_width(keys)
+        if cells > self._room:
+            raise AmissError(
+                f"its records share so few keys that they make over {self._room:,} cells, "
+                f"and the limit is {_FREE_CELLS:,} and {_CELLS_A_BYTE} for each byte"
+            )
+
+    def _fields(self, records: Sequence[Any], depth: int) -> dict[str, list[Any]]:
+        if depth > DEEPEST:
+            raise AmissError(_TOO_DEEP)
+        keys = dict.fromkeys(chain.from_iterable(filter(None, records)))
+        self._cells += len(keys) * len(records)
+        self._check(len(keys), self._cells)
+        return {key: [record.get(key) if record else None for record in records] for key in keys}
+
+    def _flattened(self, records: Sequence[Any], prefix: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
+        for key, cells in self._fields(records, depth).items():
+            if dict not in (types := set(map(type, cells))):
+                yield prefix + key, cells
+                continue
+            if types - {dict, type(None)}:
+                yield prefix + key, [None if type(cell) is dict else cell for cell in cells]
+            inner = [cell if type(cell) is dict else None for cell in cells]
+            yield from self._flattened(inner, f"{prefix}{key}.", depth + 1)
+
+    def _series(self, name: str, cells: list[Any], depth: int) -> pl.Series:
+        if depth > DEEPEST:
+            raise AmissError(_TOO_DEEP)
+        types = set(map(type, cells)) - {type(None)}
+        if not types:
+            return pl.Series(cells, dtype=pl.Null)
+        if types == {list} and (lists := self._lists(name, cells, depth)) is not None:
+            return lists
+        if types == {dict} and (fields := self._fields(cells, depth)):
+            records = pl.DataFrame({key: self._series(name, inner, depth + 1) for key, inner in fields.items()})
+            return _blank_as(records.to_struct(), cells)
+        if types & {list, dict} or (len(types) > 1 and bool in types):
+            cells = [
+                cell if cell is None or type(cell) is str else json.dumps(cell, ensure_ascii=False) for cell in cells
+            ]
+        column = column_of(cells)
+        if column.dtype == pl.String and types != {str}:
+            self.mixed.add(name)
+        if column.dtype == pl.Int128:  # which only Polars could read from Parquet
+            return column.cast(pl.Decimal(38, 0) if column.abs().lt(10**38).all() else pl.String)
+        return column
+
+    def _lists(self, name: str, cells: list[Any], depth: int) -> pl.Series | None:
+        """None if the items have no type in common, and so can only be kept as JSON."""
+        self.mixed.discard(name)
+        items = self._series(name, list(chain.from_iterable(filter(None, cells))), depth + 1)
+        if name in self.mixed:
+            return None
+        lengths = np.array([len(cell or ()) for cell in cells])
+        grouped = pl.DataFrame({"row": np.repeat(np.arange(len(cells)), lengths), "items": items})
+        lists = grouped.group_by("row", maintain_order=True).agg("items")["items"]
+        lists = lists.extend(pl.Series([[]], dtype=lists.dtype))
+        return _blank_as(lists.gather(np.where(lengths, np.cumsum(lengths > 0) - 1, len(lists) - 1)), cells)
+
+
+def _blank_as(column: pl.Series, cells: Sequence[Any]) -> pl.Series:
+    rows = [None if cell is None else row for row, cell in enumerate(cells)]
+    return column.gather(pl.Series(rows, dtype=pl.UInt32))
