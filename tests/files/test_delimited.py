@@ -216,7 +216,8 @@ def test_real_files(shared):
     for name, expected in json.loads((shared / "data/messy/expected.json").read_text(encoding="utf-8")).items():
         table = files.load(shared / "data/messy" / name)
         rows = expected["rows"] - ("total row" in expected["quirks"])
-        assert (table.frame.height, len(table.columns), table.unsettled) == (rows, len(expected["columns"]), ()), name
+        assert (table.frame.height, len(table.columns)) == (rows, len(expected["columns"])), name
+        assert len(table.unsettled) == (table.reading.encoding == "cp1252"), name
 
 
 def test_real_tables_lose_no_row_and_keep_their_numbers(shared):

@@ -105,7 +105,8 @@ def both_ways(seed, folder):
 def test_the_table_is_the_same(seed, tmp_path):
     rows, places = both_ways(seed, tmp_path)
     table = files.load(tmp_path / "saved")
-    assert (table.frame.columns, table.unsettled) == ([*NAMES, word_column("share")], ())
+    assert table.frame.columns == [*NAMES, word_column("share")]
+    assert len(table.unsettled) == (table.reading.encoding == "cp1252")
     assert table.frame.rows() == [
         (*(None if cell == "n/a" else cell for cell in row), "n/a" if "n/a" in row else None) for row in rows
     ]

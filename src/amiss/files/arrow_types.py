@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from typing import IO, Any
 
 import polars as pl
 from arro3.core import Array, ChunkedArray, DataType, Field, RecordBatch, RecordBatchReader, Schema
-from arro3.io import write_parquet
+from arro3.io import read_ipc_stream, write_parquet
 
 from amiss.errors import AmissError
 
@@ -56,7 +57,8 @@ def needs_restoring(schema: Schema) -> bool:
 def write_restored(frame: pl.LazyFrame, file: IO[bytes], original: Schema) -> None:
     """Write Parquet in which each column that has kept its type has the one that it came with."""
     before = {field.name: field for field in fields_of(original)}
-    fields = [_restored(column, before.get(column.name)) for column in pl.DataFrame(schema=frame.collect_schema())]
+    empty = pl.DataFrame(schema=frame.collect_schema())
+    fields = [_restored(field, dtype, before.get(field.name)) for field, dtype in zip(fields_of(_exported(empty).schema), empty.dtypes, strict=True)]
     metadata = dict(original.metadata)
     if b"pandas" in metadata:
         same = {field.name for field in fields if field.name in before and field.type == before[field.name].type}
@@ -66,23 +68,30 @@ def write_restored(frame: pl.LazyFrame, file: IO[bytes], original: Schema) -> No
         metadata[b"pandas"] = json.dumps(about).encode()
     schema = Schema(fields, metadata=metadata)
     batches = (
-        RecordBatch([_cast(column, field) for column, field in zip(batch, fields, strict=True)], schema=schema)
-        for batch in frame.collect_batches(chunk_size=_ROWS_A_BATCH)
+        RecordBatch(list(map(_cast, batch.columns, fields)), schema=schema)
+        for rows in frame.collect_batches(chunk_size=_ROWS_A_BATCH)
+        for batch in _exported(rows)
     )
     write_parquet(RecordBatchReader.from_batches(schema, batches), file, compression="zstd(3)")
 
 
-def _restored(empty: pl.Series, before: Field | None) -> Field:
-    if before is not None and not DataType.is_interval(before.type) and not DataType.is_union(before.type):
-        was = to_series(Array.from_arrow(ChunkedArray.from_arrow(pl.Series([None])).chunks[0]).cast(before.type))
-        if was.dtype == empty.dtype or DataType.is_decimal256(before.type):
-            return before.with_nullable(True)
-    return ChunkedArray.from_arrow(empty).field.with_name(empty.name)
+def _exported(frame: pl.DataFrame) -> RecordBatchReader:
+    """By way of bytes, since the two libraries disagree on how a column of nothing lies in memory."""
+    return read_ipc_stream(io.BytesIO(frame.write_ipc_stream(None).getvalue()))
 
 
-def _cast(column: pl.Series, field: Field) -> Array:
-    array = ChunkedArray.from_arrow(column.rechunk()).chunks[0].cast(field.type)
-    if array.null_count > column.null_count():
-        cell = column.filter(column.is_not_null() & to_series(array).is_null())[0]
-        raise AmissError(f"column {field.name!r} cannot hold {cell}")
-    return array
+def _restored(now: Field, dtype: pl.DataType, before: Field | None) -> Field:
+    if before is None or DataType.is_interval(before.type) or DataType.is_union(before.type):  # Parquet has neither
+        return now
+    was = pl.Schema(Schema([before.with_type(stand_in(before.type))]))[before.name]
+    if was != dtype and not DataType.is_decimal256(before.type):
+        return now
+    # A new field, which does not claim that categories are in order: Polars has forgotten theirs.
+    return Field(before.name, before.type, metadata=before.metadata)
+
+
+def _cast(array: Array, field: Field) -> Array:
+    if (cast := array.cast(field.type)).null_count > array.null_count:
+        cells = to_series(array)
+        raise AmissError(f"column {field.name!r} cannot hold {cells.filter(to_series(cast).is_null()).drop_nulls()[0]}")
+    return cast

@@ -46,7 +46,9 @@ def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: 
             raise AmissError("it has no rows")
         table = type_frame(whole if rows * len(dtypes) > _MOST_CELLS_HELD else whole.collect(), reading)
     shifted = [
-        repr(each.name) for each in fields_of(schema) if DataType.is_timestamp(each.type) and stand_in(each.type) != each.type
+        repr(each.name)
+        for each in fields_of(schema)
+        if DataType.is_timestamp(each.type) and stand_in(each.type) != each.type
     ]
     notes = [f"{listed(shifted)}: times with a fixed offset were read in UTC"] if shifted else []
     restored = _with_index_column(schema) if needs_restoring(schema) else None
@@ -57,9 +59,9 @@ def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: 
 def _corrupt(kind: str) -> Iterator[None]:
     try:
         yield
-    except AmissError:
-        raise
-    except (Exception, pl.exceptions.PanicException) as error:  # arro3 raises plain Exception
+    except BaseException as error:  # arro3 raises plain Exception, and each library has its own class of panic
+        if isinstance(error, AmissError) or not (isinstance(error, Exception) or "Panic" in type(error).__name__):
+            raise
         reason = str(error).partition("\n")[0]
         raise AmissError(f"the {kind} file is cut short, corrupt or not of one shape ({reason})") from None
 
@@ -78,6 +80,8 @@ def _scan(kind: str, stream: Stream) -> tuple[pl.LazyFrame, Schema]:
         for batch in reader():
             yield pl.DataFrame(dict(zip(batch.column_names, map(to_series, batch.columns), strict=True)))
 
+    if kind == "Parquet":
+        pl.read_parquet_metadata(content or stream.path)  # refuses a broken footer, at which arro3 would panic
     schema = reader().schema
     if in_sequence or any(stand_in(field.type) != field.type for field in fields_of(schema)):
         first = next(batches(), None)

@@ -94,6 +94,7 @@ def _prepared(data: bytes) -> bytes:
 def _readable(xml: bytes, styles: bytes) -> bytes:
     """Make text of errors such as #DIV/0!, and plain numbers of negative dates."""
     if b"office:" in xml[:4096]:  # OpenDocument, whose times may pass 24 hours
+        xml = xml.replace(b' office:string-value=""', b"").replace(b' calcext:value-type="error"', b"")
         return re.sub(
             rb'office:time-value="PT(2[4-9]|[3-9]\d|[1-9]\d\d+)H(\d+)M([\d.]+)S"',
             rb'office:string-value="\1:\2:\3"',

@@ -62,7 +62,9 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     guessed = "encoding" in reading.guessed and not encoding.startswith("utf")
     doubts = (f"read as {encoding} text, which nothing proves; --encoding names another",) * guessed
     notes, dropped = (*doubts, *file.body.notes(), *table.notes), tuple(file.body.dropped())
-    table = replace(table, reading=reading, notes=notes, unsettled=(*doubts, *table.unsettled), unit="line", dropped=dropped)
+    table = replace(
+        table, reading=reading, notes=notes, unsettled=(*doubts, *table.unsettled), unit="line", dropped=dropped
+    )
     if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
         return table
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))

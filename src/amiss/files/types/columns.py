@@ -13,8 +13,8 @@ import polars as pl
 from amiss.files.types.ambiguity import Settled, settle
 from amiss.files.types.cell_shapes import is_value, nameless, unread
 from amiss.files.types.changed_spelling import respelled
-from amiss.files.types.formats import BLANK, Format, Text, named, unpadded, words_of
-from amiss.files.types.inference import Inference
+from amiss.files.types.formats import BLANK, DIGITS, Format, Text, named, unpadded, words_of
+from amiss.files.types.inference import Inference, has_leading_zeros
 from amiss.files.types.numbers import Number
 from amiss.table import Reading, Table, stored_column, word_column
 from amiss.threads import each
@@ -32,8 +32,11 @@ class _Pin:
     format: Format
     latest: pl.Series | None = None
     worded: bool = False
+    yielding: bool = False
 
     def see(self, text: pl.Series) -> None:
+        if self.yielding and has_leading_zeros(text):
+            self.format = Text()
         values = self.format.read(text)
         if isinstance(self.format, Number) and (wider := self.format.widened(text, values)):
             self.format, values = wider, wider.read(text)
@@ -56,7 +59,7 @@ class Typist:
     def __init__(self, names: Sequence[str], reading: Reading, separator: str | None = None) -> None:
         self._reading, self._separator = reading, separator
         pins = {name: reading.formats[name] for name in names if reading.formats.get(name, BLANK) != BLANK}
-        self._columns = {name: _Pin(named(pins[name])) if name in pins else Inference(name, reading) for name in names}
+        self._columns = {name: _Pin(named(pins[name]), yielding=pins[name] == DIGITS) if name in pins else Inference(name, reading) for name in names}
         self._respelled: defaultdict[str, list[str]] = defaultdict(list)
         self._started = False
 

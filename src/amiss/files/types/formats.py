@@ -16,6 +16,7 @@ from amiss.files.types.dates import Moment
 from amiss.files.types.numbers import Number
 
 BLANK = "blank"  # the format of a column that held nothing, which pins nothing
+DIGITS = "digits"  # whole numbers, unless one has a leading zero, which makes them all text
 _TRUTHS = {"true": "false", "wahr": "falsch", "vrai": "faux", "verdadero": "falso"}
 
 
@@ -115,6 +116,8 @@ def named(name: str) -> Format:
         found = Moment.named(kind, spelling)
     elif kind == "boolean" and (spelling or "/").count("/") == 1:
         found = Boolean(*(spelling or "true/false").split("/"))
+    elif name == DIGITS:
+        found = Number(whole=True)
     elif name == "duration":
         found = Span()
     elif name in ("text", BLANK):

@@ -185,7 +185,7 @@ class Inference:
         if len(self._distinct) <= _FEW_VALUES and not all(map(is_marker, self.words)):
             self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
         if isinstance(best, Number) and best.whole and not self._leading_zeros:
-            self._leading_zeros = _has_low(text, r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$")
+            self._leading_zeros = has_leading_zeros(text)
         elif best == Number() and not self._fractional_codes:
             # A measure that is padded with zeros has as many decimals in every cell.
             uneven = len({len(cell.partition(".")[2]) for cell in self.sample if cell[-1].isdigit()}) > 1
@@ -214,6 +214,11 @@ def _sample(text: pl.Series) -> list[str]:
 @lru_cache(maxsize=64)
 def _positions(length: int) -> pl.Series:
     return pl.Series(sorted(Random(0).sample(range(length), _SAMPLE)), dtype=pl.UInt32)
+
+
+def has_leading_zeros(text: pl.Series) -> bool:
+    """Whether some whole number starts with a zero, or with the plus of a dialling code."""
+    return _has_low(text, r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$")
 
 
 def _has_low(text: pl.Series, pattern: str) -> bool:
