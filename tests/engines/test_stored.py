@@ -4,7 +4,6 @@ import csv
 import json
 import random
 import re
-import warnings
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from pathlib import Path

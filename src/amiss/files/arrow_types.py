@@ -58,7 +58,10 @@ def write_restored(frame: pl.LazyFrame, file: IO[bytes], original: Schema) -> No
     """Write Parquet in which each column that has kept its type has the one that it came with."""
     before = {field.name: field for field in fields_of(original)}
     empty = pl.DataFrame(schema=frame.collect_schema())
-    fields = [_restored(field, dtype, before.get(field.name)) for field, dtype in zip(fields_of(_exported(empty).schema), empty.dtypes, strict=True)]
+    fields = [
+        _restored(field, dtype, before.get(field.name))
+        for field, dtype in zip(fields_of(_exported(empty).schema), empty.dtypes, strict=True)
+    ]
     metadata = dict(original.metadata)
     if b"pandas" in metadata:
         same = {field.name for field in fields if field.name in before and field.type == before[field.name].type}

@@ -59,7 +59,10 @@ class Typist:
     def __init__(self, names: Sequence[str], reading: Reading, separator: str | None = None) -> None:
         self._reading, self._separator = reading, separator
         pins = {name: reading.formats[name] for name in names if reading.formats.get(name, BLANK) != BLANK}
-        self._columns = {name: _Pin(named(pins[name]), yielding=pins[name] == DIGITS) if name in pins else Inference(name, reading) for name in names}
+        self._columns = {
+            name: _Pin(named(pins[name]), yielding=pins[name] == DIGITS) if name in pins else Inference(name, reading)
+            for name in names
+        }
         self._respelled: defaultdict[str, list[str]] = defaultdict(list)
         self._started = False
 
