@@ -85,7 +85,7 @@ def test_numbers_held_as_text_come_out_as_numbers(as_frame):
     median = np.median([float(cell) for cell in column if cell != "?"])
     cleaner = Cleaner().fit(as_frame({"dose": column}))
     assert cleaner.get_feature_names_out().tolist() == ["dose", "dose_was_?"]
-    batch = cleaner.transform(as_frame({"dose": ["7.5", "?", None, "never seen"]}))
+    batch = cleaner.transform(as_frame({"dose": ["7.5", "?", None, "not recorded"]}))
     assert cells(batch) == [[7.5, 0], [median, 1], [None, 0], [median, 0]]
     assert cells(cleaner.transform(as_frame({"dose": [7.5]}))) == [[7.5, 0]]
 
@@ -100,8 +100,52 @@ def test_a_reading_past_a_limit_becomes_the_limit(as_frame):
 def test_a_word_in_a_column_that_was_clean_in_training(as_frame):
     cleaner = Cleaner().fit(as_frame({"x": normal()}))
     assert cells(cleaner.transform(as_frame({"x": ["90", "?"]}))) == [[90], [np.median(normal())]]
-    with pytest.warns(amiss.AmissWarning, match="'x' holds '90 kg'"):
-        cleaner.transform(as_frame({"x": ["90 kg"]}))
+    for word in ("90 kg", "Free"):
+        with pytest.warns(amiss.AmissWarning, match=f"'x' holds '{word}'.*left blank"):
+            assert cells(cleaner.transform(as_frame({"x": [word, "90"]}))) == [[None], [90]]
+
+
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+def test_a_code_first_met_after_fit_is_filled_alone_as_in_a_batch(as_kind, settings):
+    cleaner = Cleaner(**settings).fit(as_kind(normal()[:, None]))
+    batch = np.array([[-999], [999], [9999.9], [-99], [2**31 - 1], [99], [101.5]])
+    out = np.asarray(cleaner.transform(as_kind(batch)), dtype=float)
+    fill = np.nan if "fill" in settings else np.median(normal())
+    np.testing.assert_allclose(out[:, 0], [fill] * 5 + [99, 101.5])
+    for row in range(len(batch)):
+        np.testing.assert_array_equal(np.asarray(cleaner.transform(as_kind(batch[[row]])), dtype=float), out[[row]])
+
+
+@pytest.mark.parametrize(
+    ("training", "batch"),
+    [
+        (np.linspace(5, 800, 60), [999, 991, 5000, -1, -99]),
+        ([19, 29, 49, 99] * 30, [199, 999]),
+        (np.linspace(-3000, 3000, 60), [-999, 999]),
+        ([1, 2, 3], [999]),
+        (["EMEA", "APAC", "LATAM"] * 30, ["NA", "XNA"]),
+        (["**", "***", "****"] * 30, ["*"]),
+        (["Granted", "Withdrawn"] * 30, ["Refused", "None", "Not given"]),
+        ([f"Film {number % 40}" for number in range(200)], ["Unknown", "Missing"]),
+    ],
+)
+def test_a_new_value_with_an_honest_reading_stays(training, batch):
+    assert Cleaner().fit(pl.DataFrame({"x": training})).transform(pl.DataFrame({"x": batch}))["x"].to_list() == batch
+
+
+def test_a_word_for_missing_first_met_after_fit_is_blanked(as_frame):
+    cleaner = Cleaner().fit(as_frame({"town": ["Ayr", "Ely", "Rye", "Ayr"] * 100, "x": normal().astype(np.float32)}))
+    batch = {"town": ["?", "N/A", "NULL", "Wick"], "x": np.float32([999.9, 90, 90, 90])}
+    out = cells(cleaner.transform(as_frame(batch)))
+    assert out == [[None, pytest.approx(np.median(normal()))], [None, 90], [None, 90], ["Wick", 90]]
+
+
+def test_a_column_with_a_word_that_may_be_honest_stays_text(as_frame):
+    prices = ["Free", "?", "-999", *map(str, normal())]
+    plan = amiss.Plan(entries=(Entry(column="x", cells=(Cells("x", ("?", -999)),), action="blank"),))
+    cleaner = Cleaner(plan, extremes="cap").fit(as_frame({"x": prices}))
+    assert [row[0] for row in cells(cleaner.transform(as_frame({"x": prices})))] == ["Free", None, None, *prices[3:]]
+    assert cells(cleaner.transform(as_frame({"x": ["Free"]}))) == [["Free", 0, 0]]
 
 
 def test_text_and_date_placeholders_keep_their_columns_type(as_frame):
@@ -109,7 +153,7 @@ def test_text_and_date_placeholders_keep_their_columns_type(as_frame):
     days[:20] = [date(1900, 1, 1)] * 20
     towns = ["?"] * 20 + ["Ayr", "Ely", "Ayr", "Rye"] * 95
     out = cells(Cleaner().fit_transform(as_frame({"day": days, "town": towns})))
-    assert out[0] == [sorted(days[20:])[189], "Ayr", 1, 1]
+    assert out[0] == [sorted(days[20:])[189], None, 1, 1]
     assert out[21] == [days[21], "Ely", 0, 0]
 
 
@@ -122,7 +166,7 @@ def test_text_codes_that_arrive_as_numbers(as_frame):
     plan = amiss.Plan(entries=(Entry(column="ward", cells=(Cells("ward", ("-1",)),), action="blank"),))
     cleaner = Cleaner(plan).fit(as_frame({"ward": ["ICU", "ICU", "A2", "B1", "7"] * 20}))
     assert cells(cleaner.transform(as_frame({"ward": [7]}))) == [[7, 0]]
-    assert cells(cleaner.transform(as_frame({"ward": [-1]}))) == [["ICU", 1]]
+    assert cells(cleaner.transform(as_frame({"ward": [-1]}))) == [[None, 1]]
 
 
 def test_the_rest_of_a_pandas_frame_passes_through():
@@ -149,7 +193,7 @@ def test_treated_pandas_categories_and_zones_survive():
     frame = pd.DataFrame({"seen": seen, "grade": grade})
     out = Cleaner().fit_transform(frame)
     pd.testing.assert_frame_equal(out.iloc[20:, :2], frame.iloc[20:])
-    assert out.iloc[0].tolist() == [seen[209], "b", 1, 1]
+    assert out.iloc[0].dropna().tolist() == [seen[209], 1, 1]
 
 
 def test_extremes_are_left_alone_unless_asked():

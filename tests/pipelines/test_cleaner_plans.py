@@ -106,3 +106,13 @@ def test_a_plan_for_other_columns_is_not_passed_over_in_silence():
         Cleaner(plan).fit(np.ones((5, 1)))
     with pytest.warns(AmissWarning, match="X has no 'wieght'"):
         Cleaner(plan).fit(pl.DataFrame({"age": [30, 999], "weight": [70, 0]}))
+
+
+def test_a_plans_repair_comes_before_the_fences_and_serves_later_rows():
+    heights = np.random.default_rng(0).normal(170, 8, 300).round()
+    heights[:6] /= 100
+    plan = Plan(entries=(entry("height", "rescale", below=3, factor=100),))
+    cleaner = Cleaner(plan, extremes="cap").fit(pl.DataFrame({"height": heights}))
+    low, high = cleaner.fences_["height"]
+    assert 100 < low < high < 250
+    assert cleaner.transform(pl.DataFrame({"height": [1.75, 2.9, 20]}))["height"].to_list() == [175, high, low]

@@ -77,3 +77,26 @@ def test_one_huge_order_does_not_widen_a_plans_limits(tail):
     after = amiss.audit({"units": units, "paid": units * 2.5}).plan().baseline["units"]
     assert after.limits[1] < 1.2 * before.limits[1]
     assert 74_000 in after.known
+
+
+def test_what_a_quantity_cannot_hold_is_past_its_fences():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "humidity_pct": rng.uniform(20, 99, 500).round(1),
+            "year_built": rng.integers(1900, 2016, 500),
+            "age": rng.integers(1, 95, 500),
+        }
+    )
+    batch = pl.DataFrame({"humidity_pct": [120.0], "year_built": [0], "age": [-3]})
+    humidity, year, age = Cleaner(extremes="cap").fit(table).transform(batch).row(0)
+    assert (99 < humidity <= 105, 1750 < year < 1900, 0 <= age <= 1) == (True, True, True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_value_that_the_audit_would_warn_of_is_inside_the_fences(seed):
+    rng = np.random.default_rng(seed)
+    x = [rng.normal(70, 9, 800), rng.lognormal(3, 1, 800), rng.poisson(6, 800), rng.uniform(5, 9, 800)][seed % 4]
+    high = Cleaner(extremes="cap").fit(x[:, None]).fences_["x0"][1]
+    found = amiss.audit({"x": np.append(x, np.floor(high) if x.dtype.kind == "i" else high)}).warnings
+    assert [one for one in found if one.kind == "extreme"] == []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,15 +12,18 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.engines.plain import plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
+from amiss.estimators.cleaner.new_placeholders import means_no_number
 from amiss.estimators.cleaner.steps import (
     Indicator,
     blanks_listed_values,
     lists_values,
 )
 from amiss.files.types.formats import named
+from amiss.findings import Finding
 from amiss.plans import Entry, Plan
+from amiss.plans.entries import Action
 from amiss.plans.typed_values import bind
-from amiss.table import Reading, Table, word_column
+from amiss.table import Reading, Table
 from amiss.tally import Value
 from amiss.wording import spell
 
@@ -48,29 +51,40 @@ def decisions_of(plan: Plan, table: Table) -> list[Entry]:
 
 
 def word_entries(
-    typed: Mapping[str, pl.Series], numbers: frozenset[str], decided: Sequence[Entry], reading: Reading
-) -> Iterator[Entry]:
-    """A column of numbers cannot keep a word. One such as "<0.01" becomes its limit, and any other is blanked."""
+    name: str, words: pl.Series, reading: Reading, decided: Sequence[Entry], findings: Sequence[Finding]
+) -> list[Entry] | None:
+    """The entries that rid a column of numbers of its last words, or None if one may be honest.
+
+    A word such as "<0.01" becomes its limit, and one such as "?" is blanked. No number can stand for "X" among
+    chromosomes or "Free" among prices, so such a column stays text.
+    """
     removed = {
-        (entry.column, value)
+        value
         for entry in decided
-        if entry.action in ("blank", "replace") and lists_values(entry)
+        if entry.column == name and entry.action in ("blank", "replace") and lists_values(entry)
         for cells in entry.cells
         for value in cells.values
     }
-    for name in [name for name in typed if name in numbers and word_column(name) in typed]:
-        words = typed[word_column(name)].alias("word").drop_nulls().unique().sort()
-        inner = words.str.replace(_CENSORED, "${1}${2}").set(~words.str.contains(_CENSORED), None)
-        limits = dict(zip(words, named(reading.formats[name]).read(inner), strict=True))
-        rest = [word for word in words if (name, word) not in removed]
-        censored = tuple(word for word in rest if limits[word] is not None)[:MOST_LIMITS]
-        if censored:
-            yield Entry(column=name, cells=(Cells(name, censored),), action="flag", reason="past a limit")
-        for word in censored:
-            cells = (Cells(name, (word,)),)
-            yield Entry(column=name, cells=cells, action="replace", to=limits[word], reason="past a limit")
-        if unreadable := tuple(word for word in rest if word not in censored):
-            yield Entry(column=name, cells=(Cells(name, unreadable),), action="blank", reason="not a number")
+    words = words.alias("word").drop_nulls().unique().sort()
+    inner = words.str.replace(_CENSORED, "${1}${2}").set(~words.str.contains(_CENSORED), None)
+    limits = {
+        word: limit
+        for word, limit in zip(words, named(reading.formats[name]).read(inner), strict=True)
+        if word not in removed
+    }
+    censored = tuple(word for word, limit in limits.items() if limit is not None)
+    missing = tuple(word for word, limit in limits.items() if limit is None)
+    # An accountant's dash, say, is a 0.
+    genuine = [one for one in findings if one.column == name and one.cause == "genuine" and not one.blankable]
+    honest = {value for one in genuine for value in one.values}
+    if len(censored) > MOST_LIMITS or any(word in honest or not means_no_number(word) for word in missing):
+        return None
+
+    def entry(action: Action, values: tuple[str, ...], reason: str, to: Value | None = None) -> list[Entry]:
+        return [Entry(column=name, cells=(Cells(name, values),), action=action, to=to, reason=reason)] if values else []
+
+    replaced = [one for word in censored for one in entry("replace", (word,), "past a limit", limits[word])]
+    return [*entry("flag", censored, "past a limit"), *replaced, *entry("blank", missing, "not a number")]
 
 
 def by_value(entry: Entry) -> list[Entry]:

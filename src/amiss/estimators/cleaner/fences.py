@@ -10,6 +10,7 @@ import numpy as np
 from amiss import rules
 from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding
+from amiss.knowledge.quantities import measure_of
 from amiss.plans.baseline import later_limits
 from amiss.plans.parts import Part
 from amiss.stats.limits import FENCE_ROOM
@@ -42,12 +43,14 @@ def textbook_fences(numbers: Floats | Tally, rule: Rule) -> Fences:
 
 
 def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
-    """As far as the column's tail is likely to reach, and inside each value that the audit warned of."""
+    """As far as the column's tail is likely to reach, within what it can hold, and inside each value warned of."""
     body = column.body
     warnings = [one for one in findings if one.level == "warning"]
     warned = _held(column.name, body, [one for one in warnings if one.kind in EXTREME_KINDS])
     # A small cluster is no part of the tail. Whether it is extreme depends on where the limits of the rest fall.
     small = [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
+    floor, ceiling = _possible(column)
+    warned |= (body.x < floor) | (body.x > ceiling)
     ordinary = body.take(~warned & ~_held(column.name, body, small))
     if len(ordinary) < (1 if warned.any() else 2):
         return None
@@ -56,7 +59,21 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     doubted = _held(column.name, column.tally, [one for one in warnings if one.kind == "placeholder"])
     (least, most), far = ordinary.x[[0, -1]], np.append(body.x[warned], column.tally.x[doubted])
     below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
-    return float(max(low, least / 2 + below / 2)), float(min(high, most / 2 + above / 2))
+    return float(max(low, floor, least / 2 + below / 2)), float(min(high, ceiling, most / 2 + above / 2))
+
+
+def _possible(column: Column) -> tuple[float, float]:
+    """The range that the column's quantity can hold, where its name and its values agree on one."""
+    body = column.body
+    if (measure := measure_of(column.name, body)) is None:
+        return -np.inf, np.inf
+    floor = max(measure.low, 0.0) if measure.negative == "never" else measure.low
+    if floor == 0 and measure.zero == "never" and (body.x > 0).any():
+        floor = float(body.x[body.x > 0][0]) / 2
+    # Where many rows disagree with a name, the name is wrong.
+    below, above = body.counts[body.x < floor].sum(), body.counts[body.x > measure.high].sum()
+    few = max(SMALL_CLUSTER * body.n, 1)
+    return floor if below <= few else -np.inf, measure.high if above <= few else np.inf
 
 
 def _held(name: str, tally: Tally, findings: Sequence[Finding]) -> Mask:

@@ -20,9 +20,9 @@ from amiss.estimators.cleaner.fences import (
     audit_fences,
     textbook_fences,
 )
+from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords
 from amiss.estimators.cleaner.steps import (
     Cleaning,
-    Followed,
     Indicator,
     columns_of,
     fits_floats,
@@ -33,7 +33,7 @@ from amiss.files import type_frame
 from amiss.findings import Column, Finding, Outcome
 from amiss.plans import Plan, propose_entries
 from amiss.rules.sample import Sample
-from amiss.table import Reading, Table
+from amiss.table import Reading, Table, word_column
 from amiss.tally import Floats, Tally
 from amiss.threads import each
 
@@ -67,8 +67,12 @@ def learn(
         decided = [entry for entry in propose_entries(outcome.findings) if entry.action == "blank"]
     else:
         decided = decisions_of(plan, table)
-    words = word_entries(typed, numbers, decided, table.reading)
-    entries = tuple(part for entry in [*decided, *words] for part in by_value(entry))
+    worded = [name for name in table.columns if name in numbers and word_column(name) in typed]
+    known = outcome.findings if plan is None else ()
+    words = {name: word_entries(name, typed[word_column(name)], table.reading, decided, known) for name in worded}
+    numbers -= {name for name, found in words.items() if found is None}
+    decided += [entry for found in words.values() for entry in found or ()]
+    entries = tuple(part for entry in decided for part in by_value(entry))
     cleaning = Cleaning(
         dtypes={name: typed[name].dtype for name in table.columns},
         numbers=numbers,
@@ -105,11 +109,20 @@ def learn(
     if y is not None and extremes == "cap" and rule is None:
         marks = [mark for column in followed.values() for mark in column.marked.values()]
         fences = tightened(fences, {one.name: left(one.name) for one in measured}, marks, y)
-    others = {name: _typical(column) for name, column in followed.items() if name not in numbers and fill is not None}
+    texts = {name for name, dtype in frame.schema.items() if dtype == pl.String and typed[name].dtype.is_numeric()}
+    others = {name: _middle(followed[name].values) for name in followed.keys() - numbers - texts if fill is not None}
+
+    def codes(column: Column) -> NewCodes | None:
+        return NewCodes.of(column, left(column.name) if column.name in followed else column.tally.x)
+
+    # A plan is followed in place of any search.
+    searched = outcome.columns if plan is None else ()
     return replace(
         cleaning,
         fills={name: value for name, value in (fills | others).items() if value is not None},
         fences=fences,
+        new_codes={one.name: new for one in searched if one.name in numbers and (new := codes(one))},
+        new_words={one.name: watch for one in searched if (watch := NewWords.of(one))},
         indicators=(*cleaning.indicators, *(Indicator(one.name, "was_extreme") for one in measured if one.blanked)),
     )
 
@@ -133,11 +146,8 @@ def _median(column: Column, numbers: Floats | Tally, *, exact: bool) -> float:
     return sample.restore(sample.at(middle)[0]) if sample.n else 0.0
 
 
-def _typical(followed: Followed) -> Any:
-    """The middle date or code, or the commonest text, among the cells that were not blanked."""
-    present = followed.values.drop_nulls()
-    if present.is_empty():
-        return None
-    if present.dtype.is_numeric() or present.dtype.is_temporal():
-        return present.sort()[(len(present) - 1) // 2]
-    return present.mode().cast(pl.Boolean if present.dtype == pl.Boolean else pl.String).min()
+def _middle(values: pl.Series) -> Any:
+    """The middle date or code among the cells that were not blanked. No category may stand in for another."""
+    present = values.drop_nulls()
+    ordered = present.dtype.is_numeric() or present.dtype.is_temporal()
+    return present.sort()[(len(present) - 1) // 2] if ordered and len(present) else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -22,6 +21,7 @@ from amiss.engines.lookup import Lookup
 from amiss.engines.plain import Plain, plain_frame, plain_of, plain_types, quoted
 from amiss.engines.write_back import Patch, Replaced
 from amiss.errors import AmissError, AmissWarning
+from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords, means_no_number
 from amiss.files import spell, type_frame
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, Trial
@@ -96,6 +96,8 @@ class Cleaning:
     fills: dict[str, Value] = field(default_factory=dict)
     fences: dict[str, tuple[float, float]] = field(default_factory=dict)
     blank_extremes: bool = False
+    new_codes: Mapping[str, NewCodes] = field(default_factory=dict)
+    new_words: Mapping[str, NewWords] = field(default_factory=dict)
 
     def indicator_names(self, names: Sequence[str]) -> list[str]:
         """What to call the indicators of a table whose columns have these names."""
@@ -117,11 +119,17 @@ class Cleaning:
 
         def finish(name: str) -> NDArray[Any] | Patch | None:
             if name not in self.numbers:
-                return self._patch(name, columns[name], followed[name])
-            numbers, extreme[name] = self._fence_and_fill(name, followed.get(name) or Followed(floats(columns[name])))
+                return self._patch(name, columns[name], self._with_new_words(name, columns[name], followed.get(name)))
+            column = followed.get(name) or Followed(floats(columns[name]))
+            if name in self.new_codes and (codes := self.new_codes[name].among(column.values)) is not None:
+                column = replace(column, blanked=codes if column.blanked is None else column.blanked | codes)
+            elif name not in followed and name not in self.fences:
+                return None
+            numbers, extreme[name] = self._fence_and_fill(name, column)
             return numbers
 
-        treated = {position: name for position, name in enumerate(columns) if name in followed or name in self.fences}
+        watched = {*followed, *self.fences, *self.new_codes, *self.new_words}
+        treated = {position: name for position, name in enumerate(columns) if name in watched}
         finished = zip(treated, each(finish, list(treated.values()), rows=len(frame)), strict=True)
         replaced = {position: new for position, new in finished if new is not None}
         marks = [extreme[name] if entry is None else followed[name].marked[entry] for name, _, entry in self.indicators]
@@ -142,8 +150,17 @@ class Cleaning:
             finished[followed.blanked] = fill
         return finished, extreme
 
-    def _patch(self, name: str, column: pl.Series, followed: Followed) -> Patch | None:
-        if (rows := followed.changed) is None or not rows.any():
+    def _with_new_words(self, name: str, column: pl.Series, followed: Followed | None) -> Followed | None:
+        if name not in self.new_words or plain_of(column.dtype) != "text":
+            return followed
+        text = column.alias("value").cast(pl.String)
+        if (words := self.new_words[name].among(text)) is None:
+            return followed
+        values, changed = (text, None) if followed is None else (followed.values, followed.changed)
+        return Followed(values.set(pl.Series(words), None), changed=words if changed is None else words | changed)
+
+    def _patch(self, name: str, column: pl.Series, followed: Followed | None) -> Patch | None:
+        if followed is None or (rows := followed.changed) is None or not rows.any():
             return None
         values = followed.values.filter(rows).alias("value")
         if name in self.fills:
@@ -190,10 +207,9 @@ class Cleaning:
 
         def followed(name: str) -> Followed:
             marked = {position: marks[position] for position in self._entries_of.get(name, {})}
-            worded = (
-                [columns[word_column(name)].alias("").is_not_null().to_numpy()] if word_column(name) in columns else []
-            )
-            gone = [*marked.values(), *worded]
+            gone = list(marked.values())
+            if (words := columns.get(word_column(name))) is not None:
+                gone.append(words.alias("word").is_not_null().to_numpy() & ~self._lost(name, words))
             return Followed(floats(columns[name]), reduce(np.logical_or, gone) if gone else None, marked=marked)
 
         return {name: followed(name) for name in names}
@@ -207,12 +223,14 @@ class Cleaning:
         wanted = {name: self._expressions(name, bound) for name in names}
         expressions = [expression for own in wanted.values() for expression in own.values()]
         query = bound.frame.select(expression.alias(str(at)) for at, expression in enumerate(expressions))
-        answers, followed = iter(query.to_native().collect()), {}
+        answers, typed, followed = iter(query.to_native().collect()), columns_of(table), {}
         for name, own in wanted.items():
             found = {key: next(answers) for key in own}
             values = found.pop("values")
             masks = {key: column.to_numpy() for key, column in found.items() if isinstance(key, str)}
             marked = {key: column.to_numpy() for key, column in found.items() if isinstance(key, int)}
+            if name in self.numbers and word_column(name) in typed:
+                masks["blanked"] = masks["blanked"] & ~self._lost(name, typed[word_column(name)])
             followed[name] = Followed(floats(values) if name in self.numbers else values, **masks, marked=marked)
         return followed
 
@@ -246,17 +264,18 @@ class Cleaning:
         for name in (name for name in table.columns if name in self.numbers and frame[name].dtype == pl.String):
             if loss := Trial(named(table.reading.formats[name])).see(frame[name], typed[name]).loss:
                 warnings.warn(f"column {name!r} held numbers in fit, so {loss}", AmissWarning, stacklevel=2)
-            if word_column(name) in typed:
-                self._warn_of_lost_numbers(name, typed[word_column(name)].alias("word").drop_nulls())
         return table
 
-    def _warn_of_lost_numbers(self, name: str, words: pl.Series) -> None:
-        """A new word with digits in it is probably a number in a spelling that the training rows did not have."""
-        entries = self._entries_of.get(name, {}).values()
+    def _lost(self, name: str, words: pl.Series) -> Mask:
+        """The new words that may be honest, such as "Free" or "90 kg". No number can stand for them."""
+        entries, words = self._entries_of.get(name, {}).values(), words.alias("word")
         known = {value for entry in entries for cells in entry.cells for value in cells.values}
-        if lost := [word for word in words.unique().sort() if word not in known and re.search(r"\d", word)]:
-            message = f"column {name!r} holds {quoted(lost)}, which cannot be read like its training rows"
-            warnings.warn(f"{message}; such cells are treated as placeholders", AmissWarning, stacklevel=2)
+        lost = [word for word in words.drop_nulls().unique().sort() if word not in known and not means_no_number(word)]
+        if not lost:
+            return np.zeros(len(words), dtype=bool)
+        message = f"column {name!r} holds {quoted(lost)}, which cannot be read like its training rows"
+        warnings.warn(f"{message}; such cells are left blank", AmissWarning, stacklevel=2)
+        return words.is_in(lost, nulls_equal=True).to_numpy()
 
     def _conformed(self, name: str, column: pl.Series) -> pl.Series:
         """A small batch often arrives in another type than the training rows: all blank, or with codes as numbers."""

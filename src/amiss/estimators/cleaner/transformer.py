@@ -31,16 +31,16 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     """Replace placeholders, such as -999 or a 0 for "not measured", and optionally treat extremes.
 
     `fit` audits the training rows, and `transform` treats each row by what it learned there. Each placeholder gets
-    an indicator column at the end of the table. Blanks stay blank, numbers held as text come out as numbers, and
-    all else passes through, in the kind of table that came in.
+    an indicator column at the end of the table. Blanks stay blank, numbers held as text come out as numbers unless
+    a word among them may be honest, and all else passes through, in the kind of table that came in.
 
     Parameters
     ----------
     plan
         A `Plan`, or the path of one, to follow in place of the search for placeholders.
     fill
-        What a blanked cell becomes: "median" (for text, the commonest value), None to leave it
-        missing, or a number, which applies to columns of numbers.
+        What a blanked cell becomes: "median", None to leave it missing, or a number, which applies to columns of
+        numbers. Blanked text always stays missing.
     extremes
         "keep" them, "cap" them at the fences, or "blank" them like placeholders. Only measures and counts have fences.
     rule
