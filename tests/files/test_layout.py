@@ -264,3 +264,8 @@ def test_a_small_table_above_the_one_that_is_read_is_not_dropped_silently(load):
     table = load(HEAD + ROWS + "\nregion,boss,budget,staff\n" + "N,Al,5000,3\nS,Bo,6000,4\n" * 40)
     assert [note[:22] for note in table.dropped] == ["set aside lines 1 to 6"]
     assert table.notes.count(table.dropped[0]) == 1
+
+
+def test_dashes_are_units_only_right_below_the_names(load):
+    table = load(HEAD + "-,-,-\n" + ROWS * 90 + "-,-,-\n" + ROWS)
+    assert (table.frame.height, table.places([0])) == (456, [3])

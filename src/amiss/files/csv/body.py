@@ -13,6 +13,7 @@ from amiss.errors import AmissError
 from amiss.files.csv.records import BOOKKEEPING, END, EXTRA, FIELDS, PLACE, Record
 from amiss.files.layout.footer import count_footnotes, count_totals
 from amiss.files.layout.header import Header
+from amiss.files.layout.row_shapes import is_rule
 from amiss.files.layout.second_table import record_at, second_header
 from amiss.files.types.cell_shapes import is_value
 from amiss.wording import counted, spell
@@ -185,6 +186,8 @@ class Body:
         if self._width == 1 and not self.header.profile.values:
             return frame
         for record in self.header.records:
+            if not (is_rule(record) or any(map(str.isalnum, "".join(record.cells)))):  # dashes may be a row's too
+                continue
             position, name = next((position, cell) for position, cell in enumerate(record.cells) if cell)
             column = frame.to_series(min(position, self._width - 1))
             cells = enumerate(record.cells[: min(self._width, 20)])

@@ -89,7 +89,7 @@ def sniff(text: str) -> str:
         return ONE_COLUMN
     typical = dict(commonest((tuple(shape.items()) for shape in shapes if tuple(shape) == marks), ()))
     first = next(index for index, shape in enumerate(shapes) if tuple(shape) == marks)
-    header, row = shapes[max(first - 1, 0)], lines[shapes.index(typical)]
+    header, row = shapes[first - 1] if first else {}, lines[shapes.index(typical)]
     # Of several marks, it is the one that parts values cleanly, or else that the header has as often as the rows.
     return max(marks, key=lambda mark: (all(map(is_value, row.split(mark))), header.get(mark) == typical[mark]))
 

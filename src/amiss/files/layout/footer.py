@@ -10,7 +10,7 @@ from itertools import takewhile
 import polars as pl
 
 from amiss.files.csv.records import Record
-from amiss.files.layout.row_shapes import Profile, filled
+from amiss.files.layout.row_shapes import Profile, filled, is_rule
 from amiss.files.types import numbers
 from amiss.files.types.cell_shapes import is_label, is_value
 
@@ -26,7 +26,7 @@ _NOTE = re.compile(
 )
 _NOTE_WORD = re.compile("note|source|quelle|fuente|fonte|legend|end|eof", re.IGNORECASE)  # or else a category
 _TOTAL = re.compile(
-    r"""\W*(?:(?:grand|overall|report|sub)[-\ ]?)?
+    r"""\W*(?:(?:grand|overall|report|sub)[-\ ]?|\w+\ (?=total\W*$))?
     (?:total(?:s|e|es|t|i)?|totaal|totaux|sum|summe|summa|suma|somme|soma|insgesamt|gesamt\w*|zusammen|ensemble|razem
     |celkem|yhteensä|toplam|итого|всего|合計|合计|总计|總計|합계|(?P<all>all)|(?P<mean>average|avg|mean|mittelwert|moyenne))
     (?:\W*|\W.{0,40})""",
@@ -50,7 +50,7 @@ def count_footnotes(last_first: Iterable[Record], profile: Profile) -> int:
 
 
 def _could_be_note(record: Record, profile: Profile) -> bool:
-    if _NOTE.match(_first_cell(record)) and filled(record) <= 2:
+    if _NOTE.match(_first_cell(record)) and (filled(record) <= 2 or is_rule(record)):
         return True
     if profile.fill == 1:
         return bool(profile.values) and not profile.has_values(record)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile, zip_longest
+from itertools import pairwise, takewhile
 
 from amiss.errors import AmissError
 from amiss.files.csv.records import Record, check_width
-from amiss.files.layout.row_shapes import COMMENT, Profile, filled, tidied
-from amiss.files.types.cell_shapes import is_marker, is_value
+from amiss.files.layout.names import names_of
+from amiss.files.layout.row_shapes import COMMENT, TIME, Profile, filled, is_rule, is_time, tidied
+from amiss.files.types.cell_shapes import is_label, is_marker, is_value
 
 _MOST_HEADER_ROWS = 12
 _MOST_DETAILS = 80
-_TIME = re.compile(r"date|time|year|(?:time[ _])?period|datum|fecha|series id", re.IGNORECASE)
-_RULE = re.compile(r"[:+ ]*[-=_]{3}[-=_:+ ]*")
+_MOST_WORDS = 6  # in a lone name; more make a title
 
 
 @dataclass(frozen=True)
@@ -66,19 +66,26 @@ def find_header(records: Iterable[Record], header_row: int | None, known: Collec
         raise AmissError("it is empty")
     start = _first_at(records, header_row) if header_row else _past_settings(records)
     profile = Profile(records[start:])
-    first, headed = _locate(records[start:], profile, header_row, known)
-    first += start
+    headless = header_row == 0 or (bool(known) and all(re.fullmatch(r"column_\d+", name) for name in known))
+    first, headed = (0, True) if header_row else _locate(records[start:], profile, headless=headless)
+    header = _header(records, start + first, profile, headed=headed, given=bool(header_row))
+    if header_row is None and not set(header.names) >= set(known):
+        for index, record in enumerate(records[start:], start):
+            if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
+                return _header(records, index, profile, headed=True, given=False)
+    return header
+
+
+def _header(records: list[Record], first: int, profile: Profile, *, headed: bool, given: bool) -> Header:
     block = _block(records[first:], profile) if headed else []
     rows = records[first + len(block) :]
-    names, naming = _names(block[:1] if header_row else block, profile)
-    if not header_row and len(naming) == 1 and first and _groups(records[first - 1], naming[0], profile):
-        first, block = first - 1, [records[first - 1], *block]
-        names, naming = _names(block[:2], profile)
+    block = _reach_up(records[:first], block, profile) if block and not given else block
+    names, naming = names_of(block[:1] if given else block, profile) if block else ([], [])
     names = [""] * _has_row_names(block, rows) + names
     names += [""] * ((profile.fields if rows else 0) - len(names))
     unique = unique_names(names)
-    unnamed = frozenset(name for name, given in zip(unique, names, strict=True) if not given)
-    return Header(unique, unnamed, records[:first], block, naming, rows, profile)
+    unnamed = frozenset(name for name, own in zip(unique, names, strict=True) if not own)
+    return Header(unique, unnamed, records[: -len(block) - len(rows)], block, naming, rows, profile)
 
 
 def unique_names(names: Iterable[object]) -> list[str]:
@@ -118,24 +125,23 @@ def _past_settings(records: Sequence[Record]) -> int:
     return 0
 
 
-def _locate(
-    records: Sequence[Record], profile: Profile, header_row: int | None, known: Collection[str]
-) -> tuple[int, bool]:
+def _locate(records: Sequence[Record], profile: Profile, *, headless: bool) -> tuple[int, bool]:
     """The index of the table's first record, and whether that is a header."""
-    if header_row:
-        return 0, True
-    for index, record in enumerate(records if known and header_row is None else []):
-        if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
-            return index, True
     first = _first_of_one_column(records, profile) if profile.fill == 1 else _first(records, profile)
-    headless = header_row == 0 or (bool(known) and all(re.fullmatch(r"column_\d+", name) for name in known))
-    if not headless and not _is_row(records[first], profile):
+    record, *below = records[first:]
+    if not headless and (
+        not _is_row(record, profile) or (profile.lacks_key(record) and len(_block(records[first:], profile)) > 1)
+    ):
         return first, True
+    if len(record.cells) != profile.fields and len(below) > 2 and below[0].place > record.end + 1:
+        return first + 1, False  # an account's details, above rows that have no header
     # What is right above may be rows, or a header, with too few cells to have been noticed.
     while first and _adjoins(above := records[first - 1], records[first]) and profile.is_data(above):
         first -= 1
-    sparse = first > 0 and _adjoins(records[first - 1], records[first]) and filled(records[first - 1]) > 1
-    return (first - 1, True) if sparse and not headless else (first, False)
+    if headless or not first or not _adjoins(above, records[first]) or is_rule(above):
+        return first, False
+    title = filled(above) == 1 < len(above.cells) - 1 and len(max(above.cells).split()) > _MOST_WORDS
+    return (first, False) if title else (first - 1, True)
 
 
 def _adjoins(above: Record, below: Record) -> bool:
@@ -144,18 +150,19 @@ def _adjoins(above: Record, below: Record) -> bool:
 
 def _first(records: Sequence[Record], profile: Profile) -> int:
     """The first wide record, or a later one that is names and is set apart from the details above it."""
-    wide = [index for index, record in enumerate(records) if profile.is_wide(record)] or [0]
+    wide = [index for index, record in enumerate(records) if profile.is_wide(record) or is_time(record)] or [0]
     first = wide[0]
     for index in wide[1:_MOST_DETAILS]:
         record, above = records[index], records[first:index]
         parted = record.place > above[-1].end + 1 or not (profile.is_wide(above[-1]) or profile.has_values(above[-1]))
         wider = len(record.cells) > len(above[-1].cells) and filled(record) > max(map(filled, above))
-        paired = profile.fill == 2 and len(set(profile.labels(record))) == 2
+        paired = profile.fill == 2 and bool(record.cells[0]) and len(set(profile.labels(record))) == 2
         fitter = len(record.cells) == profile.fields and all(len(each.cells) > profile.fields for each in above)
         # A gap amid a series' details starts nothing new.
         amid = filled(above[0]) >= filled(record) and any(map(profile.is_keyed, records[index + 1 : index + 2]))
         apart = wider or fitter or ((parted or paired) and not amid)
-        if apart and profile.is_names(record) and record.cells != above[0].cells:
+        names = profile.is_names(record) or (is_time(record) and record.place > above[-1].end + 1)
+        if apart and names and record.cells != above[0].cells:
             rows = sum(profile.is_data(each) and filled(each) >= 0.8 * profile.fill for each in above)
             # Rows of data above would be lost, so there may be only the few that details can pass for.
             if rows < min(len(records) - index - 1, 2 if profile.is_names(above[0]) and not wider else 10):
@@ -185,10 +192,11 @@ def _is_row(record: Record, profile: Profile) -> bool:
 def _block(records: Sequence[Record], profile: Profile) -> list[Record]:
     """The records of the header that the first of these begins. The last is always left to be a row."""
     block = [records[0]]
-    for record in records[1:-1][:_MOST_HEADER_ROWS]:
-        if not _continues(block, record, profile):
+    for index, record in enumerate(records[1:-1][:_MOST_HEADER_ROWS], 1):
+        if _continues(block, record, profile):
+            block = list(records[: index + 1])
+        elif not profile.lacks_key(record):  # serial numbers are no row if they have no date, and names follow
             break
-        block.append(record)
     # Above a series come its title, unit, source and the like, each on a line that starts with that word.
     details = list(takewhile(profile.is_keyed, records[len(block) : -1]))
     wordy = sum(not profile.has_values(record) for record in [*block[1:], *details])
@@ -197,61 +205,39 @@ def _block(records: Sequence[Record], profile: Profile) -> list[Record]:
 
 def _continues(block: Sequence[Record], record: Record, profile: Profile) -> bool:
     """Whether this record belongs to the header that `block` began. In doubt it is data, and so is kept."""
-    if profile.is_units(record) or all(map(_RULE.fullmatch, filter(None, record.cells))):
+    if profile.is_units(record) or is_rule(record):
         return True
     spanning = not any(map(profile.is_complete, block))
     if profile.is_headings(record):
         return spanning
     if profile.is_steps(record):  # the columns' numbers, which stand over the text columns too
         return (spanning and not record.cells[0]) or (0 not in profile.values and record.cells[0] in ("1", "(1)"))
+    if filled(record) == 1 and is_label(record.cells[0]) and not profile.familiar(record):  # the first column's name
+        corner = block[-1].cells[0]
+        if (not corner and len(block) > 1) or (TIME.fullmatch(corner) and profile.is_headings(block[-1])):
+            return True
     if profile.has_values(record) or not profile.labels(record):
         return False
-    if not record.cells[0] and len(profile.columns[0]) == len(profile.rows):  # every row has a first cell
+    if not record.cells[0] and profile.lacks_key(record):
         return True
     if spanning and (len(set(profile.labels(record))) > 1 or not record.cells[0] or profile.is_complete(record)):
         return filled(record) > 1 or not record.cells[0]
     return (profile.is_names(record) and len(profile.values) > 1) or record.cells[0].startswith(COMMENT)
 
 
-def _groups(above: Record, names: Record, profile: Profile) -> bool:
-    """Whether a sparse record right above repeated names tells them apart."""
-    sparse = any(above.cells[1:]) and filled(above) < filled(names)
-    return sparse and above.end + 1 == names.place and not profile.is_complete(names)
-
-
-def _names(block: Sequence[Record], profile: Profile) -> tuple[list[str], list[Record]]:
-    """The columns' names, and the records that they come from."""
-    if not block:
-        return [], []
-    rows = [record for record in block[1:] if not profile.is_units(record) and not _RULE.fullmatch(max(record.cells))]
-    rows = [block[0], *rows]
-    if len(rows) > 1:
-        rows = [record for record in rows if not record.cells[0].startswith("# ")] or rows
-    if complete := [record for record in rows if profile.is_complete(record)]:
-
-        def merit(record: Record) -> tuple[bool, ...]:
-            headings = profile.is_headings(record) and not profile.is_keyed(record)
-            fits, timed = len(record.cells) == profile.fields, _TIME.fullmatch(record.cells[0]) is not None
-            return headings, fits, not profile.has_values(record), timed
-
-        best = max(complete, key=merit)
-        stacks = zip_longest(best.cells, *(record.cells for record in reversed(rows)), fillvalue="")
-        names, rows = [next(filter(None, stack), "") for stack in stacks][: len(best.cells)], [best]
-    else:
-        names = _joined(rows)
-    names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])
-    return [" ".join(name.split()) if "\n" in name else name for name in names], rows
-
-
-def _joined(rows: Sequence[Record]) -> list[str]:
-    """Names from several rows. A merged cell names the columns to its right that have a name below it."""
-    stacks = [list(stack) for stack in zip_longest(*(record.cells for record in rows), fillvalue="")]
-
-    def spread(left: list[str], stack: list[str]) -> list[str]:
-        depth = next((depth for depth, cell in enumerate(stack) if cell), 0)
-        return left[:depth] + stack[depth:]
-
-    return [" ".join(dict.fromkeys(filter(None, stack))) for stack in [stacks[0], *accumulate(stacks[1:], spread)]]
+def _reach_up(above: Sequence[Record], block: list[Record], profile: Profile) -> list[Record]:
+    """Add the sparse records right above a header that has only units, or names that need them to differ."""
+    if len(block) > 1 and not all(map(profile.is_units, block[1:])):
+        return block
+    for taken, record in enumerate(reversed(above[-_MOST_HEADER_ROWS:])):
+        top, units = block[0], profile.is_units(block[0])
+        if record.end + 1 < top.place or (profile.is_complete(top) and not units):
+            break
+        groups = any(record.cells[1:]) and filled(record) < filled(top) and not units and not taken
+        if record.cells[0] and not groups and not (units and TIME.fullmatch(record.cells[0])):
+            break
+        block = [record, *block]
+    return block
 
 
 def _has_row_names(header: Sequence[Record], rows: Sequence[Record]) -> bool:

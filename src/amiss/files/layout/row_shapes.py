@@ -12,11 +12,23 @@ from amiss.files.types.numbers import UNIT
 
 COMMENT = ("#", "//")
 _ROWS, _COLUMNS = 40, 60  # enough to know a table by, however large it is
+TIME = re.compile(
+    r"(?:dat(?:e|um|a)|(?:date\W?)?time|time ?stamps?|year|month|week|day|(?:time[ _])?period|series id"
+    r"|(?:uhr)?zeit|jahr|fecha|hora|heure)(?: ?[(\[].*)?",
+    re.IGNORECASE,
+)
+_SYMBOL = r"(?:[kMmµμunc]?(?:mol|[gmsAVWJNSlLΩ]|Pa|Wh|ohm)|h|ha|min|d|yr?|K|°C|%|m[23])(?:(?:\^-?|-)\d|[²³])?"
 _UNIT = re.compile(
     rf"#?(?:[(\[].*[)\]]|{UNIT}|[$€£CFKV]|(?:in )?(?:1 ?000 |Mio\.? |Mill\. )?(?:USD|EUR|GBP|%)|(?i:units?|deg ?\w?"
     r"|\w{1,4}/\w{2,4}(?:\^?\d)?|(?:in )?(?:thousands?|[mb]illions?|per ?cent|prozent)|anzahl|number|count|years|days"
-    r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*)|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC)"
+    r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*|% ?r[hf]|celsius|fahrenheit|knots|lux|[nf]tu|psu"
+    r"|[dmyhstj]{2,4}(?:[-/.: ]+[dmyhstj]{2,4})+)|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC"
+    rf"|(?=..)(?!N/?[AS]$){_SYMBOL}(?:[ /·*]{_SYMBOL})*)"
 )
+_UNITS = re.compile(r"(?:units?|einheit|unité|unidad)\W*", re.IGNORECASE)
+_NO_UNIT = re.compile(r"[-\u2013\u2014]+|#[a-z]\w+(?: ?\+\w+)*")  # a dash, or a tag such as #date+start
+_RULE = re.compile(r"[:+ ]*[-=_*]{3}[-=_*:+ ]*")
+_STAMP = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _PERIOD = re.compile(
     rf"{_YEAR}(?:\.0|[- ]?[QM/-]\d.*| ?\D{{1,3}})?|\d\d?[-./]\d\d?[-./]\d{{2,4}}|\w{{3,9}}[- ]\d{{2,4}}"
@@ -32,6 +44,19 @@ def filled(record: Record) -> int:
     return len(record.cells) - record.cells.count("")
 
 
+def is_unit(cell: str) -> bool:
+    return _UNIT.fullmatch(cell) is not None
+
+
+def is_time(record: Record) -> bool:
+    """Whether it names the dates in the first column, and nothing else."""
+    return filled(record) == 1 and TIME.fullmatch(record.cells[0]) is not None
+
+
+def is_rule(record: Record) -> bool:
+    return all(map(_RULE.fullmatch, filter(None, record.cells)))
+
+
 class Profile:
     """A table's usual row, learnt from the first records of its file.
 
@@ -41,8 +66,8 @@ class Profile:
         How many cells a usual row fills, and how many it has.
     columns
         Some filled cells of each of the first columns.
-    values
-        The positions of those that hold numbers or dates.
+    values, dated, keys
+        The positions of those that hold numbers or dates; dates or times; and dates, times or the rows' numbers.
     """
 
     def __init__(self, records: Sequence[Record]) -> None:
@@ -51,7 +76,7 @@ class Profile:
         half = sum(fills) / 2  # the median by cells rather than by rows, since titles and footnotes have few
         self.fill = next(fill for fill, total in zip(fills, accumulate(fills), strict=True) if total > half)
         full = [record.cells for record in plain if filled(record) >= max(0.6 * self.fill, min(self.fill, 2))]
-        body = full[len(full) // 4 or len(full) > 1 :]  # the header is among the first
+        body = full[max(len(full) // 4 or len(full) > 1, _past_words(full)) :]  # the header is among the first
         self.rows = body[:: len(body) // _ROWS + 1]
         self.fields = commonest(map(len, self.rows), 0)
         self.columns = [
@@ -59,10 +84,16 @@ class Profile:
             for index in range(min(max(map(len, self.rows)), _COLUMNS))
         ]
         self.values = frozenset(index for index, cells in enumerate(self.columns) if _are_values(cells))
+        self.dated = frozenset(index for index in self.values if _STAMP.search(self.columns[index][-1]))
+        self.keys = self.dated | (self.values & {0})
 
     def under_values(self, record: Record) -> dict[int, str]:
         """The record's filled cells in the columns that hold values."""
         return {index: cell for index, cell in enumerate(record.cells[:_COLUMNS]) if cell and index in self.values}
+
+    def measures(self, record: Record) -> list[str]:
+        """The same, less the dates and row numbers."""
+        return [cell for index, cell in self.under_values(record).items() if index not in self.keys]
 
     def has_values(self, record: Record) -> bool:
         return any(map(is_value, self.under_values(record).values()))
@@ -83,7 +114,11 @@ class Profile:
     def is_wide(self, record: Record) -> bool:
         """Whether it has enough cells to be a header or a row, rather than a title."""
         count, first = filled(record), record.cells[0]
-        if (first.startswith(COMMENT) and count < self.fill) or (first.endswith(":") and count == 2 < self.fill):
+        if (
+            is_rule(record)
+            or (first.startswith(COMMENT) and count < self.fill)
+            or (first.endswith(":") and count == 2 < self.fill)
+        ):
             return False
         if count == 1 < self.fill:  # a lone name over the values, beside a blank corner
             return self.fill == 2 and not first
@@ -97,12 +132,25 @@ class Profile:
 
     def is_units(self, record: Record) -> bool:
         """Whether it mostly holds units, some of them where values belong."""
-        cells = [cell for cell in record.cells[:_COLUMNS] if cell and cell != "-"]
-        units = [cell for cell in cells if _UNIT.fullmatch(cell)]
+        under = self.under_values(record).values()
+        if self.has_values(record):
+            return False
+        cells = [cell for cell in record.cells[:_COLUMNS] if cell and not _NO_UNIT.fullmatch(cell)]
+        cells = [cell for cell in cells if not (TIME.fullmatch(cell) and cell in under)]
+        units = list(filter(is_unit, cells))
+        if self.measures(record) and self.lacks_key(record) and (units == cells or _UNITS.fullmatch(cells[0])):
+            return True
         mostly = 2 * len(units) > len(cells) or len(set(units)) >= 3
         sure = {unit for unit in units if unit in ("%", "$", "€", "£", "mm") or not is_marker(unit)}
-        placed = not sure.isdisjoint(self.under_values(record).values())
-        return mostly and placed and not self.has_values(record) and not self.familiar(record)
+        return mostly and not sure.isdisjoint(under) and not self.familiar(record)
+
+    def lacks_key(self, record: Record) -> bool:
+        """Whether it lacks what every row starts with, be that a date, a number or a name."""
+        key = next((index for index, column in enumerate(self.columns) if column), 0)
+        if self.fill == 1 or len(self.columns[key]) < len(self.rows) or any(map(is_marker, self.columns[key])):
+            return False
+        cell = "".join(record.cells[key : key + 1])
+        return not (is_value(cell) or (is_label(cell) and key not in self.values and not _NO_UNIT.fullmatch(cell)))
 
     def is_complete(self, record: Record) -> bool:
         """Whether it names every column that is much used, but for the first, and no two alike."""
@@ -148,6 +196,16 @@ class Profile:
         cells = {index: cell for index, cell in self.under_values(record).items() if is_value(cell)}
         rows = [row for row in self.rows if row != record.cells] if cells else []
         return cells, [[row[index] for index in cells if index < len(row)] for row in rows]
+
+
+def _past_words(rows: Sequence[list[str]]) -> int:
+    """Where the rows start, if several at the top have no values, or no first cell."""
+    odd = [
+        index
+        for index, cells in enumerate(rows[:_ROWS])
+        if not any(map(is_value, cells[:_COLUMNS])) or (rows[-1][0] and not cells[0])
+    ]
+    return odd[-1] + 1 if odd and odd[-1] < min(3 * len(odd), len(rows) - 4) else 0
 
 
 def _trimmings(cell: str) -> str:
