@@ -6,7 +6,26 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from amiss.formulas import Formula
 from amiss.tally import Value
+from amiss.wording import listed
+
+
+@dataclass(frozen=True)
+class Key:
+    """Columns whose cells, taken together, no two rows share. With `blanks`, a blank counts as equal to another."""
+
+    columns: tuple[str, ...]
+    blanks: bool = False
+
+    @property
+    def text(self) -> str:
+        return f"no two rows have the same {listed(self.columns)}"
+
+    @property
+    def mark(self) -> str:
+        """The name of the hidden column that tells which rows repeat an earlier one."""
+        return f"\x1frepeats of {self!r}\x1f"
 
 
 @dataclass(frozen=True)
@@ -14,6 +33,7 @@ class Condition:
     """A column of the row holds one of `values` (None is missing), or lies from `min` to `max`, ends included.
 
     With `negate` it does neither. A blank lies in no range.
+    With `breaks`, the row breaks that formula or repeats that key of an earlier row; `column` is then only a label.
     """
 
     column: str
@@ -21,6 +41,17 @@ class Condition:
     negate: bool = False
     min: Value | None = None
     max: Value | None = None
+    breaks: Formula | Key | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return self.breaks.columns if self.breaks else (self.column,)
+
+    @property
+    def plain(self) -> bool:
+        """Whether it only asks for one of `values`."""
+        return not (self.negate or self.ranged or self.breaks)
 
     @property
     def ranged(self) -> bool:
@@ -62,3 +93,8 @@ class Cells:
     day: int | None = None
     month: int | None = None
     where: tuple[Condition, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Its own column, and those that its conditions read."""
+        return (self.column, *(name for condition in self.where for name in condition.columns))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from amiss.cells import Cells
+from amiss.row_rules import Rule
 from amiss.table import Reading
 from amiss.tally import Floats, Mask, Tally, Type, Value
 
@@ -86,6 +87,8 @@ class Finding:
         All the cells concerned. It is empty for a finding about the column as a whole.
     blankable
         No honest row is among `cells`, so a plan may blank them.
+    rule
+        The rule that the cells break, which a plan writes down in place of their values.
     repair
         The conversion that would bring the values into the body, if there is one.
     places
@@ -121,6 +124,7 @@ class Finding:
     impact: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
     cells: tuple[Cells, ...] = field(default=(), repr=False)
     blankable: bool = field(default=False, repr=False)
+    rule: Rule | None = field(default=None, repr=False)
     repair: Repair | None = field(default=None, repr=False)
     places: tuple[Value, ...] = field(default=(), repr=False)
     headline: str | None = field(default=None, repr=False)
@@ -167,7 +171,7 @@ class Outcome:
     """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key.
 
     `checked` gives, for each kind that ran, the columns that it looked at. `unasked` are the table's other columns,
-    which the audit was told to leave out.
+    which the audit was told to leave out. `rules` were learned from it, and no row breaks them.
     """
 
     name: str
@@ -178,6 +182,7 @@ class Outcome:
     unit: str = "row"
     reading: Reading = field(default_factory=Reading)
     checked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
     unasked: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     target: str | None = None

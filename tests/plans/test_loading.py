@@ -49,7 +49,7 @@ def test_a_mistake_names_its_entry(plan_of, entry, message):
     ("content", "message"),
     [
         (b"", "not a plan"),
-        (b"version = 2", "version 1, not 2"),
+        (b"version = 0", "up to version 2, not 0"),
         (b"version = 1\n[entry]", "double brackets"),
         (b"version = 1\n[[entries]]", "did you mean 'entry'"),
         (b"version = 1\n[valid]\nage = { min = 9, max = 1 }", r"\[valid\] 'age': `min` is greater"),

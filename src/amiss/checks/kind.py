@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
+from amiss.row_rules import Rule
 
 # The order in which kinds are asked. Stand-ins for missing come out first, or they would mask everything else.
 Stage: TypeAlias = Literal["missing", "limits", "order", "shape", "rows"]
@@ -15,10 +16,14 @@ Stage: TypeAlias = Literal["missing", "limits", "order", "shape", "rows"]
 
 @dataclass(frozen=True)
 class Scope:
-    """The columns that a kind looked at, and what the report should say of how it looked or why it did not."""
+    """The columns that a kind looked at, and what the report should say of how it looked or why it did not.
+
+    `rules` are those that it learned and that no row breaks.
+    """
 
     columns: Sequence[str]
     notes: Sequence[str] = ()
+    rules: Sequence[Rule] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from amiss.cells import Cells, Condition
+from amiss.cells import Cells, Condition, Key
+from amiss.engines.arithmetic import broken
 from amiss.engines.plain import LARGEST_INTEGER, Plain
 from amiss.errors import unknown
 from amiss.table import word_column
@@ -73,7 +74,10 @@ def any_of(tests: Sequence[Expression], operands: Operands[Expression]) -> Expre
 
 def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
     """Whether a row meets a condition."""
-    name = condition.column
+    name, claim = condition.column, condition.breaks
+    if claim:
+        breaks: Expression = operands.column(claim.mark) if isinstance(claim, Key) else broken(claim, operands)
+        return ~breaks if condition.negate else breaks
     tests = _equalities(name, [value for value in condition.values if value is not None], operands)
     if None in condition.values:
         blank, words = operands.column(name).is_null(), operands.words(name)
@@ -163,7 +167,7 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
     kept, by_rest = [], dict[tuple[Cells, str], list[Value | None]]()
     for (tests, _), values in by_tests.items():
         one = replace(tests, values=tuple(values))
-        if one.where and not (one.where[-1].negate or one.where[-1].ranged):
+        if one.where and one.where[-1].plain:
             last = one.where[-1]
             by_rest.setdefault((replace(one, where=one.where[:-1]), last.column), []).extend(last.values)
         else:

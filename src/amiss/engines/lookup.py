@@ -16,8 +16,10 @@ import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
+from amiss.engines.arithmetic import utc_column, with_utc
 from amiss.engines.expressions import Operands, fitted, is_open, meets, selection, spans
 from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
+from amiss.engines.repeats import keys_in, marked
 from amiss.errors import unknown
 from amiss.table import word_column
 from amiss.tally import Ints, Mask, Value
@@ -39,7 +41,7 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
     for name in names:
         if columns[name] is None:
             raise unknown("column", name, frame.columns)
-    needed = pl.DataFrame([column for column in columns.values() if column is not None])
+    needed = with_utc(pl.DataFrame([column for column in columns.values() if column is not None]))
     plains = plain_types(needed)
     mask = np.zeros(frame.height, dtype=bool)
     if cells:
@@ -49,11 +51,12 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
 
 def columns_of(cells: Sequence[Cells]) -> list[str]:
     """The columns that are read to find these cells."""
-    return list(dict.fromkeys(name for one in cells for name in (one.column, *(each.column for each in one.where))))
+    return list(dict.fromkeys(name for one in cells for name in one.columns))
 
 
 def with_words(names: Sequence[str]) -> list[str]:
-    return [each for name in names for each in (name, word_column(name))]
+    """These names, and those of the companions that their columns may have."""
+    return [each for name in names for each in (name, word_column(name), utc_column(name))]
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,20 @@ class _Shape:
 
 
 class Lookup:
-    """Several lists of cells, prepared once and then sought in any number of plain frames."""
+    """Several lists of cells, prepared once and then sought in any number of plain frames.
+
+    `columns` are those that it reads. A frame that is only part of a table must come with its repeats `marked`.
+    """
 
     def __init__(self, wanted: Sequence[Sequence[Cells]], plains: Mapping[str, Plain]) -> None:
         self._size = len(wanted)
-        read = with_words(columns_of([one for cells in wanted for one in cells]))
-        self._aliases = {name: f"c{number}" for number, name in enumerate(read) if name in plains}
+        self._cells = [one for cells in wanted for one in cells]
+        self.columns = [
+            name for name in [*with_words(columns_of(self._cells)), *keys_in(self._cells)] if name in plains
+        ]
+        self._aliases = {
+            name: f"c{at}" for at, name in enumerate(dict.fromkeys([*self.columns, *keys_in(self._cells)]))
+        }
         self._operands = Operands(plains, lambda name: pl.col(self._aliases[name]), pl.lit)
         shapes: dict[_Shape | None, list[tuple[int, Cells]]] = {}
         for number, cells in enumerate(wanted):
@@ -87,14 +98,10 @@ class Lookup:
                     tested.setdefault(number, []).append(one)
         self._tests = [selection(cells, self._operands).alias(str(number)) for number, cells in tested.items()]
 
-    @property
-    def columns(self) -> list[str]:
-        """The columns that it reads."""
-        return list(self._aliases)
-
     def rows(self, frame: pl.DataFrame) -> list[Ints]:
         """For each list of cells, the ascending positions of the rows that hold one."""
         found = [np.empty(0, dtype=np.int64)] * self._size
+        frame = marked(frame, self._cells)
         frame = pl.DataFrame([frame.get_column(name).alias(alias) for name, alias in self._aliases.items()])
         if self._tests:
             for mask in frame.select(self._tests).get_columns():
@@ -110,7 +117,7 @@ class Lookup:
 
     def _shape(self, cells: Cells) -> _Shape | None:
         """None if a join is no help, or cannot express the cells."""
-        held = [condition for condition in cells.where if _is_key(condition)]
+        held = [condition for condition in cells.where if condition.plain]
         plain = self._operands.plain(cells.column)
         ranges = spans(cells, plain)
         if is_open(cells) or cells.day is not None:
@@ -121,12 +128,8 @@ class Lookup:
             return None
         if plain == "integer" and any(isinstance(end, float) for span in ranges for end in span):
             return None
-        tested = tuple(condition for condition in cells.where if not _is_key(condition))
+        tested = tuple(condition for condition in cells.where if not condition.plain)
         return _Shape(cells.column, tuple(condition.column for condition in held), tested)
-
-
-def _is_key(condition: Condition) -> bool:
-    return not (condition.negate or condition.ranged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +152,7 @@ def _joins(shape: _Shape, members: Sequence[tuple[int, Cells]], operands: Operan
     plain = operands.plain(shape.column)
     equal, ranged = [], []
     for number, cells in members:
-        held = [_keys(each.column, each.values, operands) for each in cells.where if _is_key(each)]
+        held = [_keys(each.column, each.values, operands) for each in cells.where if each.plain]
         values, ranges = _keys(shape.column, cells.values, operands), spans(cells, plain)
         for combination in product(*held):
             key = (number, *(part for parts in combination for part in parts))
@@ -165,7 +168,7 @@ def _joins(shape: _Shape, members: Sequence[tuple[int, Cells]], operands: Operan
         (ranged, shape.keys, ends, within),
     ]:
         if rows:
-            names = [name for name in with_words(on) if name in operands.plains]
+            names = [name for own in on for name in (own, word_column(own)) if name in operands.plains]
             keys = {f"k{number}": DTYPES[operands.plains[name]] for number, name in enumerate(names)}
             table = pl.DataFrame(rows, schema={"number": pl.Int64(), **keys, **more}, orient="row")
             columns = [operands.column(name).alias(key) for name, key in zip(names, keys, strict=True)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amiss.plans.baseline import Baseline
-from amiss.plans.entries import Entry, Valid
+from amiss.plans.entries import Entry, OwnQuantity, Valid
 from amiss.table import Reading
 
 
@@ -16,13 +16,21 @@ class Contents:
     """The parts of a plan, which `Plan` describes."""
 
     entries: tuple[Entry, ...] = ()
+    rules: tuple[Entry, ...] = ()
     valid: tuple[Valid, ...] = ()
+    quantities: Mapping[str, str | OwnQuantity] = field(default_factory=dict, hash=False)
     reading: Reading = field(default_factory=Reading)
     layout: Mapping[str, Any] = field(default_factory=dict, compare=False)
     rows: int = 0
     baseline: Mapping[str, Baseline] = field(default_factory=dict, hash=False)
 
+    def __post_init__(self) -> None:
+        # Findings give both sorts in one list, and a file keeps them apart.
+        object.__setattr__(self, "rules", (*(entry for entry in self.entries if entry.rule), *self.rules))
+        object.__setattr__(self, "entries", tuple(entry for entry in self.entries if not entry.rule))
+
     @property
     def decisions(self) -> tuple[Entry, ...]:
-        """The entries, then the actions that the valid ranges declare."""
-        return self.entries + tuple(filter(None, (rule.entry for rule in self.valid)))
+        """The entries with their answers applied, the rules, then the actions that the valid ranges declare."""
+        declared = filter(None, (valid.entry for valid in self.valid))
+        return (*(entry.answered for entry in (*self.entries, *self.rules)), *declared)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from amiss.cells import Cells, Condition
+from amiss.row_rules import Rule
 from amiss.tally import Value
 
 Action: TypeAlias = Literal["keep", "flag", "blank", "cap", "replace", "rescale", "drop"]
+Answer: TypeAlias = Literal["yes", "no"]
 
 # The reasons that amiss itself gives. An entry that still has its own has not been reviewed.
 PROPOSED: dict[Action, str] = {
@@ -16,6 +19,8 @@ PROPOSED: dict[Action, str] = {
     "flag": "proposed: a placeholder that honest rows may share",
     "blank": "a placeholder that no honest row could hold",
 }
+LEARNED = "proposed: learned from the table"
+_PROPOSALS: dict[str, Action] = {reason: action for action, reason in PROPOSED.items()} | {LEARNED: "keep"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +41,12 @@ class Entry:
         The comment in a proposed entry.
     declared
         It comes from a `Valid`.
+    question, answer
+        What the audit asked, and what the table's owner said. Yes means that the values are real.
+    rule
+        The rule that its cells break, if it is written as one.
+    silent
+        It is a rule that names no action, so it is only reported.
     """
 
     column: str
@@ -48,26 +59,45 @@ class Entry:
     kind: str | None = None
     evidence: tuple[str, ...] = field(default=(), compare=False, repr=False)
     declared: bool = field(default=False, repr=False)
+    question: str | None = field(default=None, repr=False)
+    answer: Answer | None = field(default=None, repr=False)
+    rule: Rule | None = field(default=None, repr=False)
+    silent: bool = field(default=False, repr=False)
+
+    @classmethod
+    def of_rule(cls, rule: Rule, *evidence: str) -> Entry:
+        """The proposal to test a rule, and to leave the rows that break it as they are."""
+        return cls(column=rule.column, cells=rule.cells, action="keep", reason=LEARNED, rule=rule, evidence=evidence)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The entry's column, and those that its conditions read."""
-        return (self.column, *(condition.column for case in self.cells for condition in case.where))
+        return tuple(dict.fromkeys([self.column, *(name for case in self.cells for name in case.columns)]))
 
     @property
     def proposed(self) -> bool:
         """Whether the action and the reason are still those that amiss wrote."""
-        return self.reason == PROPOSED.get(self.action)
+        return self.answer is None and _PROPOSALS.get(self.reason) == self.action
+
+    @property
+    def answered(self) -> Entry:
+        """The entry with the action that its answer calls for, unless someone has chosen another themselves."""
+        proposal = _PROPOSALS.get(self.reason)
+        if self.answer is None or self.action not in ((proposal,) if proposal else ("keep", "flag")):
+            return self
+        action: Action = "keep" if self.answer == "yes" else "blank" if self.kind == "placeholder" else "flag"
+        said = f"answered {self.answer}" + (f": {self.question}" if self.question else "")
+        return replace(self, action=action, reason=said if proposal or not self.reason else self.reason)
 
     @property
     def decided(self) -> bool:
         """Whether the matter is settled: someone has reviewed the entry, or it removes the values."""
-        return self.action == "blank" or not self.proposed
+        return not self.silent and (self.action == "blank" or not self.proposed)
 
     @property
     def protects(self) -> bool:
         """Whether someone chose to keep these cells, which no other entry may then change."""
-        return self.action == "keep" and self.decided
+        return self.answered.action == "keep" and self.decided and not self.rule
 
     @property
     def bounded(self) -> bool:
@@ -80,8 +110,13 @@ class Entry:
     @property
     def why(self) -> str:
         """The reason for the change log. One left over from another action would mislead."""
-        own = self.proposed or self.reason not in ("", *PROPOSED.values())
+        own = self.proposed or self.reason not in ("", *_PROPOSALS)
         return self.reason if own else f"{self.action}: {self.kind or 'as the plan says'}"
+
+
+def acted_on(entries: Iterable[Entry]) -> list[Cells]:
+    """The cells that these entries flag or change."""
+    return [case for entry in entries if entry.action != "keep" for case in entry.cells]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,3 +143,13 @@ class Valid:
             return None
         cells, reason = (self.outside,), self.reason or "outside what the plan declares valid"
         return Entry(column=self.column, cells=cells, action=self.action, reason=reason, declared=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnQuantity:
+    """What a user says that a column measures: its plausible range, and whether it can be 0."""
+
+    name: str
+    min: float | None = None
+    max: float | None = None
+    zero: bool | None = None

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import tomlkit
 from tomlkit.items import Table
 
 from amiss.cells import Cells
 from amiss.plans.contents import Contents
-from amiss.plans.entries import Entry
-from amiss.plans.write import literal, reading_settings, settings, spell_entry
+from amiss.plans.entries import LEARNED, Entry
+from amiss.plans.write import VERSION, literal, reading_settings, settings, spell_entry
 
 
 def merge(text: str, old: Contents, proposal: Contents) -> str:
@@ -23,41 +24,45 @@ def merge(text: str, old: Contents, proposal: Contents) -> str:
     document: Any = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
     _renew_reading(document, old, proposal)
     _renew_baseline(document, old, proposal)
-    added = "".join(map(spell_entry, _unheard_of(old, proposal.entries)))
-    if added and isinstance(document.get("entry"), tomlkit.items.Array):  # written as `entry = [{...}]`
-        for table in tomlkit.parse(added).unwrap()["entry"]:
-            document["entry"].append(tomlkit.value(literal(table)))
-        added = ""
+    subjects = {entry.rule.subject for entry in old.rules if entry.rule}
+    # An unbroken rule that the old plan lacks, among columns that it knew, was deleted or did not hold then.
+    renewing = document["version"] > 1
+    rules = [
+        entry
+        for entry in proposal.rules
+        if entry.rule and entry.rule.subject not in subjects
+        if not (renewing and entry.reason == LEARNED and old.baseline.keys() >= set(entry.columns))
+    ]
+    entries, added = list(_unheard_of(old, proposal.entries)), ""
+    if rules or any(entry.question for entry in entries):
+        document["version"] = VERSION
+    for name, new in ("entry", entries), ("rule", rules):
+        spelled = "".join(map(spell_entry, new))
+        if spelled and isinstance(document.get(name), tomlkit.items.Array):  # written as `entry = [{...}]`
+            document[name].extend(tomlkit.value(literal(table)) for table in tomllib.loads(spelled)[name])
+        else:
+            added += spelled
     merged = _after_entries(document.as_string(), added)
     return merged.replace("\n", "\r\n") if "\r\n" in text else merged
 
 
 def _after_entries(text: str, added: str) -> str:
-    """Insert text above the first section that follows the entries, and above that section's comments."""
-    # Strings are matched too, so that a heading quoted inside one is passed over.
-    pattern = (
-        r'''(?ms)"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|^[ \t]*(\[[^\n]*)'''
-    )
-    place = None
-    for found in re.finditer(pattern, text):
-        if re.match(r"\[\[?\s*entry\b", found[1] or ""):
-            place = None
-        elif place is None and re.match(r"\[\s*(valid|reading|baseline)\b", found[1] or ""):
-            place = found.start()
-    above = text[:place].split("\n")[:-1]
-    while place is not None and above and above[-1].startswith("#"):
-        above.pop()
-    while above and not above[-1].strip():
-        above.pop()
-    head = "".join(f"{line}\n" for line in above)
-    return head + added + text[len(head) :]
+    """Insert text above the first section that follows the entries and rules, and above that section's comments."""
+    last = max((found.end() for found in re.finditer(r"(?m)^[ \t]*\[\[", text)), default=0)
+    for found in re.compile(r"(?m)^(?:[ \t]*\n)*(?:#.*\n)*[ \t]*\[\s*(valid|quantities|reading|baseline)\b").finditer(
+        text, last
+    ):
+        with suppress(ValueError):
+            tomllib.loads(text[: found.start()])  # it fails at a heading that is only quoted in a string
+            return text[: found.start()] + added + text[found.start() :]
+    return text + added
 
 
 def _unheard_of(old: Contents, proposed: Sequence[Entry]) -> Iterator[Entry]:
     """The part of each proposal that the old plan does not speak of, under any condition."""
     spoken: dict[str, list[Cells]] = defaultdict(list)
     for entry in old.decisions:
-        spoken[entry.column] += entry.cells
+        spoken[entry.column] += () if entry.rule else entry.cells
     for name, baseline in old.baseline.items():
         # A known placeholder that has no entry lost it to someone who wants it left alone.
         spoken[name].append(Cells(name, values=tuple(value for value, _ in baseline.placeholders)))
@@ -71,10 +76,21 @@ def _remainder(case: Cells, earlier: Sequence[Cells]) -> Cells | None:
         return None
     left = replace(case, values=tuple(value for value in case.values if not any(_names(c, value) for c in earlier)))
     for test in ("below", "above", "between", "day"):
-        if any(getattr(other, test) is not None and other.where in ((), case.where) for other in earlier):
+        if any(_speaks_of(other, case, test) for other in earlier if other.where in ((), case.where)):
             gone: dict[str, Any] = {test: None} | ({"month": None} if test == "day" else {})
             left = replace(left, **gone)
     return left if left == case or replace(left, where=()) != Cells(case.column) else None
+
+
+def _speaks_of(earlier: Cells, case: Cells, test: str) -> bool:
+    """Whether an earlier case settles one test of a new one. A tail stays decided when its cut moves."""
+    if test != "between" or not case.between:
+        return getattr(earlier, test) is not None
+    with suppress(TypeError):
+        low, high = cast("tuple[Any, Any]", case.between)
+        if earlier.between and earlier.between[0] <= high and earlier.between[1] >= low:
+            return True
+    return all(_names(earlier, end) for end in case.between)
 
 
 def _names(case: Cells, value: Any) -> bool:

@@ -28,8 +28,12 @@ class Plan(Contents):
     ----------
     entries
         The decisions. All of them match against the input as it was.
+    rules
+        What must hold across columns, each with what to do about the rows that break it.
     valid
         The ranges and lists that columns are declared to keep to.
+    quantities
+        What some columns measure: a description from the catalogue, "unknown", or a quantity of the user's own.
     reading, layout
         How the file was read: the settings that bind later batches, and those that are only recorded.
     rows, baseline
@@ -94,16 +98,16 @@ class Plan(Contents):
         """The text of the plan's file."""
         if self._texts:
             return self._texts[0]
-        return HEAD + "".join(map(spell_entry, self.entries)) + spell_tail(self)
+        return HEAD + "".join(map(spell_entry, self.entries + self.rules)) + spell_tail(self)
 
     def __str__(self) -> str:
         return self.to_toml()
 
     def __repr__(self) -> str:
-        actions = [f"{entry.action} {entry.column!r}" for entry in self.decisions]
-        return (
-            f"<Plan: {listed(actions, most=6) or 'no entries'}; a baseline of {counted(len(self.baseline), 'column')}>"
-        )
+        actions = [f"{entry.action} {entry.column!r}" for entry in self.decisions if not entry.rule]
+        rules = f"; {counted(len(self.rules), 'rule')}" if self.rules else ""
+        baseline = f"a baseline of {counted(len(self.baseline), 'column')}"
+        return f"<Plan: {listed(actions, most=6) or 'no entries'}{rules}; {baseline}>"
 
     def renewed(self, proposal: Plan) -> Plan:
         """This plan with its decisions and comments, the proposal's entries for what is new, and its baseline."""
@@ -121,7 +125,8 @@ class Plan(Contents):
         plan = self
         if not force and Path(path).is_file() and Path(path).stat().st_size:
             earlier = Plan.load(path)
-            if not self._texts and not self.valid and all(entry.proposed for entry in self.entries):
+            own = self._texts or self.valid or self.quantities
+            if not own and all(entry.proposed for entry in self.decisions):
                 plan = earlier.renewed(self)
             elif earlier.to_toml() not in (self.to_toml(), *self._texts):
                 raise AmissError(

@@ -10,12 +10,13 @@ from dataclasses import MISSING, fields
 from datetime import date, time
 from typing import Any
 
-from amiss.cells import Cells, Condition
+from amiss.cells import Cells, Condition, Key
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry
+from amiss.row_rules import Pairing, Presence, Rule
 from amiss.table import Reading
 
-VERSION = 1
+VERSION = 2
 
 HEAD = f"""\
 # What to do about the suspect values in a table. Edit it, commit it, and use it with
@@ -24,6 +25,7 @@ HEAD = f"""\
 # Actions: keep, flag, blank, cap, replace, rescale, drop. Give your own reason once you have decided.
 version = {VERSION}
 """
+_ANSWER = '# Settle it with a line  answer = "yes"  (the values are real) or  answer = "no"\n'
 _VALID = """
 [valid]
 # What a column may hold, such as  age = { min = 0, max = 120 }  or  size = { values = ["S", "M", "L"] }
@@ -102,12 +104,31 @@ def settings(record: Any, *, but: str = "") -> dict[str, Any]:
 
 def spell_subject(entry: Entry) -> str:
     """Spell an entry as far as its action: the evidence, the column and the cells."""
-    text = "\n[[entry]]\n" + "".join(map(comment, entry.evidence))
+    text = f"\n[[{'rule' if entry.rule else 'entry'}]]\n" + "".join(map(comment, entry.evidence))
+    if entry.question:
+        text += lines({"question": entry.question}) + _ANSWER
+    if entry.rule:
+        return text + _spell_rule(entry.rule)
     text += lines({"column": entry.column} | ({"kind": entry.kind} if entry.kind else {}))
     cases = list(map(_case, entry.cells))
     if len(cases) == 1:
         return text + lines(cases[0])
     return text + "cases = [\n" + "".join(f"  {literal(case)},\n" for case in cases) + "]\n"
+
+
+def _spell_rule(rule: Rule) -> str:
+    claim, where = rule.claim, lines(_conditions(rule.where))
+    match claim:
+        case Pairing(by, pairs):
+            values = {level if isinstance(level, str) else literal(level): partner for level, partner in pairs}
+            return lines({"column": rule.column, "by": by, "values": values}) + where
+        case Presence(present, when):
+            return lines({"present": present, "when": {rule.column: when}}) + where
+        case Key(columns, blanks):
+            table: dict[str, Any] = {"unique": columns} | ({"match_blanks": True} if blanks else {})
+        case _:
+            table = {"holds": claim.text} | ({"within": claim.within} if claim.within else {})
+    return lines(table | ({} if rule.column == claim.columns[0] else {"column": rule.column})) + where
 
 
 def _case(cells: Cells) -> dict[str, Any]:
@@ -138,7 +159,8 @@ def action_settings(entry: Entry) -> dict[str, Any]:
 
 
 def spell_entry(entry: Entry) -> str:
-    return spell_subject(entry) + lines(action_settings(entry) | {"reason": entry.reason})
+    choice = ({} if entry.silent else action_settings(entry)) | {"reason": entry.reason}
+    return spell_subject(entry) + lines(choice | ({"answer": entry.answer} if entry.answer else {}))
 
 
 def reading_settings(reading: Reading) -> dict[str, Any]:
@@ -150,6 +172,9 @@ def spell_tail(plan: Contents) -> str:
     """Spell all that follows the entries."""
     reading, baseline = plan.reading, plan.baseline
     text = _VALID + lines({rule.column: settings(rule, but="column") for rule in plan.valid})
+    if plan.quantities:
+        told = {name: said if isinstance(said, str) else settings(said) for name, said in plan.quantities.items()}
+        text += "\n[quantities]\n" + lines(told)
     if (how := reading_settings(reading)) or plan.layout:
         text += _READING + lines(how)
     if plan.layout:
