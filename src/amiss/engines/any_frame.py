@@ -13,6 +13,7 @@ import polars as pl
 from narwhals.dtypes import DType
 
 from amiss.cells import Cells
+from amiss.engines.arithmetic import with_utc
 from amiss.engines.expressions import Operands, any_of, selection
 from amiss.engines.frames import like
 from amiss.engines.plain import plain_columns, plain_types
@@ -157,7 +158,7 @@ class Typed:
 
 def typed_table(table: Table, data: object, key: str | None) -> Typed:
     """Wrap a table that Polars handles. `data` is what the user passed."""
-    whole = table.stored() if table.stored else table.frame
+    whole = with_utc(table.stored() if table.stored else table.frame)
     schema, copies = whole.collect_schema(), set(map(stored_column, table.columns))
     aliases = aliases_for([name for name in schema if name not in copies])
     plains = plain_types(whole, aliases)

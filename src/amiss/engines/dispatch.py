@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from amiss import files, progress
+from amiss.engines.arithmetic import with_utc
 from amiss.engines.flags import flag_table
 from amiss.engines.frames import all_named, is_from, like, to_polars
 from amiss.engines.memory import MemorySource
@@ -20,6 +22,7 @@ from amiss.errors import AmissError
 from amiss.files import is_url as is_url
 from amiss.findings import Finding
 from amiss.table import Reading, Table
+from amiss.threads import check_not_forked
 
 if TYPE_CHECKING:
     from amiss.engines.any_frame import Typed
@@ -95,16 +98,18 @@ def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = 
             raise AmissError(f"{key!r} is in the index, which is not audited; make it a column with reset_index()")
     if key is not None:
         check_key(key, opened.columns, opened.frame.collect_schema())
-    return opened
+    return replace(opened, frame=with_utc(opened.frame))
 
 
 def is_held(data: Any) -> bool:
     """Whether this is a table in memory, and not one in a file or an engine."""
+    check_not_forked()
     engines = (("duckdb", "DuckDBPyRelation"), ("ibis", "Table"), ("pyspark.sql", "DataFrame"))
     return not (isinstance(data, str | PathLike | Table | pl.LazyFrame) or any(is_from(data, *one) for one in engines))
 
 
 def _open_remote(data: Any, reading: Reading, key: str | None, table: str | None) -> RemoteTable | None:
+    check_not_forked()
     engine: Engine
     if is_url(data):
         from amiss.engines.remote.urls import connect

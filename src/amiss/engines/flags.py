@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from amiss.cells import Cells
 from amiss.engines.expressions import Operands
 from amiss.engines.lookup import Lookup, columns_of, with_words
 from amiss.engines.plain import Plain, check_columns, plain_frame, plain_types, quoted
+from amiss.engines.repeats import keys_in, marked
 from amiss.errors import AmissError
 from amiss.findings import Finding
 from amiss.table import Table
@@ -32,10 +34,11 @@ def by_column(findings: Sequence[Finding]) -> list[tuple[Finding, str, list[Cell
 def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl.DataFrame | pl.LazyFrame:
     """Flag the cells of a table that Polars handles, in row order. A lazy table gives a lazy frame."""
     parts = by_column(findings)
-    schema = table.frame.collect_schema()
-    names = columns_of([one for _, _, cells in parts for one in cells])
-    check_columns(names, schema, table.columns)
-    plains = plain_types(table.frame, set(with_words(names)))
+    sought = [one for _, _, cells in parts for one in cells]
+    names = columns_of(sought)
+    check_columns(names, table.frame.collect_schema(), table.columns)
+    table = replace(table, frame=marked(table.frame, sought))
+    schema, plains = table.frame.collect_schema(), plain_types(table.frame, {*with_words(names), *keys_in(sought)})
     if nested := [name for name in names if name not in plains]:
         raise AmissError(f"cannot flag cells in {quoted(nested)}: lists, records and bytes are not audited")
     lookup = Lookup([cells for _, _, cells in parts], plains)

@@ -22,6 +22,7 @@ from amiss.files.csv.blocks import Stream, naming
 from amiss.files.csv.reader import load_delimited, load_many
 from amiss.files.json_records import load_json
 from amiss.table import Reading, ReadingOptions, Table, word_column
+from amiss.threads import check_not_forked
 from amiss.wording import counted, listed, spell
 
 MOST_BYTES_HELD = 256 * 2**20  # of text; its cells take several times that in memory
@@ -51,6 +52,7 @@ def load(path: str | os.PathLike[str], reading: Reading | None = None, *, stored
 
     The cells as they were `stored` take memory, and are kept only for a table that is to be written again.
     """
+    check_not_forked()
     table = _load(os.fspath(path), _checked(reading or Reading()))
     return table if stored else replace(table, stored=None, cells=None, rewrite=None)
 

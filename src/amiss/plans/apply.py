@@ -56,7 +56,7 @@ def changes(plan: Contents, data: Any, key: str | None) -> Any:
 def trials(bound: BoundPlan) -> dict[str, Trial]:
     """Try on what the plan leaves of it each column of text that may come out as numbers, dates or truth values."""
     typed, touched = bound.typed, set(bound.touched)
-    names = [name for name in typed.originals if typed.schema[name] != nw.String]
+    names = [name for name in typed.originals if typed.schema[name] != nw.String and name in typed.reading.formats]
     tried = {
         name: Trial(named(typed.reading.formats[name])) for name in names if name in touched or name in typed.untyped
     }

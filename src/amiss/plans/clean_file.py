@@ -17,12 +17,15 @@ import polars as pl
 
 from amiss import engines, files
 from amiss.engines import open_typed
+from amiss.engines.any_frame import Typed
 from amiss.engines.dispatch import is_url
 from amiss.engines.plain import quoted
+from amiss.engines.repeats import keys_in
 from amiss.files.types.formats import words_of
 from amiss.files.types.losses import Trial
 from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink, writing
 from amiss.plans.apply import collected, lossless, treated, trials
+from amiss.plans.entries import acted_on
 from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
@@ -76,7 +79,7 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
         "," if separator_of(table.name) and ".csv" in Path(output).name.lower() else None
     )
     with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
-        book = _Logbook(plan, table, log_file, log, work)
+        book = _Logbook(plan, table, bound.typed, log_file, log, work)
         with writing(output):
             if form == "csv" and table.rewrite and separator in (None, table.reading.separator):
                 with packed(file, output) as stream:
@@ -156,16 +159,19 @@ def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], boo
 class _Logbook:
     """Works out each batch's edits, and logs them as it goes."""
 
-    def __init__(self, plan: Plan, table: Table, log: IO[bytes], path: PathLike, work: Work) -> None:
+    def __init__(self, plan: Plan, table: Table, whole: Typed, log: IO[bytes], path: PathLike, work: Work) -> None:
         self._plan, self._table, self._log, self._path, self._work = plan, table, log, path, work
         self.cleaned = Cleaned()
+        # A row may repeat one in another stretch, so repeats are marked in the whole table first.
+        names = [name for name in keys_in(acted_on(plan.decisions)) if name in whole.operands.plains]
+        marks = collected(whole.frame, list(map(whole.operands.column, names))) if names else []
+        self._marks = pl.DataFrame(dict(zip(names, marks, strict=True)))
         place = [] if table.unit == "row" else [table.unit.replace(" ", "_")]
         log.write(",".join(["row", "column", "old", "new", "reason", *place]).encode() + b"\n")
 
     def edit(self, stretch: Stretch) -> Edits:
-        bound = BoundPlan(
-            self._plan, open_typed(Table(stretch.frame, self._table.columns, reading=self._table.reading))
-        )
+        frame = stretch.frame.hstack(self._marks.slice(stretch.first_row, stretch.frame.height).get_columns())
+        bound = BoundPlan(self._plan, open_typed(Table(frame, self._table.columns, reading=self._table.reading)))
         self._record(bound.log().to_native().sort("row", maintain_order=True).collect(), stretch.first_row)
 
         overlaps = list(bound.overlaps())

@@ -16,12 +16,13 @@ from narwhals.dtypes import DType
 from amiss.cells import Cells
 from amiss.engines.any_frame import HIDDEN, Frame, Typed, first_of
 from amiss.engines.plain import tally_type
+from amiss.engines.repeats import marked_in_engine
 from amiss.errors import AmissError
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG
 from amiss.files.types.numbers import Number
 from amiss.plans.contents import Contents
-from amiss.plans.entries import Entry
+from amiss.plans.entries import Entry, acted_on
 from amiss.plans.typed_values import bind, narrowed
 from amiss.tally import Type, Value
 
@@ -56,13 +57,15 @@ class BoundPlan:
     """
 
     def __init__(self, plan: Contents, typed: Typed) -> None:
-        self.typed = typed
+        entries = bind(plan.decisions, _types(plan, typed))
+        frame, operands = marked_in_engine(typed.frame, typed.operands, acted_on(entries))
+        self.typed = typed = replace(typed, frame=frame, operands=operands)
         self._protected: dict[str, dict[int, Sequence[Cells]]] = defaultdict(dict)
         self._steps: dict[str, list[_Step]] = defaultdict(list)
         self._drops: list[_Step] = []
         flagged: dict[str, list[Cells]] = defaultdict(list)
         narrow = {name for name, dtype in typed.schema.items() if dtype == nw.Float32}
-        for number, entry in enumerate(bind(plan.decisions, _types(plan, typed))):
+        for number, entry in enumerate(entries):
             if not entry.cells:
                 continue
             entry = replace(entry, cells=tuple(narrowed(case, narrow) for case in entry.cells))

@@ -7,12 +7,14 @@ from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from amiss.cells import Cells, Condition
 from amiss.errors import AmissError, unknown
+from amiss.formulas import Formula
 from amiss.plans.entries import Entry
 from amiss.plans.read import entry_name, inside
 from amiss.tally import Type, Value
@@ -33,11 +35,27 @@ def bind(entries: Iterable[Entry], types: Mapping[str, Type | None]) -> tuple[En
 
     A column of type None holds nothing that could match. An entry that cannot apply is named in an error.
     """
-    bound = []
+    bound, rules = [], count(1)
     for number, entry in enumerate(entries, start=1):
+        if entry.rule:
+            number = next(rules)
+            bound.append(replace(entry, cells=()) if entry.proposed else bind_rule(entry, number, types))
+            continue
         with inside(f"[valid] {entry.column!r}" if entry.declared else entry_name(number, entry.column)):
             bound.append(_entry(entry, types))
     return tuple(bound)
+
+
+def bind_rule(entry: Entry, number: int, types: Mapping[str, Type | None]) -> Entry:
+    """The same for the plan's rule of this number. A formula with an empty column has no cells."""
+    assert entry.rule
+    with inside(f"rule {number} ({entry.rule.text})"):
+        known = {name: kind for name in entry.columns if (kind := _type_of(name, types))}
+        if isinstance(formula := entry.rule.claim, Formula):
+            if not known.keys() >= set(formula.columns):
+                return replace(entry, cells=())
+            formula.check(known)
+        return _entry(entry, types)
 
 
 def _entry(entry: Entry, types: Mapping[str, Type | None]) -> Entry:
@@ -65,7 +83,7 @@ def bind_cells(cells: Cells, types: Mapping[str, Type | None]) -> Cells:
         below=None if cells.below is None else _required(cells.below, kind, "below"),
         above=None if cells.above is None else _required(cells.above, kind, "above", upper=True),
         between=ends and (_required(ends[0], kind, "between"), _required(ends[1], kind, "between", upper=True)),
-        where=tuple(_condition(test, _type_of(test.column, types)) for test in cells.where),
+        where=tuple(test if test.breaks else _condition(test, _type_of(test.column, types)) for test in cells.where),
     )
 
 

@@ -27,6 +27,7 @@ from amiss.engines.plain import (
     quoted,
     tally_type,
 )
+from amiss.engines.repeats import keys_in, marked
 from amiss.engines.source import Located, Summary
 from amiss.engines.streaming.batch_tallies import NumberCounter, Room, TextCounter
 from amiss.errors import AmissError
@@ -98,8 +99,10 @@ class StreamingSource:
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)
-        if sought := columns_of([one for cells, _ in wanted for one in cells]):
-            plains = self._plains([*sought, *finds.columns])
+        if sought := [one for cells, _ in wanted for one in cells]:
+            if (frame := marked(self._table.frame, sought)) is not self._table.frame:
+                return StreamingSource(replace(self._table, frame=frame), self._key).locate(wanted)
+            plains = self._plains([*columns_of(sought), *keys_in(sought), *finds.columns])
             lookup = Lookup([cells for cells, _ in wanted], plains)
             read = {name: plains[name] for name in lookup.columns}
             for batch in self._batches(plains, "finding rows"):

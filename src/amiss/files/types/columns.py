@@ -17,7 +17,7 @@ from amiss.files.types.formats import BLANK, DIGITS, Format, Text, named, unpadd
 from amiss.files.types.inference import Inference, has_leading_zeros
 from amiss.files.types.numbers import Number
 from amiss.table import Reading, Table, stored_column, word_column
-from amiss.threads import each
+from amiss.threads import check_not_forked, each
 from amiss.wording import listed
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
@@ -125,6 +125,7 @@ def type_frame(frame: pl.DataFrame | pl.LazyFrame, reading: Reading | None = Non
     >>> type_frame(pl.DataFrame({"dose": ["1.5", "?", "2"]})).frame.rows()
     [(1.5, None), (None, '?'), (2.0, None)]
     """
+    check_not_forked()
     reading = reading or Reading()
     schema = frame.collect_schema()
     if textless := [name for name in reading.formats if _needs_text(schema.get(name), reading.formats[name])]:
