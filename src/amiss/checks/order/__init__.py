@@ -1,0 +1,1 @@
+"""Faults that only the order of the rows shows."""

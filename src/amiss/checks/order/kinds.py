@@ -1,0 +1,55 @@
+"""The five kinds that need order. One search of the table serves them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from amiss.checks.candidate import Candidate
+from amiss.checks.context import Context
+from amiss.checks.kind import Kind, Scope
+from amiss.checks.order.layout import SHORTEST, find_layout
+from amiss.wording import listed
+
+
+def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
+    if (layout := context.derived(find_layout)) is None:
+        needs = (
+            f"no series in it has {SHORTEST} numbers at distinct times; name the columns that tell them apart with by"
+        )
+        return Scope((), [f"the order of {context.time} was not used: {needs}"] if context.time else []), ()
+    from amiss.checks.order.search import search
+    from amiss.checks.order.series import pieces
+    from amiss.checks.order.stretches import candidates
+
+    frame = context.summary.held
+    if frame.height < context.summary.rows:
+        return Scope(()), ()
+    note = f"read in order of {listed(layout.time, most=6)}"
+    note += f", as one series for each {listed(layout.by)}" if layout.by else ", as one series"
+    tables = pieces(context, layout, frame)
+    found = [each for table in tables for seen in search(table.traces) for each in candidates(table, seen)]
+    return Scope(layout.columns, [note]), found
+
+
+def _kind(name: str, finds: str, headline: str, replaces: str) -> Kind:
+    return Kind(
+        name=name,
+        finds=finds,
+        propose={"order": lambda context: [each for each in context.derived(_examine)[1] if each.finding.kind == name]},
+        scope=lambda context: context.derived(_examine)[0],
+        headline=headline,
+        picture="line",
+        action="flag",
+        hides=True,
+        replaces=frozenset(f"cap spike unit-slip extreme {replaces}".split()),
+        urgency=1.5,
+    )
+
+
+ORDER_KINDS = (
+    _kind("stuck", "one value repeated for too long", "Stuck at {what} for {rows}", "placeholder"),
+    _kind("interpolated", "stretches on a straight line", "A straight line runs through {rows}", ""),
+    _kind("copied", "blocks that repeat another time, column or series", "A copy fills {rows}", ""),
+    _kind("blip", "readings that leave their neighbours", "The series leaves its course in {rows}", "placeholder"),
+    _kind("shift", "lasting steps in level or unit", "A step in level sets {rows} apart", "mixture"),
+)

@@ -1,0 +1,56 @@
+"""Seek each kind in turn. What one explains is taken out of the traces, so that the next does not see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from amiss.checks import judge
+from amiss.checks.candidate import Topic
+from amiss.checks.order import topics
+from amiss.checks.order.layout import SHORTEST
+from amiss.checks.resolve import WARN
+from amiss.stats.order.copies import copies
+from amiss.stats.order.jumps import blips, shifts
+from amiss.stats.order.lines import lines
+from amiss.stats.order.repeats import repeats
+from amiss.stats.order.traces import Stretches, Traces
+from amiss.tally import Floats
+
+MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
+    topics.STUCK: repeats,
+    topics.COPIED: copies,
+    topics.INTERPOLATED: lines,
+    topics.BLIP: blips,
+    topics.SHIFT: shifts,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One kind's stretches in the traces as they then were, with the confidence that each would be given."""
+
+    topic: Topic
+    traces: Traces
+    found: Stretches
+    confidence: Floats
+
+
+def search(traces: Traces) -> Iterator[Sighting]:
+    for topic, measure in MEASURES.items():
+        if len(traces.y) < SHORTEST:
+            return
+        found = measure(traces)
+        if found := found.take(traces.sizes[traces.trace(found.first)] >= SHORTEST):
+            confidence = confidences(judge.shipped_weights(topic.name), found)
+            yield Sighting(topic, traces, found, confidence)
+            if topic is not topics.SHIFT:
+                traces = traces.without(found.take(confidence >= WARN))
+
+
+def confidences(weights: judge.Weights, found: Stretches) -> Floats:
+    """What the judge would say of each. Only those that it would believe are worth putting into words."""
+    terms = (np.interp(found.evidence[name], curve["at"], curve["adds"]) for name, curve in weights.curves.items())
+    return 0.5 + 0.5 * np.tanh(sum(terms, np.full(len(found), float(weights.bias))) / 2)

@@ -1,0 +1,124 @@
+"""A table's rows put in order, with the way back from a place in a trace to the cells that it stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from amiss.cells import Condition
+from amiss.checks.context import Context
+from amiss.checks.order.layout import Layout, numbers
+from amiss.stats.order.traces import Traces
+from amiss.tally import Floats, Ints, Value
+from amiss.wording import spell
+
+# Cells measured at once, which bounds the memory.
+PIECE = 6_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Ordered:
+    """`rows` are the positions in `frame` of the rows that `traces` were taken from."""
+
+    layout: Layout
+    frame: pl.DataFrame
+    rows: Ints
+    traces: Traces
+
+    def cells(self, names: Sequence[str], rows: Ints | Sequence[int]) -> list[tuple[Value, ...]]:
+        """What these columns hold in these of the ordered rows."""
+        columns = [self.frame.get_column(name).gather(self.rows[rows]).to_list() for name in names]
+        return list(zip(*columns, strict=True)) if names else [()] * len(rows)
+
+    def when(self, row: int) -> str:
+        (parts,), time = self.cells(self.layout.time, [row]), self.layout.time
+        if len(time) == 1 and self.layout.clock.dated:
+            return spell(parts[0])
+        return " ".join(f"{name} {spell(part)}" for name, part in zip(time, parts, strict=True))
+
+    def series(self, row: int) -> str:
+        """Such as `site "north"`, and nothing if the table is one series."""
+        (labels,) = self.cells(self.layout.by, [row])
+        return ", ".join(f"{name} {spell(label)}" for name, label in zip(self.layout.by, labels, strict=True))
+
+
+def pieces(context: Context, layout: Layout, frame: pl.DataFrame) -> Iterator[Ordered]:
+    """The rows in order, less those with no time or with one that another row of their series has too."""
+    clock = layout.clock.read(frame)
+    series = np.zeros(frame.height, dtype=np.int64)
+    for name in layout.by:
+        labels = frame.get_column(name)
+        known = labels.unique().sort()
+        series = series * len(known) + labels.replace_strict(known, pl.int_range(len(known), eager=True)).to_numpy()
+    rows = np.flatnonzero(np.isfinite(clock))
+    if len(rows) < len(clock):
+        clock, series = clock[rows], series[rows]
+    if not ((np.diff(series) > 0) | ((np.diff(series) == 0) & (np.diff(clock) >= 0))).all():
+        order = (
+            pl.DataFrame({"series": series, "clock": clock})
+            .select(pl.arg_sort_by("series", "clock"))
+            .to_numpy()
+            .ravel()
+        )
+        rows, clock, series = rows[order], clock[order], series[order]
+    if (tied := (np.diff(series) == 0) & (np.diff(clock) == 0)).any():
+        alone = ~(np.append(tied, False) | np.append(False, tied))
+        rows, clock, series = rows[alone], clock[alone], series[alone]
+    heads, size, start = np.flatnonzero(np.diff(series, prepend=-1)), max(PIECE // len(layout.columns), 1_000), 0
+    while start < len(rows):
+        inside = heads[(heads > start) & (heads <= start + size)]
+        end = len(rows) if start + 1.2 * size >= len(rows) else int(inside[-1]) if len(inside) else start + size
+        part, columns = rows[start:end], np.empty((len(layout.columns), end - start))
+        for line, name in zip(columns, layout.columns, strict=True):
+            numbers(frame.get_column(name)).take(part, out=line, mode="clip")
+            for code in _codes(context, name):
+                line[line == code] = np.nan
+        own = np.append(0, heads[(heads > start) & (heads < end)] - start)
+        yield Ordered(layout, frame, part, Traces.of(columns, clock[start:end], own, dated=layout.clock.dated))
+        start = end
+
+
+def _codes(context: Context, name: str) -> Floats:
+    """A column's placeholders that no reading could be. A 0, or a value among the readings, may be a frozen one."""
+    found = (
+        each for each in context.findings if (each.kind, each.column, each.level) == ("placeholder", name, "warning")
+    )
+    values = np.array([value for each in found for value in each.values if isinstance(value, int | float) and value])
+    if not len(values):
+        return values
+    rest = context.subjects[name].tally.take(~np.isin(context.subjects[name].tally.x, values))
+    return values[(values < rest.quantile(0.005)) | (values > rest.quantile(0.995))] if len(rest) else values
+
+
+def between(
+    time: Sequence[str], first: Sequence[Value] | None, last: Sequence[Value] | None
+) -> list[tuple[Condition, ...]]:
+    """Sets of conditions that together cover a range of times, which may be in parts. None leaves an end open.
+
+    >>> [[(one.column, one.values or (one.min, one.max)) for one in each] for each in between("ym", (1, 11), (2, 3))]
+    [[('y', (1,)), ('m', (11, None))], [('y', (2,)), ('m', (None, 3))]]
+    """
+    name, low, high = time[0], first[0] if first else None, last[0] if last else None
+    if len(time) == 1:
+        return [(Condition(name, min=low, max=high),)]
+
+    def within(
+        value: Value, first: Sequence[Value] | None, last: Sequence[Value] | None
+    ) -> list[tuple[Condition, ...]]:
+        return [
+            (Condition(name, (value,)), *rest) for rest in between(time[1:], first and first[1:], last and last[1:])
+        ]
+
+    if low is not None and low == high:
+        return within(low, first, last)
+    ends = tuple(end for end in (low, high) if end is not None)
+    is_adjacent = isinstance(low, int) and isinstance(high, int) and high - low == 1
+    middle = [] if is_adjacent else [(Condition(name, min=low, max=high), Condition(name, ends, negate=True))]
+    return (
+        (within(low, first, None) if low is not None else [])
+        + middle
+        + (within(high, None, last) if high is not None else [])
+    )

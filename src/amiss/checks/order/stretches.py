@@ -1,0 +1,127 @@
+"""From stretches to candidates: one for each series and kind, told by its clearest stretch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from amiss.cells import Cells, Condition
+from amiss.checks.candidate import Candidate
+from amiss.checks.order.messages import describe
+from amiss.checks.order.search import Sighting
+from amiss.checks.order.series import Ordered, between
+from amiss.checks.resolve import WARN
+from amiss.findings import LISTED, Finding, Line
+from amiss.stats.order.traces import spanned
+from amiss.tally import DAY, Ints, Value
+
+# A column's findings in more series than this are told as one.
+_SERIES_TOLD = 4
+# A stretch is asked about only if it is nearly a warning, since a long series has many that are slightly odd.
+_WORTH_ASKING = 0.35
+_POINTS = 400
+_ADVICE = {
+    "stuck": "check whether the sensor froze or a gap was filled with one value; if so, treat the stretch as missing",
+    "copied": "check whether a gap was filled from elsewhere; if so, treat the stretch as missing",
+    "interpolated": "these were probably drawn across a gap: leave them out of anything that measures variation",
+    "blip": "check these readings at their source; if they are glitches, treat them as missing",
+    "shift": "find out what changed then (a unit, a sensor, a definition) before comparing the two sides",
+}
+
+
+def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
+    traces, believed = seen.traces, np.flatnonzero(seen.confidence >= WARN)
+    if not len(believed) and seen.confidence.max() >= _WORTH_ASKING:
+        believed = seen.confidence.argmax(axis=0, keepdims=True)
+    first, last = seen.found.first[believed], seen.found.last[believed]
+    if seen.topic.name == "shift" and len(believed):
+        believed, first, last = _displaced(seen, believed)
+    columns, trace = traces.column(first), traces.trace(first)
+    for column in np.unique(columns):
+        own = np.unique(trace[columns == column])
+        for told in [own] if len(own) > _SERIES_TOLD else own[:, None]:
+            chosen = np.isin(trace, told)
+            yield _candidate(table, seen, believed[chosen], first[chosen], last[chosen])
+
+
+def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
+    """Breaks cut a trace into parts. Those away from the level of the longest are flagged, each for one break."""
+    traces, parts = seen.traces, []
+    owner = traces.trace(seen.found.first[believed])
+    for trace in np.unique(owner):
+        own = believed[owner == trace]
+        cuts = np.r_[traces.edges[trace], seen.found.first[own], traces.edges[trace + 1]]
+        jumps = seen.found.facts["after"][own] - seen.found.facts["before"][own]
+        levels, home = np.append(0, np.cumsum(jumps)), int(np.diff(cuts).argmax())
+        for part, level in enumerate(levels):
+            nearer = part - (part > home)
+            if part != home and abs(level - levels[home]) > abs(jumps[nearer]) / 2:
+                parts.append((own[nearer], cuts[part], cuts[part + 1] - 1))
+    breaks, first, last = np.array(parts).T
+    return breaks, first, last
+
+
+def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last: Ints) -> Candidate:
+    traces, layout, kind = seen.traces, table.layout, seen.topic.name
+    clearest = int(np.lexsort((last - first, seen.confidence[members].round(2)))[-1])
+    if seen.confidence[members[clearest]] < WARN + 0.01:
+        clearest = int(seen.confidence[members].argmax())
+    index, start, end = int(members[clearest]), int(first[clearest]), int(last[clearest])
+    name, row = layout.columns[traces.column(first)[0]], int(traces.row(first)[clearest])
+    words, labels = describe(table, seen, index, start, end), table.cells(layout.by, traces.row(first))
+    message, series = words.message, len(set(labels))
+    if layout.by:
+        message = f"in {table.series(row)}, {message}"
+    if len(members) > 1:
+        message += f" (the clearest of {len(members):,}{f' in {series:,} series' * (series > 1)})"
+
+    starts, ends = (table.cells(layout.time, traces.row(places)) for places in (first, last))
+    places = spanned(first, last)
+    values = [value for (value,) in table.cells([name], traces.row(np.r_[start, first, places[:LISTED]]))]
+    cells = tuple(
+        Cells(name, (value,) * (kind == "stuck"), where=(*map(_is, layout.by, label), *times))
+        for label, since, until, value in zip(labels, starts, ends, values[1:], strict=False)
+        for times in ([tuple(map(_is, layout.time, since))] if since == until else between(layout.time, since, until))
+    )
+    listed = [
+        {"series": table.series(a) or None, "first": table.when(a), "last": table.when(b), "length": int(length)}
+        for a, b, length in zip(traces.row(first[:LISTED]), traces.row(last), last - first + 1, strict=False)
+    ]
+    finding = Finding(
+        kind=kind,
+        level="warning",
+        cause="unclear" if kind == "shift" else "error",
+        column=name,
+        values=tuple(dict.fromkeys(values))[:LISTED],
+        count=len(places),
+        related=(*words.related, *layout.time, *layout.by),
+        group=labels[0][0] if series == len(layout.by) == 1 else None,
+        message=message,
+        advice=_ADVICE[kind],
+        evidence={"time": list(layout.time), "by": list(layout.by), "stretch_count": len(members), "stretches": listed},
+        cells=cells,
+        repair=words.repair if len(members) == 1 else None,
+        line=_line(table, seen, start, end, places),
+    )
+    evidence = {clue: float(figures[index]) for clue, figures in seen.found.evidence.items()}
+    return Candidate(
+        finding=finding, topic=seen.topic, evidence=evidence, reasons=words.reasons, question=words.question
+    )
+
+
+def _is(name: str, value: Value | None) -> Condition:
+    return Condition(name, (value,))
+
+
+def _line(table: Ordered, seen: Sighting, first: int, last: int, suspect: Ints) -> Line:
+    traces, clock = seen.traces, table.layout.clock
+    trace, margin = int(traces.trace(np.array(first))), max(last - first, 60)
+    low, high = max(first - margin, traces.edges[trace]), min(last + margin, traces.edges[trace + 1] - 1)
+    at = np.union1d(
+        np.linspace(low, high, _POINTS).astype(np.int64), np.clip([first - 1, first, last, last + 1], low, high)
+    )
+    x, name, marked = traces.clock[traces.row(at)], table.layout.time[0], np.isin(at, suspect)
+    if clock.since_1970:
+        return Line(name, "datetime", (x * DAY).round(-3), traces.y[at], marked)
+    return Line(name, "number", x / (clock.units[name] or 1), traces.y[at], marked)

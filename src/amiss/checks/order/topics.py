@@ -1,0 +1,50 @@
+"""For each kind, the clues that the judge weighs. stats/order says how each is measured."""
+
+from __future__ import annotations
+
+from amiss.checks.candidate import Clue, Topic
+
+
+def _topic(name: str, *, own: str, against: str, around: str) -> Topic:
+    """The stretch's own clues add suspicion. The habits of its series, and what other series do, take it away."""
+    families = {"stretch": own, "habit": against, "fellows": around}
+    return Topic(
+        name,
+        {
+            clue: Clue(1 if family == "stretch" else -1, family)
+            for family, clues in families.items()
+            for clue in clues.split()
+        },
+    )
+
+
+STUCK = _topic(
+    "stuck",
+    own="length surprise near beyond lively leap catch_up excess together",
+    against="restful company recurs limit cycle round opening slow",
+    around="shared",
+)
+COPIED = _topic(
+    "copied",
+    own="length information seam apart aligned",
+    against="company whole slow",
+    around="bound touching elsewhere",
+)
+INTERPOLATED = _topic(
+    "interpolated",
+    own="length surprise overall rough corners finer together",
+    against="sag even company cycle total slow",
+    around="",
+)
+BLIP = _topic(
+    "blip",
+    own="height kink calm rare relative outside unvisited returns zero falls",
+    against="width open restart spiky bursts company tail cycle short slow",
+    around="shared echoed",
+)
+SHIFT = _topic(
+    "shift",
+    own="clear height rare sudden relative lasting distinct ratio factor",
+    against="still idle gap company often cycle total slow",
+    around="shared echoed",
+)

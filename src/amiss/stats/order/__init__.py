@@ -1,0 +1,1 @@
+"""Measurements of stretches of series, taken over every column and series of a table at once."""
