@@ -103,7 +103,6 @@ def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = 
 
 def is_held(data: Any) -> bool:
     """Whether this is a table in memory, and not one in a file or an engine."""
-    check_not_forked()
     engines = (("duckdb", "DuckDBPyRelation"), ("ibis", "Table"), ("pyspark.sql", "DataFrame"))
     return not (isinstance(data, str | PathLike | Table | pl.LazyFrame) or any(is_from(data, *one) for one in engines))
 

@@ -16,7 +16,7 @@ from amiss.files.types.formats import named
 from amiss.files.types.losses import Trial
 from amiss.plans.contents import Contents
 from amiss.plans.expressions import BoundPlan
-from amiss.threads import each
+from amiss.threads import check_not_forked, each
 
 _BATCH_CELLS = 10_000_000
 _MOST_FETCHED = 1_000_000  # distinct texts of a column in a database; with more it stays text
@@ -24,6 +24,7 @@ _MOST_FETCHED = 1_000_000  # distinct texts of a column in a database; with more
 
 def apply(plan: Contents, data: Any) -> Any:
     """See `Plan.apply`."""
+    check_not_forked()
     held = is_held(data)
     frame = to_polars(data) if held else data
     typed = open_typed(frame, reading=plan.reading)

@@ -51,7 +51,8 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     """Read one delimited file."""
     file = Delimited(stream, reading)
     header, separator = file.header, file.dialect.separator
-    table = typed_table(file.body.__iter__, header.names, header.unnamed, reading, separator=separator, lazy=lazy)
+    body = file.body if lazy else list(file.body)
+    table = typed_table(body.__iter__, header.names, header.unnamed, reading, separator=separator, lazy=lazy)
     encoding = file.lines.encoding or "utf-8"
     reading = fill_in(
         table.reading,
@@ -67,7 +68,7 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     )
     if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
         return table
-    return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, file.body, table))
+    return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, header, body, table))
 
 
 def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: bool) -> Table:

@@ -61,7 +61,7 @@ class Inference:
         self.rivals_differ = self.day_counts = False
         self._reading = reading
         self._distinct: set[object] = set()
-        self._leading_zeros = self._fractional_codes = False
+        self._leading_zeros = self._fractional_codes = self._uneven = False
 
     @property
     def blank(self) -> bool:
@@ -88,6 +88,7 @@ class Inference:
         if not self.values:
             self.sample = sample = _sample(text)
             self.formats = _best(self._propose(sample))
+            self._uneven = _may_be_codes(sample)
             self.formats = [*self._dates_in_digits(), *self.formats]
             if not self.formats and 2 * sum(map(is_label, sample)) > len(sample):
                 self.word_count += text.count()
@@ -186,10 +187,8 @@ class Inference:
             self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
         if isinstance(best, Number) and best.whole and not self._leading_zeros:
             self._leading_zeros = has_leading_zeros(text)
-        elif best == Number() and not self._fractional_codes:
-            # A measure that is padded with zeros has as many decimals in every cell.
-            uneven = len({len(cell.partition(".")[2]) for cell in self.sample if cell[-1].isdigit()}) > 1
-            self._fractional_codes = uneven and _has_low(text, r"^\s*0[0-9]+\.[0-9]+\s*$")
+        elif self._uneven and best == Number() and not self._fractional_codes:
+            self._fractional_codes = _has_low(text, r"^\s*0[0-9]+\.[0-9]+\s*$")
         rivals = (self.latest[each] for each in self.formats[1:] if type(each) is type(best))
         self.rivals_differ |= not all(values.equals(rival) for rival in rivals)
 
@@ -214,6 +213,12 @@ def _sample(text: pl.Series) -> list[str]:
 @lru_cache(maxsize=64)
 def _positions(length: int) -> pl.Series:
     return pl.Series(sorted(Random(0).sample(range(length), _SAMPLE)), dtype=pl.UInt32)
+
+
+def _may_be_codes(sample: list[str]) -> bool:
+    """Codes such as 038.9 and 250.01 have one width before the point. A padded measure has one after it too."""
+    points = {cell.find(".") for cell in sample[:12]} - {-1}
+    return len(points) == 1 and points != {1} and len({len(cell) for cell in sample if cell[-1].isdigit()}) > 1
 
 
 def has_leading_zeros(text: pl.Series) -> bool:

@@ -42,7 +42,7 @@ class Trial:
     def __init__(self, format: Format) -> None:
         self.format, self.worded = format, False
         self.loss: str | None = None
-        self._earlier: list[pl.DataFrame] = []
+        self._earlier: pl.DataFrame | None = None
 
     def see(self, text: pl.Series, values: pl.Series | None = None) -> Trial:
         """Take in more cells, and their values if those are at hand."""
@@ -69,17 +69,19 @@ class Trial:
 
     def _twins(self, mark: str, text: pl.Series, values: pl.Series) -> Losses:
         """1.10 beside 1.1. One of two spellings of a number has a needless zero, so only such values are sought."""
-        cells = pl.DataFrame({"text": text, "value": values})
-        seen, room = pl.concat([*self._earlier, cells]), _REMEMBERED - sum(map(len, self._earlier))
-        padded = seen["value"].filter(seen["text"].str.contains(rf"[{mark}](?:\d*0)?(?:\D|$)"))
+        seen = pl.DataFrame({"text": text, "value": values})
+        if self._earlier is not None:
+            many = self._earlier.head(2 * _REMEMBERED).unique("text", maintain_order=True)
+            distinct = many if many.height >= _REMEMBERED else self._earlier.unique("text", maintain_order=True)
+            seen = pl.concat([distinct.head(_REMEMBERED), seen])
+        self._earlier = seen
+        padded = seen["value"].filter(seen["text"].str.contains("[^1-9]$"))
         digits = pl.col("text").str.extract(rf"[{mark}](\d*)").str.len_bytes().fill_null(0)
         suspects = seen.filter(pl.col("value").is_in(padded.implode())).unique("text", maintain_order=True)
         twins = suspects.filter(digits.n_unique().over("value") > 1).sort("value", digits)
         if twins.height:
             shorter, longer = twins.filter(pl.col("value") == twins["value"][0])["text"].gather([0, -1])
             yield pl.Series([longer]), f"be the same as {shorter.strip()!r}"
-        if room > 0:
-            self._earlier = [seen.head(10 * _REMEMBERED).unique("text", maintain_order=True).head(_REMEMBERED)]
 
 
 def _matching(text: pl.Series, pattern: str) -> pl.Series:
@@ -98,7 +100,7 @@ def _of_numbers(format: Number, text: pl.Series, values: pl.Series) -> Losses:
         bare = ~text.str.contains(format.suffix.strip(), literal=True) & (values != 0)
         yield text.filter(bare), f"be taken for {format.suffix.strip()}"
     if not format.whole:
-        powers = text.str.contains("[eE]")
+        powers = text.str.contains("e", literal=True) | text.str.contains("E", literal=True)
         yield _matching(text.filter(powers), r"^\s*\d+[eE]\d+\s*$"), "be taken for a power of ten"
         if (long := powers | (text.str.len_bytes() > FLOAT_DIGITS)).any():
             yield _rounded(format, text.filter(long), values.filter(long)), "be rounded"
