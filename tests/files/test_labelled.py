@@ -6,12 +6,14 @@ from datetime import date, datetime, time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
 
 import amiss
 from amiss import files
+from amiss.cli import main
 from amiss.codebook import Codebook
 from amiss.engines import open_source
 from amiss.files import labelled
@@ -158,3 +160,20 @@ def test_a_file_cut_short_is_refused(saved, ending):
 def test_an_audit_imports_no_pandas(saved):
     code = "import amiss, sys; amiss.audit(sys.argv[1]); assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, saved("sav", {"age": [31, 48]})], check=True)
+
+
+def test_stata_floats_keep_their_short_spelling(tmp_path):
+    frame = pd.DataFrame({"dose": np.array([0.1, 99.9], np.float32), "n": np.array([1, 2], np.int8)})
+    frame.to_stata(tmp_path / "a.dta", write_index=False)
+    assert amiss.read(tmp_path / "a.dta").write_csv() == "dose,n\n0.1,1\n99.9,2\n"
+
+
+def test_clean_carries_every_code_and_refuses_to_write_these_formats(saved, tmp_path, capsys):
+    path = saved("dta", {"pay": tagged(1.5, "a", -9.0, None), "zip": ["02134"] * 4}, missing_user_values={"pay": ["a"]})
+    (tmp_path / "plan.toml").write_text("version = 1\n")
+    command = ["clean", str(path), "--plan", str(tmp_path / "plan.toml"), "-o"]
+    for name, status in [("out.csv", "0"), ("out.sav", "2")]:
+        with pytest.raises(SystemExit, match=status):
+            main([*command, str(tmp_path / name)])
+    assert (tmp_path / "out.csv").read_text() == "pay,zip\n1.5,02134\n.a,02134\n-9.0,02134\n,02134\n"
+    assert "reads SPSS, Stata and SAS files but cannot write" in capsys.readouterr().err

@@ -269,3 +269,9 @@ def test_a_small_table_above_the_one_that_is_read_is_not_dropped_silently(load):
 def test_dashes_are_units_only_right_below_the_names(load):
     table = load(HEAD + "-,-,-\n" + ROWS * 90 + "-,-,-\n" + ROWS)
     assert (table.frame.height, table.places([0])) == (456, [3])
+
+
+@pytest.mark.parametrize("units", ["", ",mm,°C\n"])
+def test_first_rows_that_lack_their_date_are_still_rows(load, units):
+    rows = "".join(f"2024-01-{day},{day}.5,7\n" for day in range(13, 29))
+    assert load(f"date,rain,heat\n{units},1.5,6\n,2.5,8\n{rows}").frame.height == 18

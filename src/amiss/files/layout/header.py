@@ -15,6 +15,7 @@ from amiss.files.types.cell_shapes import is_label, is_marker, is_value
 
 _MOST_HEADER_ROWS = 12
 _MOST_DETAILS = 80
+_DATE = re.compile(r"[\w/]*(?:date|time|datum|zeit)[\w/]*", re.IGNORECASE)
 _MOST_WORDS = 6  # in a lone name; more make a title
 
 
@@ -138,7 +139,12 @@ def _locate(records: Sequence[Record], profile: Profile, *, headless: bool) -> t
     # What is right above may be rows, or a header, with too few cells to have been noticed.
     while first and _adjoins(above := records[first - 1], records[first]) and profile.is_data(above):
         first -= 1
-    if headless or not first or not _adjoins(above, records[first]) or is_rule(above):
+    if (
+        headless
+        or not first
+        or is_rule(above)
+        or not (_adjoins(above, records[first]) or _DATE.fullmatch(max(above.cells)))
+    ):
         return first, False
     title = filled(above) == 1 < len(above.cells) - 1 and len(max(above.cells).split()) > _MOST_WORDS
     return (first, False) if title else (first - 1, True)

@@ -47,7 +47,7 @@ def names_of(block: Sequence[Record], profile: Profile) -> tuple[list[str], list
             names[index] += f" ({unit})" if (unit := unit.strip("()[]-")) else ""
     for index in profile.keys & set(range(len(names))):
         if not (complete and any(naming[0].cells[index : index + 1])):  # over dates, the header's rows have captions
-            cells = [cell for record in reversed(block) for cell in record.cells[index : index + 1]]
+            cells = [cell for record in block for cell in record.cells[index : index + 1]]
             names[index] = next(filter(TIME.fullmatch, cells), "" if details else names[index])
     names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])
     return [" ".join(name.split()) if "\n" in name else name.strip() for name in names], naming

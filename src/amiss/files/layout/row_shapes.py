@@ -12,9 +12,10 @@ from amiss.files.types.numbers import UNIT
 
 COMMENT = ("#", "//")
 _ROWS, _COLUMNS = 40, 60  # enough to know a table by, however large it is
+_PATTERN = r"[dmyhstj]{2,4}(?:[-/.: ]+[dmyhstj]{2,4})+"  # as dd.mm.yyyy
 TIME = re.compile(
     r"(?:dat(?:e|um|a)|(?:date\W?)?time|time ?stamps?|year|month|week|day|(?:time[ _])?period|series id"
-    r"|(?:uhr)?zeit|jahr|fecha|hora|heure)(?: ?[(\[].*)?",
+    rf"|(?:uhr)?zeit|jahr|fecha|hora|heure|{_PATTERN})(?: ?[(\[].*)?",
     re.IGNORECASE,
 )
 _SYMBOL = r"(?:[kMmµμunc]?(?:mol|[gmsAVWJNSlLΩ]|Pa|Wh|ohm)|h|ha|min|d|yr?|K|°C|%|m[23])(?:(?:\^-?|-)\d|[²³])?"
@@ -22,7 +23,7 @@ _UNIT = re.compile(
     rf"#?(?:[(\[].*[)\]]|{UNIT}|[$€£CFKV]|(?:in )?(?:1 ?000 |Mio\.? |Mill\. )?(?:USD|EUR|GBP|%)|(?i:units?|deg ?\w?"
     r"|\w{1,4}/\w{2,4}(?:\^?\d)?|(?:in )?(?:thousands?|[mb]illions?|per ?cent|prozent)|anzahl|number|count|years|days"
     r"|yr|mo|dy|mn|volts?|meters|metres|seconds|hours|degrees\w*|% ?r[hf]|celsius|fahrenheit|knots|lux|[nf]tu|psu"
-    r"|[dmyhstj]{2,4}(?:[-/.: ]+[dmyhstj]{2,4})+)|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC"
+    rf"|string|double|float|int(?:eger)?|{_PATTERN})|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC"
     rf"|(?=..)(?!N/?[AS]$){_SYMBOL}(?:[ /·*]{_SYMBOL})*)"
 )
 _UNITS = re.compile(r"(?:units?|einheit|unité|unidad)\W*", re.IGNORECASE)
@@ -136,7 +137,7 @@ class Profile:
         if self.has_values(record):
             return False
         cells = [cell for cell in record.cells[:_COLUMNS] if cell and not _NO_UNIT.fullmatch(cell)]
-        cells = [cell for cell in cells if not (TIME.fullmatch(cell) and cell in under)]
+        cells = [cell for cell in cells if is_unit(cell) or not (TIME.fullmatch(cell) and cell in under)]
         units = list(filter(is_unit, cells))
         if self.measures(record) and self.lacks_key(record) and (units == cells or _UNITS.fullmatch(cells[0])):
             return True
