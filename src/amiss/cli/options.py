@@ -24,7 +24,9 @@ def add_shared(parser: ArgumentParser, *names: str) -> None:
 
 def add_input(parser: ArgumentParser) -> None:
     """The table that every command takes, and how to read it."""
-    kinds = "CSV, Excel, Parquet, Arrow or JSON; a folder or glob; - for standard input; or a database URL"
+    kinds = (
+        "CSV, Excel, Parquet, Arrow, JSON, SPSS, Stata or SAS; a folder or glob; - for standard input; a database URL"
+    )
     parser.add_argument("file", metavar="FILE", help=kinds)
     group = parser.add_argument_group("reading the file", "Each is worked out unless you give it.")
     add = group.add_argument
