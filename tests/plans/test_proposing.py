@@ -1,4 +1,3 @@
-import json
 from datetime import date
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from polars.testing import assert_frame_equal
 
 import amiss
 from amiss import AmissError, Plan
-from amiss.plans import pieces
 
 
 def test_only_impossible_placeholders_are_changed(visits):
@@ -95,23 +93,6 @@ def test_riders_really_born_in_1969_are_kept(shared):
     riders = amiss.read(path).with_row_index().filter(honest)["index"]
     assert len(riders) > 200
     assert (plan.apply(path)["birth year"].gather(riders) == 1969).sum() == len(riders)
-
-
-def test_every_choice_that_a_page_offers_makes_a_plan(visits):
-    table = visits().with_columns(visits()["age"].scatter(3, 431))
-    report = amiss.audit(table)
-    cut = pieces(report)
-    offered = {action for piece in cut.pieces for action in piece.actions}
-    assert offered >= {"keep", "flag", "blank", "replace", "rescale", "drop"}
-    for action in offered:
-        chosen = [action if action in piece.actions else piece.action for piece in cut.pieces]
-        reason = "reason = " + json.dumps('said "so"\n# twice') + "\n"
-        entries = [
-            piece.text + piece.actions[choice] + reason for piece, choice in zip(cut.pieces, chosen, strict=True)
-        ]
-        plan = Plan.from_toml(cut.head + "".join(entries) + cut.tail)
-        assert [entry.action for entry in plan.entries] == chosen
-        assert plan.changes(table).is_empty() == (set(chosen) <= {"keep", "flag"})
 
 
 def test_capping_the_target_is_never_put_forward():

@@ -7,11 +7,11 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from rich.cells import cell_len
 
 from amiss.cli import main
 from amiss.engines import open_source
 from amiss.rules.survey import survey
-from amiss.views.escaping import span
 from amiss.views.terminal.rule_table import render
 
 EXAM = "name,score\n" + "".join(f"p{i},{score}\n" for i, score in enumerate([70, 75, 80, 85, 90, 92, 95, 100, 12]))
@@ -75,7 +75,7 @@ def test_awkward_columns(run, cells, expected):
     code, out, _ = run("id,v\n" + "".join(f"r{i},{cell}\n" for i, cell in enumerate(cells)), "--column", "v")
     assert code == 0
     assert expected in " ".join(out.split())
-    assert max(map(span, out.splitlines())) <= 80
+    assert max(map(cell_len, out.splitlines())) <= 80
 
 
 def test_the_bands_account_for_every_flag_and_fit_the_width():
@@ -85,7 +85,7 @@ def test_the_bands_account_for_every_flag_and_fit_the_width():
     for name, result in {**found.fences, **found.tests}.items():
         assert sum(band.count for band in found.bands if name in band.rules) == result.count
     assert [(band.values, band.count) for band in found.repeated] == [((3e-8,), 50)]
-    assert max(map(span, render(found).splitlines())) <= 80
+    assert max(map(cell_len, render(found).splitlines())) <= 80
 
 
 @pytest.mark.parametrize("digits", [9, 0, -6])
@@ -109,6 +109,6 @@ def test_the_tables_own_text_stays_text(monkeypatch):
     text = render(found)
     assert text.count(r"\x1b[2J[red]:smile:") == 2
     assert "\x1b" not in text
-    assert max(map(span, text.splitlines())) <= 80
+    assert max(map(cell_len, text.splitlines())) <= 80
     assert render(found, encoding="ascii").isascii()
     assert rows(re.sub("\x1b\\[[0-9;]*m", "", render(found, colour=True))) == rows(text)

@@ -26,7 +26,10 @@ def test_the_format_of_version_1_still_holds(make):
     )
     outcome = make.outcome([make.column("insulin", [0, 14, 30, 0, math.nan])], [finding], unit="line", notes=("a",))
     stored = json.loads(Path(__file__).with_name("report_v1.json").read_text())
-    stored["findings"][0] |= {"confidence": None, "question": None}  # a version may gain keys
+    # A version may gain keys.
+    stored |= {"checked": {}, "unasked": [], "rules": []}
+    stored["columns"][0] |= {"read_as": None}
+    stored["findings"][0] |= {"confidence": None, "question": None, "decided": None}
     assert json.loads(render(outcome)) == stored
 
 

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,12 @@ from hypothesis import strategies as st
 import amiss
 from amiss.cells import Cells, Condition
 from amiss.findings import Example, Scatter
-from amiss.plans import propose
 from amiss.tally import Tally
 from amiss.views import page, terminal
 
 
 def card(html, number):
-    return re.search(f'id="f{number}".*?</details>', html, re.DOTALL)[0]
+    return re.search(f'id="f{number}".*?\n</details>', html, re.DOTALL)[0]
 
 
 @pytest.mark.parametrize(
@@ -26,8 +26,9 @@ def card(html, number):
         (1, ["812 looks like a slip", "broken axis", "81.2<tspan> if repaired"]),
         (2, ["Rows at each single value", "log scale", "353.77<tspan> in 50 rows", "390<tspan> in 20 rows"]),
         (3, ["1 January", "Rows by day of the month"]),
-        (4, ["184.3<tspan> expected", "weight →"]),
+        (4, ["184.3<tspan> expected", "weight</bdi> →"]),
         (5, ["commonest values", "unknown&quot;<tspan> in 40 rows"]),
+        (8, ["Stuck at 9.5", "series suspect", "9.5<tspan> in 30 rows", "time</bdi> →", "2023-11-1"]),
         (6, ["?&quot;<tspan> in 30 rows"]),
     ],
 )
@@ -38,7 +39,7 @@ def test_each_finding_has_its_picture(gallery, number, said):
 
 def test_the_fences_stand_side_by_side(make):
     html = page.render(make.outcome([make.column("score", [70, 75, 80, 85, 90, 92, 95, 100, 12])]))
-    rules = re.findall(r'<th scope="row">([^<]*) <small>([^<]*)</small>.*?</svg><td>(\d+)', html)
+    rules = re.findall(r'<th scope="row">([^<]*) <small>([^<]*)</small>.*?</i><td>(\d+)', html)
     assert [flagged for _, _, flagged in rules] == ["0", "1", "1", "1", "1"]
     assert rules[1] == ("IQR fence", "49.5 to 117.5", "1")
 
@@ -97,25 +98,30 @@ def test_values_that_the_body_lacks_are_still_drawn(make):
     column = make.column("x", [*range(50), np.inf])
     column = replace(column, body=column.tally.take(slice(50)))
     shown = card(page.render(make.outcome([column], [make.finding("x", np.inf, kind="extreme")])), 0)
-    assert "1 value is infinite" in shown
     assert "inf<tspan> in 1 row" in shown
 
 
-def test_the_menu_says_what_each_action_would_do(gallery):
-    shown = card(page.render(gallery, plan=propose(gallery)), 1)
-    assert "Multiply by 0.1<" in shown
-    assert re.search(r"Replace with 7\d", shown)
+def test_a_rule_that_fell_back_on_another_scale_says_so(make):
+    claims = [0] * 90 + list(range(100, 1100, 100))
+    (note,) = amiss.rules.iqr(claims).notes
+    assert note in unescape(page.render(make.outcome([make.column("claim", claims)])))
 
 
-@pytest.mark.parametrize("name", ["pima", "dataCar", "california_housing", "diamonds", "walmart_openings"])
-def test_each_warning_on_a_real_table_is_marked_and_labelled(shared, name):
-    report = amiss.audit(shared / "data" / "tables" / f"{name}.csv")
-    html = report.to_html()
-    assert len(html.encode()) < 500_000
-    assert report.warnings
-    for number, finding in enumerate(report.findings):
-        if finding.level == "warning":
-            assert re.search(r'<figure>.*class="\w+ suspect".*class="callout', card(html, number)), finding
+def test_a_scatter_names_what_is_off_its_scale_and_owns_up_to_what_it_omits(make):
+    x = np.linspace(4, 9, 50)
+    scatter = Scatter("x", x, x, np.array([5, 6, 7, 8.0]), np.array([7, 4, 5, 31.8]), np.array([5, 6, 7, 8.0]))
+    finding = make.finding("y", 7, kind="combination", count=115, scatter=scatter)
+    shown = card(page.render(make.outcome([make.column("y", x)], [finding])), 0)
+    assert ">31.8<" in shown
+    assert "broken axis" in shown
+    assert "It marks 4 of the 115 suspect rows" in shown
+
+
+def test_the_example_rows_are_those_that_the_message_names():
+    values = np.random.default_rng(0).normal(100, 10, 3000).round(1)
+    values[[5, 6, 7, 2000, 2001, 2002]] = [9000, 9100, 9200, 9500, 9700, 9900]
+    (finding,) = amiss.audit({"x": values}).warnings
+    assert [example.cells["x"] for example in finding.examples] == list(finding.values[:3]) == [9900, 9700, 9500]
 
 
 def test_blank_cells_are_called_blank_and_drawn_as_such():

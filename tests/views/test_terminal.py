@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
 import amiss
 from amiss.cells import Cells
-from amiss.views.escaping import plain, span
+from amiss.views.escaping import plain
 from amiss.views.terminal import render
 
 STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029]")
@@ -46,7 +47,7 @@ def test_a_warning_reads_like_a_diagnostic(make):
 @pytest.mark.parametrize("width", [40, 60, 80])
 def test_lines_fit_and_colour_changes_nothing_else(gallery, width):
     text = render(gallery, width=width)
-    assert max(map(span, text.splitlines())) <= width
+    assert max(map(cell_len, text.splitlines())) <= width
     assert "\x1b" not in text
     coloured = render(gallery, width=width, colour=True)
     assert coloured != text
@@ -56,7 +57,7 @@ def test_lines_fit_and_colour_changes_nothing_else(gallery, width):
 def test_notes_fold_to_a_line_unless_all_are_asked_for(make):
     message = "the first clause is short; " + "the second goes on " * 5
     outcome = make.outcome([make.column("x", range(50))], [make.finding("x", 3, level="note", message=message)])
-    assert render(outcome).splitlines()[2:] == ["note[placeholder] x: the first clause is short"]
+    assert render(outcome).splitlines()[2:] == ["notes (--all shows them in full):", "  x: the first clause is short"]
     assert "help: look at it" in render(outcome, all_notes=True)
 
 
@@ -92,7 +93,7 @@ def test_user_text_neither_steers_the_terminal_nor_overflows(make, text):
     ]
     shown = render(make.outcome([column], findings, name=text, notes=(text,), unit=text))
     assert not STEERING.search(shown)
-    assert max(map(span, shown.splitlines())) <= 80
+    assert max(map(cell_len, shown.splitlines())) <= 80
     assert shown.encode()
 
 

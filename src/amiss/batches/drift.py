@@ -44,6 +44,7 @@ def rates(batch: Batch) -> Iterator[Finding]:
             "placeholder", "warning" if warn else "note", "unclear", (), tally.missing,
             message=f"the cell is blank in {tally.missing:,} of {rows}; {usual} when the plan was made",
             advice=ASK, evidence={"share": tally.missing / tally.rows, "baseline_share": baseline.missing},
+            blanks=True, headline=f"{counted(tally.missing, 'cell is', 'cells are')} blank",
         )  # fmt: skip
     for value, rate, count in known:
         if batch.jumped(count, rate):

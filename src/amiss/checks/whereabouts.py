@@ -10,7 +10,7 @@ from amiss.cells import Cells, Condition
 from amiss.checks.impact import impact_of
 from amiss.engines.examples import EXAMPLES
 from amiss.engines.source import Source, Summary
-from amiss.findings import Column, Finding
+from amiss.findings import Column, Example, Finding
 
 _EXAMPLE_COLUMNS = 6
 
@@ -29,23 +29,30 @@ def located(source: Source, summary: Summary, columns: Sequence[Column], finding
     results = [finding for finding in findings if not finding.cells]
     for finding, named in placed:
         found, *singly = islice(answers, 1 + len(named))
-        examples = [*(example for each in singly for example in each.examples[:1]), *found.examples]
         results.append(
             replace(
                 finding,
                 count=found.count,
                 rows=found.rows,
                 places=found.places,
-                examples=tuple({example.place: example for example in examples}.values())[:EXAMPLES],
+                cohorts=found.cohorts,
+                examples=_examples(finding, [*(row for each in singly for row in each.examples[:1]), *found.examples]),
                 impact=impact_of(finding, by_name[finding.column], summary.held) if finding.column in by_name else {},
             )
         )
     return results
 
 
+def _examples(finding: Finding, rows: Sequence[Example]) -> tuple[Example, ...]:
+    """The first few distinct rows, in the order in which the message names their values."""
+    ranks: dict[object, int] = {value: rank for rank, value in enumerate(finding.values)}
+    first = list({row.place: row for row in rows}.values())[:EXAMPLES]
+    return tuple(sorted(first, key=lambda row: ranks.get(row.cells.get(finding.column), len(ranks))))
+
+
 def _named(finding: Finding) -> list[Cells]:
     """The cells of the most suspect values, which the message names, where the first rows might not hold them."""
-    if finding.count <= EXAMPLES or len(finding.values) < 2:
+    if 0 < finding.count <= EXAMPLES or len(finding.values) < 2:
         return []
     own = [case for case in finding.cells if case.column == finding.column]
     named = []

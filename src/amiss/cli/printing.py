@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import sys
 from typing import TypedDict
+
+from rich.console import Console
 
 from amiss.findings import Outcome
 from amiss.views import json_report, terminal
@@ -21,11 +20,11 @@ class Screen(TypedDict):
 
 def screen() -> Screen:
     """What standard output can show. A pipe gets 80 plain columns."""
-    live = sys.stdout.isatty()
+    console = Console()
     return Screen(
-        width=min(shutil.get_terminal_size().columns, _WIDEST) if live else 80,
-        colour=live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
-        encoding=sys.stdout.encoding or "utf-8",
+        width=min(console.width, _WIDEST) if console.is_terminal else 80,
+        colour=console.color_system is not None and not console.no_color,
+        encoding=console.encoding,
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from amiss.engines.cohorts import Cohorts
 from amiss.engines.plain import Plain, plain_series
 from amiss.engines.source import Located
 from amiss.files import nameless
@@ -32,7 +33,7 @@ class Finds:
 
     def __init__(self, shown: Sequence[Sequence[str]], key: str | None) -> None:
         self._shown, self._key, self._offset = shown, key, 0
-        self._counts = [0] * len(shown)
+        self._counts, self._cohorts = [0] * len(shown), Cohorts(len(shown))
         # Each listed row's position or key, and its cells if it may become an example.
         self._listed: list[list[tuple[Any, dict[str, Value | None]]]] = [[] for _ in shown]
 
@@ -44,6 +45,7 @@ class Finds:
 
     def add(self, frame: pl.DataFrame, plains: Mapping[str, Plain], found: Sequence[Ints]) -> None:
         """Take in the next rows, and the positions among them of each finding's cells."""
+        self._cohorts.add(frame.height, found)
         keys = None
         if self._key is not None:
             keys = plain_series(frame.get_column(self._key), plains[self._key])
@@ -75,10 +77,10 @@ class Finds:
         labels = [label for listed in self._listed for label, _ in listed]
         seen = iter(places(labels) if labels and self._key is None else labels)
         results = []
-        for count, listed in zip(self._counts, self._listed, strict=True):
+        for count, listed, cohorts in zip(self._counts, self._listed, self._cohorts.counts, strict=True):
             where = tuple(islice(seen, len(listed)))
             examples = tuple(Example(place, cells) for place, (_, cells) in zip(where[:EXAMPLES], listed, strict=False))
-            results.append(Located(count, tuple(label for label, _ in listed), where, examples))
+            results.append(Located(count, tuple(label for label, _ in listed), where, examples, cohorts))
         return results
 
 

@@ -44,12 +44,16 @@ class Summary:
 
 @dataclass(frozen=True)
 class Located:
-    """Where a finding's cells are: how many in all, the first 20 rows and places, and up to 3 examples."""
+    """Where a finding's cells are: how many in all, the first 20 rows and places, and up to 3 examples.
+
+    `cohorts` is as for a `Finding`.
+    """
 
     count: int
     rows: tuple[Value, ...]
     places: tuple[Value, ...]
     examples: tuple[Example, ...]
+    cohorts: Mapping[int, int] = field(default_factory=dict, compare=False)
 
 
 class Source(Protocol):

@@ -82,17 +82,20 @@ class Fence:
         with np.errstate(over="ignore", divide="ignore"):
             return np.divide(away, np.where(away < 0, ruler.down, ruler.up), out=away, where=away != 0)
 
+    @property
+    def remark(self) -> str | None:
+        """Why the rule could not be used as it is defined, if it could not."""
+        if self._sample.n < 3:
+            return f"too few values to judge: {self._sample.n}"
+        return self._ruler.remark if self._ruler.up else all_equal(self._sample.n)
+
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """The rule's blind spots in this sample, and any fallback that it used."""
         sample, ruler = self._sample, self._ruler
         notes = infinities(sample.infinite)
-        if sample.n < 3:
-            notes.append(f"too few values to judge: {sample.n}")
-        elif not ruler.up:
-            notes.append(all_equal(sample.n))
-        elif ruler.remark:
-            notes.append(ruler.remark)
+        if self.remark:
+            notes.append(self.remark)
         elif ruler.explain:
             notes += ruler.explain(sample, *ruler.limits(self.threshold * ON_THE_FENCE))
         return tuple(notes)

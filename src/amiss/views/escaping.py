@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-import unicodedata
+
+from rich.cells import cell_len, set_cell_size
 
 # Control codes, line separators, marks that reorder or hide text, and halves of surrogate pairs.
 _UNSAFE = re.compile(
@@ -20,29 +21,10 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def span(text: str) -> int:
-    """Count the terminal cells that text fills.
-
-    >>> span("age"), span("年齢")
-    (3, 4)
-    """
-    if text.isascii():
-        return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def head(text: str, width: int) -> str:
-    """Take as much of the text's start as fits in `width` cells."""
-    text = text[: max(width, 1)]
-    while span(text) > width and len(text) > 1:
-        text = text[:-1]
-    return text
-
-
 def clip(text: str, width: int) -> str:
-    """Shorten text to `width` cells, and show that it was cut.
+    """Shorten text to `width` terminal cells, and show that it was cut.
 
     >>> clip("systolic pressure", 11)
     'systolic...'
     """
-    return text if span(text) <= width else head(text, width - 3).rstrip() + "..."
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 3, 1)).rstrip() + "..."

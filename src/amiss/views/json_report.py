@@ -13,9 +13,10 @@ import numpy as np
 from amiss.findings import Outcome
 
 VERSION = 1
+COLUMN_FIELDS = ("name", "role", "missing", "distinct", "read_as")
 FIELDS = (
     *("kind", "level", "cause", "column", "values", "count", "rows", "related", "group"),
-    *("message", "advice", "evidence", "impact", "places", "confidence", "question"),
+    *("message", "advice", "evidence", "impact", "places", "confidence", "question", "decided"),
 )
 
 
@@ -24,10 +25,10 @@ def render(outcome: Outcome) -> str:
     report = {
         "version": VERSION,
         "rows": outcome.rows,
-        "columns": [
-            {"name": column.name, "role": column.role, "missing": column.missing, "distinct": column.distinct}
-            for column in outcome.columns
-        ],
+        "columns": [{name: getattr(column, name) for name in COLUMN_FIELDS} for column in outcome.columns],
+        "checked": outcome.checked,
+        "unasked": outcome.unasked,
+        "rules": [rule.text for rule in outcome.rules],
         "notes": outcome.notes,
         "unit": outcome.unit,
         "findings": [{name: getattr(finding, name) for name in FIELDS} for finding in outcome.findings],

@@ -1,21 +1,36 @@
-"""What the terminal and the page both say: the verdict, where a finding is, what it changes, and its look-alikes."""
+"""What the terminal and the page both say: the verdict, what was checked, where a finding is and what it changes."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Sequence
+import re
 from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
+from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
-from amiss.wording import counted, figure, listed, spell
+from amiss.views.charts.marks import is_pile
+from amiss.views.escaping import clip
+from amiss.wording import counted, figure, listed, share, spell
 
+Standing: TypeAlias = Literal["warning", "question", "decided", "note"]
+STANDINGS: tuple[Standing, ...] = get_args(Standing)
+NO_COLUMN = "no column"
 STATISTICS = {"mean": "mean", "median": "median", "std": "standard deviation", "total": "total"}
 
 # A statistic that moves by less than this share would not change what anyone concludes.
 MATTERS = 0.01
-# Up to this many findings with the same values, or of the same kind, are each shown in full.
-SAME_VALUES, SAME_KIND = 5, 8
+
+
+def standing(finding: Finding) -> Standing:
+    """Under which heading a finding belongs."""
+    if finding.level == "warning":
+        return "warning"
+    return "decided" if finding.decided else "question" if finding.question else "note"
+
+
+def having(outcome: Outcome, wanted: Standing) -> list[Finding]:
+    return [finding for finding in outcome.findings if standing(finding) == wanted]
 
 
 def unjudged(outcome: Outcome) -> bool:
@@ -25,18 +40,77 @@ def unjudged(outcome: Outcome) -> bool:
 
 def verdict(outcome: Outcome) -> str:
     """Sum up an audit in a few words."""
-    warnings = len(outcome.warnings)
-    notes = len(outcome.findings) - warnings
     if not outcome.findings and not outcome.columns:
         return "no column could be audited"
+    if not outcome.findings and unjudged(outcome):
+        return "too few rows to judge"
+    names = [clip(column.name, 20) for column in outcome.columns]
+    within = f" in {names[0] if len(names) == 1 else counted(len(names), 'column')}" if outcome.unasked else ""
     if not outcome.findings:
-        return "too few rows to judge" if unjudged(outcome) else "nothing amiss"
-    said = counted(warnings, "warning") if warnings else "no warnings"
-    return f"{said}, {counted(notes, 'note')}" if notes else said
+        return f"nothing amiss{within}"
+    warnings, questions, decided, notes = (len(having(outcome, each)) for each in STANDINGS)
+    said = [counted(warnings, "warning") if warnings else "no warnings"]
+    said += [counted(questions, "question")] * bool(questions) + [f"{decided:,} decided"] * bool(decided)
+    return ", ".join(said + [counted(notes, "note")] * bool(notes and len(said) == 1 and not warnings)) + within
 
 
 def extent(outcome: Outcome) -> str:
-    return f"{counted(outcome.rows, 'row')}, {counted(len(outcome.columns), 'column')}"
+    audited, unasked = len(outcome.columns), len(outcome.unasked)
+    return f"{counted(outcome.rows, 'row')}, {f'{audited:,} of ' * bool(unasked)}{counted(audited + unasked, 'column')}"
+
+
+def caveats(outcome: Outcome) -> list[str]:
+    """What was guessed, sampled or skipped."""
+    unasked = f"not audited, as only other columns were asked for: {listed(outcome.unasked, 8)}"
+    return [unasked] * bool(outcome.unasked) + list(outcome.notes)
+
+
+def coverage(outcome: Outcome, most: int) -> list[tuple[list[str], str]]:
+    """The kinds that looked at the same columns, and those columns in brief, naming at most `most`."""
+    names = [column.name for column in outcome.columns]
+    kinds: dict[frozenset[str], list[str]] = {}
+    for kind, looked in outcome.checked.items():
+        kinds.setdefault(frozenset(looked).intersection(names), []).append(kind)
+
+    def said(looked: frozenset[str]) -> str:
+        inside, outside = ([clip(name, 40) for name in names if (name in looked) == side] for side in (True, False))
+        if len(inside) > 2 and len(outside) < len(inside) - 1:
+            return f"all but {listed(outside, most)}" if outside else f"all {len(inside):,} columns"
+        return listed(inside, most) or NO_COLUMN
+
+    return [(kinds[looked], said(looked)) for looked in sorted(kinds, key=len, reverse=True)]
+
+
+def gist(message: str) -> str:
+    """A message's first clause.
+
+    >>> gist('"a; b" fills 3 rows; all else is ordinary')
+    '"a; b" fills 3 rows'
+    """
+    clause = re.match(r'(?:"[^"]*"|(?!; ).)+', message, re.DOTALL)
+    return clause[0] if clause else message
+
+
+def headline(finding: Finding) -> str:
+    """Say in a few words what a finding is about. A note may be harmless, so only its own message speaks for it."""
+    template = KINDS[finding.kind].headline
+    if finding.question or finding.level == "note" or not (finding.headline or template):
+        return finding.question or gist(finding.message)
+    values = [clip(spell(value), 24) for value in finding.values]
+    few = len(values) in (1, 2, 3) and (finding.count == len(values) or is_pile(finding))
+    one = (len(values) if few else finding.count) == 1
+    return finding.headline or template.format(
+        what=listed(values) if few else counted(finding.count, "value"),
+        s="s" * one,
+        does="does" if one else "do",
+        rows=counted(finding.count, "row"),
+        related=listed([clip(name, 24) for name in finding.related], 3) or "the other columns",
+    )
+
+
+def sureness(finding: Finding) -> str:
+    """The confidence in words. No judge is ever certain."""
+    return "" if finding.confidence is None else f"{share(min(finding.confidence, 0.999))} likely"
 
 
 def whereabouts(finding: Finding, unit: str, most: int = 5) -> str:
@@ -51,7 +125,7 @@ def whereabouts(finding: Finding, unit: str, most: int = 5) -> str:
 
 
 @dataclass(frozen=True)
-class Shift:
+class Movement:
     """A statistic of the column, with and without a finding's cells."""
 
     name: str
@@ -60,34 +134,11 @@ class Shift:
     matters: bool
 
 
-def shifts(finding: Finding) -> list[Shift]:
+def movements(finding: Finding) -> list[Movement]:
     found = []
     for key, name in STATISTICS.items():
         before, after = finding.impact.get(key, math.nan), finding.impact.get(f"{key}_without", math.nan)
         if not (math.isnan(before) or math.isnan(after)):
             matters = not math.isclose(before, after, rel_tol=MATTERS)
-            found.append(Shift(name, figure(before), figure(after), matters))
+            found.append(Movement(name, figure(before), figure(after), matters))
     return found
-
-
-@dataclass(frozen=True)
-class Family:
-    """Findings that are shown in full, and their look-alikes, which are folded under them."""
-
-    shown: Sequence[Finding]
-    folded: Sequence[Finding]
-
-
-def families(findings: Sequence[Finding]) -> list[Family]:
-    """Gather look-alikes where the first of them stands, so that they do not drown the rest."""
-    alike = Counter((finding.kind, finding.values) for finding in findings)
-    kinds = Counter(finding.kind for finding in findings if alike[finding.kind, finding.values] <= SAME_VALUES)
-    gathered: dict[tuple[int, Hashable], list[Finding]] = {}  # by how many to show, and what they share
-    for position, finding in enumerate(findings):
-        key: tuple[int, Hashable] = (1, position)
-        if alike[finding.kind, finding.values] > SAME_VALUES:
-            key = (1, (finding.kind, finding.values))
-        elif kinds[finding.kind] > SAME_KIND:
-            key = (SAME_VALUES, finding.kind)
-        gathered.setdefault(key, []).append(finding)
-    return [Family(members[:shown], members[shown:]) for (shown, _), members in gathered.items()]

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from amiss.tally import Floats, Ints, Tally
 from amiss.views.charts.canvas import Canvas
 from amiss.views.charts.histogram import Histogram, Island
-from amiss.views.charts.ticks import ticks
-from amiss.views.escaping import clip, plain
+from amiss.views.charts.labels import Tick
+from amiss.views.charts.ticks import range_lines, ticks
 from amiss.wording import counted
 
 # Even one suspect row in a million is this many pixels high, and gets a dot.
@@ -35,8 +35,8 @@ class Bars:
     @cached_property
     def slot(self) -> float:
         """The width of an island, which has to hold its label."""
-        longest = max((len(line) for island in self.islands for line in _lines(island)), default=0)
-        return min(max(100, 20 * longest), 200, 560 / max(len(self.islands), 1))
+        longest = max((len(line) for island in self.islands for line in range_lines(island.ends)), default=0)
+        return min(max(100, 22 * longest), 220, 600 / max(len(self.islands), 1))
 
     @cached_property
     def body(self) -> tuple[float, float]:
@@ -84,43 +84,38 @@ class Bars:
         tiny = (self.marked > 0) & (self.tops >= self.base - LEAST) & (np.count_nonzero(self.marked) <= 6)
         left, right = self.centres - half, self.centres + half
         ordinary = np.column_stack([left, right, self.tops, np.full(len(left), self.base)])
-        canvas.boxes("bar", ordinary[self.counts > self.marked].tolist())
-        canvas.boxes(
-            "bar suspect", np.column_stack([left, right, self.tops, split])[(self.marked > 0) & ~tiny].tolist()
-        )
-        canvas.dots("suspect", ((x, self.base - LEAST) for x in self.centres[tiny].tolist()))
+        canvas.boxes("bar", ordinary[self.counts > self.marked])
+        if self.marked.any():
+            canvas.boxes("bar suspect", np.column_stack([left, right, self.tops, split])[(self.marked > 0) & ~tiny])
+            canvas.dots("suspect", [(x, self.base - LEAST) for x in self.centres[tiny]])
         self._cut(canvas, half)
 
     def stems(self, canvas: Canvas) -> None:
         """Draw a dot for each count, and a stem under those that are suspect or cut short."""
         points = np.column_stack([self.centres, self.tops])
-        canvas.uprights("stem", ((x, self.base, y) for x, y in points[self.counts > 1].tolist()))
-        canvas.dots("plain", points[(self.counts > 0) & (self.marked == 0)].tolist())
-        canvas.uprights("stem suspect", ((x, self.base, y) for x, y in points[self.marked > 0].tolist()))
-        canvas.dots("suspect", points[self.marked > 0].tolist())
+        lines = np.column_stack([points, np.full(len(points), self.base)])
+        canvas.uprights("stem", lines[self.counts > 1], solid=True)
+        canvas.dots("plain", points[(self.counts > 0) & (self.marked == 0)], radius=2)
+        canvas.uprights("stem suspect", lines[self.marked > 0])
+        canvas.dots("suspect", points[self.marked > 0])
         self._cut(canvas, np.full(len(points), 8.0))
 
     def frame(self, canvas: Canvas, tally: Tally) -> None:
         """Draw the baseline with its labels, and a break before each group of islands."""
         histogram = self.histogram
-        canvas.level("rule", self.base)
-        fixed = []
-        for island, x in zip(self.islands, self.centres[len(histogram.counts) :], strict=True):
-            first, *second = _lines(island)
-            fixed.append((float(x), first))
-            if second:
-                canvas.text(x, self.base + 31, *second)
-            elif island.count > self.top and not island.marked:
-                canvas.text(x, self.base + 31, counted(island.count, "row"))
+        apart = []
+        for island, x in zip(self.islands, self.centres[len(histogram.counts) :].tolist(), strict=True):
+            cut = island.count > self.top and not island.marked
+            apart.append(Tick(x, self.base, [*range_lines(island.ends), *[counted(island.count, "row")] * cut][:2]))
         along = ticks(histogram.axis, tally) if len(histogram.counts) else []
         if np.array_equal(tally.x, np.round(tally.x)):  # whole numbers have no halves to label
             along = [(value, label) for value, label in along if value == round(value)] or along
         places = self.x(np.array([value for value, _ in along], dtype=np.float64)).tolist()
-        canvas.axis(self.base, fixed, [(x, label) for x, (_, label) in zip(places, along, strict=True)])
+        within = [Tick(x, self.base, [label]) for x, (_, label) in zip(places, along, strict=True)]
+        canvas.axis(self.base, apart + within)
         for x, islands in ((self.body[0] - 16, histogram.left), (self.body[1] + 16, histogram.right)):
             if islands:
-                canvas.boxes("gap", [(x - 5, x + 5, self.base - 2, self.base + 2)])
-                canvas.path("rule", (f"M{x + side - 4:.0f} {self.base + 6:.0f}l8 -12" for side in (-5, 5)))
+                canvas.gap(x, self.base)
 
     def _cut(self, canvas: Canvas, half: Floats) -> None:
         y = self.base - self.rise * 0.8
@@ -128,12 +123,8 @@ class Bars:
             canvas.path("cut", [f"M{self.centres[bar] - half[bar] - 2:.0f} {y + 2:.0f}l{2 * half[bar] + 4:.0f} -4"])
 
 
-def _lines(island: Island) -> list[str]:
-    return [clip(plain(island.ends[0]), 12), *(f"to {end}" for end in island.ends[1:])]
-
-
 def sparkline(histogram: Histogram, height: int) -> Markup:
     """Draw a small histogram with no labels."""
-    canvas = Canvas(height, "", "spark")
+    canvas = Canvas(height, style="spark")
     Bars(histogram, height, height, histogram.top).fill(canvas)
     return canvas.markup()

@@ -5,107 +5,135 @@ Across, positions run from 0 to 1000; down, they are pixels. The style sheet giv
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 
+import numpy as np
 from markupsafe import Markup
+from numpy.typing import ArrayLike
 
-from amiss.views.escaping import clip, plain, span
+from amiss.views.charts.labels import LAYOUTS, LINE, MARGIN, Callout, Layout, Tick, width_of
+from amiss.views.escaping import plain
 
-# Labels are placed so that they do not collide on a phone; more ticks appear where there is room.
-NARROW, WIDE = 290, 520
-LETTER, LINE, MARGIN = 6.5, 14, 50
+
+@dataclass(frozen=True)
+class Picture:
+    """A chart with its caption and the names of its axes. `shown` is how many of its finding's rows it marks."""
+
+    svg: Markup
+    caption: str
+    shown: int
+    across: str = ""
+    up: str = ""
+
+
+def captioned(caption: str, remarks: Mapping[str, object]) -> str:
+    """End a caption with those of the remarks that apply."""
+    said = ", ".join(remark for remark, applies in remarks.items() if applies)
+    return f"{caption} ({said})." if said else f"{caption}."
 
 
 class Canvas:
-    def __init__(self, height: int, description: str, style: str = "chart") -> None:
+    def __init__(self, height: int, description: str = "", style: str = "chart") -> None:
         self.height, self.description, self.style = height, description, style
+        self.gutter = MARGIN
         self.shapes: list[str] = []
         self.texts: list[str] = []
-        self.taken: list[tuple[float, float, float]] = []
+        self.ticks: list[Tick] = []
+        self.callouts: list[Callout] = []
+        self.solids: list[tuple[ArrayLike, float]] = []
 
     def path(self, style: str, steps: Iterable[str]) -> None:
         if outline := "".join(steps):
             self.shapes.append(f'<path class="{style}" d="{outline}"/>')
 
-    def boxes(self, style: str, boxes: Iterable[tuple[float, float, float, float]]) -> None:
-        """Fill rectangles given as left, right, top and bottom."""
-        self.path(style, (f"M{a:.0f} {bottom:.0f}V{top:.0f}H{b:.0f}V{bottom:.0f}" for a, b, top, bottom in boxes))
+    def boxes(self, style: str, boxes: ArrayLike, *, solid: bool = True) -> None:
+        """Fill rectangles given as left, right, top and bottom. No label may cover a `solid` one."""
+        self.path(style, (f"M{a} {bottom}V{top}H{b}V{bottom}" for a, b, top, bottom in _whole(boxes)))
+        self.solids += [(boxes, 1)] * solid
 
-    def uprights(self, style: str, lines: Iterable[tuple[float, float, float]]) -> None:
-        self.path(style, (f"M{x:.0f} {start:.0f}V{end:.0f}" for x, start, end in lines))
+    def uprights(self, style: str, lines: ArrayLike, *, solid: bool = False) -> None:
+        """Draw lines given as x, top and bottom."""
+        self.path(style, (f"M{x} {top}V{bottom}" for x, top, bottom in _whole(lines)))
+        self.solids += [(np.reshape(lines, (-1, 3))[:, [0, 0, 1, 2]], 1)] * solid
 
-    def dots(self, style: str, points: Iterable[tuple[float, float]]) -> None:
+    def dots(self, style: str, points: ArrayLike, radius: float = 5) -> None:
         """Draw each dot as the round cap of a very short line, which stretching cannot distort."""
-        self.path(f"dot {style}", dict.fromkeys(f"M{x:.0f} {y:.0f}h.01" for x, y in points))
+        self.path(f"dot {style}", dict.fromkeys(f"M{x} {y}h.01" for x, y in _whole(points)))
+        self.solids.append((np.reshape(points, (-1, 2))[:, [0, 0, 1, 1]], radius))
 
-    def level(self, style: str, y: float, left: float = 0, right: float = 1000) -> None:
-        self.path(style, [f"M{left:.0f} {y:.0f}H{right:.0f}"])
+    def segments(self, style: str, starts: ArrayLike, ends: ArrayLike) -> None:
+        """Join each start to its end. One that begins where the last ended carries on from it."""
+        pairs = list(zip(_whole(starts), _whole(ends), strict=True))
+        lasts = [None, *(end for _, end in pairs)]
+        steps = (
+            f"M{a[0]} {a[1]}" * (a != last) + f" {b[0]} {b[1]}" for (a, b), last in zip(pairs, lasts, strict=False)
+        )
+        self.path(style, steps)
+        self.solids.append((np.sort(np.stack([starts, ends], axis=-1)).reshape(-1, 4), 1))
 
-    def text(self, x: float, y: float, text: str, style: str = "", after: str = "") -> None:
+    def level(self, style: str, y: float) -> None:
+        self.path(style, [f"M0 {y:.0f}H1000"])
+
+    def gap(self, x: float, y: float) -> None:
+        """Break a baseline."""
+        self.boxes("gap", [(x - 5, x + 5, y - 2, y + 2)], solid=False)
+        self.path("rule", (f"M{x + side - 4:.0f} {y + 6:.0f}l8 -12" for side in (-5, 5)))
+
+    def text(self, x: float, y: float, text: str, style: str = "", after: str = "", dx: float = 0) -> None:
         """Write `text`, centred unless the style is "start" or "end", and then `after` more quietly."""
-        quiet = f"<tspan> {escape(plain(after))}</tspan>" if after else ""
-        self.texts.append(f'<text class="{style}" x="{x / 10:.1f}%" y="{y:.0f}">{escape(plain(text))}{quiet}</text>')
+        self.texts.append(_text(x, y, text, style, after, dx))
 
-    def callout(
-        self, x: float, y: float, text: str, after: str = "", *, style: str = "callout", clear: float = 0
-    ) -> None:
-        """Label the point (x, y) from `clear` pixels above it, or higher if that is taken, or not at all."""
-        text = clip(plain(text), 28)
-        width = _width(text + after)
-        anchor, at = ("start", x - 10) if x < width / 2 else ("end", x + 10) if x > 1000 - width / 2 else ("", x)
-        for height in range(int(y - clear) - 9, 8, -LINE // 2):
-            if self._claim(at, height, width, anchor):
-                self.text(at, height, text, f"{style} {anchor}", after)
-                if y - height > 12:
-                    self.uprights("leader", [(x, y, height + 5)])
-                return
+    def scale(self, y: float, *lines: str) -> None:
+        """Label a height, in the gutter on the left."""
+        for number, line in enumerate(lines):
+            self.text(0, y + 4 + LINE * (number - (len(lines) - 1) / 2), line, "end", dx=-6)
+            self.gutter = max(self.gutter, round(width_of(line)) + 8)
 
-    def beside(self, x: float, y: float, text: str, after: str = "", *, style: str = "callout") -> None:
-        """Label the point (x, y) on the side that has more room, or on the other, if either is free."""
-        text = clip(plain(text), 28)
-        for anchor, at in (("start", x + 18), ("end", x - 18))[:: 1 if x < 650 else -1]:
-            if self._claim(at, y + 4, _width(text + after), anchor):
-                self.text(at, y + 4, text, f"{style} {anchor}", after)
-                return
-
-    def _claim(self, at: float, y: float, width: float, anchor: str) -> bool:
-        """Reserve the room for a label, if it is on the canvas and free."""
-        left = at - width * {"start": 0, "": 0.5, "end": 1}[anchor]
-        if left < -MARGIN or left + width > 1000 + MARGIN:
-            return False
-        if any(a < left + width and left < b and abs(y - other) < LINE for a, b, other in self.taken):
-            return False
-        self.taken.append((left, left + width, y))
-        return True
-
-    def axis(self, y: float, fixed: list[tuple[float, str]], ticks: list[tuple[float, str]]) -> None:
-        """Label a baseline with all of `fixed`, and with the ticks that have room."""
-        placed = {NARROW: list(fixed), WIDE: list(fixed)}
-        self.uprights("rule", ((x, y, y + 4) for x, _ in ticks))
-        for x, label in fixed:
-            self.text(x, y + 18, label)
-        for x, label in ticks:
-            fits = [
-                width
-                for width, others in placed.items()
-                if all(abs(x - at) * width / 1000 > (span(label + other) / 2 + 0.5) * LETTER for at, other in others)
-            ]
-            if WIDE in fits:
-                self.text(x, y + 18, label, "" if NARROW in fits else "roomy")
-                for width in fits:
-                    placed[width].append((x, label))
+    def axis(self, y: float, ticks: Sequence[Tick]) -> None:
+        """Draw a baseline, and label it with those of the ticks that have room, the first ones first."""
+        self.level("rule", y)
+        self.uprights("rule", [(tick.x, y, y + 4) for tick in ticks])
+        self.ticks += ticks
 
     def markup(self) -> Markup:
-        label = (
-            f'role="img" aria-label="{escape(plain(self.description))}"' if self.description else 'aria-hidden="true"'
-        )
+        shapes = f'<svg viewBox="0 0 1000 {self.height}" preserveAspectRatio="none">{"".join(self.shapes)}</svg>'
+        if not self.description:
+            return Markup(f'<svg class="{self.style}" height="{self.height}" aria-hidden="true">{shapes}</svg>')
         return Markup(
-            f'<svg class="{self.style}" height="{self.height}" {label}>'
-            f'<svg viewBox="0 0 1000 {self.height}" preserveAspectRatio="none">{"".join(self.shapes)}</svg>'
-            f"{''.join(self.texts)}</svg>"
+            f'<svg class="{self.style}" height="{self.height}" style="--gutter:{self.gutter}px" role="img" '
+            f'aria-label="{escape(plain(self.description))}">{shapes}{"".join(self.texts)}{self._labels()}</svg>'
         )
 
+    def _labels(self) -> str:
+        """Lay the labels out once for each range of widths. The style sheet shows the layout that applies."""
+        laid = {}
+        for name, widths in LAYOUTS.items():
+            layout = Layout(widths, self.gutter, self.solids)
+            texts = [
+                _text(tick.x, tick.y + 18 + LINE * number, line, "", dx=dx)
+                for tick, dx in layout.ticks(self.ticks)
+                for number, line in enumerate(tick.lines)
+            ]
+            for callout, anchor, dx, y, leader in layout.callouts(self.callouts):
+                if leader is not None:
+                    at = f"{callout.x / 10:.1f}%"
+                    texts.append(f'<line class="leader" x1="{at}" x2="{at}" y1="{callout.y:.0f}" y2="{leader:.0f}"/>')
+                texts.append(_text(callout.x, y, callout.text, f"{callout.style} {anchor}", callout.after, dx))
+            laid[name] = texts
+        tight, roomy = laid.values()
+        always = [text for text in tight if text in roomy]
+        own = {name: "".join(text for text in texts if text not in always) for name, texts in laid.items()}
+        return "".join([*always, *(f'<g class="{name}">{texts}</g>' for name, texts in own.items() if texts)])
 
-def _width(text: str) -> float:
-    return (span(text) + 1) * LETTER * 1000 / NARROW
+
+def _whole(numbers: ArrayLike) -> list[list[int]]:
+    rows: list[list[int]] = np.rint(numbers).astype(np.int64).tolist()
+    return rows
+
+
+def _text(x: float, y: float, text: str, style: str, after: str = "", dx: float = 0) -> str:
+    quiet = f"<tspan> {escape(plain(after))}</tspan>" if after else ""
+    settings = f' class="{style}"' * bool(style) + f' dx="{dx:.0f}"' * bool(dx)
+    return f'<text{settings} x="{x / 10:.1f}%" y="{y:.0f}">{escape(plain(text))}{quiet}</text>'

@@ -9,9 +9,10 @@ from datetime import datetime
 
 import numpy as np
 
-from amiss.findings import Finding
+from amiss.checks.registry import KINDS
+from amiss.findings import LISTED, Finding
 from amiss.tally import Floats, Ints, Mask, Tally
-from amiss.views.charts.marks import marked
+from amiss.views.charts.marks import is_pile, marked, suspect_words
 from amiss.wording import spell
 
 # The share of ordinary rows at each end that may not stretch the axis, and how many spans of the rest it may reach.
@@ -39,11 +40,15 @@ class Axis:
 
 @dataclass(frozen=True)
 class Island:
-    """Values that stand off the axis: far numbers, or a word among numbers."""
+    """Values that stand off the axis: far numbers, or a word among numbers.
+
+    `count` and `marked` are the heights of its bar, and `rows` is all its suspect rows.
+    """
 
     ends: tuple[str, ...]
     count: int
     marked: int
+    rows: int
 
     @property
     def label(self) -> str:
@@ -97,15 +102,17 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
         """Give the values beyond one end a bar or two, keeping suspect ones apart from ordinary ones."""
         parts = (np.flatnonzero(beyond & side) for side in (marks > 0, marks == 0))
         for part in sorted(filter(len, parts), key=lambda part: int(part[0])):
-            yield Island(ends_of(tally, part), int(gather.reduce(counts[part])), int(gather.reduce(marks[part])))
+            count, suspect = (int(gather.reduce(each[part])) for each in (counts, marks))
+            yield Island(ends_of(tally, part), count, suspect, int(marks[part].sum()))
 
     words = _words(tally, findings)
     if not np.isfinite(x).any():
         nothing = np.zeros(0, dtype=np.int64)
         return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words), tuple(islands(np.isinf(x))))
-    ordinary = (marks < counts) | any(finding.kind == "mixture" for finding in findings)  # both populations count
+    # A second population is drawn to scale like the first.
+    ordinary = (marks < counts) | (np.count_nonzero(marks) > LISTED and 10 * marks.sum() > counts.sum())
     reach = stretch(x, tally.counts * ordinary, may_log=tally.type == "number")
-    if any(finding.kind == "placeholder" for finding in findings):
+    if any(map(is_pile, findings)):
         reach = _short_of_suspects(reach, x[ordinary], bins)
     inside = (x >= reach.low) & (x <= reach.high)
     axis, bins = _on_grid(reach, x[inside], bins)
@@ -118,17 +125,13 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
 
 
 def telling(tally: Tally, finding: Finding, bins: int, *, small: bool) -> Histogram:
-    """Bin a column in the way that shows this finding best: piles go count against value.
-
-    A small picture of a cap keeps to the histogram, having no room to show the column's shape as well.
-    """
-    drawn = histogram(tally, [finding], bins)
-    hidden = drawn.marked.sum() < 0.8 * drawn.counts[drawn.marked > 0].sum()
-    piled = {"spike": True, "heaping": True, "cap": hidden or not small, "placeholder": hidden}.get(finding.kind)
-    if not piled:
-        return drawn
+    """Bin a column in the way that shows this finding best: a pile that bins would hide goes count against value."""
+    if KINDS[finding.kind].picture != "stems":
+        drawn = histogram(tally, [finding], bins)
+        if not is_pile(finding) or drawn.marked.sum() >= 0.8 * drawn.counts[drawn.marked > 0].sum():
+            return drawn
     room = bins if small else 3 * bins
-    if finding.kind == "heaping":  # a comb shows only where each value has a stem of its own
+    if finding.grid:  # a comb shows only where each value has a stem of its own
         middle = int(np.searchsorted(tally.cumulative, tally.n / 2))
         near = tally.take(slice(max(middle - room // 3, 0), middle + room // 3)) if len(tally) > room // 2 else tally
     else:
@@ -149,9 +152,9 @@ def _around_piles(tally: Tally, marks: Ints) -> Tally:
 
 def by_day(finding: Finding) -> Histogram | None:
     """Count rows by day of the month, for a finding about coarse dates."""
-    if "by_day" not in finding.evidence:
+    if not finding.days:
         return None
-    counts = np.array(finding.evidence["by_day"], dtype=np.int64)
+    counts = np.array(finding.days, dtype=np.int64)
     days = [cells.day for cells in finding.cells if cells.day]
     days += [int(value) % 100 for value in finding.values if isinstance(value, int | float)]  # as in 20240101
     suspect = np.isin(np.arange(1, 32), days)
@@ -206,12 +209,10 @@ def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:
 
 def _words(tally: Tally, findings: Sequence[Finding]) -> list[Island]:
     """Give the suspect words among numbers a bar each, or one between them if there are many."""
-    suspects = {value for finding in findings for value in finding.values}
-    suspects |= {value for finding in findings for cells in finding.cells for value in cells.values}
-    counts = {spell(word): count for word, count in tally.words.items() if word in suspects}
+    counts = {spell(word): count for word, count in suspect_words(tally, findings).items()}
     if len(counts) > 2:
         counts = {f"{len(counts):,} words": sum(counts.values())}
-    return [Island((label,), count, count) for label, count in counts.items()]
+    return [Island((label,), count, count, count) for label, count in counts.items()]
 
 
 def _ranked(x: Floats, weights: Ints, shares: list[float]) -> list[float]:
@@ -239,10 +240,12 @@ def _on_grid(reach: Axis, x: Floats, bins: int) -> tuple[Axis, int]:
 
 
 def _short_of_suspects(reach: Axis, ordinary: Floats, bins: int) -> Axis:
-    """End the axis before suspect values that would otherwise touch the outermost ordinary bars."""
+    """End the axis before suspect values that stand apart, and yet would touch the outermost ordinary bars."""
     ordinary = ordinary[(ordinary >= reach.low) & (ordinary <= reach.high)]
     if len(ordinary) < 2:
         return reach
-    first, last = ordinary[[0, -1]].tolist()
-    low = first if reach.place(first) < 2 / bins else reach.low
-    return Axis(low, last if reach.place(last) > 1 - 2 / bins else reach.high, reach.log)
+    places = reach.place(ordinary)
+    apart, gaps = 2 / bins, np.diff(places)
+    low = ordinary[0] if 3 * np.median(gaps[:10]) < places[0] < apart else reach.low
+    high = ordinary[-1] if 3 * np.median(gaps[-10:]) < 1 - places[-1] < apart else reach.high
+    return Axis(float(low), float(high), reach.log)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from amiss.checks.impact import entries_of
-from amiss.findings import Column, Finding
+from amiss.checks.registry import KINDS
+from amiss.findings import LISTED, Column, Finding
 from amiss.tally import Ints, Tally, Value
 
 
-def about_blanks(finding: Finding) -> bool:
-    """Whether a finding counts blank cells, which no picture of the values can show."""
-    return finding.kind == "placeholder" and not finding.values and not finding.cells
+def is_pile(finding: Finding) -> bool:
+    """Whether a finding is about a few values that each fill several rows."""
+    listed = all(case.values and not (case.below or case.above or case.between) for case in finding.cells)
+    return listed and 0 < 2 * len(finding.values) <= finding.count and len(finding.values) < LISTED
 
 
 def has_shape(tally: Tally) -> bool:
@@ -21,12 +23,17 @@ def has_shape(tally: Tally) -> bool:
     return tally.type not in ("text", "boolean") and len(tally) > 1
 
 
-def backdrop(column: Column, finding: Finding) -> Tally:
-    """The values to draw a finding among. Placeholders would distort the picture of any other kind."""
-    if finding.kind in ("placeholder", "out-of-range") or any(isinstance(value, str) for value in finding.values):
-        return column.tally
-    holds_them = len(column.body) > 1 and marked(column.body, [finding]).any()
-    return column.body if holds_them else column.tally
+def backdrop(finding: Finding, columns: Mapping[str, Column]) -> Tally | None:
+    """The values to draw a finding among, if they would show it. Placeholders would distort any other picture."""
+    if finding.column not in columns or KINDS[finding.kind].picture == "none":
+        return None
+    body, whole = columns[finding.column].body, columns[finding.column].tally
+    marks = marked(whole, [finding]).sum()
+    if suspect_words(whole, [finding]) or finding.blanks:
+        return whole
+    if finding.cells and not marks:
+        return None
+    return body if len(body) > 1 and body.n < whole.n and marked(body, [finding]).sum() >= marks else whole
 
 
 def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
@@ -34,7 +41,7 @@ def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
     marks = np.zeros_like(tally.counts)
     for finding in findings:
         whole = entries_of(tally, [cells for cells in finding.cells if not cells.where])
-        if finding.kind == "heaping" and (grid := finding.evidence.get("grid")):
+        if grid := finding.grid:
             with np.errstate(invalid="ignore", over="ignore"):
                 whole = tally.exact & (np.abs(tally.x / grid - np.round(tally.x / grid)) < 1e-6)
         marks = np.where(whole, tally.counts, marks)
@@ -44,6 +51,15 @@ def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
             each = max(finding.count // len(listed), 1) if len(listed) == len(finding.values) > 0 else 1
             marks[listed] = np.clip(marks[listed], np.minimum(each, tally.counts[listed]), None)
     return marks
+
+
+def suspect_words(tally: Tally, findings: Sequence[Finding]) -> dict[str, int]:
+    """The words among a column's numbers that the findings are about, with their counts."""
+    if not tally.words:
+        return {}
+    suspects = {value for finding in findings for value in finding.values}
+    suspects |= {value for finding in findings for case in finding.cells for value in case.values}
+    return {word: count for word, count in tally.words.items() if word in suspects}
 
 
 def _holding(tally: Tally, values: Iterable[Value]) -> Ints:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import compress, count
 
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.text import Text
+
+from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
 from amiss.views import summary
-from amiss.views.escaping import clip, head, plain, span
+from amiss.views.causes import Kin, causes
+from amiss.views.escaping import clip, plain
+from amiss.views.terminal.console import WIDEST, encodable, printed
 from amiss.views.terminal.sketch import ASCII, BLOCKS, sketch
 from amiss.wording import counted, listed
 
 __all__ = ["plain", "render"]
 
-STYLES = {"warning": "1;33", "note": "1;36", "good": "1;32", "strong": "1", "faint": "2"}
+STYLES = {"warning": "bold yellow", "question": "bold cyan", "decided": "bold green", "note": "bold"}
 MARGIN = " " * 10
-# How many look-alikes get a line of their own before the others are only named.
+# How many folded findings or columns get a line of their own before the others are only named.
 FOLDED_LINES = 6
 
 
@@ -27,121 +33,134 @@ def render(
 
     With `all_notes`, nothing is folded: notes and repeated warnings are shown in full.
     """
-    writer = _Writer(outcome, min(max(width, 40), 120), colour, encoding)
-    notes = [finding for finding in outcome.findings if finding.level == "note"]
-    blocks = [writer.verdict()]
-    if all_notes:
-        blocks += map(writer.diagnostic, [*outcome.warnings, *notes])
-    else:
-        for family in summary.families(outcome.warnings):
-            blocks += map(writer.diagnostic, family.shown)
-            blocks.append(writer.look_alikes(family.folded))
-        blocks.append(writer.notes(notes))
-    blocks.append(writer.caveats())
-    return "\n\n".join(filter(None, map("\n".join, blocks)))
+    width = min(max(width, 40), WIDEST)
+    blocks = map(list, _Diagnostics(outcome, width, encoding).blocks(everything=all_notes))
+    return printed((Group(*block) for block in blocks if block), width=width, colour=colour)
 
 
-class _Writer:
+@dataclass(frozen=True)
+class _Hanging:
+    """A paragraph whose later lines are indented."""
+
+    text: Text
+    indent: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield (first := self.text.wrap(console, options.max_width)[0])
+        if rest := self.text.plain[len(first) :].lstrip(" "):
+            for line in self.text[-len(rest) :].wrap(console, options.max_width - len(self.indent)):
+                yield Text(self.indent) + line
+
+
+class _Diagnostics:
     """Lays out one report. Each of its blocks is a run of lines."""
 
-    def __init__(self, outcome: Outcome, width: int, colour: bool, encoding: str) -> None:
-        self.outcome, self.width, self.colour, self.encoding = outcome, width, colour, encoding
+    def __init__(self, outcome: Outcome, width: int, encoding: str) -> None:
+        self.outcome, self.width, self.encoding = outcome, width, encoding
         self.columns = {column.name: column for column in outcome.columns}
-        self.glyphs = BLOCKS if self.safe(BLOCKS) == BLOCKS else ASCII
+        self.glyphs = BLOCKS if encodable(BLOCKS, encoding) == BLOCKS else ASCII
 
-    def verdict(self) -> Iterator[str]:
+    def blocks(self, *, everything: bool) -> Iterator[Iterator[RenderableType]]:
         outcome = self.outcome
-        verdict, extent = summary.verdict(outcome), f" ({summary.extent(outcome)})"
-        extent = extent if len(verdict + extent) + 12 <= self.width else ""
-        name = clip(self.safe(outcome.name), self.width - len(verdict + extent) - 2)
-        style = "warning" if outcome.warnings else "note" if summary.unjudged(outcome) else "good"
-        yield f"{self.paint(name, 'strong')}: {self.paint(verdict, style)}{extent}"
+        yield self.verdict()
+        warnings, questions, decided, notes = (summary.having(outcome, each) for each in summary.STANDINGS)
+        if everything:
+            yield from map(self.diagnostic, map(Kin, [*warnings, *questions, *decided, *notes]))
+        else:
+            for findings in (warnings, questions):
+                gathered = causes(findings, outcome.rows)
+                yield from (self.diagnostic(kin) for kin in gathered if not kin.folded)
+                crowd = [finding for kin in gathered if kin.folded for finding in kin.members]
+                yield self.folded(f"{len(crowd):,} more of those kinds (--all shows them):", crowd)
+            yield self.folded("decided by the plan:", decided)
+            yield self.folded("notes (--all shows them in full):", notes)
+        yield self.bullets("checked:", self.coverage())
+        yield self.bullets("guessed, sampled or skipped:", summary.caveats(outcome))
 
-    def diagnostic(self, finding: Finding) -> Iterator[str]:
-        yield from self.wrap(finding.message, self.title(finding), "  ")
-        yield from self.picture(finding)
-        moved = [shift for shift in summary.shifts(finding) if shift.matters][:2]
-        impact = "; ".join(f"{shift.name} {shift.before} -> {shift.after}" for shift in moved)
-        details = {
-            "where": summary.whereabouts(finding, self.outcome.unit),
-            "impact": impact and f"without {'it' if finding.count == 1 else 'them'}, {impact}",
-            "help": finding.advice,
-        }
+    def verdict(self) -> Iterator[RenderableType]:
+        outcome = self.outcome
+        open_ended = outcome.questions or summary.unjudged(outcome)
+        style = STYLES["warning" if outcome.warnings else "question" if open_ended else "decided"]
+        verdict = (summary.verdict(outcome), style)
+        yield self.paragraph((clip(outcome.name, 60), "bold"), ": ", verdict, f" ({summary.extent(outcome)})")
+
+    def diagnostic(self, kin: Kin) -> Iterator[RenderableType]:
+        finding, standing = kin.first, summary.standing(kin.first)
+        sure = summary.sureness(finding)
+        said = finding.message + f" ({sure})" * bool(sure and standing == "warning")
+        title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(finding.column, 40), "bold"), ": "
+        yield self.paragraph(*title, finding.question or said)
+        yield from self.details({"seen": finding.question and said})
+        yield from self.picture(finding, STYLES[standing])
+        moved = [each for each in summary.movements(finding) if each.matters][:2]
+        impact = "; ".join(f"{each.name} {each.before} -> {each.after}" for each in moved)
+        column = self.columns.get(finding.column)
+        yield from self.details(
+            {
+                "read as": column and column.read_as,
+                "where": summary.whereabouts(finding, self.outcome.unit),
+                "impact": impact and f"without {'it' if finding.count == 1 else 'them'}, {impact}",
+                "if not" if finding.question else "help": finding.advice,
+                "also": kin.others and f"{kin.tie} in {counted(len(kin.others), 'more finding')}",
+            }
+        )
+        yield from self.by_column(kin.others, MARGIN)
+
+    def details(self, details: dict[str, object]) -> Iterator[RenderableType]:
         for label, text in details.items():
             if text:
-                yield from self.wrap(text, [(f"{label}:".rjust(len(MARGIN) - 1), "strong"), (" ", "")], MARGIN)
+                yield self.paragraph((f"{label}:".rjust(len(MARGIN) - 1), "bold"), f" {text}", indent=MARGIN)
 
-    def picture(self, finding: Finding) -> Iterator[str]:
-        column = self.columns.get(finding.column)
-        drawn = None if column is None else sketch(column, finding, self.width - len(MARGIN), self.glyphs)
-        if drawn is None:
+    def picture(self, finding: Finding, style: str) -> Iterator[RenderableType]:
+        room = self.width - len(MARGIN)
+        if (drawn := sketch(finding, self.columns, room, self.glyphs)) is None:
             return
         for line in filter(str.strip, [*drawn.bars, drawn.pointers]):
-            runs = groupby(zip(line.rstrip(), drawn.suspect, strict=False), key=lambda cell: cell[1])
-            yield MARGIN + "".join(
-                self.paint("".join(glyph for glyph, _ in run), finding.level if suspect else "faint")
-                for suspect, run in runs
+            text = Text(MARGIN + line.rstrip(), "dim")
+            for position in compress(count(len(MARGIN)), drawn.suspect):
+                text.stylize(f"not dim {style}", position, position + 1)
+            yield text
+        yield Text(MARGIN + clip(encodable(drawn.labels, self.encoding), room), "dim")
+
+    def folded(self, title: str, findings: Sequence[Finding]) -> Iterator[RenderableType]:
+        if findings:
+            yield Text(title, "bold")
+        yield from self.by_column(findings, "  ")
+
+    def by_column(self, findings: Sequence[Finding], indent: str) -> Iterator[RenderableType]:
+        """A line or two for each of the first few columns, and the names of the rest."""
+        said: dict[str, list[str]] = {}
+        for finding in findings:
+            gist = finding.question or summary.gist(finding.message)
+            said.setdefault(clip(finding.column, 30), []).append(
+                f"{gist} ({finding.decided})" if finding.decided else gist
             )
-        yield MARGIN + self.paint(clip(self.safe(drawn.labels), self.width - len(MARGIN)), "faint")
+        names = list(said)
+        shown = len(names) if len(names) <= FOLDED_LINES + 2 else FOLDED_LINES
+        for name in names[:shown]:
+            gists = said[name][:3] + [f"and {len(said[name]) - 3:,} more"] * (len(said[name]) > 3)
+            yield self.paragraph(indent, (name, "bold"), f": {'; '.join(gists)}", indent=indent + "  ")
+        if rest := names[shown:]:
+            yield self.paragraph(f"{indent}and in {listed(rest, 8)}", indent=indent + "  ")
 
-    def notes(self, notes: Sequence[Finding]) -> Iterator[str]:
-        for family in summary.families(notes):
-            yield from (self.one_line(finding, self.title(finding)) for finding in family.shown)
-            yield from self.the_like(family.folded)
+    def coverage(self) -> list[str]:
+        """Which checks ran on which columns. Where they found nothing, it says what each of them looks for."""
+        outcome, said = self.outcome, []
+        for kinds, columns in summary.coverage(outcome, FOLDED_LINES):
+            sought = kinds if outcome.findings or columns == summary.NO_COLUMN else [KINDS[k].finds for k in kinds]
+            said.append(f"{columns}: {(', ' if sought is kinds else '; ').join(sought)}")
+        taken = [f"{column.name} as {column.read_as}" for column in outcome.columns if column.read_as]
+        held = [rule.text for rule in outcome.rules]
+        held[3:] = [f"and {len(held) - 3:,} more"] * (len(held) > 3)
+        said += [f"read {listed(taken, FOLDED_LINES)}"] * bool(taken)
+        return said + [f"true of every row: {'; '.join(held)}"] * bool(held)
 
-    def look_alikes(self, findings: Sequence[Finding]) -> Iterator[str]:
-        if not findings:
-            return
-        first = findings[0]
-        title = [(f"{first.level}[{first.kind}]", first.level), (" ", "")]
-        yield from self.wrap(f"{len(findings):,} more of the same kind:", title, "  ")
-        for finding in findings[:FOLDED_LINES]:
-            yield self.one_line(finding, [("  ", ""), *self.title(finding)[2:]])
-        yield from self.the_like(findings[FOLDED_LINES:])
+    def bullets(self, title: str, items: Sequence[str]) -> Iterator[RenderableType]:
+        if items:
+            yield Text(title, "bold")
+        yield from (self.paragraph(f"  - {item}", indent="    ") for item in items)
 
-    def the_like(self, findings: Sequence[Finding]) -> Iterator[str]:
-        if names := [clip(name, 30) for name in dict.fromkeys(finding.column for finding in findings)]:
-            said = f"and the like in {counted(len(names), 'column')}: {listed(names, 8)}"
-            yield from self.wrap(said, [("  ", "")], "  ")
-
-    def caveats(self) -> Iterator[str]:
-        if self.outcome.notes:
-            yield self.paint("guessed, sampled or skipped:", "strong")
-        for note in self.outcome.notes:
-            yield from self.wrap(note, [("  - ", "")], "    ")
-
-    def title(self, finding: Finding) -> list[tuple[str, str]]:
-        tag = f"{finding.level}[{finding.kind}]"
-        name = clip(self.safe(finding.column), self.width - len(tag) - 12)
-        return [(tag, finding.level), (" ", ""), (name, "strong"), (": ", "")]
-
-    def one_line(self, finding: Finding, lead: list[tuple[str, str]]) -> str:
-        """Fit a message on one line, dropping whole clauses before cutting into one."""
-        room = self.width - sum(span(text) for text, _ in lead)
-        message = self.safe(finding.message)
-        while span(message) > room and (shorter := re.fullmatch("(.{20,})[;:] .*", message)):
-            message = shorter[1]
-        if span(message) > room:
-            message = head(message, room - 2).rsplit(" ", 1)[0].rstrip(",") + "..."
-        return "".join(self.paint(*piece) for piece in lead) + clip(message, room)
-
-    def wrap(self, text: str, lead: list[tuple[str, str]], indent: str) -> Iterator[str]:
-        """Wrap text after its styled `lead`, counting cells, since some scripts are twice as wide."""
-        line = "".join(self.paint(*piece) for piece in lead)
-        room = self.width - sum(span(piece) for piece, _ in lead)
-        for word in self.safe(text).split(" "):
-            while word:
-                piece = head(word, self.width - len(indent))
-                word = word[len(piece) :]
-                if span(piece) > room:
-                    yield line.rstrip()
-                    line, room = indent, self.width - len(indent)
-                line, room = line + piece, room - span(piece)
-            line, room = line + " ", room - 1
-        yield line.rstrip()
-
-    def safe(self, text: str) -> str:
-        return plain(text).encode(self.encoding, "backslashreplace").decode(self.encoding)
-
-    def paint(self, text: str, style: str) -> str:
-        return f"\x1b[{STYLES[style]}m{text}\x1b[0m" if self.colour and style and text.strip() else text
+    def paragraph(self, *parts: str | tuple[str, str], indent: str = "  ") -> _Hanging:
+        """Join texts, or pairs of a text and its style."""
+        styled = ((part, "") if isinstance(part, str) else part for part in parts)
+        return _Hanging(Text.assemble(*((encodable(text, self.encoding), style) for text, style in styled)), indent)

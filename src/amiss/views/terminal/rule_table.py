@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from amiss.rules.results import spell_limits
 from amiss.rules.survey import Band, Survey
-from amiss.views.escaping import clip, plain
+from amiss.views.escaping import clip
+from amiss.views.terminal.console import encodable, printed
 from amiss.wording import counted, listed, spell
 
 # The heads of the columns that show which rule flags a value.
@@ -30,16 +30,10 @@ TAGS = {
 
 def render(survey: Survey, *, width: int = 80, colour: bool = False, encoding: str = "utf-8") -> str:
     """Write the comparison in lines of at most `width` cells, using only what `encoding` can hold."""
-    writer = _Writer(survey, encoding)
-    console = Console(file=io.StringIO(), width=min(max(width, 60), 120), force_terminal=colour, legacy_windows=False)
-    with console.capture() as captured:
-        for block in writer.blocks():
-            console.print(block)
-            console.print()
-    return "\n".join(line.rstrip() for line in captured.get().rstrip().split("\n"))
+    return printed(_Comparison(survey, encoding).blocks(), width=max(width, 60), colour=colour)
 
 
-class _Writer:
+class _Comparison:
     def __init__(self, survey: Survey, encoding: str) -> None:
         self.survey, self.encoding = survey, encoding
 
@@ -130,7 +124,7 @@ class _Writer:
         return Text(self.safe(f"{unit}{plural} {', '.join(places)}{more}"))
 
     def safe(self, text: str) -> str:
-        return plain(text).encode(self.encoding, "backslashreplace").decode(self.encoding)
+        return encodable(text, self.encoding)
 
 
 def _table(*heads: str, gap: int = 2) -> Table:

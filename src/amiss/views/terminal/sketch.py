@@ -1,24 +1,31 @@
-"""A finding's picture in characters: two lines of bars, carets under the suspect ones, and labels."""
+"""A finding's picture in characters: lines of bars, carets under the suspect ones, and labels."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+
+import numpy as np
+from rich.cells import cell_len
 
 from amiss.findings import Column, Finding
 from amiss.tally import Tally
 from amiss.views.charts.histogram import Histogram, Island, brief, by_day, telling
-from amiss.views.charts.marks import about_blanks, backdrop, has_shape
-from amiss.views.escaping import clip, plain, span
-from amiss.wording import figure, share
+from amiss.views.charts.marks import backdrop, has_shape
+from amiss.views.charts.plot import Plot
+from amiss.views.escaping import clip, plain
+from amiss.wording import figure, share, spell
 
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 BINS = 40
+# A series needs more cells and lines than a histogram to show its shape.
+SERIES_CELLS, SERIES_LINES = 60, 3
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """Lines of equal length, the positions in them that are suspect, and the position and name of a value expected."""
+    """Lines of bars, the positions in them that are suspect, and the position and name of a value expected."""
 
     bars: list[str]
     suspect: list[bool]
@@ -39,12 +46,15 @@ class Sketch:
         return line.rstrip()
 
 
-def sketch(column: Column, finding: Finding, width: int, glyphs: str) -> Sketch | None:
+def sketch(finding: Finding, columns: Mapping[str, Column], width: int, glyphs: str) -> Sketch | None:
     """Draw the finding in at most `width` cells, unless there is nothing to draw or no room."""
+    if finding.line is not None and (plot := Plot.of(finding, columns)):
+        return _series(plot, glyphs, min(width, SERIES_CELLS))
     if days := by_day(finding):
         return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
-    tally = backdrop(column, finding)
-    if about_blanks(finding) or not has_shape(tally):
+    if (tally := backdrop(finding, columns)) is None:
+        return None
+    if finding.blanks or not has_shape(tally):
         return _strip(finding.count, tally.rows, glyphs, min(BINS, width))
     for bins in (BINS, BINS // 2):
         drawn = telling(tally, finding, bins, small=True)
@@ -62,6 +72,29 @@ def sketch(column: Column, finding: Finding, width: int, glyphs: str) -> Sketch 
                 return replace(picture, expected=(int(at), figure(expected)))
             return picture
     return None
+
+
+def _series(plot: Plot, glyphs: str, width: int) -> Sketch:
+    """Draw a series as a skyline. A cell that holds suspect points shows the one that stands out most."""
+    known = np.isfinite(plot.y)
+    y, suspect = plot.y[known], plot.suspect[known]
+    scale = [plot.up.spell(float(end)) for end in (y.max(), y.min())]
+    cells = max(min(width - max(map(len, scale)) - 1, len(y)), 1)
+    at = np.minimum(plot.across.axis.place(plot.x[known]) * cells, cells - 1).astype(int)
+    places = plot.up.place(y)
+    heights = 1 + (8 * SERIES_LINES - 1) * (places - places.min()) / (np.ptp(places) or 1)
+    bars = []
+    for here in at == np.arange(cells)[:, None]:
+        odd = heights[here & suspect]
+        height = (
+            odd[np.abs(odd - np.median(heights)).argmax()] if len(odd) else heights[here].sum() / max(here.sum(), 1)
+        )
+        bars.append((round(height), len(odd) > 0))
+    ends = (plot.across.axis.low, plot.across.axis.high)
+    first, last = (spell(plot.across.tally.decode(end)).partition(".")[0] for end in ends)
+    lines = _lines([height for height, _ in bars], SERIES_LINES, glyphs)
+    lines[0], lines[-1] = f"{lines[0]} {scale[0]}", f"{lines[-1]} {scale[1]}"
+    return Sketch(lines, [odd for _, odd in bars], f"{first} {last.rjust(cells - len(first) - 1)}")
 
 
 def _expected(finding: Finding, tally: Tally) -> float | None:
@@ -85,14 +118,19 @@ def _bins(drawn: Histogram, thickness: int) -> list[tuple[int, bool]]:
 
 def _island(island: Island) -> tuple[list[tuple[int, bool]], str]:
     label = clip(plain(island.label), 24)
-    bars = [(0, False)] * span(label)
+    bars = [(0, False)] * cell_len(label)
     bars[(len(bars) - 1) // 2] = (island.count, island.marked > 0)
     return bars, label
 
 
 def _draw(bars: list[tuple[int, bool]], top: int, labels: str, glyphs: str, width: int) -> Sketch | None:
-    if max(len(bars), span(labels)) > width:
+    if max(len(bars), cell_len(labels)) > width:
         return None
     heights = [math.ceil(16 * min(count / max(top, 1), 1)) for count, _ in bars]
-    lines = ["".join(glyphs[min(max(height - floor, 0), 8)] for height in heights) for floor in (8, 0)]
-    return Sketch(lines, [suspect for _, suspect in bars], labels.rstrip())
+    return Sketch(_lines(heights, 2, glyphs), [suspect for _, suspect in bars], labels.rstrip())
+
+
+def _lines(heights: list[int], lines: int, glyphs: str) -> list[str]:
+    """Stack bars whose heights are in eighths of a line."""
+    floors = range(8 * lines - 8, -1, -8)
+    return ["".join(glyphs[min(max(height - floor, 0), 8)] for height in heights) for floor in floors]

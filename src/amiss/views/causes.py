@@ -1,0 +1,72 @@
+"""Gather the findings that have one cause, and keep a crowd of one kind from drowning the rest."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from amiss.findings import Finding
+from amiss.views.charts.marks import is_pile
+
+# Two findings are about the same rows when they share this much of the larger.
+SAME_ROWS = 0.8
+# Of more causes of one kind than the first figure, only as many as the second are shown in full.
+CROWD, SHOWN = 8, 5
+
+
+@dataclass(eq=False)
+class Kin:
+    """Findings with one cause, most important first. `ties` says what binds each of the others to the first."""
+
+    first: Finding
+    others: list[Finding] = field(default_factory=list)
+    ties: list[str] = field(default_factory=list)
+    folded: bool = False
+
+    @property
+    def members(self) -> list[Finding]:
+        return [self.first, *self.others]
+
+    @property
+    def tie(self) -> str:
+        """Such as "the same rows"."""
+        return "the same " + " or ".join(sorted(set(self.ties)))
+
+
+def causes(findings: Sequence[Finding], rows: int) -> list[Kin]:
+    """Join each finding to an earlier one that is about the same rows, or that piles up on the same values."""
+    gathered: list[Kin] = []
+    by_mark: dict[Hashable, Kin] = {}
+    by_cohort: dict[int, list[Kin]] = defaultdict(list)
+    for finding in findings:
+        shared: Counter[Kin] = Counter()
+        for cohort, count in finding.cohorts.items():
+            shared.update(dict.fromkeys(by_cohort[cohort], count))
+        marks = _marks(finding)
+        # Findings that each cover most of a table cannot help overlapping.
+        near = [kin for kin, n in shared.items() if SAME_ROWS * max(kin.first.count, finding.count) <= n <= rows / 2]
+        ties = [(kin, "rows") for kin in near] + [(by_mark[mark], tie) for mark, tie in marks if mark in by_mark]
+        if ties:
+            kin, tie = ties[0]
+            kin.others.append(finding)
+            kin.ties.append(tie)
+            continue
+        gathered.append(kin := Kin(finding))
+        by_mark |= {mark: kin for mark, _ in marks}
+        for cohort in finding.cohorts:
+            by_cohort[cohort].append(kin)
+    kinds, seen = Counter(kin.first.kind for kin in gathered), Counter[str]()
+    for kin in gathered:
+        seen[kin.first.kind] += 1
+        kin.folded = kinds[kin.first.kind] > CROWD and seen[kin.first.kind] > SHOWN
+    return gathered
+
+
+def _marks(finding: Finding) -> list[tuple[Hashable, str]]:
+    """What another finding would have to match exactly, with its name."""
+    marks: list[tuple[Hashable, str]] = [((finding.count, finding.rows), "rows")] if finding.rows else []
+    # Whether one column can be 0 says nothing of another, so questions are not joined by value.
+    if is_pile(finding) and not finding.question and finding.line is None:
+        marks.append(((finding.kind, frozenset(finding.values)), "value" if len(finding.values) == 1 else "values"))
+    return marks

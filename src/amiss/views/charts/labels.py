@@ -1,0 +1,128 @@
+"""Find each label of a chart a place in which it covers nothing and is not cut, however wide the chart is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amiss.tally import Floats, Mask
+from amiss.views.escaping import clip, plain
+
+# The least and the greatest width in pixels at which each layout is shown. The style sheet has the same figures.
+LAYOUTS = {"tight": (290, 540), "roomy": (540, 820)}
+LINE, MARGIN = 14, 10
+# The share of a label's width that lies left of its anchor, and how far beside its point it stands.
+_ANCHORS = {"": (0.5, 0), "start": (0, -4), "end": (1, 4)}
+_BESIDE = 11
+
+
+@dataclass(frozen=True)
+class Tick:
+    """One or two lines of text under the point (x, y) of a baseline."""
+
+    x: float
+    y: float
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Callout:
+    """The name of the point (x, y). Its baseline may be no lower than `floor`."""
+
+    x: float
+    y: float
+    text: str
+    after: str
+    floor: float
+    style: str = "callout"
+
+
+def width_of(text: str, size: float = 11) -> float:
+    """The most pixels that text takes in any of the page's fonts."""
+    return size * sum(map(_ems, plain(text)))
+
+
+def _callout_width(text: str, after: str) -> float:
+    return 1.08 * width_of(text, 13) + width_of(" " + after) * bool(after)  # bold is wider
+
+
+def fitted(text: str, after: str) -> str:
+    """Shorten a callout's text until it fits across the narrowest chart."""
+    shorter = (clip(plain(text), length) for length in range(40, 4, -1))
+    return next((each for each in shorter if _callout_width(each, after) <= LAYOUTS["tight"][0]), "...")
+
+
+@cache
+def _ems(letter: str) -> float:
+    if letter in "MWmw%@" or not letter.isascii():
+        return 1.05
+    return 0.36 if letter in " .,:-ijl" else 0.65 if letter.isdigit() or letter.islower() else 0.8
+
+
+class Layout:
+    """The labels of one chart for a range of widths. Each box is worked out at both ends of that range."""
+
+    def __init__(self, widths: tuple[int, int], gutter: float, solids: Sequence[tuple[ArrayLike, float]]) -> None:
+        self._gutter, self._solids = gutter, solids
+        self._stretch = [(width - gutter - MARGIN) / 1000 for width in widths]
+
+    def ticks(self, ticks: Sequence[Tick]) -> Iterator[tuple[Tick, float]]:
+        """The ticks that have room, each with the pixels by which it moves to stay on the chart."""
+        stretch, taken = self._stretch[0], list[tuple[float, float]]()
+        for tick in ticks:
+            at, width = tick.x * stretch, max(map(width_of, tick.lines))
+            left = max(min(at - width / 2, 1000 * stretch + MARGIN - width), -self._gutter)
+            if all(left + width + 4 < start or end + 4 < left for start, end in taken):
+                taken.append((left, left + width))
+                yield tick, round(left + width / 2 - at)
+
+    def callouts(self, callouts: Sequence[Callout]) -> Iterator[tuple[Callout, str, float, float, float | None]]:
+        """The callouts that have room, each with its anchor, offset, baseline and the end of its leader."""
+        labels, leaders = np.zeros((2, 0, 4)), np.zeros((2, 0, 4))
+        for callout in callouts:
+            places = _places(callout)
+            width = _callout_width(callout.text, callout.after)
+            shares = np.array([_ANCHORS[anchor][0] for anchor, _, _ in places])
+            dx, y = np.array([place[1:] for place in places]).T
+            at = np.multiply(self._stretch, callout.x)[:, None]
+            left = at + dx - shares * width
+            boxes = _boxes(left, left + width, y - 12, y + 3)
+            ends = np.clip(callout.y, y - 13, y + 4)
+            lines = _boxes(at + 0 * y, at, np.minimum(ends, callout.y), np.maximum(ends, callout.y))
+            free = (left[0] >= 0) & (left[0] + width <= 1000 * self._stretch[0] + MARGIN)
+            free &= ~_meet(boxes, np.concatenate([self._obstacles, labels, leaders], axis=1)) & ~_meet(lines, labels)
+            if free.any():
+                best = int(free.argmax())
+                labels = np.concatenate([labels, boxes[:, [best]] + [-4, 4, 0, 0]], axis=1)
+                leaders = np.concatenate([leaders, lines[:, [best]]], axis=1)
+                yield callout, *places[best], float(ends[best]) if abs(ends[best] - callout.y) > 10 else None
+
+    @cached_property
+    def _obstacles(self) -> Floats:
+        boxes = [np.reshape(boxes, (-1, 4)) for boxes, _ in self._solids]
+        pads = np.repeat([pad for _, pad in self._solids], list(map(len, boxes)))[:, None] * [-1, 1, -1, 1]
+        return np.stack([np.concatenate(boxes) * [stretch, stretch, 1, 1] + pads for stretch in self._stretch])
+
+
+def _places(callout: Callout) -> list[tuple[str, float, float]]:
+    """The anchors, offsets and baselines to try, the nearest first."""
+    y = round(callout.y)
+    heights = [*range(y - 9, 11, -7), 12, *range(y + 18, int(callout.floor), 14)]
+    places = [(anchor, dx, at) for at in heights for anchor, (_, dx) in _ANCHORS.items()]
+    beside = [("start", _BESIDE, y + 4), ("end", -_BESIDE, y + 4)] if 8 <= y <= callout.floor - 4 else []
+    return sorted([*places, *beside], key=lambda place: max(abs(place[2] - 4 - y), 13))
+
+
+def _boxes(*sides: Floats) -> Floats:
+    return np.stack(np.broadcast_arrays(*sides), axis=-1)
+
+
+def _meet(boxes: Floats, others: Floats) -> Mask:
+    """Which of the boxes touch any of the others, at either width."""
+    a, b = boxes[:, :, None], others[:, None]
+    meets = (a[..., 0] < b[..., 1]) & (b[..., 0] < a[..., 1]) & (a[..., 2] < b[..., 3]) & (b[..., 2] < a[..., 3])
+    return np.asarray(meets.any(axis=(0, 2)))
