@@ -89,6 +89,8 @@ def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
     if isinstance(dtype, pl.Duration):
         return column.dt.total_seconds(fractional=True)
     if isinstance(dtype, pl.Datetime):
+        if dtype.time_unit == "ms":  # the largest count, which stands for "never", is past what microseconds reach
+            column = column.to_physical().clip(-8 * 10**15, 8 * 10**15).cast(dtype)
         return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
     if isinstance(dtype, pl.Time):
         return (column.to_physical() // 1000 * 1000).cast(pl.Time)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
+from datetime import timedelta
 from typing import IO, Any
 
 import polars as pl
@@ -12,17 +13,25 @@ from arro3.core import Array, ChunkedArray, DataType, Field, RecordBatch, Record
 from arro3.io import read_ipc_stream, write_parquet
 
 from amiss.errors import AmissError
+from amiss.files.write.text import as_text
 
+_OFFSET = r"([-+])(\d\d):?(?!00)(\d\d)"  # Polars knows zones by name, and those of whole hours
 _ROWS_A_BATCH = 250_000
 
 
 def stand_in(kind: DataType) -> DataType:
     """A type that Polars has and that holds the same values: most often, the type itself."""
-    if DataType.is_timestamp(kind) and re.fullmatch(r"[-+]\d\d:?(?!00)\d\d", kind.tz or ""):
+    if DataType.is_timestamp(kind) and re.fullmatch(_OFFSET, kind.tz or ""):
         return DataType.timestamp(kind.time_unit, tz="UTC")  # type: ignore[arg-type]
-    if DataType.is_decimal256(kind) or DataType.is_interval(kind) or DataType.is_union(kind):
+    if DataType.is_decimal256(kind) or DataType.is_interval(kind):
         return DataType.string()
-    if kind.value_type is not None and not (DataType.is_nested(kind) or DataType.is_dictionary(kind)):  # runs
+    if DataType.is_union(kind) or (DataType.is_map(kind) and re.search(f'Decimal256|"{_OFFSET}"', str(kind))):
+        raise AmissError(
+            f"Polars has no type for a column of {str(kind).partition('<')[2].rstrip()[:-1]}; cast it first"
+        )
+    if DataType.is_dictionary(kind) and kind.value_type is not None:
+        return kind if (plain := stand_in(kind.value_type)) == kind.value_type else plain
+    if kind.value_type is not None and not DataType.is_nested(kind):  # runs
         return stand_in(kind.value_type)
     if DataType.is_struct(kind):
         fields = [field.with_type(stand_in(field.type)) for field in kind.fields]
@@ -45,6 +54,18 @@ def to_series(array: Any) -> pl.Series:
     """Any Arrow array, whole or in chunks."""
     chunks = ChunkedArray.from_arrow(array)
     return pl.Series(array if (kind := stand_in(chunks.type)) == chunks.type else chunks.cast(kind))
+
+
+def with_offsets(frame: pl.LazyFrame, original: Schema | None) -> pl.LazyFrame:
+    """Make text, in their own offset, of the times that stand in UTC for want of it."""
+    zones = {} if original is None else {field.name: field.type.tz for field in fields_of(original)}
+    texts = []
+    for position, (name, dtype) in enumerate(frame.collect_schema().items()):
+        if dtype == pl.Datetime and (zone := re.fullmatch(_OFFSET, zones.get(name) or "")):
+            ahead = timedelta(hours=int(zone[1] + zone[2]), minutes=int(zone[1] + zone[3]))
+            local = pl.nth(position).dt.replace_time_zone(None) + pl.lit(ahead, pl.Duration(dtype.time_unit))  # type: ignore[attr-defined]
+            texts.append((as_text(local, pl.Datetime(dtype.time_unit)) + zone[0]).alias(name))  # type: ignore[attr-defined]
+    return frame.with_columns(texts)
 
 
 def needs_restoring(schema: Schema) -> bool:
@@ -84,7 +105,12 @@ def _exported(frame: pl.DataFrame) -> RecordBatchReader:
 
 
 def _restored(now: Field, dtype: pl.DataType, before: Field | None) -> Field:
-    if before is None or DataType.is_interval(before.type) or DataType.is_union(before.type):  # Parquet has neither
+    if before is None:
+        return now
+    kind = before.type
+    if DataType.is_timestamp(kind) and DataType.is_timestamp(now.type):  # Parquet cannot count in seconds
+        return now.with_type(DataType.timestamp(now.type.time_unit, tz=kind.tz))  # type: ignore[arg-type]
+    if DataType.is_temporal(kind) or re.search(r"RunEnd|Interval|ListView|Date64|Time32|\(s\b", str(kind)):
         return now
     was = pl.Schema(Schema([before.with_type(stand_in(before.type))]))[before.name]
     if was != dtype and not DataType.is_decimal256(before.type):

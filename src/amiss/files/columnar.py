@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -80,9 +81,11 @@ def _scan(kind: str, stream: Stream) -> tuple[pl.LazyFrame, Schema]:
         for batch in reader():
             yield pl.DataFrame(dict(zip(batch.column_names, map(to_series, batch.columns), strict=True)))
 
-    if kind == "Parquet":
-        pl.read_parquet_metadata(content or stream.path)  # refuses a broken footer, at which arro3 would panic
+    # This also refuses a broken footer, at which arro3 would panic.
+    declared = pl.read_parquet_metadata(content or stream.path).get("ARROW:schema") if kind == "Parquet" else None
     schema = reader().schema
+    if declared:  # arro3 forgets the zone of times that Parquet holds in another unit
+        schema = arrow_io.read_ipc_stream(io.BytesIO(b64decode(declared))).schema.with_metadata(schema.metadata)
     if in_sequence or any(stand_in(field.type) != field.type for field in fields_of(schema)):
         first = next(batches(), None)
         frame = pl.LazyFrame() if first is None else scanned(batches, first.schema)

@@ -163,7 +163,10 @@ class _Columns:
                 raise AmissError(f"both a key and a nested one give the column {name!r}")
         self._names |= columns.keys()
         self._check(len(self._names), self._rows * len(self._names))
-        return pl.DataFrame({name: self._series(name, cells, 1) for name, cells in columns.items()})
+        try:
+            return pl.DataFrame({name: self._series(name, cells, 1) for name, cells in columns.items()})
+        except UnicodeEncodeError as error:
+            raise AmissError(f"the text {error.object[:40]!a} holds half of a character") from None
 
     def _check(self, keys: int, cells: int) -> None:
         check_width(keys)

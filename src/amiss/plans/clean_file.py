@@ -21,6 +21,7 @@ from amiss.engines.any_frame import Typed
 from amiss.engines.dispatch import is_url
 from amiss.engines.plain import quoted
 from amiss.engines.repeats import keys_in
+from amiss.files.arrow_types import with_offsets
 from amiss.files.types.formats import words_of
 from amiss.files.types.losses import Trial
 from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink, writing
@@ -130,6 +131,7 @@ def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], boo
         edits.append((stretch.first_row, edit := book.edit(stretch)))
         kept.append(~np.isin(np.arange(stretch.frame.height), edit.dropped))
         check_size(rows := rows + kept[-1].sum(), len(table.columns))
+    own = with_offsets(table.frame.lazy(), table.arrow_schema).collect() if table.arrow_schema is not None else None
     pairs = iter(
         collected(typed.frame, [one for name in table.columns for one in (typed.original(name), typed.col(name))])
     )
@@ -142,7 +144,7 @@ def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], boo
             for row in (values.is_null() & words_of(text).is_not_null()).arg_true():
                 cells[row] = text[row]
         else:
-            cells = cells_of(stored)
+            cells = cells_of(own[name] if own is not None and stored.dtype == pl.Datetime else stored)
         for first, (changed, new) in ((first, edit.cells[name]) for first, edit in edits if name in edit.cells):
             for row, value in zip(changed, cells_of(new), strict=True):
                 cells[first + row] = value

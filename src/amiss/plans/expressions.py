@@ -229,6 +229,9 @@ class BoundPlan:
 def _types(plan: Contents, typed: Typed) -> dict[str, Type | None]:
     plains = typed.operands.plains
     types: dict[str, Type | None] = {name: tally_type(plains[name]) for name in typed.columns if name in plains}
+    acting = (name for entry in plan.decisions if not entry.proposed for name in entry.columns)
+    if odd := [name for name in acting if name in typed.columns and name not in plains]:
+        raise AmissError(f"the plan cannot test column {odd[0]!r}, which holds lists, records or other objects")
     # A column with nothing in it has whatever type its library gives to nothing.
     unexpected = [
         name

@@ -96,7 +96,8 @@ class Number:
             if (rows := unread(text, values)) is None or not _may_hold_numbers(rest := text[rows]):
                 break
             values = values.scatter(rows, self._read_exact(tidy(rest)))
-        return values.fill_nan(None) if not self.whole and values.is_nan().any() else values
+        total = 0 if self.whole else values.sum()  # the quickest way to rule out NaN
+        return values if total == total else values.fill_nan(None)
 
     def widened(self, text: pl.Series, values: pl.Series) -> Number | None:
         """The same spelling with fractions, if that reads more of these cells and rounds none of these values."""
@@ -154,6 +155,9 @@ class Number:
         return text.to_frame("text").lazy().select(cell).collect().to_series()
 
 
+_INTEGER, _FRACTION = Number(whole=True), Number()  # shared, with what they have cached
+
+
 def _may_hold_numbers(text: pl.Series) -> bool:
     if len(text) < 20:  # a call into Polars costs more than this many searches
         return any(map(_ANY_NUMBER.search, text.to_list()))
@@ -172,9 +176,9 @@ def propose(cells: Sequence[str]) -> dict[Number, int]:
     """
     lines = "\n".join([*cells, ""])
     if _PLAIN_INTEGERS.fullmatch(lines):
-        return {Number(whole=True): len(cells)}
+        return {_INTEGER: len(cells)}
     if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines):
-        return {Number(): len(cells)}
+        return {_FRACTION: len(cells)}
     plain = (cell if cell.isascii() else cell.translate(_TO_ASCII) for cell in cells)
     matches = list(filter(None, map(_CELL.fullmatch, plain)))
     infinities = sum(_INFINITY.fullmatch(cell) is not None for cell in cells)

@@ -14,14 +14,13 @@ import xlsxwriter
 
 from amiss.errors import AmissError
 from amiss.files.types.losses import FLOAT_DIGITS
-from amiss.files.write.text import as_text
+from amiss.files.write.text import TICKS_A_MILLISECOND, as_text
 
 # Excel's own limits.
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
 FIRST_DAY = date(1900, 3, 1)  # it has no dates before 1900, and counts a 29 February in that year
 
 _STYLES = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
-_TICKS_A_MILLISECOND = {"ms": 1, "us": 1000, "ns": 1_000_000}
 
 
 class _Exact(float):
@@ -47,12 +46,12 @@ def cells_of(column: pl.Series) -> list[Any]:
     if not dtype.is_temporal() or getattr(dtype, "time_zone", None):
         return texts
     held = (
-        cell.to_physical() % _TICKS_A_MILLISECOND[getattr(dtype, "time_unit", "ms" if dtype == pl.Date else "ns")] == 0
+        cell.to_physical() % TICKS_A_MILLISECOND[getattr(dtype, "time_unit", "ms" if dtype == pl.Date else "ns")] == 0
     )
     if dtype == pl.Duration:
         held &= (cell.to_physical() >= 0) & (cell.dt.total_days() < 10_000)
     elif dtype != pl.Time:
-        held &= cell.cast(pl.Date).is_between(FIRST_DAY, date.max)
+        held &= cell.cast(pl.Date, strict=False).is_between(FIRST_DAY, date.max)
     values = column.to_frame().select(pl.when(held).then(cell)).to_series()
     return [text if value is None else value for value, text in zip(values, texts, strict=True)]
 

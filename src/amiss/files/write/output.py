@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.arrow_types import write_restored
+from amiss.files.arrow_types import with_offsets, write_restored
 from amiss.files.write.text import as_text
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -110,7 +110,7 @@ def writing(path: PathLike) -> Iterator[None]:
     """Say which file could not be written."""
     try:
         yield
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AmissError(f"cannot write {path}: {reason}") from error
 
@@ -148,10 +148,11 @@ def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike, arrow_schema: Any
 
             write_workbook(((column.name, cells_of(column)) for column in frame.head(MOST_ROWS + 1).collect()), file)
         case _:
+            frame = with_offsets(frame, arrow_schema)
             spelled = [
                 as_text(pl.nth(at), dtype).alias(name)
                 for at, (name, dtype) in enumerate(frame.collect_schema().items())
-                if dtype.is_nested() or dtype in (pl.Duration, pl.Binary)
+                if dtype.is_nested() or isinstance(dtype, pl.Duration | pl.Binary | pl.BaseExtension)
             ]
             with packed(file, path) as stream:
                 frame.with_columns(spelled).sink_csv(stream, separator=separator_of(path) or ",")

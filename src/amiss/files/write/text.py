@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import polars as pl
 
+TICKS_A_MILLISECOND = {"ms": 1, "us": 1000, "ns": 1_000_000}
+_FARTHEST = 8 * 10**15  # milliseconds from 1970; Polars cannot spell a year much further
+
 
 def as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """A column as text: durations in ISO 8601, bytes in hexadecimal, and lists and records in JSON.
@@ -11,8 +14,13 @@ def as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     >>> pl.select(as_text(pl.lit([1, 2]), pl.List(pl.Int64))).item()
     '[1,2]'
     """
+    if isinstance(dtype, pl.BaseExtension):
+        return as_text(column.ext.storage(), dtype.ext_storage())  # type: ignore[arg-type]
     if isinstance(dtype, pl.Datetime):
-        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(dtype.time_zone))
+        ticks, far = column.to_physical(), min(_FARTHEST * TICKS_A_MILLISECOND[dtype.time_unit], 2**63 - 1)
+        near = pl.when(ticks.is_between(-far, far)).then(column)
+        text = near.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(dtype.time_zone))
+        return text.fill_null(ticks.cast(pl.String) + f" {dtype.time_unit} from 1970")
     if isinstance(dtype, pl.Time | pl.Duration):
         return column.dt.to_string("%H:%M:%S%.f" if dtype == pl.Time else "iso")
     if dtype == pl.Binary:
