@@ -7,7 +7,7 @@ import amiss
 SOURCE = Path(amiss.__file__).parent
 LAYERS = """
     passwords errors tally wording formulas cells row_rules codebook table findings progress threads
-    files engines rules stats knowledge checks plans views
+    knowledge files engines rules stats checks plans views
     report auditing batches detectors estimators cli __main__
 """.split()
 
