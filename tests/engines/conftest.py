@@ -1,5 +1,6 @@
 import importlib
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -7,18 +8,20 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
+from time import sleep
 
 import numpy as np
 import polars as pl
 import pytest
 
 PASSWORD = "s3cr3t/p@ss#word"
+MYSQL_TYPES = {"timestamp(tz)?": "datetime(6)", "(time|interval)": "time(6)", "real": "float", "bytea": "blob"}
 
 
 def absent(reason):
@@ -58,6 +61,12 @@ def same_tallies():
     return compare
 
 
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
 @dataclass(frozen=True)
 class Server:
     port: int
@@ -90,12 +99,49 @@ def postgres():
             shutil.chown(folder, user)
         Path(folder, "password").write_text(PASSWORD)
         run("initdb", "-U", "analyst", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync")
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
+        port = free_port()
         run("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start")
         yield Server(port)
         run("pg_ctl", "-m", "immediate", "stop")
+
+
+class MariaServer(Server):
+    @property
+    def url(self):
+        return f"mysql://analyst:{self.password}@127.0.0.1:{self.port}/sales"
+
+    def connect(self):
+        login = {"user": "analyst", "password": self.password, "database": "sales", "sql_mode": "ANSI_QUOTES"}
+        return library("pymysql").connect(host="127.0.0.1", port=self.port, autocommit=True, **login)
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """A MariaDB server of the tests' own, on loopback. Its collation ignores case, accents and trailing spaces."""
+    pymysql = library("pymysql")
+    program = shutil.which("mariadbd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if not (program and shutil.which("mariadb-install-db")):
+        absent("MariaDB is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M", "--skip-name-resolve"]
+        options += ["--innodb-flush-log-at-trx-commit=0", *["--user=root"] * (os.geteuid() == 0)]
+        subprocess.run(["mariadb-install-db", *options, "--skip-test-db"], check=True, capture_output=True)
+        Path(folder, "start.sql").write_text(
+            f"CREATE DATABASE sales CHARACTER SET utf8mb4;\nGRANT ALL ON *.* TO analyst IDENTIFIED BY '{PASSWORD}';\n"
+        )
+        server = MariaServer(free_port())
+        options += ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={folder}/socket"]
+        options += [f"--init-file={folder}/start.sql", f"--log-error={folder}/log"]
+        with subprocess.Popen([program, *options], stderr=subprocess.DEVNULL) as process:
+            try:
+                while process.poll() is None:
+                    with suppress(pymysql.OperationalError), server.connect():
+                        break
+                    sleep(0.05)
+                assert process.poll() is None, Path(folder, "log").read_text()
+                yield server
+            finally:
+                process.kill()
 
 
 @pytest.fixture(scope="session")
@@ -174,6 +220,19 @@ def put(request, tmp_path_factory):
                 with cursor.copy(f"COPY {quoted(name)} FROM STDIN") as copy:
                     for row in frame.iter_rows():
                         copy.write_row(row)
+            return server.url, {"table": name}
+        if engine == "mysql":
+            library("ibis")
+            server, statement = request.getfixturevalue("mysql"), creation(name, frame)
+            for usual, own in MYSQL_TYPES.items():
+                statement = re.sub(f'" {usual}(?=[,)])', f'" {own}', statement)
+            frame = frame.with_columns(
+                pl.selectors.datetime().dt.replace_time_zone(None), pl.selectors.float().fill_nan(None)
+            )
+            with server.connect() as connection, connection.cursor() as cursor:
+                cursor.execute(statement)
+                places = ", ".join(["%s"] * frame.width)
+                cursor.executemany(f"INSERT INTO {quoted(name).replace('%', '%%')} VALUES ({places})", frame.rows())
             return server.url, {"table": name}
         # Parquet keeps a duration as a count of microseconds.
         frame.select(pl.nth(number).alias(f"c{number}") for number in range(frame.width)).write_parquet(path)

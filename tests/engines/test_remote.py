@@ -11,7 +11,9 @@ import sys
 import traceback
 from contextlib import closing
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -21,16 +23,19 @@ from polars.testing import assert_frame_equal
 import amiss
 from amiss import engines
 from amiss.cells import Cells, Condition
+from amiss.cli import main
 from amiss.engines import column_counts, condensed
+from amiss.engines.remote.copy import copied
 from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
+from amiss.engines.remote.urls import connect
 from amiss.findings import Finding
 from amiss.table import Reading
 
 # Ibis calls a method that DuckDB has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ibis")
 
-ENGINES = ["duckdb", "ibis", "sqlite", "postgres", "spark"]
+ENGINES = ["duckdb", "ibis", "sqlite", "postgres", "mysql", "spark"]
 ROWS = 3_000
 ODD = 'a.b "c" `d` %s; --'
 
@@ -43,8 +48,14 @@ def large(monkeypatch):
         monkeypatch.setattr(condensed, name, value)
 
 
+@pytest.fixture(scope="module", params=ENGINES)
+def engine_name(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def awkward():
+def awkward(engine_name):
+    endless, truth = (1e300, int) if engine_name == "mysql" else (np.inf, bool)  # it has neither
     random = np.random.default_rng(0)
 
     def planted(values, *others):
@@ -59,7 +70,7 @@ def awkward():
     return pl.DataFrame(
         {
             "id": random.permutation(ROWS),
-            "cauchy": planted(random.standard_cauchy(ROWS), None, np.nan, np.inf, -np.inf, 0.0, -0.0, 0.123),
+            "cauchy": planted(random.standard_cauchy(ROWS), None, np.nan, endless, -endless, 0.0, -0.0, 0.123),
             ODD: planted(random.integers(-50, 900, ROWS).tolist(), None, 2**53 + 1, 2**53, -(2**62)),
             "^narrow$": pl.Series(planted(random.normal(50, 9, ROWS).round(1), 999.9, None), dtype=pl.Float32),
             "price": pl.Series(planted(money, None)).cast(pl.String).cast(pl.Decimal(12, 2)),
@@ -69,7 +80,7 @@ def awkward():
             "zoned": pl.Series(planted(moments, None, datetime(1970, 1, 1))).dt.replace_time_zone("UTC"),
             "naive": planted(moments[::-1], None),
             "lasted": planted([timedelta(seconds=int(each) / 4) for each in random.integers(-99, 10**6, ROWS)], None),
-            "yes": planted((random.random(ROWS) < 0.3).tolist(), None),
+            "yes": planted((random.random(ROWS) < 0.3).astype(truth).tolist(), None),
             "Group": planted(random.choice(["north", "North", "süd", "it's\\"], ROWS).tolist(), None, " north ", ""),
             "code": planted([f"c{each}x" for each in random.integers(0, 9_000, ROWS)], "unknown"),
             "written": planted([f"${each:,.2f}" for each in money], "?", "($5.00)", None, " $7.50", "NaN"),
@@ -78,14 +89,10 @@ def awkward():
     )
 
 
-@pytest.fixture(scope="module", params=ENGINES)
-def stored(request, put, awkward):
-    return put(
-        request.param,
-        awkward.with_columns(pl.col("lasted").dt.total_seconds(fractional=True))
-        if request.param == "sqlite"
-        else awkward,
-    )
+@pytest.fixture(scope="module")
+def stored(engine_name, put, awkward):
+    seconds = awkward.with_columns(pl.col("lasted").dt.total_seconds(fractional=True))
+    return put(engine_name, seconds if engine_name == "sqlite" else awkward)
 
 
 CELLS = [
@@ -195,6 +202,7 @@ REAL_TABLES = {
     "duckdb": ["air_quality", "citibike_jc"],
     "sqlite": ["heart_va"],
     "postgres": ["hhs_breaches"],
+    "mysql": ["heart_va"],
     "spark": ["pima"],
 }
 if os.environ.get("AMISS_ALL_TABLES") == "1":
@@ -222,7 +230,7 @@ def test_real_tables_give_the_same_findings(engine, name, put, shared, same_tall
         assert found == wanted
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark"])
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "mysql", "spark"])
 def test_neither_queries_nor_results_grow(engine, put, large, request, monkeypatch):
     """More columns take no more queries or Spark jobs, and no result is as long as the table."""
     fetch, sizes, queries, jobs = Engine.fetch, [], [], []
@@ -325,6 +333,212 @@ def test_types_of_an_engines_own(engine, both_ways, request, need, tmp_path):
     assert any("skipped 'list'" in note for note in notes)
 
 
+def database(engine, request, folder, *statements):
+    """Run statements in a database of this kind, and give its URL."""
+    need, path = request.getfixturevalue("need"), folder / "input.db"
+    need("ibis")
+    if engine in ("postgres", "mysql"):
+        server = request.getfixturevalue(engine)
+        url, connection = server.url, server.connect()
+    else:
+        url = f"{engine}:///{path}"
+        connection = sqlite3.connect(path, isolation_level=None) if engine == "sqlite" else need("duckdb").connect(path)
+    with closing(connection), closing(connection.cursor()) as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+    return url
+
+
+def cleaned(url, table, folder, entries="", ending="parquet"):
+    (folder / "plan.toml").write_text(f"version = 1\nentry = [{entries}]", "utf-8")
+    output = folder / f"out.{ending}"
+    with pytest.raises(SystemExit, match="0"):
+        main(["clean", url, "--table", table, "--plan", f"{folder}/plan.toml", "-o", str(output), "--force"])
+    return pl.read_parquet(output) if ending == "parquet" else pl.read_csv(output, infer_schema=False)
+
+
+LONG = "123456789012345678901234567890123456789012345678.91"
+LAST_MOMENT, SAME, SKIPPED = time(23, 59, 59, 999_999), "as copied", "skipped"
+# For each type: a value in SQL, what `clean` writes to Parquet, and what the audit sees.
+KINDS_OF_COLUMN = {
+    "duckdb": [
+        ("HUGEINT", str(2**70 + 1), Decimal(2**70 + 1), 2.0**70),
+        ("UHUGEINT", f"'{2**128 - 1}'", str(2**128 - 1), 2.0**128),
+        ("HUGEINT[]", f"[{2**70 + 1}]", f"[{2**70 + 1}]", SKIPPED),
+        ("STRUCT(a INT, b TEXT[])", "(1, ['x'])", {"a": 1, "b": ["x"]}, SKIPPED),
+        ("INTERVAL", "'1 day 0.000001 seconds'", timedelta(1, 0, 1), 86_400.000001),
+        ("INTERVAL", "'1 month'", "1 month", 2_592_000),
+        ("DATE", "'infinity'", "infinity", date.max),
+        ("DATE", "'12000-01-01'", "12000-01-01", date.max),
+        ("TIMESTAMP", "'9999-12-31 00:00:01'", datetime(9999, 12, 31, 0, 0, 1), SAME),
+        ("TIMESTAMP_S", "'2020-01-01 00:00:01'", datetime(2020, 1, 1, 0, 0, 1), SAME),
+        ("TIMESTAMPTZ", "'-infinity'", "-infinity", datetime.min),
+        ("TIME", "'24:00'", "24:00:00", LAST_MOMENT),
+        ("TIME", "'23:00:00.000001'", time(23, 0, 0, 1), SAME),
+        ("TIMETZ", "'12:00:00+05:30'", "12:00:00+05:30", SAME),
+        ("BIT", "'101'", "101", SAME),
+        ("UUID", f"'{UUID(int=1)}'", str(UUID(int=1)), SAME),
+        ("ENUM('7', '8')", "'7'", "7", SAME),
+        ("UNION(a INT, b TEXT)", "'x'", "x", SAME),
+    ],
+    "sqlite": [
+        ("INT(11)", "7", 7, SAME),
+        ("UNSIGNED BIG INT", str(2**63 - 1), 2**63 - 1, SAME),
+        ("DECIMAL(20, 2)", str(2**53 + 1), 2**53 + 1, SAME),
+        ("BOOLEAN", "9", 9, SAME),
+        ("BOOLEAN", "-1", -1, SAME),
+        ("BOOLEAN", "1", True, SAME),
+        ("VARYING CHARACTER(5) COLLATE RTRIM", "'bath '", "bath ", "bath"),
+        ("TEXT", "CAST(x'e9' AS TEXT)", b"\xe9", SKIPPED),
+        ("REAL", "0.1 + 0.2", 0.1 + 0.2, SAME),
+        ("AS (c0 * 2)", None, 14, SAME),
+        ("INT AS (c0 * 3) STORED", None, 21, SAME),
+    ],
+    "postgres": [
+        ("money", "'92233720368547758.07'", Decimal("92233720368547758.07"), 92233720368547758.07),
+        ("numeric(50,2)", LONG, LONG, float(LONG)),
+        ("numeric(50,2)", "1.25", Decimal("1.25"), 1.25),
+        ("numeric(5,-2)", "1200", Decimal(1200), 1200),
+        ("numeric(9)", "'NaN'", "NaN", None),
+        ("numeric", "'-Infinity'", "-Infinity", -np.inf),
+        ("numeric", "1e400", str(10**400), np.inf),
+        ("numeric", "0.125", Decimal("0.125"), 0.125),
+        ("real", "1234567.9", float(np.float32(1234567.9)), 1234567.9),
+        ("interval day", "'2'", timedelta(2), 172_800),
+        ("interval year to month", "'1 month'", "1 mon", 2_592_000),
+        ("time", "'24:00'", "24:00:00", LAST_MOMENT),
+        ("time(3)", "'23:00:00.001'", time(23, 0, 0, 1_000), SAME),
+        ("timetz", "'12:00+05:30'", "12:00:00+05:30", time(12)),
+        ("date", "'infinity'", "infinity", date.max),
+        ("date", "'0044-03-15 BC'", "0044-03-15 BC", date.min),
+        ("timestamptz", "'-infinity'", "-infinity", datetime.min),
+        ("timestamp", "'9999-12-31 00:00:01'", datetime(9999, 12, 31, 0, 0, 1), SAME),
+        ("int[]", "'{1,NULL}'", [1, None], SKIPPED),
+        ("int[]", "'{{1},{2}}'", "{{1},{2}}", SKIPPED),
+        ("interval day[]", """'{"1 day"}'""", '{"1 day"}', SKIPPED),
+        ("bytea", "'\\xff'", b"\xff", SKIPPED),
+        ("point", "'(1,2)'", "(1,2)", SAME),
+        ("json", """'{"a":  1.10}'""", '{"a":  1.10}', SAME),
+        ("bit(3)", "'101'", "101", SAME),
+        ("int4range", "'[1,3)'", "[1,3)", SAME),
+        ("information_schema.cardinal_number", "7", 7, SAME),
+    ],
+    "mysql": [
+        ("BIGINT UNSIGNED", str(2**64 - 1), 2**64 - 1, 2.0**64),
+        ("INT(5) ZEROFILL", "7", 7, SAME),
+        ("BOOLEAN", "9", 9, SAME),
+        ("BIT(9)", "257", 257, SAME),
+        ("YEAR", "2024", 2024, SAME),
+        ("DOUBLE", "0.30000000000000004e0", 0.1 + 0.2, SAME),
+        ("FLOAT", "1234567.9", float(np.float32(1234567.9)), 1234567.9),
+        ("DECIMAL(65,2)", LONG, LONG, float(LONG)),
+        ("DECIMAL(65,30)", "1.25", Decimal("1.25"), 1.25),
+        ("DATE", "'0000-00-00'", "0000-00-00", SAME),
+        ("DATE", "'2020-05-00'", "2020-05-00", SAME),
+        ("DATE", "'9999-12-31'", date.max, SAME),
+        ("DATETIME", "'0000-00-00'", "0000-00-00 00:00:00", SAME),
+        ("DATETIME(6)", "'1000-01-01 00:00:00.000001'", datetime(1000, 1, 1, 0, 0, 0, 1), SAME),
+        ("TIME(1)", "'-838:59:58.5'", -timedelta(seconds=3_020_398.5), -3_020_398.5),
+        ("TIME(6)", "'23:00:00.000001'", time(23, 0, 0, 1), SAME),
+        ("SET('a', 'b')", "'a,b'", "a,b", SAME),
+        ("TEXT CHARACTER SET latin1", "'é'", "é", SAME),
+        ("JSON", """'{"a":  1.10}'""", '{"a":  1.10}', SAME),
+        ("VARBINARY(2)", "x'ff'", b"\xff", SKIPPED),
+        ("INT AS (c1 * 2)", None, 14, SAME),
+    ],
+}
+
+
+@pytest.mark.parametrize("engine", KINDS_OF_COLUMN)
+def test_every_type_is_judged_or_skipped_and_comes_out_whole(engine, request, tmp_path, monkeypatch):
+    kinds = {f"c{number}": kind for number, kind in enumerate(KINDS_OF_COLUMN[engine])}
+    given = {name: kind[1] for name, kind in kinds.items() if kind[1] is not None}
+    url = database(
+        engine,
+        request,
+        tmp_path,
+        f"CREATE TABLE kinds ({', '.join(f'{name} {kind[0]}' for name, kind in kinds.items())})",
+        f"INSERT INTO kinds ({', '.join(given)}) VALUES ({', '.join(given.values())})",
+        "INSERT INTO kinds (c0) VALUES (NULL)",
+    )
+    copy = cleaned(url, "kinds", tmp_path)
+    assert [(each, type(each)) for each in copy.row(0)] == [(kind[2], type(kind[2])) for kind in kinds.values()]
+    assert set(copy.row(1)) == {None}
+    seen = {name: kind[2] if kind[3] == SAME else kind[3] for name, kind in kinds.items() if kind[3] != SKIPPED}
+    for fetched_whole in (True, False):
+        monkeypatch.setattr(RemoteTable, "small", fetched_whole)
+        found, notes = values_of(url, table="kinds")
+        assert found == {name: [] if value is None else [value] for name, value in seen.items()}
+        assert all(any(f"'{name}'" in note and "skipped" in note for note in notes) for name in kinds.keys() - seen)
+
+
+def test_a_column_that_had_to_become_text_is_treated_as_it_was_audited(request, tmp_path, capsys):
+    rows = "('infinity'::date, interval '1 month'), ('-infinity', '2 months'), ('2020-01-01', '1 day')"
+    url = database("duckdb", request, tmp_path, f"CREATE TABLE t AS FROM (VALUES {rows}) t(until, lasted)")
+    entries = """{ column = "until", values = [9999-12-31], action = "blank" },
+        { column = "lasted", above = 3e6, action = "blank" }"""
+    for ending in ("csv", "parquet"):
+        expected = [(None, "1 month"), ("-infinity", None), ("2020-01-01", "1 day")]
+        assert cleaned(url, "t", tmp_path, entries, ending).rows() == expected
+    assert pl.read_csv(tmp_path / "out.changes.csv")["old"].to_list() == ["infinity", "2 months"]
+    assert "until: written as text" in capsys.readouterr().out
+
+
+def test_keys_past_64_bits_stay_apart(request, tmp_path, both_ways):
+    rows = f"SELECT {2**70}::HUGEINT + range AS id, if(range < 5, -999, 50 + range % 40) AS age FROM range(300)"
+    url = database("duckdb", request, tmp_path, f"CREATE TABLE t AS {rows}")
+    ids = [str(2**70 + number) for number in range(5)]
+    assert engines.open_source(url, key="id").locate([([Cells("age", values=(-999,))], [])])[0].rows == tuple(ids)
+
+
+COLLATED = {
+    "duckdb": "TEXT COLLATE NOCASE.NOACCENT",
+    "ibis": "TEXT COLLATE NOCASE",
+    "sqlite": "TEXT COLLATE NOCASE",
+    "postgres": "text COLLATE blind",
+    "mysql": "VARCHAR(9) COLLATE utf8mb4_general_ci",
+    "spark": "STRING COLLATE UTF8_LCASE",
+}
+
+
+@pytest.mark.parametrize("engine", COLLATED)
+def test_values_match_exactly_under_any_collation(engine, request, need, tmp_path, monkeypatch):
+    towns = ["bath", "Bath", "BATH", "bäth", "york", "York"]
+    rows = ", ".join(f"({number}, '{town}')" for number, town in enumerate(towns))
+    if engine == "spark":
+        query = f"SELECT id, CAST(town AS {COLLATED[engine]}) AS town FROM VALUES {rows} t(id, town)"
+        data = request.getfixturevalue("spark").sql(query)
+    else:
+        blind = "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+        statements = [f"CREATE TABLE towns (id INT, town {COLLATED[engine]})", f"INSERT INTO towns VALUES {rows}"]
+        url = database(
+            engine.replace("ibis", "duckdb"), request, tmp_path, *[blind] * (engine == "postgres"), *statements
+        )
+        if engine == "ibis":
+            data = need("ibis").duckdb.connect(tmp_path / "input.db").table("towns")
+        else:
+            data = getattr(connect(url, "towns"), "_relation" if engine == "duckdb" else "_table")
+    monkeypatch.setattr(RemoteTable, "small", False)
+    assert sorted(values_of(data)[0]["town"]) == sorted(towns)
+    plan = amiss.Plan.from_toml("""version = 1
+entry = [
+  { column = "town", values = ["bath", "hull"], action = "drop" },
+  { column = "town", values = ["york"], action = "replace", to = "York" },
+]""")
+    assert collected(plan.apply(data)).sort("id")["town"].to_list() == ["Bath", "BATH", "bäth", "York", "York"]
+    assert sorted(collected(plan.changes(data, key="id"))["row"]) == [0, 4]
+
+
+def test_mysql_counts_more_rows_than_a_sample(request, tmp_path):
+    rows = """SELECT seq AS id, IF(seq % 100 = 0, -999, 20 + RAND(1) * 60) AS dose,
+        IF(seq % 50 = 0, '0000-00-00', DATE '2020-01-01' + INTERVAL seq % 999 DAY) FROM seq_1_to_100500"""
+    creation = "CREATE TABLE many (id BIGINT UNSIGNED, dose DOUBLE, day DATE)"
+    url = database("mysql", request, tmp_path, creation, f"INSERT INTO many {rows}")
+    report = amiss.audit(url.replace("mysql", "jdbc:mariadb"), table="many", key="id")
+    found = {finding.values: (finding.count, finding.rows[0]) for finding in report.warnings}
+    assert found == {(-999,): (1_005, 100), ("0000-00-00",): (2_010, 50)}
+
+
 def test_sqlite_columns_are_what_they_hold(both_ways, need, tmp_path):
     need("ibis")
     with closing(sqlite3.connect(tmp_path / "loose.db")) as connection, connection:
@@ -374,25 +588,25 @@ def test_text_that_an_engine_cannot_read_stays_text(put, large, monkeypatch):
     assert any("'day' was audited as text" in note for note in summary.notes)
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+@pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
 def test_odd_table_names_stay_names(engine, put, tmp_path):
     name = 'Sales.2024 "x" %s\'; DROP TABLE y; --'
     frame = pl.DataFrame({ODD: [2**53 + 1, None], "when": ["soon", None], "share": [0.5, None]})
     url, options = put(engine, frame, name)
     assert engines.open_source(url, **options).name == name
     assert values_of(url, **options)[0][ODD] == [2**53 + 1]
-    engines.export(url, name, tmp_path / "copy.parquet")
-    assert_frame_equal(pl.read_parquet(tmp_path / "copy.parquet"), frame)
+    with copied(url, name, Reading(), tmp_path) as copy:
+        assert_frame_equal(copy.frame.collect(), frame)
     with pytest.raises(amiss.AmissError, match="did you mean"):
         engines.open_source(url, table=name[1:])
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+@pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
 def test_the_connection_cannot_write(engine, put):
     url, options = put(engine, pl.DataFrame({"x": [1]}))
     typed = engines.open_typed(url, **options)
-    with pytest.raises(Exception, match=r"read-?only"):
-        typed.frame.to_native().get_backend().con.execute(f"DELETE FROM {options['table']}")
+    with pytest.raises(Exception, match=r"(?i)read.?only"):
+        typed.frame.to_native().get_backend().con.cursor().execute(f"DELETE FROM {options['table']}")
 
 
 def test_a_driver_that_swallows_an_interrupt_is_overruled(keyboard):

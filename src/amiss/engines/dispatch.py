@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from amiss import files, progress
+from amiss import files
 from amiss.engines.arithmetic import with_utc
 from amiss.engines.flags import flag_table
 from amiss.engines.frames import all_named, is_from, like, to_polars
@@ -73,15 +72,6 @@ def flag_cells(
         return (fetched_flags if is_url(data) else lazy_flags)(remote, findings)
     flags = flag_table(_open_local(data, reading, key), findings, key)
     return like(flags, data) if isinstance(flags, pl.DataFrame) else flags
-
-
-def export(url: str, table: str | None, path: Path) -> None:
-    """Copy a database's table to a Parquet file, in bounded memory."""
-    from amiss.engines.remote.urls import connect
-
-    engine = connect(url, table)
-    with progress.working(f"copying {engine.name}"):
-        engine.guarded(lambda: engine.write_parquet(path))
 
 
 def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = False) -> Table:

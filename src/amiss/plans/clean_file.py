@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from amiss import engines, files
+from amiss import files
 from amiss.engines import open_typed
 from amiss.engines.any_frame import Typed
 from amiss.engines.dispatch import is_url
@@ -67,9 +66,10 @@ def opened(file: str, reading: Reading, table: str | None, scratch: Path) -> Ite
     if not is_url(file) and table is None:
         yield files.load(file, reading, stored=True)
         return
-    with TemporaryDirectory(prefix=".amiss-", dir=scratch) as folder:
-        engines.export(file, table, Path(folder, "table.parquet"))
-        yield files.load(Path(folder, "table.parquet"), reading, stored=True)
+    from amiss.engines.remote.copy import copied
+
+    with copied(file, table, reading, scratch) as copy:
+        yield copy
 
 
 def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: bool) -> Cleaned:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +11,55 @@ import duckdb
 import polars as pl
 
 from amiss.engines.remote.engine import (
-    FIRST_DAY,
+    FAR_DATE,
     GOLDEN,
-    LAST_DAY,
+    LAST_MICROSECOND,
     MICROSECONDS,
     TURN,
+    WIDEST_DECIMAL,
     Cancel,
+    Carrier,
     Conversion,
-    Engine,
+    DatabaseEngine,
+    Formula,
     from_rows,
+    within_calendar,
 )
 
-_ENDLESS = f"(CASE WHEN CAST({{0}} AS DATE) > DATE '1970-01-01' THEN {LAST_DAY} ELSE {FIRST_DAY} END)"
-_CONVERSIONS: Mapping[Conversion, str] = {
-    "text": "CAST({0} AS VARCHAR)",
+CONVERSIONS: Mapping[Conversion, str] = {
+    "text": 'CAST({0} AS VARCHAR) COLLATE "binary"',
+    "integer": "CAST({0} AS BIGINT)",
+    "float": "CAST({0} AS DOUBLE)",
+    "narrow": "CAST(CAST({0} AS VARCHAR) AS DOUBLE)",
     "seconds": "epoch({0})",
-    "date": f"CASE WHEN isinf({{0}}) THEN {_ENDLESS} ELSE {{0}} - DATE '1970-01-01' END",
-    "datetime": f"CASE WHEN isinf({{0}}) THEN {_ENDLESS} * {MICROSECONDS['day']} ELSE epoch_us({{0}}::TIMESTAMP) END",
-    "time": "epoch_us({0})",
+    "date": within_calendar("{0} - DATE '1970-01-01'", 1),
+    "datetime": within_calendar("epoch_us(CAST({0} AS TIMESTAMP))", MICROSECONDS["day"]),
+    "time": f"CASE WHEN hour({{0}}) = 24 THEN {LAST_MICROSECOND} ELSE epoch_us({{0}}) END",
+}
+_AS_IT_IS = Carrier(pl.Unknown(), cast=False)
+_WIDE = Carrier(
+    pl.Decimal(WIDEST_DECIMAL, 0),
+    f"CAST({{0}} AS DECIMAL({WIDEST_DECIMAL}, 0))",
+    f"length(ltrim(CAST({{0}} AS VARCHAR), '-')) > {WIDEST_DECIMAL}",
+)
+# The types that survive DuckDB's own Parquet writer. It makes floats of 128-bit integers, and rounds intervals.
+_CARRIERS = {
+    **dict.fromkeys("boolean float double decimal varchar enum blob".split(), _AS_IT_IS),
+    **{sign + size: _AS_IT_IS for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")},
+    **dict.fromkeys(
+        ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"],
+        replace(_AS_IT_IS, misfit=FAR_DATE),
+    ),
+    "hugeint": _WIDE,
+    "uhugeint": _WIDE,
+    "time": replace(_AS_IT_IS, misfit="hour({0}) = 24"),
+    "interval": Carrier(  # a month has no length
+        pl.Duration("us"), "epoch_us({0})", "year({0}) <> 0 OR month({0}) <> 0 OR abs(epoch({0})) > 9e12", counted=True
+    ),
 }
 
 
-class DuckEngine(Engine):
+class DuckEngine(DatabaseEngine):
     """A relation. Only our own names are ever written into SQL."""
 
     def __init__(self, relation: Any, name: str = "table", cancel: Cancel = None) -> None:
@@ -46,8 +74,14 @@ class DuckEngine(Engine):
         return frame.select(*(duckdb.ColumnExpression(alias).alias(name) for alias, name in pairs))
 
     def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
-        added = [f"{_CONVERSIONS[how].format(old)} AS {new}" for new, (old, how) in columns.items()]
-        return frame.project(", ".join(["*", *added]))
+        return _extended(frame, {new: CONVERSIONS[how].format(old) for new, (old, how) in columns.items()})
+
+    def computed(self, frame: Any, columns: Mapping[str, Formula]) -> Any:
+        added = {new: (each.sql or "CAST({0} AS VARCHAR)").format(each.column) for new, each in columns.items()}
+        return _extended(frame, added)
+
+    def carriers(self, frame: Any) -> dict[str, Carrier | None]:
+        return {name: _carrier(dtype) for name, dtype in zip(frame.columns, frame.types, strict=True)}
 
     def unpivot(self, frame: Any, keep: Sequence[str], fields: Mapping[str, Sequence[str]]) -> Any:
         stacked = [f'unnest([{", ".join(names)}]) AS "{field}"' for field, names in fields.items()]
@@ -58,9 +92,20 @@ class DuckEngine(Engine):
         drawn = frame.project(f"*, (row_number() OVER () % {TURN}) * {GOLDEN} % {TURN} AS draw")
         return drawn.filter(f"draw < {round(share * TURN)}").project("* EXCLUDE (draw)")
 
-    def write_parquet(self, path: Path) -> None:
-        self._relation.write_parquet(str(path))
+    def write_parquet(self, frame: Any, path: Path) -> None:
+        frame.write_parquet(str(path), use_tmp_file=False)
 
     def _collect(self, frame: Any) -> pl.DataFrame:
         # Read as an Arrow stream, a query would not heed Ctrl-C.
         return from_rows(frame.fetchall(), pl.DataFrame(frame.limit(0)).schema)
+
+
+def _extended(frame: Any, columns: Mapping[str, str]) -> Any:
+    return frame.project(", ".join(["*", *(f"{sql} AS {name}" for name, sql in columns.items())]))
+
+
+def _carrier(dtype: Any) -> Carrier | None:
+    if dtype.id not in ("list", "array", "struct", "map"):
+        return _CARRIERS.get(dtype.id)
+    inner = [_carrier(child) for _, child in dtype.children if not isinstance(child, int)]
+    return _AS_IT_IS if all(each and not each.cast for each in inner) else None

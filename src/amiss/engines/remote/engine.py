@@ -8,7 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import FrameType
+from pathlib import Path
+from types import FrameType, MappingProxyType
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import narwhals as nw
@@ -19,17 +20,23 @@ from narwhals.typing import IntoDType
 from amiss import progress
 from amiss.engines.any_frame import Frame, first_of
 from amiss.errors import AmissError
+from amiss.passwords import masked
 from amiss.tally import DAY
 
 _Result = TypeVar("_Result")
 Cancel: TypeAlias = Callable[[], object] | None
-Conversion: TypeAlias = Literal["text", "seconds", "date", "datetime", "time"]
+Conversion: TypeAlias = Literal["text", "integer", "float", "narrow", "seconds", "date", "datetime", "time"]
 
 # Row n is sampled if n times the golden ratio has a small fractional part, which spreads the sample evenly and is
 # in step with no period in the data. It needs only integers, so every engine repeats it.
 GOLDEN, TURN = 1_327_217_885, 2**31
-# A date of minus or plus infinity counts as 0001-01-01 or 9999-12-31.
+# A date before 0001-01-01 or after 9999-12-31, even an infinite one, counts as that day, and 24:00 as just before.
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896
+LAST_MICROSECOND = DAY - 1
+_EARLY, _LATE = "CAST({0} AS DATE) < DATE '0001-01-01'", "CAST({0} AS DATE) > DATE '9999-12-31'"
+FAR_DATE = f"{_EARLY} OR {_LATE}"
+WIDEST_DECIMAL = 38
+_ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
 MICROSECONDS = {
     "day": DAY,
     "hour": 3_600_000_000,
@@ -49,6 +56,35 @@ class Regular:
     test: nw.Expr
     value: nw.Expr
     month_day: nw.Expr | None = None
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A new column: SQL in which {0} stands for `column`, or None for its text, and the type that results."""
+
+    column: str
+    sql: str | None
+    dtype: pl.DataType
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """How a column is copied out in its own type. In the SQL, {0} stands for the column.
+
+    `sql` gives the value, or if `counted` the integer that Polars keeps for it. `misfit` is true of any value that
+    `dtype` cannot hold. Without `cast`, the type is whatever the engine itself writes to Parquet.
+    """
+
+    dtype: pl.DataType
+    sql: str = "{0}"
+    misfit: str | None = None
+    counted: bool = False
+    cast: bool = True
+
+
+def within_calendar(sql: str, per_day: int) -> str:
+    """SQL that counts a date or a moment as `sql` does, unless it is beyond the calendar."""
+    return f"CASE WHEN {_LATE} THEN {LAST_DAY * per_day} WHEN {_EARLY} THEN {FIRST_DAY * per_day} ELSE {sql} END"
 
 
 class Engine(ABC):
@@ -77,7 +113,9 @@ class Engine(ABC):
 
     @abstractmethod
     def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
-        """Add columns, each made from another: text from anything, seconds from durations, or integers from moments.
+        """Add columns, each made from another: text that compares exactly, whatever its collation, from anything;
+        integers and floats from decimals; the shortest spelling of narrow floats; seconds from durations; or integers
+        from moments.
 
         Those are on a tally's scale, by the wall clock of the session's zone. Engines differ in their zones, ranges
         and literals, and SQLite has no such types at all, but integers mean the same everywhere.
@@ -111,8 +149,37 @@ class Engine(ABC):
         with progress.working(label):
             return self.guarded(lambda: self._collect(frame.to_native()))
 
-    def guarded(self, work: Callable[[], _Result]) -> _Result:
-        return guarded(work, f"cannot read {self.name}", self.secrets, self.cancel)
+    def guarded(self, work: Callable[[], _Result], verb: str = "read") -> _Result:
+        return guarded(work, f"cannot {verb} {self.name}", self.secrets, self.cancel)
+
+
+class DatabaseEngine(Engine):
+    """An engine that a URL can name, and whose table can be copied out."""
+
+    # For some columns, by their safe names, what a copy should say of them.
+    notes: Mapping[str, str] = MappingProxyType({})
+
+    @abstractmethod
+    def computed(self, frame: Any, columns: Mapping[str, Formula]) -> Any:
+        """Add columns."""
+
+    @abstractmethod
+    def carriers(self, frame: Any) -> Mapping[str, Carrier | None]:
+        """How each column is copied out, or None if only as text."""
+
+    @abstractmethod
+    def write_parquet(self, frame: Any, path: Path) -> None:
+        """Write a frame in bounded memory."""
+
+    def greatest(self, frame: Any, numbers: Sequence[tuple[str, str]]) -> list[int]:
+        """For pairs of a column and SQL that makes a whole number of it, the greatest of each number, or 0."""
+        found: list[int] = []
+        for start in range(0, len(numbers), self.widest):
+            part = enumerate(numbers[start : start + self.widest])
+            formulas = {f"number_{at}": Formula(column, sql, pl.Int64()) for at, (column, sql) in part}
+            query = nw.from_native(self.computed(frame, formulas)).select(nw.col(*formulas).max())
+            found += (number or 0 for number in self.fetch(query, "learning the types").row(0))
+        return found
 
 
 def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str], cancel: Cancel = None) -> _Result:
@@ -125,35 +192,38 @@ def guarded(work: Callable[[], _Result], failure: str, secrets: Sequence[str], c
     except Exception as error:
         message = str(error).strip() or type(error).__name__
     # Raised out here, the error has no chain that leads to the driver's own words.
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        message = message.replace(secret, "***")
-    line = " ".join(message.splitlines()[0].split())
+    line = " ".join(masked(message, secrets).splitlines()[0].split())
     raise AmissError(f"{failure}: {line[:300]}")
 
 
 @contextmanager
 def _interruptible(cancel: Cancel) -> Iterator[None]:
-    """Drivers catch Ctrl-C and raise errors of their own, so note whether it was pressed."""
-    usual, pressed = signal.getsignal(signal.SIGINT), threading.Event()
-    if not callable(usual) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Drivers catch what Ctrl-C and SIGTERM raise, and raise errors of their own, so keep it to raise it again."""
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in signal.valid_signals() if in_main and getattr(number, "name", "") in _ENDINGS]
+    usual = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
+    raised: list[BaseException] = []
 
-    def note(number: int, frame: FrameType | None) -> None:
-        pressed.set()
-        if cancel is not None:
-            cancel()
-        usual(number, frame)
+    def note(number: Any, frame: FrameType | None) -> None:
+        try:
+            usual[number](number, frame)
+        except BaseException as stop:
+            raised.append(stop)
+            if cancel is not None:
+                cancel()
+            raise
 
-    signal.signal(signal.SIGINT, note)
+    for number in usual:
+        signal.signal(number, note)
     try:
         yield
     except Exception:
-        if pressed.is_set():
-            raise KeyboardInterrupt from None
+        if raised:
+            raise raised[0] from None
         raise
     finally:
-        signal.signal(signal.SIGINT, usual)
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def from_rows(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, pl.DataType]) -> pl.DataFrame:

@@ -75,7 +75,11 @@ class RemoteSource:
         wanted = [(cells, [name for name in names if name in auditable]) for cells, names in wanted]
         if self._table.small:
             found = self._local.locate(wanted)
-            return found if self._table.key is not None else [Located(each.count, (), (), ()) for each in found]
+            return (
+                found
+                if self._table.key is not None
+                else [replace(each, rows=(), places=(), examples=()) for each in found]
+            )
         results = [Located(0, (), (), ())] * len(wanted)
         sought = [number for number, (cells, _) in enumerate(wanted) if cells]
         for start in range(0, len(sought), _AT_ONCE):

@@ -13,7 +13,10 @@ from amiss.engines.remote.engine import Conversion, Engine
 
 _UNKNOWN_TO_NARWHALS = {"DayTimeIntervalType": pl.Duration(), "TimeType": pl.Time()}
 _CONVERSIONS: Mapping[Conversion, str] = {
-    "text": "CAST({0} AS STRING)",
+    "text": "CAST({0} AS STRING) COLLATE UTF8_BINARY",
+    "integer": "CAST({0} AS BIGINT)",
+    "float": "CAST({0} AS DOUBLE)",
+    "narrow": "CAST(CAST({0} AS STRING) AS DOUBLE)",
     "seconds": "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(30, 6))",
     "date": "unix_date({0})",
     "datetime": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ))",

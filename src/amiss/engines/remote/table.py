@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, time
 from functools import cached_property
+from typing import TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -30,24 +31,25 @@ from amiss.engines.plain import (
     tally_type,
 )
 from amiss.engines.remote import typed_text
-from amiss.engines.remote.engine import Conversion, Engine, Regular, mapped
+from amiss.engines.remote.engine import FIRST_DAY, LAST_DAY, MICROSECONDS, Conversion, Engine, Regular, mapped
 from amiss.errors import AmissWarning
 from amiss.files.types.dates import Moment
 from amiss.files.types.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Tally, Value
 
+_Fetched = TypeVar("_Fetched", pl.Series, pl.Expr)
+
 # A column of text is read as numbers or dates only if no more distinct texts than this need looking up.
 IRREGULAR = 4_096
 _UNREADABLE = "being spelled in too many ways for the engine to read"
 _DATES = ("date", "datetime")
 _MOMENTS = (*_DATES, "time")
-_CONVERTED: Mapping[Plain, Conversion] = {"text": "text", "date": "date", "datetime": "datetime", "time": "time"}
 _TEXT_FORMATS = ("text", BLANK)
 
 
 @dataclass(frozen=True)
-class _Operands(Operands[nw.Expr]):
+class _EngineOperands(Operands[nw.Expr]):
     """Plain columns in which dates and times are integers. `aliases` leads to their hidden companions."""
 
     aliases: Mapping[str, str]
@@ -86,58 +88,68 @@ class RemoteTable:
         self.columns = tuple(files.unique_names(engine.columns))
         self.aliases = aliases_for([*self.columns, *map(word_column, self.columns)])
         own = [self.aliases[name] for name in self.columns]
-        self._own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
-        self.dtypes = dict(zip(self.columns, engine.dtypes(self._own), strict=True))
+        self.own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
+        self.dtypes = dict(zip(self.columns, engine.dtypes(self.own), strict=True))
         if key is not None:
             check_key(key, self.columns, self.dtypes)
+            if self._overflowing([key]):  # as floats, neighbouring keys would be one
+                self.dtypes[key] = pl.Categorical()
 
     def plain(self, name: str) -> nw.Expr:
         return nw.col(hidden(self.aliases[name]))
 
     @cached_property
     def rows(self) -> int:
-        return int(self.engine.fetch(self._own.select(nw.len()), "counting rows").item())
+        return int(self.engine.fetch(self.own.select(nw.len()), "counting rows").item())
 
     @property
     def small(self) -> bool:
         """Whether the sample is the whole table."""
-        return self.rows <= column_counts.sample_rows(len(self._plains))
+        return self.rows <= column_counts.sample_rows(len(self.plains))
 
     @cached_property
-    def _plains(self) -> dict[str, Plain]:
+    def plains(self) -> dict[str, Plain]:
         """The plain types, before text is typed."""
         plains = {name: plain for name, dtype in self.dtypes.items() if (plain := plain_of(dtype))}
-        if wide := [name for name in plains if may_overflow(self.dtypes[name])]:
-            columns = [nw.col(self.aliases[name]) for name in wide]
-            beyond = [
-                ((column > LARGEST_INTEGER) | (column < -LARGEST_INTEGER)).cast(nw.Int32).max() for column in columns
-            ]
-            found = self.engine.fetch(self._own.select(beyond), "measuring integers").row(0)
-            plains |= {name: "float" for name, overflows in zip(wide, found, strict=True) if overflows}
-        return plains
+        return plains | dict.fromkeys(self._overflowing(list(plains)), "float")
+
+    def _overflowing(self, names: Sequence[str]) -> list[str]:
+        """Those of these columns that hold an integer past 64 bits."""
+        if not (wide := [name for name in names if may_overflow(self.dtypes[name])]):
+            return []
+
+        def beyond(name: str) -> nw.Expr:
+            column = nw.col(self.aliases[name])
+            if self.dtypes[name] == pl.UInt128:  # it shares no type with a signed number
+                return column > nw.lit(LARGEST_INTEGER, nw.UInt128)
+            return (column > LARGEST_INTEGER) | (column < -LARGEST_INTEGER)
+
+        query = self.own.select(beyond(name).cast(nw.Int32).max() for name in wide)
+        found = self.engine.fetch(query, "measuring integers").row(0)
+        return [name for name, overflows in zip(wide, found, strict=True) if overflows]
 
     @cached_property
-    def _untyped(self) -> Frame:
+    def untyped(self) -> Frame:
         """The table with a plain copy of each column, in which text is still text."""
         conversions: dict[str, tuple[str, Conversion]] = {}
         copies: dict[str, nw.Expr] = {}
-        for name, plain in self._plains.items():
+        for name, plain in self.plains.items():
             alias, dtype = self.aliases[name], self.dtypes[name]
             own = column = nw.col(alias)
-            if how := "seconds" if dtype == pl.Duration else _CONVERTED.get(plain):
+            if how := _conversion(dtype, plain):
                 conversions[hidden(alias, "cast")] = alias, how
                 column = nw.col(hidden(alias, "cast"))
             copies[hidden(alias)] = self._as_plain(column, dtype, plain)
             if plain in _DATES:
-                copies[hidden(alias, "day")] = own.dt.month().cast(nw.Int32) * 100 + own.dt.day()
-        return self._extended(nw.from_native(self.engine.converted(self._own.to_native(), conversions)), copies)
+                copies[hidden(alias, "day")] = _month_day(own, column, plain)
+        return self._extended(nw.from_native(self.engine.converted(self.own.to_native(), conversions)), copies)
 
     def _extended(self, frame: Frame, columns: Mapping[str, nw.Expr]) -> Frame:
         return self.engine.staged(frame.with_columns(**columns)) if columns else frame
 
     def _as_plain(self, column: nw.Expr, dtype: pl.DataType, plain: Plain) -> nw.Expr:
         if plain == "float":
-            column = (column.cast(nw.String) if dtype == pl.Float32 else column).cast(nw.Float64)
+            column = column.cast(nw.Float64)
             return nw.when(~column.is_nan()).then(column) if self.engine.has_nan else column
         if dtype == pl.String:
             column = column.str.strip_chars()
@@ -154,12 +166,12 @@ class RemoteTable:
 
     @cached_property
     def _drawn(self) -> pl.DataFrame:
-        size = column_counts.sample_rows(len(self._plains))
-        frame = self._untyped
-        if self._plains and not self.small:
-            frame = frame.select(map(self.plain, self._plains))
-            frame = nw.from_native(self.engine.sampled(frame.to_native(), size / self.rows))
-        return self.fetch_plain(frame, self._plains, "sampling").head(size)
+        size = column_counts.sample_rows(len(self.plains))
+        frame = self.untyped
+        if self.plains and not self.small:
+            frame = frame.select(map(self.plain, self.plains))
+            frame = nw.from_native(self.engine.sampled(frame.to_native(), min(size / self.rows, 1.0)))
+        return self.fetch_plain(frame, self.plains, "sampling").head(size)
 
     @cached_property
     def sample(self) -> Table:
@@ -179,7 +191,7 @@ class RemoteTable:
         formats = {name: each for name, each in self.sample.reading.formats.items() if self.dtypes[name] == pl.String}
         formats = {name: each for name, each in formats.items() if each not in _TEXT_FORMATS}
         frame, regulars = self._regulars(formats)
-        plains, words, settled, notes = dict(self._plains), {}, {}, []
+        plains, words, settled, notes = dict(self.plains), {}, {}, []
         copies: dict[str, nw.Expr] = {}
         for name, counted in self._irregular(frame, regulars).items():
             if counted.height > IRREGULAR:
@@ -205,7 +217,7 @@ class RemoteTable:
         patterns = {
             hidden(self.aliases[name]): each.pattern for name, each in known.items() if isinstance(each, Moment)
         }
-        frame, own = self.engine.read_moments(self._untyped, patterns)
+        frame, own = self.engine.read_moments(self.untyped, patterns)
         return frame, {
             name: own.get(hidden(self.aliases[name]))
             or typed_text.regular(self.plain(name), each, plain_of(each.dtype) or "text", self.engine.first_group)
@@ -253,12 +265,12 @@ class RemoteTable:
         return copies | {hidden(self.aliases[word_column(name)]): word}
 
     def operands(self, plains: Mapping[str, Plain]) -> Operands[nw.Expr]:
-        return _Operands(plains, self.plain, nw.lit, self.aliases)
+        return _EngineOperands(plains, self.plain, nw.lit, self.aliases)
 
     def typed(self) -> Typed:
         """The table for expressions. Dates that are held as text stay text, as the engine has no portable parser."""
         texts = [name for name in self.columns if self.dtypes[name] == pl.String]
-        frame, plains, reading = self._untyped, self._plains, self._reading
+        frame, plains, reading = self.untyped, self.plains, self._reading
         if any(reading.formats.get(name) != "text" for name in texts):
             frame, plains, reading = self.typing.frame, dict(self.typing.plains), self.typing.sample.reading
         if unread := [
@@ -268,7 +280,10 @@ class RemoteTable:
         ]:
             warnings.warn(f"{quoted(unread)} stayed text, {_UNREADABLE}; cast it first", AmissWarning, stacklevel=4)
         aliases = {name: alias for name, alias in self.aliases.items() if name in self.dtypes or name in plains}
-        originals = {name: hidden(aliases[name], "stored") for name in texts}
+        # No expression knows a type of the engine's own, such as UUID, so it too is handled through its text.
+        schema = self.own.collect_schema()
+        foreign = [name for name in self.plains if plains[name] == "text" and schema[aliases[name]] == nw.Unknown]
+        originals = {name: hidden(aliases[name], "stored") for name in (*texts, *foreign)}
         own = {aliases[name]: self.plain(name) for name in aliases if name in originals or name not in self.dtypes}
         for name in texts:
             if plains[name] in _MOMENTS:
@@ -287,10 +302,27 @@ class RemoteTable:
             fetch=self.engine.fetch,
             staged=self.engine.staged,
             originals=originals,
+            texts={name: hidden(aliases[name], "cast") for name in originals},
         )
 
 
-def decoded(column: pl.Series, plain: Plain) -> pl.Series:
+def _conversion(dtype: pl.DataType, plain: Plain) -> Conversion | None:
+    if dtype == pl.Duration:
+        return "seconds"
+    if dtype == pl.Float32:
+        return "narrow"
+    is_plain = plain in ("integer", "float") and dtype != pl.Decimal
+    return None if is_plain or plain == "boolean" else plain
+
+
+def _month_day(own: nw.Expr, counted: nw.Expr, plain: Plain) -> nw.Expr:
+    per_day = 1 if plain == "date" else MICROSECONDS["day"]
+    usual = own.dt.month().cast(nw.Int32) * 100 + own.dt.day()
+    early = nw.when(counted <= FIRST_DAY * per_day).then(101).otherwise(usual)
+    return nw.when(counted >= LAST_DAY * per_day).then(1231).otherwise(early)
+
+
+def decoded(column: _Fetched, plain: Plain) -> _Fetched:
     """A fetched column in its plain type."""
     if plain in _MOMENTS:
         column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)

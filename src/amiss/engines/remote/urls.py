@@ -5,28 +5,31 @@ from __future__ import annotations
 import re
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, unquote
 
-from amiss.engines.remote.engine import guarded
+from amiss.engines.remote.engine import DatabaseEngine, guarded
 from amiss.errors import AmissError, unknown
-
-if TYPE_CHECKING:
-    from amiss.engines.remote.duck import DuckEngine
-    from amiss.engines.remote.sql import SqlEngine
+from amiss.passwords import passwords_in
 
 # The password runs to the last @, so that one typed without escapes is still known for what it is.
 _URL = re.compile(
     r"(?P<scheme>\w+)[\w+.-]*://(?:(?![^:@/]*:\d+/[^@]*\?)(?P<user>[^:/]*):(?P<password>.*)@)?(?P<rest>.*)", re.S
 )
-_SECRET_OPTION = re.compile(r"[?&][^=&]*(?:pass|pwd|token|secret|key)[^=&]*=([^&]*)", re.IGNORECASE)
 _STORAGE = ("abfs", "abfss", "az", "file", "ftp", "gcs", "gs", "hf", "http", "https", "s3", "s3a")
-# Seconds to wait for a server, and to notice that a quiet one is gone.
-_TIMEOUTS = {"connect_timeout": 15, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+# The module that opens each: its `connect`, `backend_on`, `tables` and `table`.
+_OPENERS = {
+    "mariadb": "pymysql_backend",
+    "mysql": "pymysql_backend",
+    "postgres": "postgres",
+    "postgresql": "postgres",
+    "sqlite": "sqlite",
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,7 @@ class _Address:
 
     @property
     def secrets(self) -> list[str]:
-        typed = [self.password, *_SECRET_OPTION.findall(self.rest)]
-        return [form for secret in typed for form in (secret, unquote(secret), quote(unquote(secret), safe=""))]
+        return passwords_in(self.url) + passwords_in(self.rest) + [self.password]
 
     @property
     def url(self) -> str:
@@ -58,10 +60,11 @@ class _Address:
         return found[0].resolve()
 
 
-def connect(url: str, table: str | None) -> DuckEngine | SqlEngine:
+def connect(url: str, table: str | None) -> DatabaseEngine:
     """Open a table of the database at this URL. If there is only one, it need not be named."""
-    match = _URL.fullmatch(url)
-    assert match is not None
+    match = _URL.fullmatch(re.sub(r"(?i)^jdbc:", "", url.strip()))
+    if match is None:
+        raise AmissError("a database URL is written like postgresql://user@host/database or sqlite:///file.db")
     address = _Address(match["scheme"].lower(), match["user"] or "", match["password"] or "", match["rest"])
     if address.scheme in _STORAGE:
         raise AmissError(f"cannot open {address.scheme}:// addresses; download the file, or pass a Polars scan of it")
@@ -78,7 +81,7 @@ def needed(module: str, extra: str) -> Any:
     raise AmissError(f"this needs {missing}; install it with: pip install 'amiss[{extra}]'")
 
 
-def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
+def _open_duckdb(address: _Address, table: str | None) -> DatabaseEngine:
     duckdb = needed("duckdb", "duckdb")
     from amiss.engines.remote.duck import DuckEngine
 
@@ -92,53 +95,39 @@ def _open_duckdb(address: _Address, table: str | None) -> DuckEngine | SqlEngine
     return DuckEngine(connection.sql(f"FROM {quoted}"), name, connection.interrupt)
 
 
-def _owning(backends: Any, connection: Any) -> Any:
+def _open_ibis(address: _Address, table: str | None) -> DatabaseEngine:
+    ibis = needed("ibis", "sql")
+    if address.scheme in _OPENERS:
+        opener = needed(f"amiss.engines.remote.databases.{_OPENERS[address.scheme]}", "sql")
+        backend = _owning(opener, opener.connect(address.path if address.scheme == "sqlite" else address.url))
+        usual, tables = opener.tables(backend)
+        name, (schema, inner) = _chosen(table, tables, usual)
+        opened = opener.table(backend, schema, inner)
+    elif entry_points(group="ibis.backends", name=address.scheme):
+        backend = ibis.connect(address.url)
+        name, (_, inner) = _chosen(table, [(None, name) for name in backend.list_tables()], None)
+        opened = backend.table(inner)
+    else:
+        raise unknown("kind of database", address.scheme, ["duckdb", *_OPENERS])
+    from amiss.engines.remote.sql import SqlEngine
+
+    return SqlEngine(opened, name, address.secrets)
+
+
+def _owning(opener: Any, connection: Any) -> Any:
     """An Ibis backend that closes the connection when it is done with, or if it cannot be made."""
     try:
-        backend = backends.Backend.from_connection(connection)
+        backend = opener.backend_on(connection)
     except BaseException:
-        connection.close()
+        _close(connection)
         raise
-    weakref.finalize(backend, connection.close)
+    weakref.finalize(backend, _close, connection)
     return backend
 
 
-def _open_ibis(address: _Address, table: str | None) -> DuckEngine | SqlEngine:
-    ibis = needed("ibis", "sql")
-    schema: str | None = None
-    if address.scheme == "sqlite":
-        backends = needed("ibis.backends.sqlite", "sql")
-        connection = needed("sqlite3", "sql").connect(f"{address.path.as_uri()}?mode=ro", uri=True)
-        connection.set_progress_handler(lambda: None, 100_000)  # gives Python the chance to see Ctrl-C
-        backend = _owning(backends, connection)
-        tables = [(schema, name) for name in backend.list_tables()]
-    elif address.scheme in ("postgres", "postgresql"):
-        psycopg, backends = needed("psycopg", "sql"), needed("ibis.backends.postgres", "sql")
-        timeouts = {name: value for name, value in _TIMEOUTS.items() if f"{name}=" not in address.rest}
-        connection = psycopg.connect(address.url, **timeouts)
-        # One read-only transaction: every query sees the same rows, whoever writes meanwhile.
-        connection.read_only, connection.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
-        backend = _owning(backends, connection)
-        schema, tables = (
-            connection.execute("SELECT current_schema()").fetchone()[0],
-            connection.execute(_LISTING).fetchall(),
-        )
-    else:
-        if not entry_points(group="ibis.backends", name=address.scheme):
-            raise unknown("kind of database", address.scheme, ["duckdb", "postgresql", "sqlite"])
-        backend = ibis.connect(address.url)
-        tables = [(schema, name) for name in backend.list_tables()]
-    from amiss.engines.remote.sql import SqlEngine
-
-    name, (schema, inner) = _chosen(table, tables, schema)
-    database = None if schema is None else (backend.current_catalog, schema)
-    return SqlEngine(backend.table(inner, database=database), name, address.secrets)
-
-
-_LISTING = """
-    SELECT nspname, relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1, 2
-"""
+def _close(connection: Any) -> None:
+    with suppress(Exception):  # a driver may refuse if the connection is lost, or if another thread collects it
+        connection.close()
 
 
 def _chosen(asked: str | None, tables: Sequence[tuple[Any, str]], usual: str | None) -> tuple[str, tuple[Any, str]]:
