@@ -491,6 +491,22 @@ def test_keys_past_64_bits_stay_apart(request, tmp_path, both_ways):
     assert engines.open_source(url, key="id").locate([([Cells("age", values=(-999,))], [])])[0].rows == tuple(ids)
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+def test_a_rule_holds_across_the_end_of_summer_time(engine, request, need, both_ways):
+    query = """SELECT * FROM (VALUES (1, TIMESTAMPTZ '2024-10-27 00:50:00Z', TIMESTAMPTZ '2024-10-27 01:10:00Z'),
+        (2, TIMESTAMPTZ '2024-10-27 01:10:00Z', TIMESTAMPTZ '2024-10-27 00:50:00Z')) t(id, began, ended)"""
+    if engine == "spark":
+        session = request.getfixturevalue("spark").newSession()
+        session.conf.set("spark.sql.session.timeZone", "Europe/Paris")
+    else:
+        session = need("duckdb").connect()
+        session.execute("SET TimeZone = 'Europe/Paris'")
+    data = session.sql(query.replace("TIMESTAMPTZ", "TIMESTAMP") if engine == "spark" else query)
+    plan = amiss.Plan.from_toml('version = 2\nrule = [{ holds = "ended >= began" }]')
+    assert [finding.rows for finding in amiss.audit(data, plan=plan, key="id").warnings] == [(2,)]
+    assert collected(plan.apply(data)).columns == ["id", "began", "ended"]
+
+
 COLLATED = {
     "duckdb": "TEXT COLLATE NOCASE.NOACCENT",
     "ibis": "TEXT COLLATE NOCASE",

@@ -34,6 +34,7 @@ CONVERSIONS: Mapping[Conversion, str] = {
     "seconds": "epoch({0})",
     "date": within_calendar("{0} - DATE '1970-01-01'", 1),
     "datetime": within_calendar("epoch_us(CAST({0} AS TIMESTAMP))", MICROSECONDS["day"]),
+    "utc": within_calendar("epoch_us({0})", MICROSECONDS["day"]),
     "time": f"CASE WHEN hour({{0}}) = 24 THEN {LAST_MICROSECOND} ELSE epoch_us({{0}}) END",
 }
 _AS_IT_IS = Carrier(pl.Unknown(), cast=False)

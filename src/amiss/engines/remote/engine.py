@@ -25,7 +25,7 @@ from amiss.tally import DAY
 
 _Result = TypeVar("_Result")
 Cancel: TypeAlias = Callable[[], object] | None
-Conversion: TypeAlias = Literal["text", "integer", "float", "narrow", "seconds", "date", "datetime", "time"]
+Conversion: TypeAlias = Literal["text", "integer", "float", "narrow", "seconds", "date", "datetime", "utc", "time"]
 
 # Row n is sampled if n times the golden ratio has a small fractional part, which spreads the sample evenly and is
 # in step with no period in the data. It needs only integers, so every engine repeats it.
@@ -117,8 +117,8 @@ class Engine(ABC):
         integers and floats from decimals; the shortest spelling of narrow floats; seconds from durations; or integers
         from moments.
 
-        Those are on a tally's scale, by the wall clock of the session's zone. Engines differ in their zones, ranges
-        and literals, and SQLite has no such types at all, but integers mean the same everywhere.
+        Those are on a tally's scale, by the wall clock of the session's zone, or by UTC's. Engines differ in
+        their zones, ranges and literals, and SQLite has no such types at all, but integers mean the same everywhere.
         """
 
     @abstractmethod

@@ -13,13 +13,14 @@ from amiss.engines.any_frame import ROW, Frame, Typed, first_of
 from amiss.engines.flags import by_column
 from amiss.engines.remote.engine import mapped
 from amiss.engines.remote.table import RemoteTable, decoded
+from amiss.engines.repeats import marked_in_engine
 from amiss.findings import Finding
 
 
 def lazy_flags(table: RemoteTable, findings: Sequence[Finding]) -> Any:
     """The flagged cells, as the engine's own lazy frame."""
     typed = table.typed()
-    return typed.native(_flags(typed, findings))
+    return typed.native(_flags(typed, findings, table.key))
 
 
 def fetched_flags(table: RemoteTable, findings: Sequence[Finding]) -> pl.DataFrame:
@@ -27,14 +28,18 @@ def fetched_flags(table: RemoteTable, findings: Sequence[Finding]) -> pl.DataFra
     typed, key = table.typed(), table.key
     if key is not None:
         typed = replace(typed, frame=typed.frame.with_columns(**{ROW: table.plain(key)}))
-    flags = typed.fetch(_flags(typed, findings))
+    flags = typed.fetch(_flags(typed, findings, key))
     if key is not None:
         flags = flags.with_columns(decoded(flags["row"], typed.operands.plain(key)))
     return flags.sort("row", "column", "value")
 
 
-def _flags(typed: Typed, findings: Sequence[Finding]) -> Frame:
+def _flags(typed: Typed, findings: Sequence[Finding], key: str | None) -> Frame:
     parts = by_column(findings)
+    frame, operands = marked_in_engine(
+        typed.frame, typed.operands, [one for _, _, cells in parts for one in cells], key
+    )
+    typed = replace(typed, frame=frame, operands=operands)
     claims: dict[str, list[nw.Expr]] = {}
     for number, (_, name, cells) in enumerate(parts):
         claims.setdefault(name, []).append(nw.when(typed.matches(cells)).then(nw.lit(number, nw.Int32)))

@@ -19,6 +19,7 @@ from amiss.engines.memory import MemorySource
 from amiss.engines.plain import check_columns, conversion_notes, plain_of
 from amiss.engines.remote.table import RemoteTable, decoded
 from amiss.engines.remote.tallies import tally_columns
+from amiss.engines.repeats import marked_in_engine
 from amiss.engines.source import Located, Summary
 from amiss.findings import LISTED
 from amiss.table import Reading, Table
@@ -90,14 +91,13 @@ class RemoteSource:
 
     def _seek(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         table, typing = self._table, self._table.typing
-        operands = table.operands(typing.plains)
+        sought = [one for cells, _ in wanted for one in cells]
+        frame, operands = marked_in_engine(typing.frame, table.operands(typing.plains), sought, table.key)
         tests = {f"hit_{number}": selection(cells, operands) for number, (cells, _) in enumerate(wanted)}
         names = [name for cells, shown in wanted for name in (*columns_of(cells), *shown)]
         names += [] if table.key is None else [table.key]
         plains = {name: typing.plains[name] for name in with_words(names) if name in typing.plains}
-        hits = typing.frame.select(*map(table.plain, plains), **tests).filter(
-            any_of(list(map(nw.col, tests)), operands)
-        )
+        hits = frame.select(*map(table.plain, plains), **tests).filter(any_of(list(map(nw.col, tests)), operands))
         sums = hits.select(nw.col(test).cast(nw.Int32).sum() for test in tests)
         counts = [int(count or 0) for count in table.engine.fetch(sums, "finding rows").row(0)]
         if table.key is None:

@@ -20,6 +20,7 @@ _CONVERSIONS: Mapping[Conversion, str] = {
     "seconds": "CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(30, 6))",
     "date": "unix_date({0})",
     "datetime": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ))",
+    "utc": "unix_micros({0})",
     "time": "time_diff('MICROSECOND', TIME '00:00:00', {0})",
 }
 

@@ -18,6 +18,7 @@ from narwhals.typing import IntoDType
 from amiss import files
 from amiss.engines import column_counts
 from amiss.engines.any_frame import ROW, Frame, Typed, aliases_for, hidden, lengthened
+from amiss.engines.arithmetic import utc_column
 from amiss.engines.expressions import Operands, spelled
 from amiss.engines.plain import (
     DTYPES,
@@ -86,7 +87,7 @@ class RemoteTable:
     def __init__(self, engine: Engine, reading: Reading, key: str | None) -> None:
         self.engine, self.key, self._reading = engine, key, reading
         self.columns = tuple(files.unique_names(engine.columns))
-        self.aliases = aliases_for([*self.columns, *map(word_column, self.columns)])
+        self.aliases = aliases_for([*self.columns, *map(word_column, self.columns), *map(utc_column, self.columns)])
         own = [self.aliases[name] for name in self.columns]
         self.own: Frame = nw.from_native(engine.guarded(lambda: engine.renamed(own)))
         self.dtypes = dict(zip(self.columns, engine.dtypes(self.own), strict=True))
@@ -111,7 +112,14 @@ class RemoteTable:
     def plains(self) -> dict[str, Plain]:
         """The plain types, before text is typed."""
         plains = {name: plain for name, dtype in self.dtypes.items() if (plain := plain_of(dtype))}
-        return plains | dict.fromkeys(self._overflowing(list(plains)), "float")
+        plains |= dict.fromkeys(self._overflowing(list(plains)), "float")
+        return plains | dict.fromkeys(map(utc_column, self._zoned), "datetime")
+
+    @cached_property
+    def _zoned(self) -> list[str]:
+        """The columns whose wall clock may go back, and which so have a companion in UTC."""
+        pairs = zip(self.columns, self.own.collect_schema().dtypes(), strict=True)
+        return [name for name, dtype in pairs if getattr(dtype, "time_zone", None) not in (None, "UTC", "Etc/UTC")]
 
     def _overflowing(self, names: Sequence[str]) -> list[str]:
         """Those of these columns that hold an integer past 64 bits."""
@@ -131,10 +139,12 @@ class RemoteTable:
     @cached_property
     def untyped(self) -> Frame:
         """The table with a plain copy of each column, in which text is still text."""
-        conversions: dict[str, tuple[str, Conversion]] = {}
+        conversions: dict[str, tuple[str, Conversion]] = {
+            hidden(self.aliases[utc_column(name)]): (self.aliases[name], "utc") for name in self._zoned
+        }
         copies: dict[str, nw.Expr] = {}
-        for name, plain in self.plains.items():
-            alias, dtype = self.aliases[name], self.dtypes[name]
+        for name in filter(self.plains.__contains__, self.columns):
+            alias, dtype, plain = self.aliases[name], self.dtypes[name], self.plains[name]
             own = column = nw.col(alias)
             if how := _conversion(dtype, plain):
                 conversions[hidden(alias, "cast")] = alias, how
@@ -180,10 +190,11 @@ class RemoteTable:
 
     def _type_sample(self, reading: Reading) -> Table:
         drawn = [
-            column.cast(pl.Categorical) if self.dtypes[column.name] == pl.Categorical else column
+            column.cast(pl.Categorical) if self.dtypes.get(column.name) == pl.Categorical else column
             for column in self._drawn.get_columns()
         ]
-        return replace(files.type_frame(pl.DataFrame(drawn), reading), name=self.engine.name)
+        typed = files.type_frame(pl.DataFrame(drawn), reading)
+        return replace(typed, name=self.engine.name, columns=tuple(filter(self.dtypes.__contains__, typed.columns)))
 
     @cached_property
     def typing(self) -> Typing:

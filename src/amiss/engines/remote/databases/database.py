@@ -39,6 +39,7 @@ class Database:
         return {}
 
     def converted(self, column: Any, how: Conversion) -> Any:
+        how = "datetime" if how == "utc" else how  # Ibis keeps its sessions in UTC
         if how in self.conversions:
             return fragment(self.conversions[how], _RESULTS.get(how, dt.int64), column)
         if how == "seconds":
