@@ -4,8 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import zoneinfo
+from datetime import datetime
 from pathlib import Path
 
+import openpyxl
+import polars as pl
 import pytest
 
 from amiss import cli
@@ -81,3 +85,41 @@ threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGTERM]).start()
 hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
 """)
     assert done.returncode == 143
+
+
+@posix
+def test_a_fork_works_or_names_the_cure():
+    done = run("""
+import multiprocessing, numpy, amiss
+
+def work(name):
+    values = numpy.arange(100.0).reshape(-1, 1)
+    return len(amiss.audit(values).columns) if name == "audit" else len(amiss.Cleaner().fit_transform(values))
+
+def forked(names):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for name in names:
+            try:
+                print(pool.apply_async(work, [name]).get(60), flush=True)
+            except amiss.AmissError as error:
+                print(error, flush=True)
+
+forked(["audit"])
+work("audit")
+forked(["audit", "Cleaner"])
+""")
+    fresh, *used = done.stdout.splitlines()
+    assert (fresh, ['get_context("spawn")' in line for line in used]) == ("1", [True, True])
+
+
+def test_zones_need_no_database_of_the_systems(folder, monkeypatch):
+    zoned = pl.Series("at", [datetime(2024, 7, 1, 12)]).dt.replace_time_zone("Europe/Paris")
+    zoned.to_frame().write_parquet("zoned.parquet")
+    Path("plan.toml").write_text("version = 1")
+    zoneinfo.reset_tzpath([])
+    zoneinfo.ZoneInfo.clear_cache()
+    try:
+        assert status_with(sys.stdout, "clean zoned.parquet --plan plan.toml -o out.xlsx", monkeypatch) == 0
+    finally:
+        zoneinfo.reset_tzpath()
+    assert "12:00" in str(openpyxl.load_workbook("out.xlsx").active["A2"].value)

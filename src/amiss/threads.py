@@ -47,10 +47,10 @@ def check_not_forked() -> None:
 @cache
 def _polars_answers(process: int) -> bool:
     pl.thread_pool_size()  # starts its threads, unless it believes that it has
-    tasks = Path(f"/proc/{process}/task")
-    if tasks.is_dir() and len(list(tasks.iterdir())) <= threading.active_count():
-        return False
     probe = threading.Thread(target=lambda: pl.LazyFrame({"x": [2, 1]}).group_by("x").len().collect(), daemon=True)
     probe.start()
-    probe.join(_PATIENCE)
+    probe.join(1)
+    names = [path.read_text() for path in Path(f"/proc/{process}/task").glob("*/comm")] if probe.is_alive() else []
+    if not names or any(name.startswith("polars") for name in names):  # it may only be slow
+        probe.join(_PATIENCE)
     return not probe.is_alive()

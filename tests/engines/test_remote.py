@@ -30,6 +30,7 @@ from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
 from amiss.engines.remote.urls import connect
 from amiss.findings import Finding
+from amiss.formulas import Formula
 from amiss.table import Reading
 
 # Ibis calls a method that DuckDB has deprecated.
@@ -492,7 +493,7 @@ def test_keys_past_64_bits_stay_apart(request, tmp_path, both_ways):
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "spark"])
-def test_a_rule_holds_across_the_end_of_summer_time(engine, request, need, both_ways):
+def test_a_rule_holds_across_the_end_of_summer_time(engine, request, need, monkeypatch):
     query = """SELECT * FROM (VALUES (1, TIMESTAMPTZ '2024-10-27 00:50:00Z', TIMESTAMPTZ '2024-10-27 01:10:00Z'),
         (2, TIMESTAMPTZ '2024-10-27 01:10:00Z', TIMESTAMPTZ '2024-10-27 00:50:00Z')) t(id, began, ended)"""
     if engine == "spark":
@@ -502,9 +503,11 @@ def test_a_rule_holds_across_the_end_of_summer_time(engine, request, need, both_
         session = need("duckdb").connect()
         session.execute("SET TimeZone = 'Europe/Paris'")
     data = session.sql(query.replace("TIMESTAMPTZ", "TIMESTAMP") if engine == "spark" else query)
-    plan = amiss.Plan.from_toml('version = 2\nrule = [{ holds = "ended >= began" }]')
-    assert [finding.rows for finding in amiss.audit(data, plan=plan, key="id").warnings] == [(2,)]
-    assert collected(plan.apply(data)).columns == ["id", "began", "ended"]
+    backwards = Cells("ended", where=(Condition("ended", breaks=Formula.of("ended >= began")),))
+    for fetched_whole in (True, False):
+        monkeypatch.setattr(RemoteTable, "small", fetched_whole)
+        assert engines.open_source(data, key="id").locate([([backwards], [])])[0].rows == (2,)
+    assert collected(amiss.Plan().apply(data)).columns == ["id", "began", "ended"]
 
 
 COLLATED = {
@@ -689,16 +692,20 @@ def test_a_missing_extra_is_named(scheme, library, extra, monkeypatch):
         engines.open_source(f"{scheme}:///sales.db")
 
 
-def test_the_password_is_in_no_report_plan_or_error(postgres, put, monkeypatch):
-    url, options = put("postgres", pl.DataFrame({"x": [-999] * 9 + list(range(100))}))
-    report = amiss.audit(url, **options)
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+def test_the_password_is_in_no_report_plan_or_error(engine, put, request):
+    port, scheme = request.getfixturevalue(engine).port, engine.replace("postgres", "postgresql")
+    url, options = put(engine, pl.DataFrame({"x": [-999] * 9 + list(range(100))}))
+    report = amiss.audit(f" jdbc:{url}\n", **options)
     said = [str(report), repr(report), report.to_json(), report.to_html(), report.plan().to_toml()]
     mistakes = [
         (url.replace("#word", "#w0rd"), options),
-        (url.replace("postgresql", "postgress"), options),
-        (url.replace("postgresql", "https"), options),
-        (url.replace(f":{postgres.port}", ":port"), options),
-        (f"postgresql://analyst@127.0.0.1:{postgres.port}/absent?password=s3cr3t%zz", options),
+        (url.replace(scheme, "postgress"), options),
+        (url.replace("//", "/", 1), options),
+        (url.replace(f":{port}", ":port"), options),
+        (url.replace(scheme, "https"), options),
+        (f"{scheme}://analyst@127.0.0.1:{port}/absent?password=s3cr3t%zz", options),
+        (f"host=127.0.0.1 port={port} password=s3cr3t", options),
         (url + "x", options),
         (url, {"table": "absent"}),
     ]
@@ -737,3 +744,21 @@ def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need,
             output, errors = process.communicate()
     assert (output, len(errors.splitlines()), list(tmp_path.iterdir())) == ("", 1, [])
     assert ("interrupted" if ending == "interrupt" else "cannot read slow: terminating connection") in errors
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_ending_a_clean_leaves_nothing_behind(ending, postgres, need, tmp_path):
+    need("ibis")
+    (tmp_path / "plan.toml").write_text("version = 1")
+    command = [sys.executable, "-m", "amiss", "clean", postgres.url, "--table", "slow", "--plan", "plan.toml"]
+    with postgres.connect() as connection:
+        connection.execute("CREATE OR REPLACE VIEW slow AS SELECT 1 AS x FROM pg_sleep(60)")
+        with subprocess.Popen([*command, "-o", "out.csv"], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+            waiting = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'FETCH%' AND wait_event = 'PgSleep'"
+            while process.poll() is None and not (found := connection.execute(waiting).fetchone()):
+                connection.execute("SELECT pg_sleep(0.05)")
+            process.send_signal(ending)
+            said = process.communicate()[1]
+        connection.execute("SELECT pg_terminate_backend(%s, 5000)", found)
+    assert (process.returncode, said) == ((143, "amiss: interrupted\n") if ending == signal.SIGTERM else (-9, ""))
+    assert [path.name for path in tmp_path.iterdir()] == ["plan.toml"]
