@@ -42,6 +42,7 @@ class Case:
     traces: Traces
     truth: np.ndarray
     origin: str
+    planted: bool = False
 
 
 def ordered(data):
@@ -91,7 +92,7 @@ def simulated(rng):
 
 def with_faults(rng, case):
     traces = case.traces
-    y, truth = traces.y.copy(), case.truth.copy()
+    y, truth = traces.y.copy(), np.where(case.truth, UNSURE, HONEST).astype(np.int8)
     for kind in rng.choice(KINDS, 3, replace=False):
         trace, twin = rng.integers(len(traces.sizes), size=2)
         own, other = (slice(*traces.edges[each : each + 2]) for each in (trace, twin))
@@ -104,7 +105,7 @@ def with_faults(rng, case):
                 cells = traces.cell[own][span[0] : span[1] + 1]
                 if not truth[max(cells[0] - 3, 0) : cells[-1] + 4].any():
                     y[own], truth[cells] = new, KINDS.index(kind) + 1
-    return Case(case.name, replace(traces, y=y), truth, "planted")
+    return replace(case, traces=replace(traces, y=y), truth=truth, planted=True)
 
 
 def verdicts(kind, case, found):
@@ -130,17 +131,16 @@ def verdicts(kind, case, found):
 
 def lessons_of(case, found, verdict):
     """One table's faults count as a few at most, and so do its honest stretches, but every one adds something."""
-    weight = {"simulated": 1.5, "planted": 0.5, "public": 1}.get(case.origin, 3)
+    weight = 0.4 if case.planted else {"simulated": 1.5, "public": 1}.get(case.origin, 4)
     lessons = []
     for fault, most in (True, 6), (False, 30):
-        own = np.flatnonzero(verdict == fault) if fault or case.origin != "planted" else []
+        own = np.flatnonzero(verdict == fault) if fault or not case.planted else []
         each = weight * min(1, (most / max(len(own), 1)) ** 0.5)
         lessons += [
             curves.Lesson(
                 {name: figures[at] for name, figures in found.evidence.items()},
                 fault,
                 each,
-                case.origin in ("simulated", "planted"),
             )
             for at in own
         ]
@@ -182,7 +182,7 @@ def all_cases(real, honest):
     rng = np.random.default_rng(0)
     made = list(simulated(rng))
     with np.errstate(all="ignore"):
-        return [*real, *honest, *made, *(with_faults(rng, case) for case in (*made, *honest, *honest))]
+        return [*real, *honest, *made, *(with_faults(rng, case) for case in (*made, *honest, *real * 12))]
 
 
 def flags_left_out(folder, real, studied):

@@ -36,7 +36,7 @@ def wave(rng, t):
 def season(rng, n, t):
     swing = wave(rng, t) * np.exp(0.25 * smooth(rng, n, 200))
     return (
-        10
+        rng.choice([0, 4, 6, 10, 40])
         + swing
         + rng.uniform(0.2, 1.5) * smooth(rng, n, between(rng, 20, 300))
         + rng.normal(0, between(rng, 0.003, 0.3), n)
@@ -207,6 +207,8 @@ def plant(rng, kind, y, tick, other=None):
     first = n - length if ends else int(rng.integers(8, n - length - 2))
     part, old = slice(first, first + length), y[first : first + length].copy()
     rough = np.quantile(np.abs(np.diff(y[max(first - 200, 0) : first + 200])), 0.95)
+    if kind == "stuck" and tick > 20 and rng.random() < 0.9:  # a monthly figure that stands still was mostly set
+        return None
     if kind == "stuck":
         new = np.full(length, y[first - 1] if rng.random() < 0.75 else rng.choice([0, 0, rng.choice(y)]))
     elif kind == "interpolated":
@@ -221,12 +223,20 @@ def plant(rng, kind, y, tick, other=None):
         new = y[first - lag : first - lag + length] if other is None else other[part]
         if len(np.unique(new)) < 5:
             return None
+    elif kind == "blip" and (np.diff(y) >= 0).all() and rough and rng.random() < 0.6:  # a total is revised
+        change = (
+            -rough * between(rng, 0.02, 20) - y[first] + y[first - 1]
+            if rng.random() < 0.6
+            else rough * between(rng, 4, 50)
+        )
+        y[first:] += np.floor(change * 10**digits) / 10**digits
+        return first, first
     elif kind == "blip":
-        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 2.5, 40) * rng.uniform(0.85, 1.15, length)).round(
+        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 2, 30) * rng.uniform(0.85, 1.15, length)).round(
             digits
         )
         new = [moved, moved, moved, old * 0, old * rng.choice([0.1, 10])][rng.integers(5)]
-        if not np.abs(new - old).min() > 2.2 * rough > 0:
+        if not np.abs(new - old).min() > 1.7 * rough > 0:
             return None
     else:
         moved = (old + rng.choice([-1, 1]) * rough * between(rng, 2.5, 40)).round(digits)
@@ -234,6 +244,8 @@ def plant(rng, kind, y, tick, other=None):
         new = moved if tick < 1 and rng.random() < 0.5 else (old * factor).round(digits + 3 * (factor < 0.2))
         if not np.median(np.abs(new - old)[:5]) > 2 * rough * min(factor, 1) ** (new is not moved) > 0:
             return None
+    if kind == "stuck" and not new[0] and np.mean(y == 0) > 0.02 and not (tick < 1 and 2 / tick < length):
+        return None
     if kind in ("stuck", "interpolated", "copied") and np.mean(np.diff(old) != 0) < 0.3:
         return None
     y[part] = new

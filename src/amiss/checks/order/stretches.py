@@ -46,20 +46,20 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
 
 
 def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
-    """Breaks cut a trace into parts. Those away from the level of the longest are flagged, each for one break."""
-    traces, parts = seen.traces, []
-    owner = traces.trace(seen.found.first[believed])
-    for trace in np.unique(owner):
-        own = believed[owner == trace]
-        cuts = np.r_[traces.edges[trace], seen.found.first[own], traces.edges[trace + 1]]
-        jumps = seen.found.facts["after"][own] - seen.found.facts["before"][own]
-        levels, home = np.append(0, np.cumsum(jumps)), int(np.diff(cuts).argmax())
-        for part, level in enumerate(levels):
-            nearer = part - (part > home)
-            if part != home and abs(level - levels[home]) > abs(jumps[nearer]) / 2:
-                parts.append((own[nearer], cuts[part], cuts[part + 1] - 1))
-    breaks, first, last = np.array(parts).T
-    return breaks, first, last
+    """What each break sets apart: the side up to a break that undoes it, or else the shorter."""
+    traces, at, facts = seen.traces, seen.found.first, seen.found.facts
+    owner, jump, parts = traces.trace(at), facts["after"] - facts["before"], {}
+    for one in believed[np.argsort(seen.confidence[believed])]:
+        start, end = traces.edges[owner[one] : owner[one] + 2]
+        bounds = at[(owner == owner[one]) & ((jump / jump[one] < -1 / 3) | (seen.confidence >= WARN))]
+        since, until = bounds[bounds < at[one]].max(initial=start), bounds[bounds > at[one]].min(initial=end)
+        is_later = until - at[one] <= at[one] - since
+        if since > start or until < end:
+            usual = np.median(traces.y[traces.sampled[owner[one]]])
+            is_later = abs(facts["after"][one] - usual) > abs(facts["before"][one] - usual)
+        parts[(at[one], until - 1) if is_later else (since, at[one] - 1)] = one
+    first, last = np.array(sorted(parts)).T
+    return np.array([parts[ends] for ends in sorted(parts)]), first, last
 
 
 def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last: Ints) -> Candidate:
@@ -85,8 +85,8 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
         for times in ([tuple(map(_is, layout.time, since))] if since == until else between(layout.time, since, until))
     )
     listed = [
-        {"series": table.series(a) or None, "first": table.when(a), "last": table.when(b), "length": int(length)}
-        for a, b, length in zip(traces.row(first[:LISTED]), traces.row(last), last - first + 1, strict=False)
+        f"{table.series(a)}, ".removeprefix(", ") + table.when(a) + f" to {table.when(b)}" * (a != b)
+        for a, b in zip(traces.row(first[:LISTED]).tolist(), traces.row(last).tolist(), strict=False)
     ]
     finding = Finding(
         kind=kind,
@@ -99,7 +99,7 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
         group=labels[0][0] if series == len(layout.by) == 1 else None,
         message=message,
         advice=_ADVICE[kind],
-        evidence={"time": list(layout.time), "by": list(layout.by), "stretch_count": len(members), "stretches": listed},
+        evidence={"stretches": listed},
         cells=cells,
         repair=words.repair if len(members) == 1 else None,
         line=_line(table, seen, start, end, places),
@@ -116,11 +116,10 @@ def _is(name: str, value: Value | None) -> Condition:
 
 def _line(table: Ordered, seen: Sighting, first: int, last: int, suspect: Ints) -> Line:
     traces, clock = seen.traces, table.layout.clock
-    trace, margin = int(traces.trace(np.array(first))), max(last - first, 60)
+    trace, margin = int(traces.trace(np.array(first))), max(2 * (last - first), 60)
     low, high = max(first - margin, traces.edges[trace]), min(last + margin, traces.edges[trace + 1] - 1)
-    at = np.union1d(
-        np.linspace(low, high, _POINTS).astype(np.int64), np.clip([first - 1, first, last, last + 1], low, high)
-    )
+    ends = [first - 1, first, last, last + 1, low + traces.y[low:high].argmin(), low + traces.y[low:high].argmax()]
+    at = np.union1d(np.linspace(low, high, _POINTS).astype(np.int64), np.clip(ends, low, high))
     x, name, marked = traces.clock[traces.row(at)], table.layout.time[0], np.isin(at, suspect)
     if clock.since_1970:
         return Line(name, "datetime", (x * DAY).round(-3), traces.y[at], marked)

@@ -34,25 +34,28 @@ def _kinks(traces: Traces) -> Ints:
     return at[best(traces.bends[at] / usual[np.searchsorted(starts, at, side="right") - 1], 0, 4 * MOST)]
 
 
-def _usual(traces: Traces, values: Floats, first: Ints, last: Ints, reach: int, *shares: float) -> Floats:
-    sizes = quantiles(np.abs(traces.beside(values, first, last, reach)), *shares)
-    return np.fmax(sizes, traces.least_step[traces.trace(first)])
-
-
-def _relative(traces: Traces, first: Ints, last: Ints, size: Floats, level: Floats, rough: Floats) -> Floats:
-    """A jump against the steps around it, both as shares of their level, since noise often grows with the level."""
-    y, steps = (traces.beside(values, first, last, 100) for values in (traces.y, traces.steps))
-    usual = quantiles(np.abs(np.log(y / (y - steps))), 0.9)[0]
+def _relative(
+    traces: Traces, first: Ints, last: Ints, size: Floats, level: Floats, rough: Floats
+) -> tuple[Floats, Floats]:
+    """A jump against the steps around it, as shares of their level, since noise often grows with it; and those steps."""
+    y, steps = (traces.beside(values, first, last, 60) for values in (traces.y, traces.steps))
+    usual = quantiles(2 * np.abs(steps) / (2 * y - steps), 0.9)[0]
     change = np.abs(np.log1p(np.maximum(size / level, -0.999)))
-    is_positive = ~(y < 0).any(axis=1) & (level > 0) & (usual > 0) & (usual < np.inf)
-    return np.where(is_positive, log_over(change, usual), log_over(np.abs(size), rough))
+    is_positive = ~(y < 0).any(axis=1) & (usual > 0)
+    return np.where(is_positive & (level > 0), log_over(change, usual), log_over(np.abs(size), rough)), np.where(
+        is_positive, usual, 0
+    )
 
 
-def _cycle(traces: Traces, at: Ints, jump: Floats) -> Floats:
-    """How much of a jump the trace makes at the same time on other days, weeks, months or years."""
+def _cycle(traces: Traces, at: Ints, jump: Floats) -> tuple[Floats, Floats]:
+    """How much of a jump the trace makes at the same point of other cycles, and how it bends there."""
     echoes = traces.echoes(at)
-    steps = traces.steps.take(echoes[..., None] + np.arange(-1, 2), mode="clip") / jump[:, None, None, None]
-    return np.asarray(means(np.where(echoes < 0, np.nan, steps.max(axis=3).clip(0, 1))).max(axis=1))
+    places = echoes[..., None] + np.arange(-1, 2)
+    steps = traces.steps.take(places, mode="clip") / jump[:, None, None, None]
+    bends = np.where(echoes[..., None] < 0, np.nan, traces.bends.take(places + 1, mode="clip"))[:, :2].reshape(
+        len(at), -1
+    )
+    return means(np.where(echoes < 0, np.nan, steps.max(axis=3).clip(0, 1))).max(axis=1), quantiles(bends, 0.8)[0]
 
 
 def _excursions(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
@@ -98,7 +101,7 @@ def _excursions(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
 def blips(traces: Traces) -> Stretches:
     every, last, jump, missed = _excursions(traces)
     sizes = np.abs(jump)
-    height = sizes / _usual(traces, traces.bends, every, last + 2, 16, 0.6)[0]
+    height = sizes / traces.usual(traces.bends, every, last + 2, 16, 0.6)[0]
     fell = traces.is_total[traces.trace(every)] & (
         np.fmin(traces.steps[every], traces.around(traces.steps, last, [1])[:, 0]) < 0
     )
@@ -109,34 +112,49 @@ def blips(traces: Traces) -> Stretches:
     jump, missed, size = jump[chosen], missed[chosen], sizes[chosen]
     trace, value, before = traces.trace(first), traces.y[first], traces.y[first - 1]
     is_total = traces.is_total[trace]
-    usual, rough, roughest = _usual(traces, traces.steps, first, last + 1, 200, 0.5, 0.9, 0.98)
+    usual, rough, roughest = traces.usual(traces.steps, first, last + 1, 200, 0.5, 0.9, 0.98)
     low, high = quantiles(traces.y[traces.sampled[trace]], 0.02, 0.98)
-    near_low, near_high = quantiles(traces.beside(traces.y, first, last, 100), 0.03, 0.97)
+    near = traces.beside(traces.y, first, last, 100)
+    near_low, middle, near_high = quantiles(near, 0.05, 0.5, 0.9)
+    relative, wildness = _relative(traces, first, last + 1, jump, before, rough)
+    cycle, seasonal = _cycle(traces, first, jump)
+    kinked = traces.usual(traces.bends, first, last + 2, 100, 0.9)[0]
+    tallness = log_over(size, rough)
+    # A series with one blatant glitch is likelier to have small ones too.
+    blatant = traces.company(first, tallness, np.full(len(first), 2.5)) - (tallness >= 2.5)
     peers = traces.company(first, sizes, size / 2, every) - 1
     smaller = traces.company(first, sizes, size / 4, every) - 1 - peers
     sites, columns = traces.fellows(first, first)
     is_zero = (value == 0) & (before != 0)
     evidence = {
-        "height": log_over(size, rough),
-        "kink": log_over(size, _usual(traces, traces.bends, first, last + 2, 100, 0.9)[0]),
-        "calm": log_over(size, _usual(traces, traces.bends, first, last + 2, 5, 0.7)[0]),
+        "height": tallness,
+        "kink": log_over(size, kinked),
+        "seasonal": log_over(size, np.where(np.isnan(seasonal), kinked, np.maximum(seasonal, kinked / 4))),
+        "calm": log_over(size, np.maximum(traces.usual(traces.bends, first, last + 2, 5, 0.7)[0], kinked / 6)),
+        "glitchy": np.log1p(blatant) * (wildness < 0.5),
+        "island": log_over(1 + peers, 1 + smaller),
         "rare": log_over(size, roughest),
-        "relative": _relative(traces, first, last + 1, jump, before, rough),
+        "relative": relative,
+        "wild": (wildness - 0.2).clip(0) * (jump > 0),
+        "volatile": (wildness - 0.2).clip(0) * (jump < 0),
+        "rests": (means(np.where(np.isnan(near), np.nan, near == near_low[:, None])) - 0.1).clip(0),
         "outside": log_over(np.fmax(low - value, value - high), (high - low) / 8).clip(max=5),
         "unvisited": log_over(np.fmax(near_low - value, value - near_high), (near_high - near_low) / 8).clip(max=5),
         "returns": log_over(size, missed + usual).clip(max=4),
         "zero": is_zero * log_over(near_low, rough / 2).clip(max=3),
         "falls": fell * log_over(traces.rises[trace], 10 * traces.falls[trace]),
+        "plunge": fell * np.log1p(size / usual).clip(max=4),
+        "steady": fell * log_over(2 * usual, rough - usual).clip(max=2),
         "width": np.log(last - first + 1),
         "open": np.isnan(missed) * ~fell * 1.0,
         "restart": is_total * (np.abs(value) < 0.2 * before) * np.isnan(missed) * 1.0,
         "spiky": log_over(roughest, 3 * usual),
-        "bursts": (jump > 0) * log_over(near_high - near_low, 4 * (np.abs(before - near_low) + usual)),
+        "bursts": (jump > 0) * log_over(near_high - middle, middle - near_low + usual),
         "company": log_over(1 + 1000 * peers / traces.sizes[trace], 1),
         "tail": log_over(1 + 1000 * smaller / traces.sizes[trace], 1),
-        "cycle": _cycle(traces, first, jump),
+        "cycle": cycle,
         "shared": sites,
-        "echoed": columns,
+        "echoed": columns * np.clip(3 - tallness, 0.2, 1),
         "short": log_over(500, traces.sizes[trace]),
         "slow": traces.slowness(first),
     }
@@ -184,7 +202,7 @@ def shifts(traces: Traces) -> Stretches:
     at, size, before, after, jump = every[chosen], sizes[chosen], before[chosen], after[chosen], jump[chosen]
     trace, sign = traces.trace(at), np.sign(jump)
     step = np.abs(traces.steps[at]) / np.sqrt(traces.gap(at))
-    rough, roughest = _usual(traces, traces.steps, at, at, 200, 0.9, 0.99)
+    rough, roughest = traces.usual(traces.steps, at, at, 200, 0.9, 0.99)
     old, new = sides(at, 150, 0.1, 0.5, 0.9)
     clearance = np.where(sign > 0, new[0] - old[2], old[0] - new[2])
     near = traces.beside(traces.steps, at, at, 30)
@@ -199,8 +217,8 @@ def shifts(traces: Traces) -> Stretches:
         "clear": log_over(size, spread[chosen]),
         "height": log_over(step, rough),
         "rare": log_over(step, roughest),
-        "sudden": log_over(step, _usual(traces, traces.steps, at, at, 4, 0.9)[0]),
-        "relative": _relative(traces, at, at, jump, before, rough),
+        "sudden": log_over(step, traces.usual(traces.steps, at, at, 4, 0.9)[0]),
+        "relative": _relative(traces, at, at, jump, before, rough)[0],
         "lasting": log_over(size + 2 * clearance, size / 2).clip(max=2),
         "distinct": log_over(2 * size, np.fmax(old[2] - old[0], new[2] - new[0]) + traces.least_step[trace]),
         "ratio": np.nan_to_num(ratio, posinf=0).clip(max=7) * (blur < 0.3),
@@ -210,10 +228,10 @@ def shifts(traces: Traces) -> Stretches:
         "gap": np.log(traces.gap(at)),
         "company": np.log1p(peers),
         "often": log_over(1 + 1000 * peers / traces.sizes[trace], 1),
-        "cycle": _cycle(traces, at, jump),
+        "cycle": _cycle(traces, at, jump)[0],
         "total": traces.is_total[trace] * 1.0,
         "shared": sites,
-        "echoed": columns,
+        "echoed": columns * np.clip(4 - log_over(step, rough), 0.2, 1),
         "slow": traces.slowness(at),
     }
     known = np.where(factor > 0.5, FACTORS[np.nan_to_num(misses).argmin(axis=1)], np.nan)

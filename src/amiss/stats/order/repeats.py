@@ -34,20 +34,20 @@ def repeats(traces: Traces) -> Stretches:
     wide = neighbours(40)
     # Other faults may lie near, so no run counts for much more than most do.
     wide = np.minimum(wide, 3 * quantiles(wide, 0.9)[0][:, None])
-    stride = np.fmax(
-        quantiles(np.abs(traces.beside(traces.steps, first, last + 1, 12)), 0.75)[0], traces.least_step[trace]
-    )
+    stride = traces.usual(traces.steps, first, last + 1, 12, 0.75)[0]
+    longest_stride = traces.usual(traces.steps, first, last + 1, 100, 0.95)[0]
     entry, leaving = np.abs(traces.beside(traces.steps, first + 1, last, 1)).T
-    low, high = quantiles(traces.y[traces.sampled[trace]], 0.01, 0.99)
-    sides = traces.beside(traces.y, first, last, 20)
-    is_limit = ((value <= low) & ~(sides < value[:, None]).any(axis=1)) | (
-        (value >= high) & ~(sides > value[:, None]).any(axis=1)
-    )
-    is_limit = (is_limit & ~traces.is_total[trace]) | (value == 0)
     leap = log_over(np.fmin(np.where(entry == 0, np.nan, entry), leaving), stride)
     # A series that runs down to a value and rests there has a reason to; one that drops to it does not.
-    settled = np.clip(1.5 - leap, 0, 1)
-    again, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
+    sides = traces.beside(traces.y, first, last, 60) - value[:, None]
+    nearest, typical = quantiles(np.where(sides == 0, np.nan, np.abs(sides)), 0.03, 0.8)
+    settled = np.clip(2 - 4 * nearest / typical, 0, 1) * np.clip(3 - leap, 0, 1)
+    low, high = quantiles(traces.y[traces.sampled[trace]], 0.01, 0.99)
+    slack = np.minimum(2.5 * traces.grid[trace], (high - low) / 10)
+    under, over = quantiles(sides, 0.02, 0.98)
+    is_limit = ((value <= low + slack) & (under >= -slack)) | ((value >= high - slack) & (over <= slack))
+    is_limit &= ~traces.is_total[trace]
+    again, held, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
     peers = traces.company(first, lengths[long] * 1.0, length / 3, starts[long]) - 1
     echoes = traces.echoes((first + last) // 2)
     echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
@@ -58,17 +58,21 @@ def repeats(traces: Traces) -> Stretches:
         "surprise": log_over(_surprise(length, means(wide)), np.log(traces.sizes[trace]) / 2),
         "near": log_over(_surprise(length, means(neighbours(3))), 2),
         "beyond": log_over(length, quantiles(wide, 0.95)[0]),
-        "lively": log_over(stride, traces.grid[trace]).clip(max=5),
+        "lively": log_over(stride, traces.grid[trace]).clip(max=3),
         "leap": leap,
-        "catch_up": log_over(leaving, np.fmax(entry, stride)),
+        "catch_up": log_over(leaving, np.fmax(entry, longest_stride)),
+        "crossed": ((under < -slack) & (over > slack)) * 1.0,
         "excess": excess,
         "together": columns * (value != 0),
         "restful": np.log(usual),
         "company": log_over(1 + 300 * peers / others[chosen], 1),
-        "recurs": np.log1p(again) * settled,
+        "recurs": np.log1p(again),
+        "held": np.log1p(3 * held / length),
+        "slowing": log_over(quantiles(np.abs(traces.steps[traces.sampled[trace]]), 0.75)[0], stride),
         "limit": is_limit * settled,
+        "floor": is_limit * settled * (again > 0) * (excess == 0),
         "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),
-        "round": digits * (value != 0) * settled,
+        "round": digits * (value != 0) * (leap < 2),
         "opening": (first == traces.edges[trace]) * 1.0,
         "shared": sites,
         "slow": traces.slowness(first),
@@ -81,15 +85,15 @@ def _surprise(length: Ints, usual: Floats) -> Floats:
     return np.asarray((length - 1) * -np.log(1 - 1 / (usual + 0.01)))
 
 
-def _same_value(values: Floats, owner: Ints, lengths: Ints, chosen: Ints) -> tuple[Floats, Floats]:
-    """How many other runs of a trace hold the chosen one's value, and how far it outlasts them, in their spread."""
-    keys = values + 1j * owner if owner[0] != owner[-1] else values
+def _same_value(values: Floats, owner: Ints, lengths: Ints, chosen: Ints) -> tuple[Floats, Floats, Floats]:
+    """The other runs of each chosen value: their number, their rows, and how far it outlasts them if they are alike."""
+    keys = (values + 0.0).view(np.int64) + owner * 0x9E3779B97F
     known, own = np.unique(keys[chosen], return_inverse=True)
     place = np.searchsorted(known, keys).clip(max=len(known) - 1)
     same, logs = known[place] == keys, np.log(lengths)
-    count, total, squares = (
-        np.bincount(place[same], logs[same] ** power)[own] - logs[chosen] ** power for power in range(3)
+    count, rows, total, squares = (
+        np.bincount(place[same], each[same])[own] - each[chosen] for each in (logs**0, lengths * 1.0, logs, logs**2)
     )
     mean = total / np.maximum(count, 1)
-    spread = np.sqrt(np.maximum(squares - count * mean**2 + 0.5, 0) / np.maximum(count, 1))
-    return count, np.where(count >= 3, (logs[chosen] - mean) / spread - 2, 0).clip(0, 8)
+    spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - mean**2, 0))
+    return count, rows, np.where((count >= 5) & (spread < 0.6), logs[chosen] - mean - 3 * spread - 0.3, 0).clip(0, 2)

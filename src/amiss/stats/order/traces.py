@@ -121,6 +121,11 @@ class Traces:
         places = np.hstack([first[:, None] - near, last[:, None] + near])
         return windows(values, self.edges, self.trace(first), places)
 
+    def usual(self, values: Floats, first: Ints, last: Ints, reach: int, *shares: float) -> Floats:
+        """Quantiles of the sizes of steps or bends beside each stretch, and never less than a small step."""
+        sizes = quantiles(np.abs(self.beside(values, first, last, reach)), *shares)
+        return np.fmax(sizes, self.least_step[self.trace(first)])
+
     @cached_property
     def sampled(self) -> Ints:
         """For each trace, places spread over it that are in step with no cycle."""
