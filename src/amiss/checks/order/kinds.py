@@ -21,12 +21,23 @@ def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
     from amiss.checks.order.series import pieces
     from amiss.checks.order.stretches import candidates
 
-    frame = context.summary.held
-    if frame.height < context.summary.rows:
-        return Scope(()), ()
     note = f"read in order of {listed(layout.time, most=6)}"
     note += f", as one series for each {listed(layout.by)}" if layout.by else ", as one series"
-    tables = pieces(context, layout, frame)
+    frame, stretch, rows = context.summary.held, None, context.summary.rows
+    if frame.height < rows:
+        from amiss.engines.stretches import Queried, fetch_stretches
+
+        source, time = context.source, layout.clock.weights
+        part = isinstance(source, Queried) and fetch_stretches(source, context.summary, time, layout.by, layout.columns)
+        if not part:
+            return Scope((), [f"not {note}: the table is too large to be read so, in series of that shape"]), ()
+        frame, stretch = part.frame, part.stretch
+    if stretch is not None:
+        note += (
+            f"; all {rows:,} rows were screened for repeats, lines and jumps, but only the {frame.height:,} in the most"
+            " suspect stretches were judged, and searched for copies"
+        )
+    tables = pieces(context, layout, frame, stretch)
     found = [each for table in tables for seen in search(table.traces) for each in candidates(table, seen)]
     return Scope(layout.columns, [note]), found
 

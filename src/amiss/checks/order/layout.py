@@ -59,6 +59,11 @@ class Clock:
         """Whether it reads in days since 1970."""
         return self._is_ymd or next(iter(self.units.values())) not in (0, _YEAR)
 
+    @property
+    def weights(self) -> dict[str, float]:
+        """For each part, a factor such that their sum never falls as time goes on. Parts of a day get 0."""
+        return {name: (abs(unit) or 1) * (at == 0 or unit > 0.9) for at, (name, unit) in enumerate(self.units.items())}
+
     def read(self, frame: pl.DataFrame) -> Floats:
         """Each row's time in days, or in the counter's own steps. It is NaN where a part is blank."""
         parts = [(numbers(frame.get_column(name)), unit) for name, unit in self.units.items()]

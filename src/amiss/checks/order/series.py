@@ -45,11 +45,14 @@ class Ordered:
         return ", ".join(f"{name} {spell(label)}" for name, label in zip(self.layout.by, labels, strict=True))
 
 
-def pieces(context: Context, layout: Layout, frame: pl.DataFrame) -> Iterator[Ordered]:
-    """The rows in order, less those with no time or with one that another row of their series has too."""
+def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints | None = None) -> Iterator[Ordered]:
+    """The rows in order, less those with no time or with one that another row of their series has too.
+
+    Where `frame` holds only parts of each series, `stretch` numbers them, and each is taken as a series.
+    """
     clock = layout.clock.read(frame)
-    series = np.zeros(frame.height, dtype=np.int64)
-    for name in layout.by:
+    series = np.zeros(frame.height, dtype=np.int64) if stretch is None else stretch
+    for name in layout.by if stretch is None else ():
         labels = frame.get_column(name)
         known = labels.unique().sort()
         series = series * len(known) + labels.replace_strict(known, pl.int_range(len(known), eager=True)).to_numpy()

@@ -119,7 +119,7 @@ def _line(table: Ordered, seen: Sighting, first: int, last: int, suspect: Ints) 
     trace, margin = int(traces.trace(np.array(first))), max(2 * (last - first), 60)
     low, high = max(first - margin, traces.edges[trace]), min(last + margin, traces.edges[trace + 1] - 1)
     ends = [first - 1, first, last, last + 1, low + traces.y[low:high].argmin(), low + traces.y[low:high].argmax()]
-    at = np.union1d(np.linspace(low, high, _POINTS).astype(np.int64), np.clip(ends, low, high))
+    at = np.union1d(np.linspace(low, high, _POINTS).astype(np.int64), np.array(ends).clip(low, high))
     x, name, marked = traces.clock[traces.row(at)], table.layout.time[0], np.isin(at, suspect)
     if clock.since_1970:
         return Line(name, "datetime", (x * DAY).round(-3), traces.y[at], marked)

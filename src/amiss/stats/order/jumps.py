@@ -37,7 +37,7 @@ def _kinks(traces: Traces) -> Ints:
 def _relative(
     traces: Traces, first: Ints, last: Ints, size: Floats, level: Floats, rough: Floats
 ) -> tuple[Floats, Floats]:
-    """A jump against the steps around it, as shares of their level, since noise often grows with it; and those steps."""
+    """A jump against the steps around it, and those steps, as shares of their level: noise often grows with it."""
     y, steps = (traces.beside(values, first, last, 60) for values in (traces.y, traces.steps))
     usual = quantiles(2 * np.abs(steps) / (2 * y - steps), 0.9)[0]
     change = np.abs(np.log1p(np.maximum(size / level, -0.999)))
