@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 import amiss
 from amiss.cells import Cells, Condition
+from amiss.checks.whereabouts import located
+from amiss.engines import open_source
 from amiss.findings import Example, Scatter
 from amiss.tally import Tally
 from amiss.views import page, terminal
@@ -117,11 +119,12 @@ def test_a_scatter_names_what_is_off_its_scale_and_owns_up_to_what_it_omits(make
     assert "It marks 4 of the 115 suspect rows" in shown
 
 
-def test_the_example_rows_are_those_that_the_message_names():
-    values = np.random.default_rng(0).normal(100, 10, 3000).round(1)
-    values[[5, 6, 7, 2000, 2001, 2002]] = [9000, 9100, 9200, 9500, 9700, 9900]
-    (finding,) = amiss.audit({"x": values}).warnings
-    assert [example.cells["x"] for example in finding.examples] == list(finding.values[:3]) == [9900, 9700, 9500]
+def test_the_example_rows_are_those_that_the_message_names(make):
+    source = open_source({"x": np.arange(100)})
+    finding = make.finding("x", 99, 97, 98, 96, kind="extreme", count=9, cells=(Cells("x", above=90),))
+    (finding,) = located(source, source.summarise(["x"]), [], [finding])
+    assert [example.cells["x"] for example in finding.examples] == [99, 97, 98]
+    assert finding.rows == tuple(range(91, 100))
 
 
 def test_blank_cells_are_called_blank_and_drawn_as_such():

@@ -108,7 +108,7 @@ def _lead(outcome: Outcome, causes: int) -> str:
     """Say what the verdict means, in a sentence."""
     if troubled := {finding.column for finding in outcome.warnings}:
         columns = f"{counted(len(troubled), 'column')} hold{'s' * (len(troubled) == 1)}"
-        why = f", for {counted(causes, 'reason')}" * (causes < len(outcome.warnings))
+        why = f", from {counted(causes, 'cause')}" * (causes < len(outcome.warnings))
         return f"{columns} values that may not be what they seem{why}. Nothing has been changed."
     if not outcome.columns:
         return "Lists, records and bytes are not audited, and the table holds nothing else."

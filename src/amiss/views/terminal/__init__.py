@@ -13,12 +13,10 @@ from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
 from amiss.views import summary
 from amiss.views.causes import Kin, causes
-from amiss.views.escaping import clip, plain
+from amiss.views.escaping import clip
 from amiss.views.terminal.console import WIDEST, encodable, printed
 from amiss.views.terminal.sketch import ASCII, BLOCKS, sketch
-from amiss.wording import counted, listed
-
-__all__ = ["plain", "render"]
+from amiss.wording import listed
 
 STYLES = {"warning": "bold yellow", "question": "bold cyan", "decided": "bold green", "note": "bold"}
 MARGIN = " " * 10
@@ -101,7 +99,7 @@ class _Diagnostics:
                 "where": summary.whereabouts(finding, self.outcome.unit),
                 "impact": impact and f"without {'it' if finding.count == 1 else 'them'}, {impact}",
                 "if not" if finding.question else "help": finding.advice,
-                "also": kin.others and f"{kin.tie} in {counted(len(kin.others), 'more finding')}",
+                "also": kin.others and f"probably the same cause, with {kin.tie}:",
             }
         )
         yield from self.by_column(kin.others, MARGIN)
