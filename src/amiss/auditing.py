@@ -14,21 +14,18 @@ from amiss.checks import target as target_check
 from amiss.checks.combination import kind as combination
 from amiss.checks.combination.overlap import masked, merged
 from amiss.checks.context import Context
-from amiss.checks.groups import SMALLEST_GROUP, Groups
 from amiss.checks.judge import Judge, shipped_judge
-from amiss.checks.others import Others
 from amiss.checks.registry import KINDS
-from amiss.checks.sequence import check_columns
 from amiss.checks.stages import run_stages
-from amiss.checks.subject import Subject
 from amiss.checks.whereabouts import located
 from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding
+from amiss.knowledge.quantities import Measure
 from amiss.report import Report
 from amiss.table import Reading, ReadingOptions
-from amiss.wording import counted, listed
+from amiss.wording import listed
 
 if TYPE_CHECKING:
     from amiss.plans import Plan
@@ -76,7 +73,7 @@ def audit(
     >>> pulse = np.random.default_rng(0).normal(72, 8, 500).round()
     >>> pulse[:40] = 0
     >>> audit({"pulse": pulse}).findings[0].message
-    '0 fills 40 of 500 rows; every other value lies between 41 and 97'
+    '0 fills 40 of 500 rows; every ordinary value lies between 41 and 97'
     """
     reading = Reading.of(options)
     decided = None
@@ -112,18 +109,15 @@ def audit_source(
     summary = source.summarise(source.columns)
     for name in {*groups, target, time} - {None, False, *summary.tallies}:
         raise AmissError(f"column {name!r} holds nested or binary values, so it cannot be used as by, target or time")
-    subjects = [Subject.of(name, tally) for name, tally in summary.tallies.items()]
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly: an infinite gap is still a gap
-        findings, notes = _find(summary, subjects, groups[0] if groups else None, target, kinds)
-        context = Context(
-            source=source, summary=summary, subjects={subject.name: subject for subject in subjects},
-            findings=tuple(findings), by=groups, target=target, time=time,
-        )  # fmt: skip
-        checked = run_stages(context, kinds, judge)
-        findings = list(checked.context.findings)
-        notes += dict.fromkeys(note for scope in checked.scopes.values() for note in scope.notes)
+        measures = _measures(plan, summary)
+        checked = run_stages(Context.of(source, summary, measures, by=groups, target=target, time=time), kinds, judge)
+        findings, notes = _combined(checked.context, kinds)
+        notes += checked.notes
         findings = [finding for finding in findings if finding.kind in kinds and finding.column in audited]
-        records = [Column(s.name, s.role, s.tally, s.body) for s in subjects if s.name in audited]
+        if target is not None:
+            findings = target_check.weighed(findings, checked.context.subjects[target], summary.held)
+        records = [subject.column for name, subject in checked.context.subjects.items() if name in audited]
         if plan is not None:
             from amiss.plans import review
 
@@ -131,7 +125,8 @@ def audit_source(
         report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)
     looked = {kind: tuple(name for name in scope.columns if name in audited) for kind, scope in checked.scopes.items()}
     unasked = tuple(name for name in source.columns if name not in audited)
-    return replace(report, checked=looked, unasked=unasked, by=groups, target=target, decided=plan)
+    rules = tuple(rule for scope in checked.scopes.values() for rule in scope.rules if audited >= set(rule.columns))
+    return replace(report, checked=looked, rules=rules, unasked=unasked, by=groups, target=target, decided=plan)
 
 
 def assemble(
@@ -167,29 +162,22 @@ def _columns(source: Source, names: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_column(source, name) for name in ([names] if isinstance(names, str | int) else names)))
 
 
-def _find(
-    summary: Summary, subjects: Sequence[Subject], by: str | None, target: str | None, kinds: Collection[str]
-) -> tuple[list[Finding], list[str]]:
-    others = Others(summary.sample, subjects)
-    check_columns(others, kinds)
-    notes = []
-    if by is not None:
-        groups = Groups(summary.held, by)
-        for subject in subjects:
-            groups.judge(subject)
-        if groups.small:
-            small = f"{counted(groups.small, 'group')} of {by} had under {SMALLEST_GROUP} rows"
-            notes.append(f"{small}; those rows were judged against the whole column")
-    findings = [finding for subject in subjects for finding in subject.findings]
-    if "combination" in kinds and len(subjects) > 1:
-        held = masked(summary.held, findings)
-        sample = held if summary.sample is summary.held else masked(summary.sample, findings)
-        strange, more = combination.find(held, sample, {subject.name: subject.role for subject in subjects})
-        findings, notes = merged(findings, strange, by), notes + more
-    if target is not None:
-        classes = target_check.outcomes(others.subject(target), summary.held)
-        findings = [target_check.weigh(finding, target, classes, summary.held) for finding in findings]
-    return findings, notes
+def _measures(plan: Plan | None, summary: Summary) -> dict[str, Measure | None]:
+    if plan is None:
+        return {}
+    from amiss.plans.quantities import measures
+
+    return measures(plan, summary.tallies)
+
+
+def _combined(context: Context, kinds: Collection[str]) -> tuple[list[Finding], list[str]]:
+    findings, summary = list(context.findings), context.summary
+    if "combination" not in kinds or len(context.subjects) < 2:
+        return findings, []
+    held = masked(summary.held, findings)
+    sample = held if summary.sample is summary.held else masked(summary.sample, findings)
+    strange, notes = combination.find(held, sample, {name: one.role for name, one in context.subjects.items()})
+    return merged(findings, strange, context.by[0] if context.by else None), notes
 
 
 def _skipped(columns: Sequence[Column]) -> list[str]:
@@ -201,10 +189,9 @@ def _skipped(columns: Sequence[Column]) -> list[str]:
     return [f"skipped as {reason}: {listed(names, most=8)}" for reason, names in reasons.items() if names]
 
 
-def _importance(finding: Finding, rows: int) -> tuple[bool, float]:
-    """Warnings first; then by how sure the kind is, how many rows it touches and how far it moves the spread."""
+def _importance(finding: Finding, rows: int) -> tuple[bool, bool, float]:
+    """Warnings first, then questions; then by confidence, the rows touched and how far the spread moves."""
     spread, without = finding.impact.get("std", 0), finding.impact.get("std_without", 0)
     distortion = min(abs(math.log(spread / without)), 2) if spread and without and spread / without < math.inf else 0
-    return finding.level == "warning", KINDS[finding.kind].urgency + 3 * math.sqrt(
-        finding.count / max(rows, 1)
-    ) + distortion
+    weight = KINDS[finding.kind].urgency + 3 * math.sqrt(finding.count / max(rows, 1)) + distortion
+    return finding.level == "warning", bool(finding.question), weight * (finding.confidence or 1)

@@ -11,7 +11,6 @@ import pytest
 from amiss import files
 from amiss.checks.context import Context
 from amiss.checks.placeholder import declared
-from amiss.checks.subject import Subject
 from amiss.codebook import Codebook
 from amiss.engines import matches, open_source
 
@@ -23,7 +22,7 @@ def found(values, **book):
     table = files.type_frame(pl.DataFrame({"q": values}))
     source = open_source(replace(table, codebooks={"q": Codebook(**book)}))
     summary = source.summarise(["q"])
-    context = Context(source=source, summary=summary, subjects={"q": Subject.of("q", summary.tallies["q"])})
+    context = Context.of(source, summary)
     findings = [candidate.finding for candidate in declared.propose(context)]
     return [(finding, matches(summary.held, finding.cells).sum()) for finding in findings]
 

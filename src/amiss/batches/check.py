@@ -16,12 +16,12 @@ from amiss.batches.column import ASK, Batch
 from amiss.batches.drift import changed_type, rates
 from amiss.batches.new_values import novelties
 from amiss.cells import Cells
-from amiss.checks.others import Others
 from amiss.checks.roles import role_of
 from amiss.engines import open_source
 from amiss.engines.frames import is_from
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError
+from amiss.files.types.formats import DIGITS
 from amiss.findings import Column, Finding
 from amiss.plans import Plan, propose_entries
 from amiss.plans.review import decided_entries, review
@@ -78,6 +78,7 @@ def check(
     if not (plan.baseline or plan.valid):
         raise AmissError("the plan has no baseline and no valid ranges to check against; `amiss plan` adds a baseline")
     reading = plan.reading_with(Reading.of(options))
+    reading = replace(reading, formats={**reading.formats, **dict.fromkeys(_fixed_width(plan, reading), DIGITS)})
     source = open_source(_as_table(batch, plan), reading=reading, key=key, table=table)
     named = (name for entry in plan.decisions for name in entry.columns)
     expected = dict.fromkeys([*plan.baseline, *named, *(rule.column for rule in plan.valid)])
@@ -92,6 +93,13 @@ def check(
         report = assemble(source, summary, columns, findings, notes)
     parts = {field.name: getattr(report, field.name) for field in fields(report)}
     return replace(_CheckReport(**parts), key=key, table=table, decided=plan)
+
+
+def _fixed_width(plan: Plan, reading: Reading) -> list[str]:
+    """The columns of whole numbers that all had one length, as postcodes do. There a leading zero is no padding."""
+    spreads = {name: each.spread for name, each in plan.baseline.items() if reading.formats.get(name) == "integer"}
+    lengths = {name: {len(str(end).partition(".")[0]) for end in spread} for name, spread in spreads.items()}
+    return [name for name, seen in lengths.items() if len(seen) == 1 and min(seen) >= 4]
 
 
 def _as_table(batch: Any, plan: Plan) -> Any:
@@ -129,12 +137,12 @@ def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], 
         if entry.action not in ("keep", "flag") and (batch := batches.get(entry.column)):
             batches[entry.column] = replace(batch, treated=[*batch.treated, *entry.cells])
 
-    others, novel = Others(summary.sample, []), list[Finding]()
+    novel = list[Finding]()
     for name, batch in batches.items():
         if name not in retyped:
             findings += rates(batch)
             plain = [case for case in covered[name] if _is_plain(case)]
-            novel += novelties(batch, batch.unaccounted(plain, covered[name]), others)
+            novel += novelties(batch, batch.unaccounted(plain, covered[name]))
     return columns, [*retyped.values(), *findings, *_uncovered(novel, covered, source)]
 
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
 from amiss.batches.column import ACCEPT, ASK, Batch
 from amiss.batches.unit_change import unit_change
 from amiss.cells import Cells, Condition
-from amiss.checks import placeholder_words
-from amiss.checks.others import Others
-from amiss.checks.shapes import Shape, shape_of
+from amiss.checks.evidence.shapes import Shape, shape_of
+from amiss.checks.judge import shipped_judge
+from amiss.checks.placeholder.words import stand_ins
+from amiss.checks.resolve import decide
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Finding
 from amiss.plans.baseline import count_of, is_calendar
@@ -26,7 +26,7 @@ _BLANK_IT = f"add an entry that blanks it, or {ASK}"
 _YEAR = {"date": 365.25, "datetime": 365.25 * 86_400e6}
 
 
-def novelties(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
+def novelties(batch: Batch, rest: Tally) -> Iterator[Finding]:
     """What is new among the unaccounted values. Each value is reported once, under its likeliest cause."""
     if rest.words:
         words, count = sorted(rest.words, key=lambda word: -rest.words[word]), sum(rest.words.values())
@@ -42,7 +42,7 @@ def novelties(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
     if rest.type == "number":
         judges = [_unit, _codes, _extremes, _zeros, _pile, _categories]
     elif rest.type == "text":
-        judges = [partial(_stand_ins, others=others), _categories]
+        judges = [_stand_ins, _categories]
     for judge in judges:
         for finding in judge(batch, rest) if len(rest) or judge is _unit else ():
             yield finding
@@ -170,14 +170,16 @@ def _pile(batch: Batch, rest: Tally) -> Iterator[Finding]:
     )  # fmt: skip
 
 
-def _stand_ins(batch: Batch, rest: Tally, others: Others) -> Iterator[Finding]:
+def _stand_ins(batch: Batch, rest: Tally) -> Iterator[Finding]:
     """New words for missing among text. The known categories show what an ordinary value looks like."""
     known = set(alike(batch.baseline.categories, "text"))
     counts = dict.fromkeys(known, 1) | dict(zip(rest.values, rest.counts, strict=True))
     texts = sorted(counts)
     subject = Subject.of(batch.name, Tally(np.array(texts, dtype=object), np.array([counts[t] for t in texts]), "text"))
-    placeholder_words.find(subject, others)
-    if values := [value for found in subject.findings for value in found.values if value not in known]:
+    found = filter(None, (decide(candidate, shipped_judge) for candidate in stand_ins(subject)))
+    if values := [
+        value for one in found if one.level == "warning" or one.blankable for value in one.values if value not in known
+    ]:
         count = int(sum(counts[value] for value in values))
         yield batch.finding(
             "placeholder", "warning", "error", values, count,

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from amiss.checks.roles import name_words
-from amiss.checks.unit_slip import CONVERSIONS, POWERS
 from amiss.findings import Repair
+from amiss.knowledge.quantities import FLIP, POWERS, conversions, measure_of
 from amiss.plans.baseline import spread_of
 from amiss.tally import Floats, Tally
 from amiss.wording import figure
@@ -19,21 +18,10 @@ _FEWEST = 5
 # No season or trend moves a column this many times over and keeps its shape.
 _LARGE_FACTOR = 5
 
-# A whole column gives more evidence than a few cells do, so it is worth trying more conversions on it.
-_WIDER = {
-    ("square feet", "square metres", 0.09290304): frozenset({"sqft", "sq", "square", "area", "sqm"}),
-    ("miles", "kilometres", 1.609344): frozenset({"distance", "miles", "mileage", "km", "speed", "mph"}),
-    ("seconds", "minutes", 1 / 60): frozenset({"duration", "time", "seconds", "secs", "minutes", "mins"}),
-}
-_CONVERSIONS = {
-    **CONVERSIONS,
-    **{Repair(f"{one} to {other}", factor): words for (one, other, factor), words in _WIDER.items()},
-    **{Repair(f"{other} to {one}", 1 / factor): words for (one, other, factor), words in _WIDER.items()},
-}
 # Whatever a column is called, a season seldom moves all three quartiles of this many rows by just the factor of a
 # unit. In public tables, nearly all honest batches that had doubled or halved missed by more than this.
 _MANY, _CLOSE = 100, 0.06
-_TELLING = [repair for repair in _CONVERSIONS if not repair.offset and not 0.5 < repair.factor < 2]
+_TELLING = [repair for repair in conversions(None) if not repair.offset and not 0.5 < repair.factor < 2]
 
 
 @dataclass(frozen=True)
@@ -76,8 +64,9 @@ def unit_change(name: str, batch: Tally, spread: Floats) -> Shift | None:
         return None
 
     # With a dozen conversions on offer one will often fit, so only the column's name may put a unit forward.
-    named = [repair for repair, words in _CONVERSIONS.items() if words & name_words(name)]
-    offered = [*POWERS, Repair("flipping the sign", -1), *(replace(r, name=f"converting {r.name}") for r in named)]
+    measure = measure_of(name, Tally.of(spread))
+    named = conversions(replace(measure, unit=replace(measure.unit, name=""))) if measure else ()
+    offered = [*POWERS, FLIP, *(replace(r, name=f"converting {r.name}") for r in named)]
     repair, tolerance = min(offered, key=misfit), 0.15 + 1.5 * noise
     if misfit(repair) < tolerance:
         return Shift(repair, middle, quartiles[1], certain=apart or (steady and not 0.5 < abs(ratio) < 2))

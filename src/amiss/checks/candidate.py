@@ -28,6 +28,16 @@ class Topic:
     name: str
     clues: Mapping[str, Clue]
 
+    @classmethod
+    def of(cls, name: str, **families: str) -> Topic:
+        """Declare each family's clues by their signs and names.
+
+        >>> Topic.of("example", gap="+leap -heavy_tailed").clues["heavy_tailed"]
+        Clue(sign=-1, family='gap')
+        """
+        signed = ((family, word) for family, words in families.items() for word in words.split())
+        return cls(name, {word[1:]: Clue(-1 if word[0] == "-" else 1, family) for family, word in signed})
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Candidate:
@@ -48,6 +58,8 @@ class Candidate:
     honest_reading
         Whether the values could mean something real, as a word, a refund or a 0 for "none" can.
         Then no confidence is enough to blank them.
+    declared
+        The plan says that the column cannot hold these values, so there is nothing to weigh.
     otherwise
         The note to make if the judge does not believe it.
     """
@@ -58,4 +70,5 @@ class Candidate:
     reasons: Mapping[str, str] = field(default_factory=dict)
     question: str | None = None
     honest_reading: bool = True
+    declared: bool = False
     otherwise: Finding | None = None

@@ -2,187 +2,215 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
+from collections.abc import Iterator
+
 import numpy as np
 
-from amiss.checks.others import Marker, Others
-from amiss.checks.roles import name_words, named_as_label
-from amiss.checks.shapes import Shape, is_round, is_years, shape_of
+from amiss.checks import phrases
+from amiss.checks.candidate import Candidate, Topic
+from amiss.checks.context import Context
+from amiss.checks.evidence.markers import markers
+from amiss.checks.evidence.repeats import piles_of, size_clues
+from amiss.checks.evidence.shapes import Shape, decimals, is_round, is_years, shape_of
+from amiss.checks.evidence.witnesses import copies
+from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.checks.subject import Subject
+from amiss.knowledge.missing_words import sense_of
+from amiss.knowledge.names import name_words, named_as_label
 from amiss.stats.piles import Pile, measure_piles
 from amiss.stats.tails import SIDES, Side, measure_gap
-from amiss.tally import Tally
-from amiss.wording import counted, listed, spell
+from amiss.tally import Floats, Ints, Tally
+from amiss.wording import counted, spell
 
-_FEWEST_DISTINCT = 12  # fewer is a rating scale, whose ends are meant to be used
-# The whole of a day, a week, a month, a year or a circle, and the words for its parts.
-_PERIODS = {
-    whole: frozenset(words.split())
-    for wholes, words in (
-        ((24, 168), "hour hours hrs"), ((28, 30, 31, 365, 366), "day days"), ((52,), "week weeks wks"),
-        ((12,), "month months"), ((360,), "direction dir angle degrees"),
-    )
-    for whole in map(float, wholes)
-}  # fmt: skip
+_CLUES = {
+    "pile": "+ratio +excess +share +rows +alone +commonest +rare_ties -lumps -favour -few_values -strays",
+    "tail": "+rise +rise_sure +falling +half_limit -first_step -steep -detached",
+    "shape": "+round +nines +odd_precision -whole -period -calendar -scale",
+    "siblings": "-fellow_scales",
+    "rows": "+flagged -copies -explained",
+    "names": "+top_code -natural_bound -customary",
+}
+TOPICS = {1: Topic.of("ceiling", **_CLUES), -1: Topic.of("floor", **_CLUES)}
+_PERIODS = (12, 24, 30, 31, 52, 360, 365, 366)  # all of a day, a month, a year or a circle
 _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detected nondetect qualifier remark".split())
 
 
-def find(subject: Subject, others: Others) -> None:
-    if subject.role in ("count", "category") and _is_open_ended(subject):
-        (pile,) = measure_piles(subject.rest, np.array([len(subject.rest) - 1]))
-        _report(subject, pile.index, 1, pile, None, 0)
-    elif subject.is_quantity:
-        _detection_limits(subject, others)
+def _propose(context: Context) -> Iterator[Candidate]:
+    ranges = Counter(one.rest.ends for one in context.subjects.values() if one.rest.type == "number" and len(one.rest))
+    for subject in context.subjects.values():
+        yield from _worded_limits(subject)
+        tally = subject.rest
+        graded = subject.role == "category" and tally.type == "number" and not named_as_label(subject.name)
+        if len(tally) < 5 or not (subject.is_quantity or graded or tally.type in ("date", "datetime")):
+            continue
+        if tally.type == "number" and (limits := _flagged_limits(context, subject)):
+            yield limits
         for side in SIDES:
-            _at_end(subject, side, others)
+            if (entry := _last_pile(subject, side)) is not None:
+                yield _candidate(context, subject, entry, side, ranges[tally.ends] - 1)
 
 
-def _is_open_ended(subject: Subject) -> bool:
-    """Whether a short count thins out and then leaps at its last step, as "10 or more" does and a rating does not."""
+def _last_pile(subject: Subject, side: Side) -> int | None:
+    """The entry that could be a limit. A few rows may have got past it, and zeros may lie below a minimum charge."""
     tally = subject.rest
-    if tally.type != "number" or not 7 <= len(tally) < _FEWEST_DISTINCT or named_as_label(subject.name):
-        return False
-    if tally.x[0] not in (0, 1) or (np.diff(tally.x) != 1).any() or (tally.x[-1] == 7 and tally.x[0] == 0):
-        return False  # seven is the whole week
-    before, last = tally.counts[:-1], tally.counts[-1]
-    thinning = _thins_out(tally) and (np.diff(before[2:]) < 3 * np.sqrt(before[3:])).all()
-    return bool(thinning and before[-3:].min() >= 20 and last > 4 * max(before[-3:].max(), np.median(before)))
-
-
-def _thins_out(tally: Tally) -> bool:
-    """Whether the steps before the last hold fewer rows than the first ones, as a count's do and a score's do not."""
-    return bool(tally.counts[:3].sum() > 1.4 * tally.counts[-4:-1].sum())
-
-
-def _at_end(subject: Subject, side: Side, others: Others) -> None:
-    tally = subject.rest
-    if len(tally) < _FEWEST_DISTINCT:
-        return
-    entry, strays = _last_pile(tally, side)
-    count = tally.counts[entry]
-    if count < max(4, 1.5 * tally.ceiling) or tally.x[entry] == 0 or count <= tally.counts[entry - side]:
-        return
-    if strays and count < tally.counts[::-side][: len(tally) // 2].max():
-        return
-    within = tally.take(slice(entry + 1) if side > 0 else slice(entry, None))
-    (pile,) = measure_piles(within, np.array([entry if side > 0 else 0]))
-    if not _is_limit(within, pile, side) or (strays > count / 50 and pile.ratio < 12):
-        return
-    rows = others.holding(subject, [subject.value(entry)])
-    marker = others.explanation(subject, rows, precision=0.95, recall=0.95)
-    censored = marker is not None and others.subject(marker.condition.column).role == "flag"
-    if _natural_bound(subject, pile, float(tally.x[entry]), side) and not censored:
-        subject.set_aside([entry])
-    elif not others.copies(subject, rows):
-        _report(subject, entry, side, pile, marker, strays)
-
-
-def _last_pile(tally: Tally, side: Side) -> tuple[int, int]:
-    """The entry that could be a limit, and how many rows got past it. Zeros below a minimum charge do not count."""
-    order = np.arange(len(tally))[::-side][: min(len(tally) - 8, 40)]
-    if tally.x[order[0]] == 0 and side < 0 and tally.counts[0] > 2.5 * tally.counts[1]:
-        order = order[1:]
+    order = np.arange(len(tally))[::-side][: min(max(len(tally) - 8, 1), 40)]
+    if side < 0 and tally.x[0] == 0:
+        order = order[1:] if tally.counts[0] > 2.5 * tally.counts[1] else order[:0]
     counts = tally.counts[order]
     before = np.cumsum(counts) - counts
-    last = int(np.flatnonzero((before * 12 <= counts) & tally.exact[order] | (before == 0))[-1])
-    return int(order[last]), int(before[last])
+    if not len(possible := np.flatnonzero((before * 12 <= counts) & tally.exact[order])):
+        return None
+    entry = int(order[possible[-1]])
+    count, inner = tally.counts[entry], tally.counts[entry - side :: -side][:3]
+    if count < max(4, 1.5 * tally.ceiling) or tally.x[entry] == 0:
+        return None
+    if before[possible[-1]]:
+        return entry if count > 3 * inner.max() else None
+    customary = subject.measure is not None and tally.x[entry] in subject.measure.top_codes
+    expected = _trend(inner)
+    return (
+        entry if customary or count > min(inner[0] + math.sqrt(inner[0]), expected + 4 * math.sqrt(expected)) else None
+    )
 
 
-def _is_limit(tally: Tally, pile: Pile, side: Side) -> bool:
-    """Whether the pile at the end of a tally is more than chance, habit or the shape of the column."""
-    value = float(tally.x[pile.index])
-    coded = shape_of(value) >= Shape.SHORT
-    stark = pile.ratio >= 3 and (pile.z > 4.2 or (coded and pile.ratio >= 5 and pile.count >= 15))
-    # Among lumpy counts a limit still shows: the commonest value of all is the last, and is round.
-    crowning = side > 0 and len(tally) >= 40 and is_round(value)
-    crowning &= pile.count >= max(20, int(tally.counts.max()), 8 * float(np.median(tally.counts[-20:])))
-    if not (stark or crowning) or _one_of_many(tally, pile) or (side < 0 and _mode_at_minimum(tally)):
-        return False
-    return coded or measure_gap(tally, side, 1).leap <= 2  # if nothing runs up against it, it is no limit
+def _candidate(context: Context, subject: Subject, entry: int, side: Side, fellows: int) -> Candidate:
+    tally, value, measure = subject.rest, subject.value(entry), subject.measure
+    within, number = tally.take(slice(entry + 1) if side > 0 else slice(entry, None)), float(tally.x[entry])
+    measured = measure_piles(within, np.array([entry if side > 0 else 0]))[0]
+    pile, strays = Pile(entry, measured.count, measured.expected, measured.z, measured.favour), tally.n - within.n
+    strays -= int(tally.counts[0]) if side < 0 and tally.x[0] == 0 else 0
+    clues = size_clues(tally, pile, piles_of(context, subject)) | _tail_clues(within, side)
+    clues |= {"strays": math.log1p(30 * strays / pile.count), "fellow_scales": math.log1p(max(fellows, 0))}
+    clues |= _shape_clues(subject, within, number, side) if tally.type == "number" else {"calendar": 1}
+    rows = context.rows.holding(subject.name, [value])
+    marker = next(iter(markers(context, subject, rows)), None) if pile.ratio > 1.5 else None
+    if marker:
+        clues["flagged" if len(context.subjects[marker.column].body) == 2 else "explained"] = marker.fit**3
+    clues["copies"] = copies(context, subject, rows) if pile.ratio > 1.5 else 0
 
-
-def _one_of_many(tally: Tally, pile: Pile) -> bool:
-    """In a column made of piles (a tariff, a value per region), the last one is nothing special."""
-    inner = tally.counts[1:-1]
-    rivals = (inner >= min(pile.count / 2, 0.05 * tally.n)) & (inner > 5 * np.median(inner))
-    return bool(rivals.sum() >= 2 and len(tally) < 40)
-
-
-def _mode_at_minimum(tally: Tally) -> bool:
-    """Counts and waiting times are commonest at their first step, and fall away steeply."""
-    step = float(np.diff(tally.x[:8]).min())
-    first, second, third = tally.counts[:3]
-    steep = second > 20 and first / second < (second / third) ** 3
-    crowded = tally.counts[1:4].mean() > 7 and first < 8 * tally.counts[1:4].mean()
-    return bool(0 < tally.x[0] <= 2.01 * step or steep or crowded)
-
-
-def _natural_bound(subject: Subject, pile: Pile, value: float, side: Side) -> bool:
-    lowest = float(subject.body.x[0])
-    if side < 0:
-        return value in (-100, -1, 1)
-    if min(abs(value - 1), abs(value / 100 - 1)) < 1e-3:  # the whole of a share
-        return lowest >= -1.001 * value
-    if is_years(subject.rest):  # the present
-        return True
-    if (
-        len(subject.rest) <= 21
-        and lowest <= 3
-        and (np.diff(subject.rest.x) == 1).all()
-        and not _thins_out(subject.rest)
-    ):
-        return True  # full marks
-    if (value in (4, 10) and 0 <= lowest <= 2 and pile.ratio < 30) or (value in (5, 6, 7) and 1 <= lowest <= 2):
-        return True  # the top of a grade or an averaged rating
-    units = _PERIODS.get(value)
-    return units is not None and (lowest == 0 or bool(units & name_words(subject.name)))
-
-
-def _report(subject: Subject, entry: int, side: Side, pile: Pile, marker: Marker | None, strays: int) -> None:
-    value = spell(subject.value(entry))
-    end = "largest value" if side > 0 else "smallest value" + " above 0" * bool(subject.body.x[0] == 0)
-    end += f" but for {counted(strays, 'row')}" * (strays > 0)
+    end = ("latest", "earliest") if tally.type != "number" else ("largest", "smallest")
+    place = f"{end[side < 0]} value" + " above 0" * bool(side < 0 and subject.body.x[0] == 0)
+    place += f" but for {counted(strays, 'row')}" * (strays > 0)
     limit, beyond = ("ceiling", "or more") if side > 0 else ("floor", "or less")
-    subject.report(
-        "cap", "warning", "unclear", [subject.value(entry)], count=pile.count,
-        related=(marker.condition.column,) if marker else (),
-        evidence={"side": "high" if side > 0 else "low", **pile.evidence()},
-        message=f"{value} {subject.fills(pile.count)} and is the {end}, which looks like a {limit}; " +
-        pile.usual,
-        advice=f'read {value} as "{value} {beyond}": keep and flag these rows, and prefer the median or a model '
-        "for censored values, since the mean is biased",
+    before = int(within.counts[::-side][1])
+    beside = pile.usual if pile.ratio >= 2 else f"the value before it has {counted(before, 'row')}"
+    finding = subject.finding(
+        "cap", "unclear", [value], count=pile.count,
+        related=(marker.column,) if clues.get("flagged", 0) > 0.7 and marker else (),
+        message=f"{phrases.filling([value], pile.count, subject.tally.rows)} and is the {place}, which looks like a "
+        f"{limit}; {beside}",
+        advice=f'read {spell(value)} as "{spell(value)} {beyond}": keep and flag these rows, and prefer the median or '
+        "a model for censored values, since the mean is biased",
+        evidence=pile.evidence(),
     )  # fmt: skip
-    subject.set_aside([entry])
+    reasons = {
+        "flagged": f"they are the rows where {marker}",
+        "top_code": f"{measure and measure.noun} is often cut off there",
+        "natural_bound": f"{measure and measure.noun} ends there by nature",
+        "half_limit": "it stands apart as a stand-in for readings under a detection limit does",
+    }
+    question = f'Does {spell(value)} mean exactly that in {subject.name}, and never "{spell(value)} {beyond}"?'
+    return Candidate(finding=finding, topic=TOPICS[side], evidence=clues, reasons=reasons, question=question)
 
 
-def _detection_limits(subject: Subject, others: Others) -> None:
-    """A censoring flag whose rows sit on a few low values names each limit that was in use."""
-    tally = subject.rest
-    for flag in others.censoring_flags(_CENSOR_WORDS):
-        if flag is subject or len(tally) < 8 or not _shares_stem(subject.name, flag.name):
-            continue
-        numbers, levels = others.honest_numbers(subject), others.levels(flag)
-        for level in range(len(flag.tally)):
+def _trend(before: Floats | Ints) -> float:
+    """The count that should follow these three, which are given from the outside in."""
+    return float(before[0] * min(before[0] / before[1], 1) if before.min() >= 10 else before.mean())
+
+
+def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
+    """How the counts run up to the last one."""
+    x, counts = (
+        tally.x[::-side],
+        (tally.counts if tally.folded is None else tally.counts / np.maximum(tally.folded, 1))[::-side],
+    )
+    count, before, step = counts[0], counts[1:4], float(np.median(np.abs(np.diff(x[1:9]))))
+    trend = _trend(before)
+    hole = abs(x[0] - x[1]) / step
+    return {
+        "rise": max(math.log(count / trend), 0),
+        "rise_sure": math.log1p(max(2 * (math.sqrt(count) - math.sqrt(max(trend, before[0]))), 0)),
+        "falling": math.log(counts[1:].max() / before[:2].mean()),
+        # Laboratories write the limit over 2 or over its square root.
+        "half_limit": side < 0 and hole > 1.9 and len(tally) >= 30 and 1.3 < x[1] / x[0] < 2.1,
+        # Counts and waiting times are commonest at their first step, and fall away steeply.
+        "first_step": side < 0 and 0 < x[0] <= 2.01 * step,
+        "steep": max(math.log(before[0] / before[1:].mean()), 0) * (before[0] >= 10 and side < 0),
+        "detached": math.log1p(min(measure_gap(tally, side, 1).leap, 20)) if hole > 2 else 0,
+    }
+
+
+def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> dict[str, float]:
+    measure, lowest, places = subject.measure, float(subject.body.x[0]), decimals(tally.x[::-side][:20])
+    stepped = len(tally) <= 21 and lowest <= 3 and bool((np.diff(tally.x) == 1).all())
+    return {
+        "round": is_round(number) and (number % 5 == 0 or places[1:].any()),
+        "nines": shape_of(number) >= Shape.SHORT or (abs(number) > 10 and round(abs(number)) % 10 == 9),
+        "odd_precision": places[0] > places[1:].max(),
+        "whole": any(abs(abs(number) / whole - 1) < 1e-3 for whole in (1, 100)) and lowest >= -1.001 * abs(number),
+        "period": side > 0 and number in _PERIODS and lowest <= 1,
+        "calendar": is_years(tally) and side > 0,
+        # Full marks, or the top of an averaged rating.
+        "scale": (stepped and (side < 0 or number in (5, 7, 10, 20)))
+        or (number in (4, 5, 6, 7, 10) and 0 < lowest <= 2),
+        "top_code": bool(measure and number in measure.top_codes),
+        "natural_bound": bool(measure and number in measure.natural_bounds),
+        "customary": bool(measure and number in measure.customary),
+    }
+
+
+def _worded_limits(subject: Subject) -> Iterator[Candidate]:
+    """Words such as "<0.01" say themselves that they are limits, unless they are answers on a short scale."""
+    tally = subject.tally
+    limits = {word: count for word, count in tally.words.items() if sense_of(word) == "limit"}
+    if values := sorted(limits, key=lambda word: (-limits[word], word)):
+        opening, scale = phrases.filling(values, sum(limits.values()), tally.rows), tally.distinct < 12
+        yield Candidate(
+            finding=subject.finding(
+                "cap", "genuine", values, count=sum(limits.values()),
+                level="note" if scale or len(tally.words) > 10 + 2 * len(limits) else "warning",
+                message=f"{opening}; the true amounts lie beyond a limit of detection or reporting",
+                advice="keep these rows as censored values; blanking them biases every summary",
+            )
+        )  # fmt: skip
+
+
+def _flagged_limits(context: Context, subject: Subject) -> Candidate | None:
+    """A flag that is named as one of censoring, and whose rows sit on a few low values, declares each limit in use."""
+    tally, own = subject.rest, set(name_words(subject.name))
+    for name, stem in context.derived(_censoring_flags).items():
+        numbers, levels = context.rows.numbers(subject.name), context.rows.entries(name)
+        for level in range(2) if not stem or stem & own else ():
             marked, unmarked = Tally.of(numbers[levels == level]), Tally.of(numbers[levels != level])
-            if not (marked.n >= 5 and unmarked.n >= 5 and 2 * len(marked) < len(unmarked)):
+            if min(marked.n, unmarked.n) < 5 or 2 * len(marked) >= len(unmarked) or marked.median >= unmarked.median:
                 continue
-            common = marked.x[(marked.counts >= max(4, 0.05 * marked.n)) & (marked.x > 0)]
-            entries = np.flatnonzero(np.isin(tally.x, common))
-            if (
-                len(entries)
-                and marked.median < unmarked.median
-                and marked.counts[np.isin(marked.x, common)].sum() > 0.8 * marked.n
-            ):
-                values, count = [subject.value(entry) for entry in entries.tolist()], int(tally.counts[entries].sum())
-                subject.report(
-                    "cap", "warning", "genuine", values, count=count, related=(flag.name,), evidence={"side": "low"},
-                    message=f"{listed([spell(value) for value in values])} {subject.fills(count, len(values))}; "
-                    f"{flag.name} marks most of those rows, so they look like detection limits",
-                    advice=f"treat the rows that {flag.name} marks as censored: their true values are lower",
+            common = marked.take((marked.counts >= max(4, 0.05 * marked.n)) & (marked.x > 0))
+            if common.n > 0.8 * marked.n and (limits := tally.take(np.isin(tally.x, common.x))).n:
+                values = limits.commonest()
+                finding = subject.finding(
+                    "cap", "genuine", values, level="warning", count=limits.n, related=(name,),
+                    message=f"{phrases.filling(values, limits.n, subject.tally.rows)}; {name} marks most of those "
+                    "rows, so they look like detection limits",
+                    advice=f"treat the rows that {name} marks as censored: their true values are lower",
                 )  # fmt: skip
-                subject.set_aside(entries)
-                return
+                return Candidate(finding=finding)
+    return None
 
 
-def _shares_stem(name: str, flag: str) -> bool:
-    stem = name_words(flag) - _CENSOR_WORDS
-    return not stem or bool(stem & name_words(name))
+def _censoring_flags(context: Context) -> dict[str, set[str]]:
+    """Each flag whose name speaks of censoring, with the other words of its name."""
+    words = {name: set(name_words(name)) for name, subject in context.subjects.items() if subject.role == "flag"}
+    return {name: own - _CENSOR_WORDS for name, own in words.items() if own & _CENSOR_WORDS}
+
+
+KIND = Kind(
+    name="cap",
+    finds="piles at a limit",
+    propose={"limits": _propose},
+    scope=over_amounts_and_dates,
+    headline="Values pile up at a limit: {what}",
+    hides=True,
+    urgency=1,
+)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from amiss.checks.evidence.rows import Rows
 from amiss.checks.subject import Subject
 from amiss.engines.source import Source, Summary
 from amiss.findings import Finding
+from amiss.knowledge.quantities import Measure
 
 T = TypeVar("T")
 
@@ -21,6 +23,8 @@ class Context:
     ----------
     subjects
         Each column that can be audited, in the table's order, less the cells that earlier stages have hidden.
+    rows
+        The summary's sample as arrays, which every stage shares.
     findings
         What earlier stages found.
     by, target, time
@@ -30,11 +34,26 @@ class Context:
     source: Source
     summary: Summary
     subjects: Mapping[str, Subject]
+    rows: Rows
     findings: tuple[Finding, ...] = ()
     by: tuple[str, ...] = ()
     target: str | None = None
     time: str | Literal[False] | None = None
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, source: Source, summary: Summary, measures: Mapping[str, Measure | None] = {}, **given: Any) -> Context:
+        """What the first stage sees. `measures` overrules what some columns would be taken to measure."""
+        labels = {name: codebook.label for name, codebook in summary.codebooks.items()}
+        subjects = {name: Subject.of(name, tally, labels.get(name)) for name, tally in summary.tallies.items()}
+        subjects |= {name: subjects[name].read_as(measure) for name, measure in measures.items()}
+        rows = Rows(summary.sample, summary.tallies)
+        return cls(source=source, summary=summary, subjects=subjects, rows=rows, **given)
+
+    @property
+    def quantities(self) -> list[Subject]:
+        """The columns in which distances between values mean something."""
+        return [subject for subject in self.subjects.values() if subject.is_quantity]
 
     def derived(self, work: Callable[[Context], T]) -> T:
         """The result of a pure function of this context, worked out once however many checks ask."""

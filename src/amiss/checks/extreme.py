@@ -1,144 +1,155 @@
-"""Values further out than the column's own tail predicts, alone or as a cluster that masks itself."""
+"""Values further out than the column's own tail predicts, or than its quantity allows, alone or as a cluster."""
 
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from amiss.cells import Cells
-from amiss.checks import mixture
-from amiss.checks.advice import FIX_THE_SOURCE, TOLERATE
+from amiss.checks import groups, phrases
+from amiss.checks.candidate import Candidate, Topic
+from amiss.checks.context import Context
+from amiss.checks.evidence import distance, meaning
+from amiss.checks.evidence.shapes import is_years
 from amiss.checks.impact import entries_of
-from amiss.checks.others import Others
-from amiss.checks.roles import COORDINATE_WORDS, name_words
-from amiss.checks.shapes import is_round, is_years
-from amiss.checks.subject import Subject, name_values
+from amiss.checks.kind import Kind, over_amounts_and_dates
+from amiss.checks.roles import is_coordinate
+from amiss.checks.subject import Subject
 from amiss.findings import FEWEST_VALUES, LISTED
 from amiss.stats.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
-from amiss.tally import DAY, Mask, Tally, Value
-from amiss.wording import listed, spell
+from amiss.tally import DAY, Tally
+from amiss.wording import spell
 
-# With no spread to measure against, only a difference of this many times stands out.
-_SHEER_RATIO = 100
+TOPIC = Topic.of(
+    "extreme",
+    gap=distance.GAP,
+    shape="+typed_at_random +years +repeated -position -recent",
+    siblings="-far_elsewhere",
+    rows=distance.SUPPORT,
+    names=meaning.CLUES,
+)
+_CHANCE = 0.1  # a gap likelier than this is not worth weighing
+_JUNK = re.compile(r"(\d)\1{4,}\d?|123456?7?8?9?")
 
 
-def find(subject: Subject, others: Others) -> None:
-    _infinities(subject)
-    dated = subject.role == "date" and subject.tally.type in ("date", "datetime")
-    if not (subject.is_quantity or dated) or subject.rest.n < FEWEST_VALUES:
-        return
-    slipped = [case for found in subject.findings if found.kind == "unit-slip" for case in found.cells]
-    rest = subject.rest.take(~entries_of(subject.rest, slipped)) if slipped else subject.rest
+def _propose(context: Context) -> Iterator[Candidate]:
+    judged = [
+        one
+        for one in context.subjects.values()
+        if one.is_quantity or (one.role == "date" and one.tally.type in ("date", "datetime"))
+    ]
+    found = [(one, *far) for one in judged if one.rest.n >= FEWEST_VALUES for far in _far_values(one)]
+    with_gaps = len({subject for subject, _, _ in found})
+    for subject in context.subjects.values():
+        yield from _infinities(subject)
+    for subject, tally, gap in found:
+        candidate = _candidate(context, subject, tally, gap, (with_gaps - 1) / (len(judged) + 1))
+        yield groups.unless_ordinary(context, candidate)
+    yield from groups.far_within(context, TOPIC)
+
+
+def _far_values(subject: Subject) -> Iterator[tuple[Tally, Gap]]:
+    rest = subject.rest
     core = without_pile(rest)
     for side in SIDES:
-        tally, found = core, gaps(core, side)
-        if len(core) < 4:
-            tally, found = rest, _sheer_gap(rest, side)
-        elif (end := rest.x[-1 if side > 0 else 0]) != 0 and end not in core.x[[0, -1]]:
-            pile = measure_gap(rest, side, 1)  # the pile that was set aside may itself be the far value
-            tally, found = (rest, [pile]) if pile.alarming else (tally, found)
-        if side < 0 and subject.body.x[0] <= 0 < tally.x[0] and tally.type == "number":
-            continue  # values near zero are no surprise where zero itself is real
-        while found:
-            gap = next((gap for gap in found if gap.alarming), min(found, key=lambda gap: gap.chance))
-            if not _is_population(tally, gap) or not mixture.report_gap(subject, tally, gap, others):
-                _report(subject, tally, gap, others)
-                break
-            found = [outer for outer in found if outer.size < gap.size]
+        found = {gap.size: (core, gap) for gap in reversed(gaps(core, side, _CHANCE))}
+        end = rest.x[-1 if side > 0 else 0]
+        if len(rest) > 1 and (len(core) < 4 or end not in core.x[[0, -1]]):  # the pile may itself be the far value
+            gap = measure_gap(rest, side, 1)
+            if gap.leap > 2 and (len(core) >= 4 or rest.take(gap.outside).n < rest.n / 3):
+                found[1] = rest, gap
+        if size := _impossible(subject, core, side):
+            found.setdefault(size, (core, measure_gap(core, side, size)))
+        # Zeros have had their hearing, and values near 0 are no surprise where 0 itself is real.
+        for tally, gap in found.values():
+            far = tally.take(gap.outside)
+            near_zero = side < 0 and tally.type == "number" and subject.body.x[0] <= 0 <= far.x[0]
+            if not (far.x == 0).all() and not (near_zero and gap.size != size):
+                yield tally, gap
 
 
-def _is_population(tally: Tally, gap: Gap) -> bool:
-    return gap.size >= 4 and tally.take(gap.outside).n >= max(8, 0.02 * tally.n)
+def _impossible(subject: Subject, tally: Tally, side: Side) -> int:
+    """How many entries at one end are past what the column's quantity can be."""
+    if (measure := subject.measure) is None:
+        return 0
+    low = max(measure.low, 0) if measure.negative == "never" else measure.low
+    size = int((tally.x > measure.high).sum() if side > 0 else (tally.x < low).sum())
+    return size if size < len(tally) - 1 else 0
 
 
-def _sheer_gap(tally: Tally, side: Side) -> list[Gap]:
-    """For a column of two or three values: one of quite another size than the rest, zeros aside."""
-    if len(tally) < 2:
-        return []
-    gap = Gap(side, 1, chance=0.0)
-    outer, rest = tally.take(gap.outside), tally.take(gap.inside)
-    ratios = np.abs(outer.x[0] / rest.x[rest.x != 0])
-    sheer = len(ratios) and (
-        (ratios >= _SHEER_RATIO).all() or (0 not in tally.x and (ratios <= 1 / _SHEER_RATIO).all())
-    )
-    return [gap] if sheer and outer.n < tally.n / 3 else []
-
-
-def _report(subject: Subject, tally: Tally, gap: Gap, others: Others) -> None:
+def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_elsewhere: float) -> Candidate:
     far, side = tally.take(gap.outside), gap.side
     inner = far.values[0 if side > 0 else -1]
     ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
-    bound = ordinary.decode(ordinary.values[-1 if side > 0 else 0])
+    bound, is_number = ordinary.ends[side > 0], tally.type == "number"
     values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
-    support = _support(subject, far.spans(others.honest_numbers(subject)), far, others) if gap.alarming else None
-    warn = (
-        gap.alarming
-        and not support
-        and not _is_plausible(subject, gap, abs(float(inner) - float(ordinary.x[-1 if side > 0 else 0])))
-    )
-    where = ("above" if side > 0 else "below") if tally.type == "number" else "after" if side > 0 else "before"
+    clues, reasons, related = distance.support(context, subject, far, side)
+    known, said = meaning.meaning(subject, float(inner))
+    width = abs(float(inner) - float(ordinary.x[-1 if side > 0 else 0]))
+    clues |= distance.gap_clues(tally, gap) | known | {
+        "typed_at_random": is_number and any(_JUNK.fullmatch(spell(value)) for value in values),
+        "years": not is_number or is_years(ordinary),
+        "repeated": len(far) == 1 and max(math.log(far.n / np.median(ordinary.counts[::-side][:5])), 0),
+        # Late entries and distant places come in clumps that no tail predicts.
+        "recent": not is_number and max(math.log(5 * 365 * (1 if tally.type == "date" else DAY) / width), 0),
+        "position": is_number and is_coordinate(subject.name, subject.rest),
+        "far_elsewhere": max(far_elsewhere - 0.3, 0),
+    }  # fmt: skip
+
     cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
     if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
         cells = Cells(subject.name, between=far.ends)
-    reason = f"; {support[1]}" if support else "" if warn else "; a long tail could reach that far"
-    if (
-        warn
-        and len(far) == 1
-        and far.n >= max(3, 3 * np.median(ordinary.counts[::-side][:5]))
-        and _is_odd(far, ordinary)
-    ):
-        subject.report(
-            "spike", "warning", "unclear", values, count=far.n, evidence={"nearest_other_value": bound},
-            message=f"{spell(values[0])} {subject.fills(far.n)}, far {where} the next value, {spell(bound)}",
-            advice="find out whether it is a code for missing or a top-code; until then, flag these rows",
-        )  # fmt: skip
-        return
-    subject.report(
-        "extreme", "warning" if warn else "note", "unclear" if warn else "genuine", values, count=far.n, cells=(cells,),
-        related=(support[0],) if support else (),
-        evidence={"chance": float(f"{gap.chance:.2g}"), "nearest_other_value": bound},
-        message=f"{name_values(far, values)} {'lies' if len(far) == 1 else 'lie'} far {where} the rest; "
-        f"the next value is {spell(bound)} and the median {spell(_median(ordinary))}{reason}",
-        advice=TOLERATE if warn else "keep; real extremes are part of the distribution",
+    where = ("above" if side > 0 else "below") if is_number else "after" if side > 0 else "before"
+    where = f"far {where}" if gap.leap >= 0.5 else where
+    median = float(f"{ordinary.median:.6g}") if is_number else ordinary.decode(ordinary.median)
+    repair = (
+        subject.measure.slip(float(inner), (ordinary.x[0], ordinary.x[-1]))
+        if subject.measure and known["impossible"] and len(far) == 1
+        else None
+    )
+    finding = subject.finding(
+        "extreme", "error" if known.get("impossible") else "unclear", values, count=far.n, cells=(cells,),
+        related=related, repair=repair, evidence={"nearest_other_value": bound},
+        message=f"{phrases.spanning(far, values)} {'lies' if len(far) == 1 else 'lie'} {where} the rest; "
+        f"the next value is {spell(bound)} and the median {spell(median)}",
+        advice=f"check the source; the likely repair is {repair.name}" if repair else phrases.TOLERATE,
+    )  # fmt: skip
+    why = reasons["vouched" if clues["vouched"] else "explained"] if related else "a long tail could reach that far"
+    real = replace(
+        finding, cause="genuine", repair=None, message=f"{finding.message}; {why}",
+        advice="keep; real extremes are part of the distribution",
+    )  # fmt: skip
+    return Candidate(
+        finding=finding, topic=TOPIC, evidence=clues, reasons=reasons | said,
+        question=phrases.is_it_real(values, subject.name), otherwise=real if gap.alarming else None,
+        declared=subject.settled and bool(known.get("impossible")),
     )  # fmt: skip
 
 
-def _is_plausible(subject: Subject, gap: Gap, width: float) -> bool:
-    """Late entries and distant places come in clumps that no tail predicts, so only a gross gap counts."""
-    if subject.role == "date":
-        return width < 2 * 365 * (1 if subject.tally.type == "date" else DAY)
-    return gap.leap < 8 and bool(name_words(subject.name) & COORDINATE_WORDS) and np.abs(subject.rest.x).max() <= 180
-
-
-def _is_odd(far: Tally, ordinary: Tally) -> bool:
-    """Whether honest rows would hardly share a value: unround, a remote year, a token 1 or the only negative."""
-    value = float(far.x[0])
-    token = value == 1 or value < 0 <= ordinary.x[0] or (value >= 1e5 and math.log10(value) % 1 == 0)
-    return far.type == "number" and (token or not is_round(value) or is_years(ordinary))
-
-
-def _median(tally: Tally) -> Value:
-    return float(f"{tally.median:.6g}") if tally.type == "number" else tally.decode(tally.median)
-
-
-def _support(subject: Subject, rows: Mask, far: Tally, others: Others) -> tuple[str, str] | None:
-    """Another column's word that these values are real."""
-    if partner := others.goes_along(subject, rows):
-        return partner, f"{partner} is extreme in the same {'row' if far.n == 1 else 'rows'}, so it is probably real"
-    if len(far) >= 3 and (marker := others.explanation(subject, rows, precision=0.5)):
-        return marker.condition.column, f"they are among the rows where {marker}"
-    return None
-
-
-def _infinities(subject: Subject) -> None:
+def _infinities(subject: Subject) -> Iterator[Candidate]:
     tally = subject.tally
     if tally.type == "number" and len(tally) and not np.isfinite(tally.x[[0, -1]]).all():
         infinite = tally.take(np.isinf(tally.x))
         values = infinite.x.tolist()
-        subject.report(
-            "extreme", "warning", "error", values, count=infinite.n,
-            message=f"{listed([spell(value) for value in values])} {subject.fills(infinite.n, len(values))}; "
-            "no measurement is infinite",
-            advice=f"look for a division by zero or an overflow, treat these as missing, {FIX_THE_SOURCE}",
+        yield Candidate(
+            finding=subject.finding(
+                "extreme", "error", values, level="warning", count=infinite.n,
+                headline=f"{infinite.n:,} {'value is' if infinite.n == 1 else 'values are'} infinite",
+                message=f"{phrases.filling(values, infinite.n, tally.rows)}; no measurement is infinite",
+                advice=f"look for a division by zero or an overflow, treat these as missing, {phrases.FIX_THE_SOURCE}",
+            )
         )  # fmt: skip
+
+
+KIND = Kind(
+    name="extreme",
+    finds="values far from the rest",
+    propose={"shape": _propose},
+    scope=over_amounts_and_dates,
+    headline="{what} lie{s} far from the rest",
+    urgency=1,
+)

@@ -1,67 +1,62 @@
-"""Judge values within the groups of another column."""
+"""Far values in the light of the groups of `by`."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
-from amiss.checks.advice import TOLERATE
-from amiss.checks.sample import as_numbers
+from amiss.checks import phrases
+from amiss.checks.candidate import Candidate, Topic
+from amiss.checks.context import Context
+from amiss.checks.evidence.distance import gap_clues
+from amiss.checks.evidence.rows import as_numbers
 from amiss.checks.subject import Subject
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Scatter
 from amiss.stats.tails import SIDES, gaps, without_pile
-from amiss.tally import Floats, Ints, Mask, Tally, Value
+from amiss.tally import Floats, Ints, Tally, Value
 from amiss.wording import counted, figure, listed, spell
 
 SMALLEST_GROUP = 8
 _OWN_FINDINGS = 5  # groups past this many share one finding
 _PRIOR_ROWS = 12  # a group's spread is shrunk towards the usual one as if that had this many rows behind it
 _ORDINARY = 4  # spreads from its group's median
-_FEW_ROWS, _UNMISTAKABLE = 400, 14  # too few rows cannot show a tail, but this many spreads need none
 _DOTS = 300
 
 
 class Groups:
-    """The groups of `by` among the rows held. Each row's distance from its own group is put on one scale."""
+    """The groups of `by` among the rows held, numbered from 1. A row with a blank there is in none."""
 
-    def __init__(self, held: pl.DataFrame, by: str) -> None:
-        self.held, self.by = held, by
-        self.codes: Ints = nameless(held[by]).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
-        sizes = np.bincount(self.codes)[1:]
-        self.small = int((sizes < SMALLEST_GROUP).sum())
+    def __init__(self, context: Context) -> None:
+        self.held, self.by = context.summary.held, context.by
+        self.keys = pl.DataFrame({str(place): nameless(self.held[name]) for place, name in enumerate(self.by)})
+        ranks = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.struct(pl.all()).rank("dense"))
+        self.codes: Ints = self.keys.select(ranks.fill_null(0).cast(pl.Int64)).to_series().to_numpy()
+        self.sizes = np.bincount(self.codes)
 
-    def judge(self, subject: Subject) -> None:
-        """Add what is extreme only within a group, and soften what is extreme only outside one."""
-        if not subject.is_quantity or subject.name == self.by or len(subject.rest) < 4:
-            return
-        core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
-        values = as_numbers(nameless(self.held[subject.name]))
-        if len(core) < len(subject.tally):
-            values = np.where(np.isin(values, np.setdiff1d(subject.tally.x, core.x)), np.nan, values)
-        scores, centres = self._scores(values, core)
-        if np.isnan(scores).all():
-            return
-        found, kept = _far_out(scores), []
-        for finding in subject.findings:
-            rows = matches(self.held, finding.cells) if _is_far(finding) else None
-            if rows is None or not rows.any():
-                kept.append(finding)
-            elif (np.abs(scores[rows]) < _ORDINARY).mean() > 0.99:
-                kept.append(self._ordinary(finding, rows & (np.abs(scores) < _ORDINARY)))
-            elif finding.level == "warning":
-                kept.append(finding)
-                found &= ~rows
-            elif not found[rows].all():
-                kept.append(finding)
-        subject.findings[:] = kept
-        self._report(subject, np.flatnonzero(found), values, scores, centres)
+    def conditions(self, row: int) -> tuple[Condition, ...]:
+        """What picks out the group of this row."""
+        return tuple(Condition(name, (value,)) for name, value in zip(self.by, self.keys.row(row), strict=True))
 
-    def _scores(self, values: Floats, tally: Tally) -> tuple[Floats, Floats]:
+    def name(self, row: int) -> Value:
+        key: tuple[Value, ...] = self.keys.row(row)
+        return key[0] if len(key) == 1 else ", ".join(map(str, key))
+
+    def place(self, row: int) -> str:
+        return " and ".join(f"{one.column} is {spell(one.values[0])}" for one in self.conditions(row))
+
+    @property
+    def notes(self) -> list[str]:
+        small = counted(count := int(((self.sizes[1:] > 0) & (self.sizes[1:] < SMALLEST_GROUP)).sum()), "group")
+        judged = "those rows were judged against the whole column"
+        return [f"{small} of {listed(self.by)} had under {SMALLEST_GROUP} rows; {judged}"] * (count > 0)
+
+    def scores(self, values: Floats, tally: Tally) -> tuple[Floats, Floats]:
         """Each value's distance from its group's median in spreads (NaN in a small group), and that median."""
         centres, deviations, sizes = self._centre(values)
         logged = tally.x[0] > 0 and _skewed(values - centres, deviations)
@@ -89,70 +84,80 @@ class Groups:
         table[:, summary["group"].to_numpy()] = summary.drop("group").to_numpy().T
         return table[0][self.codes], table[1][self.codes], table[2][self.codes]
 
-    def _ordinary(self, finding: Finding, rows: Mask) -> Finding:
-        names = nameless(self.held[self.by]).filter(rows).unique().sort().to_list()
-        where = listed([spell(name) for name in names], most=3, word="or")
-        verb = "is" if len(finding.values) == 1 else "are"
-        return replace(
-            finding, level="note", cause="genuine", related=(self.by,), repair=None,
-            kind="extreme" if finding.kind == "unit-slip" else finding.kind,
-            group=names[0] if len(names) == 1 else None,
-            message=f"{listed([spell(value) for value in finding.values], most=3)} {verb} ordinary where "
-            f"{self.by} is {where}, though far from the rest of the column",
-            advice="keep; it is usual for its group",
-        )  # fmt: skip
 
-    def _report(self, subject: Subject, rows: Ints, values: Floats, scores: Floats, centres: Floats) -> None:
-        rows = rows[np.argsort(-np.abs(scores[rows]), kind="stable")]
-        names, cells = (nameless(self.held[name]).gather(rows) for name in (self.by, subject.name))
-        by_group: dict[Value, dict[int, Value]] = {}
-        for name, row, value in zip(names, rows, cells, strict=True):
-            by_group.setdefault(name, {})[row] = value
-        usual = np.setdiff1d(np.flatnonzero(~np.isnan(scores)), rows, assume_unique=True) if len(rows) else rows
-        for batch in [[name] for name in by_group] if len(by_group) <= _OWN_FINDINGS else [list(by_group)]:
-            cases = tuple(
-                Cells(subject.name, tuple(dict.fromkeys(by_group[name].values())), where=(Condition(self.by, (name,)),))
-                for name in batch
-            )
-            suspects = np.array([row for name in batch for row in by_group[name]])
-            peers = usual[self.codes[usual] == self.codes[suspects[0]]]
-            low, high = (figure(end) for end in np.quantile(values[peers if len(peers) else suspects], [0, 1]))
-            worst = cases[0].values
-            message = f"{listed([spell(value) for value in worst], most=3)} {'stands' if len(worst) == 1 else 'stand'} "
-            message += f"out where {self.by} is {spell(batch[0])}; the others there lie between {low} and {high}"
-            if len(batch) > 1:
-                message += f"; in all, {counted(len(suspects), 'value')} in {counted(len(batch), 'group')} stand out"
-            shown = np.union1d(usual[:: len(usual) // _DOTS + 1], peers[:: len(peers) // 20 + 1])
-            drawn = suspects[:LISTED]
-            subject.report(
-                "extreme", "warning", "unclear", list(dict.fromkeys(value for case in cases for value in case.values)),
-                count=len(suspects), cells=cases, related=(self.by,), group=batch[0] if len(batch) == 1 else None,
-                message=message, advice=TOLERATE,
-                evidence={"group_median": centres[suspects[0]], "spreads_from_median": round(scores[suspects[0]], 1)},
-                scatter=Scatter(
-                    f"median of its {self.by}", centres[shown], values[shown],
-                    centres[drawn], values[drawn], centres[drawn],
-                ),
-            )  # fmt: skip
+def _scored(context: Context) -> dict[str, tuple[Floats, Floats, Floats]]:
+    """Each column's values, their distances from their own groups on one scale, and those groups' medians."""
+    groups, scored = context.derived(Groups), {}
+    for subject in context.quantities:
+        if subject.name not in context.by and len(subject.rest) >= 4:
+            core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
+            values = as_numbers(nameless(groups.held[subject.name]))
+            if len(core) < len(subject.tally):
+                values = np.where(np.isin(values, np.setdiff1d(subject.tally.x, core.x)), np.nan, values)
+            scored[subject.name] = values, *groups.scores(values, core)
+    return scored
 
 
-def _far_out(scores: Floats) -> Mask:
-    """The rows beyond an alarming gap in the pooled scores."""
-    scores = np.round(scores, 3)
-    tally, found = Tally.of(scores), np.zeros(len(scores), dtype=bool)
-    for side in SIDES:
-        for gap in gaps(tally, side, chance=1):
-            nearest = (side * tally.x[gap.outside]).min()
-            if gap.alarming or (tally.n <= _FEW_ROWS and nearest > _UNMISTAKABLE and gap.leap > 3):
-                found |= side * scores >= nearest
-                break
-    return found
+def unless_ordinary(context: Context, candidate: Candidate) -> Candidate:
+    """A note in place of a candidate whose values are usual for their own groups."""
+    finding = candidate.finding
+    if not context.by or finding.column not in (scored := context.derived(_scored)):
+        return candidate
+    groups, rows = context.derived(Groups), np.flatnonzero(matches(context.summary.held, finding.cells))
+    if not len(rows) or (np.abs(scored[finding.column][1][rows]) < _ORDINARY).mean() <= 0.99:
+        return candidate
+    firsts = rows[np.unique(groups.codes[rows], return_index=True)[1]].tolist()
+    note = replace(
+        finding, kind="mixture" if finding.kind == "mixture" else "extreme", level="note", cause="genuine",
+        related=context.by, repair=None, group=groups.name(firsts[0]) if len(firsts) == 1 else None,
+        message=f"{phrases.named(finding.values, most=3)} {'is' if len(finding.values) == 1 else 'are'} ordinary where "
+        f"{listed([groups.place(row) for row in firsts], most=3, word='or')}, though far from the rest of the column",
+        advice="keep; it is usual for its group",
+    )  # fmt: skip
+    return Candidate(finding=note)
 
 
-def _is_far(finding: Finding) -> bool:
-    return finding.kind in ("extreme", "unit-slip", "mixture") or (
-        finding.kind == "spike" and "nearest_other_value" in finding.evidence
-    )
+def far_within(context: Context, topic: Topic) -> Iterator[Candidate]:
+    """The rows beyond a gap in the pooled distances, but for those that are far in the whole column too."""
+    for name, (values, scores, centres) in context.derived(_scored).items() if context.by else ():
+        subject, rounded, groups = context.subjects[name], np.round(scores, 3), context.derived(Groups)
+        tally, inside = Tally.of(rounded), subject.rest
+        for side in SIDES:
+            inside = next((inside.take(gap.inside) for gap in gaps(inside, side) if gap.alarming), inside)
+        ordinary = inside.spans(values) if 10 * inside.n > 9 * subject.rest.n else ~np.isnan(values)
+        for gap in (gap for side in SIDES for gap in gaps(tally, side)[:2]):
+            rows = np.flatnonzero(tally.take(gap.outside).spans(rounded) & ordinary)
+            rows = rows[np.argsort(-np.abs(scores[rows]), kind="stable")]
+            codes = dict.fromkeys(groups.codes[rows].tolist())
+            parts = [rows[groups.codes[rows] == code] for code in codes] if len(codes) <= _OWN_FINDINGS else [rows]
+            clues = gap_clues(tally, gap) | {"only_negative": 0}
+            for part in parts:
+                finding = _within(groups, subject, part, np.where(np.isnan(scores), np.nan, values), centres, rows)
+                question = f"Can {name} be {spell(finding.values[0])} where {groups.place(part[0])}?"
+                yield Candidate(finding=finding, topic=topic, evidence=clues, question=question)
+
+
+def _within(groups: Groups, subject: Subject, rows: Ints, values: Floats, centres: Floats, suspects: Ints) -> Finding:
+    by_group: dict[tuple[Condition, ...], dict[Value, None]] = {}
+    for row, value in zip(rows.tolist(), nameless(groups.held[subject.name]).gather(rows), strict=True):
+        by_group.setdefault(groups.conditions(row), {})[value] = None
+    cases = tuple(Cells(subject.name, tuple(own), where=where) for where, own in by_group.items())
+    usual = np.setdiff1d(np.flatnonzero(~np.isnan(values)), suspects, assume_unique=True)
+    peers, worst, first = usual[groups.codes[usual] == groups.codes[rows[0]]], cases[0].values, int(rows[0])
+    low, high = (figure(end) for end in np.quantile(values[peers if len(peers) else rows], [0, 1]))
+    lead = f"{phrases.named(worst, most=3)} {'stands' if len(worst) == 1 else 'stand'} out where {groups.place(first)}"
+    more = f"; in all, {counted(len(rows), 'value')} in {counted(len(cases), 'group')} stand out" * (len(cases) > 1)
+    shown, drawn = np.union1d(usual[:: len(usual) // _DOTS + 1], peers[:: len(peers) // 20 + 1]), rows[:LISTED]
+    return subject.finding(
+        "extreme", "unclear", list(dict.fromkeys(value for case in cases for value in case.values)),
+        count=len(rows), cells=cases, related=groups.by, group=groups.name(first) if len(cases) == 1 else None,
+        headline=lead, message=f"{lead}; the others there lie between {low} and {high}{more}", advice=phrases.TOLERATE,
+        evidence={"group_median": centres[first]},
+        scatter=Scatter(
+            f"median of its {listed(groups.by)}", centres[shown], values[shown],
+            centres[drawn], values[drawn], centres[drawn],
+        ),
+    )  # fmt: skip
 
 
 def _skewed(residuals: Floats, deviations: Floats) -> bool:

@@ -6,20 +6,23 @@ import math
 
 import numpy as np
 
-from amiss.checks.others import surprise
+from amiss.checks.candidate import Candidate
+from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.subject import Subject
+from amiss.findings import Finding
+from amiss.stats.counts import surprise
 from amiss.wording import figure, share
 
 
-def find(subject: Subject) -> None:
+def _heaping(subject: Subject) -> Finding | None:
     tally = subject.rest
-    if not subject.is_quantity or len(tally) < 15 or tally.n < 50 or tally.counts.max() < 4:
-        return
+    if len(tally) < 15 or tally.n < 50 or tally.counts.max() < 4:
+        return None
     counts = np.minimum(tally.counts, np.partition(tally.counts, -2)[-2])  # one pile is not a habit
     counts = np.where(tally.exact & (tally.x != 0), counts, 0)
     low, high = tally.quantile([0.1, 0.9])
     if not 1e-15 < high - low < 1e15:
-        return
+        return None
     total = max(int(counts.sum()), 1) + int(tally.counts[~tally.exact].sum())
     power = 10.0 ** math.floor(math.log10((high - low) / 2))
     best = (0.0, 0.0, 0, 0.0)
@@ -34,11 +37,21 @@ def find(subject: Subject) -> None:
             if max(1.6 * expected, 0.1 * total) < seen < 0.97 * total:
                 best = max(best, (surprise(seen, by_digit.sum(), 1 / every), float(unit * every), seen, expected))
     z, grid, seen, expected = best
-    if z > 5:
-        subject.report(
-            "heaping", "note", "genuine", [], count=seen,
-            evidence={"grid": grid, "share": round(seen / total, 3), "expected_share": round(expected / total, 3)},
-            message=f"{share(seen / total)} of values are multiples of {figure(grid)}; chance would give "
-            f"{share(expected / total)}, so many were rounded",
-            advice=f"keep them, but do not trust differences under {figure(grid)} or cut bins at its multiples",
-        )  # fmt: skip
+    if z <= 5:
+        return None
+    return subject.finding(
+        "heaping", "genuine", [], count=seen, grid=grid,
+        evidence={"grid": grid, "share": round(seen / total, 3), "expected_share": round(expected / total, 3)},
+        message=f"{share(seen / total)} of values are multiples of {figure(grid)}; chance would give "
+        f"{share(expected / total)}, so many were rounded",
+        advice=f"keep them, but do not trust differences under {figure(grid)} or cut bins at its multiples",
+    )  # fmt: skip
+
+
+KIND = Kind(
+    name="heaping",
+    finds="rounding by some of those who gave the values",
+    propose={"shape": lambda context: (Candidate(finding=one) for one in map(_heaping, context.quantities) if one)},
+    scope=over_amounts,
+    picture="stems",
+)

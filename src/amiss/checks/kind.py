@@ -8,10 +8,11 @@ from typing import Literal, TypeAlias
 
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
+from amiss.findings import FEWEST_VALUES
 from amiss.row_rules import Rule
 
 # The order in which kinds are asked. Stand-ins for missing come out first, or they would mask everything else.
-Stage: TypeAlias = Literal["missing", "limits", "order", "shape", "rows"]
+Stage: TypeAlias = Literal["missing", "zeros", "limits", "order", "units", "shape", "rows"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,19 @@ class Scope:
     columns: Sequence[str]
     notes: Sequence[str] = ()
     rules: Sequence[Rule] = ()
+
+
+def over_all(context: Context) -> Scope:
+    return Scope([name for name, subject in context.subjects.items() if subject.tally.rows > subject.tally.missing])
+
+
+def over_amounts(context: Context) -> Scope:
+    return Scope([subject.name for subject in context.quantities if subject.rest.n >= FEWEST_VALUES])
+
+
+def over_amounts_and_dates(context: Context) -> Scope:
+    judged = (one for one in context.subjects.values() if one.is_quantity or one.role == "date")
+    return Scope([subject.name for subject in judged if subject.rest.n >= FEWEST_VALUES])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,10 +60,12 @@ class Kind:
         How the views draw it.
     action
         What a proposed plan does with a warning that may not be blanked.
+    blanks
+        Whether a proposed plan blanks those that may be.
     hides
         Whether later stages are spared the cells of its warnings.
     replaces
-        The kinds of earlier stages whose findings go if one of its own warnings covers their cells.
+        The kinds whose findings go if one of its own warnings covers their cells.
     urgency
         Orders findings of like size and confidence.
     """
@@ -61,6 +77,7 @@ class Kind:
     headline: str = ""
     picture: Literal["histogram", "stems", "days", "scatter", "line", "none"] = "histogram"
     action: Literal["keep", "flag"] = "keep"
+    blanks: bool = False
     hides: bool = False
     replaces: frozenset[str] = frozenset()
     urgency: float = 0

@@ -2,46 +2,34 @@
 
 from __future__ import annotations
 
-from amiss.checks.kind import Kind, Scope
-
-
-def _pending(name: str, finds: str, **fields: object) -> Kind:
-    return Kind(name=name, finds=finds, propose={}, scope=lambda context: Scope(list(context.subjects)), **fields)  # type: ignore[arg-type]
-
+from amiss.checks import cap, coarse_date, extreme, heaping, mixture, spike, unit_slip
+from amiss.checks.kind import Kind, over_all
+from amiss.checks.order.kinds import ORDER_KINDS
+from amiss.checks.placeholder import kind as placeholder
 
 KINDS: dict[str, Kind] = {
     kind.name: kind
     for kind in (
-        _pending(
-            "placeholder",
-            "values that stand for missing",
-            action="flag",
-            hides=True,
-            urgency=2,
-            headline="{what} look{s} like a stand-in for missing",
-        ),
-        _pending("coarse-date", "dates known only to the month or year", picture="days", hides=True),
-        _pending("cap", "piles at a limit", hides=True, urgency=1, headline="Values pile up at a limit: {what}"),
-        _pending(
-            "spike",
-            "values that repeat too often",
-            picture="stems",
-            hides=True,
-            headline="{what} repeat{s} far too often",
-        ),
-        _pending(
-            "unit-slip", "values in another unit", urgency=2, headline="{what} look{s} like a slip of unit or scale"
-        ),
-        _pending("extreme", "values far from the rest", urgency=1, headline="{what} lie{s} far from the rest"),
-        _pending("mixture", "two populations in one column"),
-        _pending("heaping", "rounding by some of those who gave the values", picture="stems"),
-        _pending("out-of-range", "values that a plan does not allow", urgency=3),
-        _pending(
-            "combination",
-            "cells that the rest of their row contradicts",
+        placeholder.KIND,
+        coarse_date.KIND,
+        cap.KIND,
+        spike.KIND,
+        *ORDER_KINDS,
+        unit_slip.KIND,
+        extreme.KIND,
+        mixture.KIND,
+        heaping.KIND,
+        Kind(
+            name="combination",
+            finds="cells that the rest of their row contradicts",
+            propose={},
+            scope=over_all,
             picture="scatter",
             urgency=1.5,
             headline="{what} {does} not fit with {related}",
         ),
+        Kind(name="duplicate", finds="repeated rows or keys", propose={}, scope=over_all, picture="none"),
+        # Only a plan can say what is allowed, so its review and `check` report these.
+        Kind(name="out-of-range", finds="values that a plan does not allow", propose={}, scope=over_all, urgency=3),
     )
 }

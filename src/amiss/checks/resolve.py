@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -14,7 +15,7 @@ from amiss.engines import matches
 from amiss.findings import Finding
 
 BLANK = 0.98  # about one in fifty would be honest, before those with an honest reading are left out
-WARN = 0.6
+WARN = 0.5
 ASK = 0.15
 # The log-odds that a clue must have added, or taken away, to be named in a message.
 _TELLING = 0.5
@@ -25,6 +26,10 @@ def decide(candidate: Candidate, judge: Judge) -> Finding | None:
     """The warning, question or note that a candidate earns, if any."""
     if candidate.topic is None:
         return candidate.finding
+    if candidate.declared:
+        return replace(
+            candidate.finding, level="warning", message=f"{candidate.finding.message}; the plan rules that out"
+        )
     verdict = judge(candidate)
     confidence = round(verdict.confidence, 3)
     if confidence < ASK:
@@ -49,15 +54,33 @@ def _reasons(candidate: Candidate, verdict: Verdict, *, doubts: bool) -> list[st
     return reasons + against
 
 
-def unreplaced(earlier: Iterable[Finding], later: Sequence[tuple[Kind, Finding]], held: pl.DataFrame) -> list[Finding]:
-    """The earlier findings, less those whose cells a later stage has mostly explained better."""
+def best_explanations(findings: Sequence[Finding], kinds: Mapping[str, Kind], held: pl.DataFrame) -> list[Finding]:
+    """Of findings about the same cells, keep the one that says most. The order is kept."""
+    by_column = defaultdict[str, list[Finding]](list)
+    for finding in sorted(findings, key=_standing, reverse=True):
+        if not any(_same_cells(finding, better) for better in by_column[finding.column]):
+            by_column[finding.column].append(finding)
+    kept = {id(one) for own in by_column.values() for one in own if not _is_replaced(one, own, kinds, held)}
+    return [finding for finding in findings if id(finding) in kept]
 
-    def is_replaced(old: Finding) -> bool:
-        rivals = (new for kind, new in later if old.kind in kind.replaces and new.level == "warning")
-        better = [case for new in rivals for case in new.cells if case.column == old.column]
-        if not (better and old.cells):
-            return False
-        rows = matches(held, old.cells)
-        return bool(2 * (rows & matches(held, better)).sum() > rows.sum())
 
-    return [old for old in earlier if not is_replaced(old)]
+def _standing(finding: Finding) -> tuple[bool, int, float]:
+    """Of two warnings, the one that takes in the other; of two doubts, the likelier."""
+    warning = finding.level == "warning"
+    return warning, warning * finding.count, 1 if finding.confidence is None and warning else finding.confidence or 0
+
+
+def _same_cells(finding: Finding, better: Finding) -> bool:
+    """Whether a better finding names one of its values in the same rows."""
+    if finding.kind == "mixture" and better.count < finding.count / 2:
+        return False
+    places = [{case.where for case in one.cells} for one in (finding, better)]
+    return bool(places[0] & places[1]) and not set(finding.values).isdisjoint(better.values)
+
+
+def _is_replaced(old: Finding, others: Sequence[Finding], kinds: Mapping[str, Kind], held: pl.DataFrame) -> bool:
+    rivals = (new for new in others if old.kind in kinds[new.kind].replaces and new.level == "warning")
+    if not (old.cells and (better := [case for new in rivals for case in new.cells])):
+        return False
+    rows = matches(held, old.cells)
+    return bool(2 * (rows & matches(held, better)).sum() > rows.sum())

@@ -2,37 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
 import numpy as np
 
 from amiss.findings import Role
+from amiss.knowledge.names import name_words, named_as_label
 from amiss.tally import Floats, Tally
 
-COORDINATE_WORDS = frozenset("lat latitude lon lng long longitude".split())
-_LABEL_WORDS = frozenset(
-    "id ids uid uuid key code cd zip zipcode postcode postal plz fips phone isbn sku serial rownames".split()
-)
-# "caseid", but not "acid", "paid", "thyroid" or "valid".
-_GLUED_LABEL = re.compile(
-    r"[a-z]{2,}(?<!ac)(?<!val)(?<!sol)(?<!lip)(?<!rap)(?<!hum)(?<![aoukb])(?<!gr)(?<!br)(?<!cov)id"
-)
-
-
-@lru_cache(maxsize=4096)
-def name_words(name: str) -> frozenset[str]:
-    """The words of a column's name, in lower case.
-
-    >>> sorted(name_words("homeZIP_code2"))
-    ['code', 'home', 'zip']
-    """
-    return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
-
-
-def named_as_label(name: str) -> bool:
-    """Whether a name says that its numbers are labels, such as customer_id or ZIP."""
-    return bool(name_words(name) & _LABEL_WORDS or _GLUED_LABEL.fullmatch(name.lower()))
+_COORDINATE_WORDS = frozenset("lat latitude lon lng long longitude latitud longitud".split())
 
 
 def role_of(name: str, tally: Tally) -> Role:
@@ -53,6 +29,11 @@ def role_of(name: str, tally: Tally) -> Role:
 def is_whole(tally: Tally) -> bool:
     """Whether every value is an integer, however it is stored."""
     return tally.values.dtype.kind == "i" or bool((tally.x == np.floor(tally.x))[tally.exact].all())
+
+
+def is_coordinate(name: str, tally: Tally) -> bool:
+    """Whether a column is a latitude or a longitude."""
+    return bool(_COORDINATE_WORDS & set(name_words(name))) and abs(tally.median) <= 360 and not is_whole(tally)
 
 
 def packed_days(numbers: Floats) -> Floats:

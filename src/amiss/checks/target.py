@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from amiss.checks.others import surprise
-from amiss.checks.sample import as_numbers
+from amiss.checks.evidence.rows import as_numbers
 from amiss.checks.subject import Subject
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Finding
+from amiss.stats.counts import surprise
 from amiss.tally import Mask
 from amiss.wording import share, spell
 
@@ -20,7 +21,13 @@ _LEAST_LIFT = 2
 _MOST_CLASSES = 20
 
 
-def outcomes(target: Subject, held: pl.DataFrame) -> dict[str, Mask]:
+def weighed(findings: Iterable[Finding], target: Subject, held: pl.DataFrame) -> list[Finding]:
+    """Rewrite findings in the light of the target."""
+    classes = _outcomes(target, held)
+    return [_weigh(finding, target.name, classes, held) for finding in findings]
+
+
+def _outcomes(target: Subject, held: pl.DataFrame) -> dict[str, Mask]:
     """The outcomes that flagged rows might be enriched in: each minority class, or a number's top tenth."""
     tally, column = target.body, nameless(held[target.name])
     if len(tally) < 2:
@@ -35,8 +42,7 @@ def outcomes(target: Subject, held: pl.DataFrame) -> dict[str, Mask]:
     return {f"{target.name} above {spell(cut)}": (numbers > cut) & (numbers <= tally.x[-1])}
 
 
-def weigh(finding: Finding, target: str, classes: dict[str, Mask], held: pl.DataFrame) -> Finding:
-    """Rewrite a finding in the light of the target."""
+def _weigh(finding: Finding, target: str, classes: dict[str, Mask], held: pl.DataFrame) -> Finding:
     if finding.column == target:
         if finding.kind == "placeholder":
             return replace(finding, advice="these rows have no usable target: recover it; do not fill it in")

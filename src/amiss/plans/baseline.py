@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amiss.cells import Cells
-from amiss.checks.roles import name_words
-from amiss.checks.shapes import is_years
+from amiss.checks.evidence.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Role
+from amiss.knowledge.names import name_words
 from amiss.plans.parts import Part
 from amiss.stats.limits import WARNING_ROOM, Room, limits
 from amiss.tally import Tally, Type, Value
@@ -127,7 +127,7 @@ def spread_of(body: Tally) -> NDArray[Any]:
 
 def is_calendar(name: str) -> bool:
     """Whether a column's name suggests that every batch brings new values."""
-    return bool(name_words(name) & _CALENDAR)
+    return bool(_CALENDAR.intersection(name_words(name)))
 
 
 def later_limits(name: str, body: Tally, room: Room = WARNING_ROOM) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
 from amiss.plans.baseline import freeze
 from amiss.plans.entries import PROPOSED, Action, Entry
@@ -26,6 +27,7 @@ def propose(outcome: Outcome) -> Plan:
     unset: dict[str, Any] = dict.fromkeys(layout)
     return Plan(
         entries=propose_entries(outcome.findings, outcome.target),
+        rules=tuple(map(Entry.of_rule, outcome.rules)),
         reading=replace(outcome.reading, **unset),
         layout=layout,
         rows=outcome.rows,
@@ -43,10 +45,14 @@ def propose_entry(finding: Finding, target: str | None) -> Entry | None:
     cells = tuple(case for case in finding.cells if case.column == finding.column)
     if not cells:
         return None
-    action: Action = "keep"
-    if finding.kind == "placeholder" and (finding.blankable or finding.cause != "genuine"):
-        action = "blank" if finding.blankable else "flag"
+    doubted = finding.level == "warning" or finding.question or finding.cause != "genuine"
+    action: Action = KINDS[finding.kind].action if doubted else "keep"
+    if finding.blankable and KINDS[finding.kind].blanks:
+        action = "blank"
     entry = Entry(column=finding.column, cells=cells, action=action, reason=PROPOSED[action], kind=finding.kind)
+    entry = replace(entry, question=finding.question)
+    if finding.rule:
+        entry = replace(entry, column=finding.rule.column, cells=finding.rule.cells, kind=None, rule=finding.rule)
     other = "; ".join(assignments(action_settings(_alternative(entry, finding, target))))
     advice = [f"help: {finding.advice}"] if finding.level == "warning" else []
     return replace(entry, evidence=(f"{finding.level}: {finding.message}", *advice, f"or: {other}"))

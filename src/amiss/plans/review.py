@@ -73,7 +73,10 @@ def _settled(finding: Finding, entries: Sequence[Entry], tally: Tally) -> Findin
             return finding
     if not deciding:
         return finding
-    return replace(finding, level="note", advice=f"the plan decides this ({deciding[0].action}): {deciding[0].why}")
+    action, why = deciding[0].action, deciding[0].why
+    return replace(
+        finding, level="note", question=None, decided=action, advice=f"the plan decides this ({action}): {why}"
+    )
 
 
 def _applies(rule: Cells, case: Cells) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from amiss.checks.shapes import Shape, shape_of
+from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.findings import Column
 from amiss.knowledge.missing_words import Sense, sense_of, senses
 from amiss.tally import Floats, Mask

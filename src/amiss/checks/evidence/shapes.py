@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from amiss.tally import Tally
+from amiss.tally import Floats, Ints, Tally
 
 
 class Shape(IntEnum):
@@ -19,7 +19,7 @@ class Shape(IntEnum):
 
 
 _TYPE_LIMITS = frozenset(2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1))
-_LONG = re.compile(r"9{2,}\d|9{3,}\d\d|7{3,}|8{3,}|6{3,}|1{5,}|5{4,}|1234567?8?9?")
+_LONG = re.compile(r"99[5-9]|9{3,}\d\d?|7{3,}|8{3,}|6{3,}|1{5,}|5{4,}|1234567?8?9?")
 _SHORT = re.compile(r"9[5-9]|88|77|66")
 
 
@@ -49,13 +49,25 @@ def shape_of(value: float) -> Shape:
     return Shape.DIGIT if value in (7, 8, 9) else Shape.PLAIN
 
 
-def is_price_list(tally: Tally) -> bool:
-    """Whether so many values end in 9 that one more which does means nothing."""
-    if len(tally) < 5:
-        return False
+def ending_in_nine(tally: Tally) -> float:
+    """The share of distinct values that end in 9, as on a price list, where one more that does means nothing."""
     x = np.abs(tally.x)
-    ends = (x % 10 == 9) | (np.abs(x % 1 - 0.99) < 1e-4)
-    return bool(ends.sum() >= 3 and tally.counts[ends].sum() - tally.counts[ends].max() > 0.3 * tally.n)
+    return float(((x % 10 == 9) & (x > 9) | (np.abs(x % 1 - 0.99) < 1e-4)).sum() / (len(tally) + 2))
+
+
+def is_nines(value: float) -> bool:
+    """Whether a number fills its field with nines."""
+    return set(f"{abs(value):.12g}".replace(".", "").lstrip("0")) == {"9"}
+
+
+def decimals(x: Floats) -> Ints:
+    """How many decimal places each number needs, up to 7. Noise as slight as a 32-bit float's does not count.
+
+    >>> decimals(np.array([12, 9.94, 353.76999998, 1 / 3])).tolist()
+    [0, 2, 2, 7]
+    """
+    scaled = x[:, None] * 10.0 ** np.arange(7)
+    return np.asarray((np.abs(scaled - np.round(scaled)) > np.minimum(1e-7 * np.abs(scaled), 1e-3)).cumprod(1).sum(1))
 
 
 def is_round(value: float) -> bool:

@@ -1,0 +1,101 @@
+"""How far some values lie from the rest of their column, and whether their rows bear that out."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from amiss.checks.context import Context
+from amiss.checks.evidence.markers import explanation
+from amiss.checks.evidence.witnesses import LOCKSTEP, Witness, witnesses
+from amiss.checks.subject import Subject
+from amiss.stats.tails import Gap, outward
+from amiss.tally import Floats, Mask, Tally
+
+GAP = (
+    "+unlikely +leap +spreads +log_spreads +bell +only_negative -skewed -few_rows -few_values -cluster -share -low_tail"
+)
+SUPPORT = "+unmoved -vouched -explained"
+
+
+def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
+    far, near, side = tally.take(gap.outside), tally.take(gap.inside), gap.side
+    x = outward(tally, side)[0]
+    body, first = Tally(x[: len(near)], near.counts[::side]), x[len(near)]
+    spreads, skew = _spreads(body, first)
+    logged = spreads
+    if min(near.x[0], far.x[0]) > 0 and len(near) > 1:
+        logs = side * np.log(tally.x[::side])
+        logged = (
+            _spreads(Tally(logs[: len(near)], body.counts), logs[len(near)])[0] if np.ptp(logs[: len(near)]) else logged
+        )
+    tidy = (
+        abs(skew) < 0.3 + 2 * math.sqrt(6 / near.n)
+        and _spreads(body, body.x[-1])[0] < math.sqrt(2 * math.log(near.n + 1)) + 0.7
+    )
+    return {
+        "unlikely": -math.log10(max(gap.chance, 1e-9)),
+        "leap": math.log1p(min(gap.leap, 1e3)),
+        "spreads": math.log1p(min(spreads, 1e4) / 5),
+        "log_spreads": math.log1p(min(logged, 1e3) / 3),
+        "bell": tidy * math.log1p(min(max(min(spreads, 2 * logged) - 4, 0), 100)),
+        "only_negative": side < 0 and far.x[-1] < 0 <= near.x[0],
+        "skewed": math.log1p(max(skew, 0)),
+        "few_rows": max(math.log(300 / near.n), 0),
+        "few_values": max(math.log(12 / near.distinct), 0),
+        "cluster": math.log(far.distinct),
+        "share": math.log1p(100 * far.n / tally.n) * (far.n > 1),
+        "low_tail": side < 0 and far.x[0] > 0 and near.x[0] < near.median / 4,
+    }
+
+
+def _spreads(body: Tally, value: float) -> tuple[float, float]:
+    """A value's distance above a body in standard deviations, and the body's skew."""
+    if not body.std:
+        return math.inf, 0
+    return max((value - body.mean) / body.std, 0), float(((body.x - body.mean) / body.std) ** 3 @ body.counts) / body.n
+
+
+def support(
+    context: Context, subject: Subject, far: Tally, side: int
+) -> tuple[dict[str, float], dict[str, str], tuple[str, ...]]:
+    """The other columns' word on some far values: clues, their clauses, and the column that speaks for them."""
+    rows = far.spans(context.rows.numbers(subject.name))
+    related = witnesses(context, subject, rows, side)
+    least = 1 - max(0.02, 2 * far.n / subject.body.n, 2 / subject.body.n)
+    extreme = (one for one in related if one.along > least)
+    voucher = next((one for one in extreme if not _shares_the_fault(context, subject, one, rows)), None)
+    unmoved = max(related, key=lambda one: one.unmoved, default=None)
+    marker = explanation(context, subject, rows, precision=0.5)
+    clues = {
+        "vouched": voucher.strength if voucher else 0,
+        "unmoved": unmoved.unmoved if unmoved else 0,
+        "explained": marker.fit if marker else 0,
+    }
+    same = f"in the same {'row' if far.n == 1 else 'rows'}"
+    reasons = {
+        "vouched": f"{voucher and voucher.column} is extreme {same}",
+        "unmoved": f"{unmoved and unmoved.column}, which goes with it, is ordinary {same}",
+        "explained": f"they are among the rows where {marker}",
+    }
+    speaker = voucher or marker
+    return clues, reasons, (speaker.column,) if speaker else ()
+
+
+def _shares_the_fault(context: Context, subject: Subject, witness: Witness, rows: Mask) -> bool:
+    """Whether a column was worked out from these cells, as a total is, or is off by the same power of ten."""
+    mine, theirs = (context.rows.numbers(name) for name in (subject.name, witness.column))
+
+    def is_usual(figures: Floats) -> bool:
+        low, high = np.nanquantile(figures[context.rows.studied], [0.01, 0.99])
+        return bool(low <= np.nanmedian(figures[rows]) <= high)
+
+    factor = abs(np.nanmedian(mine[rows]) / (subject.body.median or math.inf))
+    if witness.strength > LOCKSTEP and not 0.15 < factor < 7:
+        power = math.log10(factor) if 0 < factor < math.inf else 0.5
+        if abs(power - round(power)) < 0.35 and np.ptp(subject.body.quantile([0.05, 0.95])) < 2 * abs(
+            subject.body.median
+        ):
+            return True
+    return witness.strength > 0.995 or is_usual(theirs - mine)

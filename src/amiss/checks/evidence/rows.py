@@ -1,0 +1,93 @@
+"""The row sample as arrays, on the scales of the tallies, encoded as evidence is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from amiss.files import nameless
+from amiss.table import word_column
+from amiss.tally import Floats, Ints, Mask, Tally, Value
+
+T = TypeVar("T")
+
+# A column is compared with this many at most, which keeps wide tables linear. Related ones tend to be named alike.
+NEIGHBOURHOOD = 100
+_STUDIED = 1500  # rows enough to measure a correlation
+
+
+class Rows:
+    """The sample of a table's rows."""
+
+    def __init__(self, frame: pl.DataFrame, tallies: Mapping[str, Tally]) -> None:
+        self.tallies, self.size = tallies, frame.height
+        self._columns = {column.name: column for column in frame.get_columns()}
+        self._numbers: dict[str, Floats] = {}
+        self._entries: dict[str, Ints] = {}
+        self._kept: dict[object, Any] = {}
+
+    @cached_property
+    def neighbourhoods(self) -> dict[str, tuple[str, ...]]:
+        """For each column, the columns that it is compared with, itself among them."""
+        names = sorted(self.tallies, key=lambda name: (name.casefold(), name))
+        parts = np.array_split(np.arange(len(names)), max(-(-len(names) // NEIGHBOURHOOD), 1))
+        blocks = [tuple(names[place] for place in part) for part in parts]
+        return {name: block for block in blocks for name in block}
+
+    @cached_property
+    def studied(self) -> Ints:
+        """Some rows that look random, and do not depend on the order of the rows or the columns."""
+        if self.size <= 2 * _STUDIED:
+            return np.arange(self.size)
+        varied = sorted(self.tallies, key=lambda name: (-self.tallies[name].distinct, name))[:4]
+        hashes = np.bitwise_xor.reduce([self.column(name).hash(seed).to_numpy() for seed, name in enumerate(varied)])
+        return np.flatnonzero(hashes <= np.partition(hashes, _STUDIED)[_STUDIED])
+
+    def kept(self, key: object, make: Callable[[], T]) -> T:
+        """Another encoding of the rows, made when it is first asked for."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        encoding: T = self._kept[key]
+        return encoding
+
+    def column(self, name: str) -> pl.Series:
+        return nameless(self._columns[name])
+
+    def numbers(self, name: str) -> Floats:
+        """A column of numbers, dates or times on its tally's scale, with NaN for blanks and words."""
+        if name not in self._numbers:
+            self._numbers[name] = as_numbers(self.column(name))
+        return self._numbers[name]
+
+    def entries(self, name: str) -> Ints:
+        """Each row's entry in the column's tally; anything else gets the entry one past the end."""
+        if name not in self._entries:
+            tally = self.tallies[name]
+            if tally.type == "text":
+                codes = self.column(name).cast(pl.Enum(tally.values.tolist()), strict=False).to_physical()
+                self._entries[name] = codes.cast(pl.Int64).fill_null(len(tally)).to_numpy()
+            else:
+                self._entries[name] = np.searchsorted(tally.x, self.numbers(name))
+        return self._entries[name]
+
+    def holding(self, name: str, values: Sequence[Value]) -> Mask:
+        """The rows whose cell is one of these values or words."""
+        tally, rows = self.tallies[name], np.zeros(self.size, dtype=bool)
+        worded = name if tally.type == "text" else word_column(name)
+        if (texts := [value for value in values if isinstance(value, str)]) and worded in self._columns:
+            rows |= self.column(worded).is_in(texts).fill_null(False).to_numpy()
+        if numbers := [tally.encode(value) for value in values if not isinstance(value, str)]:
+            rows |= np.isin(self.numbers(name), numbers)
+        return rows
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """A typed column on its tally's scale."""
+    if column.dtype == pl.Datetime:
+        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    numbers = column.to_physical().cast(pl.Float64).to_numpy()
+    return numbers / 1000 if column.dtype == pl.Time else numbers

@@ -1,0 +1,151 @@
+"""What the other amounts in a set of rows say about them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from amiss.checks.context import Context
+from amiss.checks.subject import Subject
+from amiss.stats.counts import surprise
+from amiss.tally import Floats, Mask, Tally
+
+LOCKSTEP = 0.97  # a rank correlation past which a column is this one again, and no second witness
+_MOST_WITNESSES = 5
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A column that goes with this one.
+
+    `strength` is the size of their rank correlation in the other rows. `along` is the percentile that it takes in
+    these rows, counted towards the end at which they lie: near 1 if it goes along, and 0.5 if it is unmoved.
+    """
+
+    column: str
+    strength: float
+    along: float
+
+    @property
+    def unmoved(self) -> float:
+        """How far it falls short of following, weighed by how much that was to be expected."""
+        return self.strength**2 * min(max(1 - (self.along - 0.5) / (0.45 * self.strength), 0), 1)
+
+    @property
+    def moved(self) -> float:
+        return self.strength**2 - self.unmoved
+
+
+def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list[Witness]:
+    """The columns that go most closely with this one, and where they stand in rows that lie at one of its ends."""
+    names = [name for name in context.rows.neighbourhoods[subject.name] if context.subjects[name].is_quantity]
+    if not rows.any() or subject.name not in names or len(names) < 2:
+        return []
+    ranks = np.array([_ranks(context, name) for name in names])
+    mine = ranks[names.index(subject.name)]
+    usable = ~np.isnan(mine) & ~rows[context.rows.studied]
+    known, theirs, mine = ~np.isnan(ranks[:, usable]), np.nan_to_num(ranks[:, usable]), mine[usable]
+    sizes, my_sums, their_sums = known.sum(axis=1), known @ mine, theirs.sum(axis=1)
+    spreads = (known @ mine**2 - my_sums**2 / sizes) * ((theirs**2).sum(axis=1) - their_sums**2 / sizes)
+    correlations = np.nan_to_num((theirs @ mine - my_sums * their_sums / sizes) / np.sqrt(spreads), posinf=0, neginf=0)
+    correlations[(sizes < 8) | (np.abs(correlations) < np.maximum(0.25, 2.5 / np.sqrt(sizes)))] = 0
+    correlations[names.index(subject.name)] = 0
+    found = []
+    for place in np.argsort(-np.abs(correlations).round(6), kind="stable")[:_MOST_WITNESSES]:
+        body, correlation = context.subjects[names[place]].body, float(correlations[place])
+        values = context.rows.numbers(names[place])[rows]
+        if correlation and len(values := values[body.spans(values)]):
+            percentile = float(_percentiles(body, np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]]).mean())
+            along = percentile if side * correlation > 0 else 1 - percentile
+            found.append(Witness(names[place], min(abs(correlation), 1), along))
+    return found
+
+
+def _ranks(context: Context, name: str) -> Floats:
+    body, rows = context.subjects[name].body, context.rows
+
+    def measure() -> Floats:
+        values = rows.numbers(name)[rows.studied]
+        return np.where(body.spans(values), _percentiles(body, values) - 0.5, np.nan)
+
+    return rows.kept((name, len(body)), measure)
+
+
+def _percentiles(tally: Tally, values: Floats) -> Floats:
+    entries = np.minimum(np.searchsorted(tally.x, values), len(tally) - 1)
+    return np.asarray((tally.cumulative[entries] - tally.counts[entries] / 2) / tally.n)
+
+
+def overlap(rows: Mask, theirs: Mask) -> float:
+    """How far two sets of rows coincide beyond chance: 1 if either lies within the other and that is no accident."""
+    both, fewer, more = int((rows & theirs).sum()), *sorted([int(rows.sum()), int(theirs.sum())])
+    base = more / max(len(rows), 1)
+    if not both or base == 1 or surprise(both, fewer, base) < 3:
+        return 0.0
+    return float((both / fewer - base) / (1 - base) * (fewer / more) ** 0.25)
+
+
+def among_placeholders(context: Context, subject: Subject, rows: Mask) -> tuple[float, str, int]:
+    """The best overlap of these rows with another column's placeholders, that column, and the rows in common."""
+    near, best = context.rows.neighbourhoods[subject.name], (0.0, "", 0)
+    for name, theirs in context.derived(_placeholder_rows).items():
+        if name != subject.name and name in near:
+            best = max(best, (overlap(rows, theirs), name, int((rows & theirs).sum())))
+    return best
+
+
+def _placeholder_rows(context: Context) -> dict[str, Mask]:
+    rows: dict[str, Mask] = {}
+    for found in context.findings:
+        if found.kind == "placeholder" and found.level == "warning":
+            rows[found.column] = context.rows.holding(found.column, found.values) | rows.get(found.column, False)
+    return rows
+
+
+def copies(context: Context, subject: Subject, rows: Mask) -> float:
+    """How far these rows also agree on other varied columns, as copies of one record or entity do, from 0 to 1."""
+    chosen, best = np.flatnonzero(rows), 0.0
+    tallies = context.rows.tallies
+    varied = [name for name in context.rows.neighbourhoods[subject.name] if 12 <= len(tallies[name]) < tallies[name].n]
+    for name in sorted(varied, key=lambda name: -len(tallies[name]))[:12] if len(chosen) >= 2 else ():
+        tally = tallies[name]
+        if name == subject.name or (tally.type == "text" and len(tally) > 5000):
+            continue
+        theirs = context.rows.entries(name)[chosen] if tally.type == "text" else context.rows.numbers(name)[chosen]
+        values, counts = np.unique(theirs[theirs == theirs], return_counts=True)
+        if len(values) and (hits := int(counts.max())) > max(best * len(chosen), 1):
+            entry = int(
+                values[counts.argmax()] if tally.type == "text" else tally.x.searchsorted(values[counts.argmax()])
+            )
+            # Two columns can hit their limits together, or be filled with their means together.
+            if entry < len(tally) and (tally.type != "number" or _is_ordinary(tally, entry)):
+                theirs_in_all = tally.counts[entry] * context.rows.size / tally.rows
+                best = max(best, hits / len(chosen) * min(hits / theirs_in_all, 1))
+    return max(best - 0.2, 0) / 0.8  # a few rows agree by chance
+
+
+def _is_ordinary(tally: Tally, entry: int) -> bool:
+    return (
+        1 < entry < len(tally) - 1
+        and tally.x[entry] != 0
+        and not math.isclose(tally.x[entry], tally.mean, abs_tol=0.03 * tally.std if math.isfinite(tally.std) else 0)
+    )
+
+
+def equal_pair(context: Context, subject: Subject, rows: Mask) -> tuple[str, str] | None:
+    """Two columns that are equal in these rows and seldom elsewhere, as a total is to its only part."""
+    near = context.rows.neighbourhoods[subject.name]
+    names = [name for name in near if name != subject.name and context.subjects[name].is_quantity]
+    inside = np.flatnonzero(rows)
+    if len(names) < 2 or len(inside) < 5:
+        return None
+    glimpse = np.array([[context.rows.numbers(name)[inside[:12]]] for name in names])
+    alike = ((glimpse == glimpse[:, 0]) & (glimpse != 0)).mean(axis=2) >= 0.5
+    for first, second in np.argwhere(np.triu(alike, 1))[:10]:
+        a, b = context.rows.numbers(names[first]), context.rows.numbers(names[second])
+        equal = (a == b) & (a != 0)
+        if equal[rows].mean() > 0.95 and equal[~rows].mean() < 0.2:
+            return names[first], names[second]
+    return None
