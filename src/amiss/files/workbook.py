@@ -17,7 +17,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from amiss.errors import AmissError, unknown
 from amiss.files.csv.blocks import LARGEST_CELL, check_unpacking
-from amiss.files.csv.body import Body
+from amiss.files.csv.body import DataRows
 from amiss.files.csv.records import Record, numbered
 from amiss.files.grid import typed_table
 from amiss.files.layout.header import find_header
@@ -48,7 +48,7 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     top = grid.head((reading.header_row or 0) + max(_TOP_CELLS // max(grid.width, 30), 12))
     records = [Record(place, place, list(row)) for place, row in enumerate(top.iter_rows(), 1)]
     header = find_header(records, reading.header_row, reading.formats)
-    body = Body(header, partial(_records, grid), "sheet row")
+    body = DataRows(header, partial(_records, grid), "sheet row")
     columns = dict(zip(header.names, sheet, strict=False))
     spans = [name for name, cells in columns.items() if timedelta in map(type, cells) and name not in reading.formats]
     pinned = replace(

@@ -40,7 +40,7 @@ class Ledger:
         self.aside[reason] = count + len(places), [*first, *places.head(3)][:3]
 
 
-class Body:
+class DataRows:
     """The rows below a header. Each batch has the header's names, and the lines on which its rows start and end.
 
     `records` gives frames of records from a line on, with so many columns.

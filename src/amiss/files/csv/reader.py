@@ -12,7 +12,7 @@ import polars as pl
 from amiss.errors import AmissError
 from amiss.files.csv import records
 from amiss.files.csv.blocks import Lines, Stream, naming
-from amiss.files.csv.body import Body
+from amiss.files.csv.body import DataRows
 from amiss.files.csv.dialect import ONE_COLUMN, Dialect
 from amiss.files.csv.rewrite import rewrite
 from amiss.files.grid import typed_table
@@ -41,7 +41,7 @@ class Delimited:
         if (done := first[-1].end if first else skipped) < len(top) and (ended or len(first) < 2):
             raise records.unclosed(done + 1)
         self.header = find_header([*titles, *first], reading.header_row, reading.formats)
-        self.body = Body(self.header, self._records, "line")
+        self.body = DataRows(self.header, self._records, "line")
 
     def _records(self, line: int, width: int) -> Iterator[pl.DataFrame]:
         return records.frames(self.lines, line, self.dialect, width)
