@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import os
 from collections import defaultdict
 from functools import cache
 from html import escape
+from importlib.util import cache_from_source
 from math import ceil
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from amiss import __version__
@@ -30,6 +32,8 @@ from amiss.wording import counted, listed
 TEMPLATES = Path(__file__).with_name("templates")
 # How many causes of warnings, and how many questions, the first screen lists.
 TILES, ASKED = 10, 6
+# In a table with more columns than this, the textbook rules are run only on those that have a finding.
+WIDE = 100
 
 
 def render(outcome: Outcome, *, plan: Plan | None = None, notebook: bool = False) -> str:
@@ -68,6 +72,7 @@ def _content(outcome: Outcome) -> dict[str, Any]:
     questions = [card for _, members in sections["question"] for card in members]
     leading = [members for kin, members in sections["warning"] if not kin.folded]
     tiles = leading[:TILES] if len(outcome.warnings) + len(questions) > 1 else []
+    wide = len(columns) > WIDE
     standings = {card.standing for card in cards.values()}
     return {
         "outcome": outcome,
@@ -81,7 +86,10 @@ def _content(outcome: Outcome) -> dict[str, Any]:
         "unasked": len(questions[ASKED:]),
         "sections": sections,
         "notes": notes,
-        "glances": [glance(column, found[column.name]) for column in outcome.columns],
+        "glances": [
+            glance(each, found[each.name], rules=not wide or bool(found[each.name])) for each in outcome.columns
+        ],
+        "wide": wide,
         "coverage": summary.coverage(outcome, len(columns)),
         "caveats": summary.caveats(outcome),
         "filters": {
@@ -126,7 +134,10 @@ def _template() -> Template:
     style, *scripts = ((TEMPLATES / name).read_text("utf-8") for name in ("page.css", "filters.js", "plan.js"))
     script = "".join(scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    # Compiling the template takes as long as all the rest of a usual page, so it is kept with Python's own bytecode.
+    bytecode = Path(cache_from_source(__file__)).parent
     environment = Environment(
+        bytecode_cache=FileSystemBytecodeCache(str(bytecode)) if os.access(bytecode, os.W_OK) else None,
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,

@@ -48,8 +48,8 @@ class Glance:
     bands: Sequence[Accepted]
 
 
-def glance(column: Column, findings: Sequence[Finding]) -> Glance:
-    """Sum up a column and its findings."""
+def glance(column: Column, findings: Sequence[Finding], *, rules: bool) -> Glance:
+    """Sum up a column and its findings, and compare the textbook `rules` on it."""
     tally = column.tally
     marked = [finding for finding in findings if standing(finding) != "note"]
     scale = Markup()
@@ -63,7 +63,7 @@ def glance(column: Column, findings: Sequence[Finding]) -> Glance:
         drawn = histogram(tally, marked, BINS)
         spark, said = sparkline(drawn, 26), " to ".join(ends_of(tally, np.array([0, -1])))
         said += " (log scale)" * drawn.axis.log
-        if column.role in ("measure", "count") and tally.type == "number" and len(drawn.counts):
+        if rules and column.role in ("measure", "count") and tally.type == "number" and len(drawn.counts):
             scale, bands = _fences(tally, drawn)
     if tally.words:
         said += ("; " if said else "") + listed([clip(spell(word), 12) for word in tally.words], 2)

@@ -18,7 +18,7 @@ from amiss.findings import Finding, Outcome
 from amiss.plans import Plan
 from amiss.plans.choices import Option, Piece, Pieces
 from amiss.plans.entries import Entry
-from amiss.plans.write import action_settings, lines, literal, spell_subject
+from amiss.plans.write import action_settings, lines, literal, spell_entry, spell_subject
 from amiss.views.escaping import plain
 from amiss.wording import counted, figure, listed, spell
 
@@ -99,7 +99,7 @@ def _cells(finding: Finding, names: Mapping[int, int]) -> dict[str, Any]:
 def _piece(piece: Piece, table: str) -> dict[str, Any]:
     entry = piece.entry
     # A stored decision belongs to these cells of this table, and lapses once the plan itself says something new.
-    identity = repr((table, entry.cells, piece.choice)).encode(errors="backslashreplace")
+    identity = (table + spell_entry(replace(entry, evidence=(), question=None))).encode(errors="backslashreplace")
     return {
         "key": f"amiss {hashlib.sha256(identity).hexdigest()[:32]}",
         "finding": piece.finding,
