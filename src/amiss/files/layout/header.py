@@ -167,8 +167,9 @@ def _first(records: Sequence[Record], profile: Profile) -> int:
         # A gap amid a series' details starts nothing new.
         amid = filled(above[0]) >= filled(record) and any(map(profile.is_keyed, records[index + 1 : index + 2]))
         apart = wider or fitter or ((parted or paired) and not amid)
-        names = profile.is_names(record) or (is_time(record) and record.place > above[-1].end + 1)
-        if apart and names and record.cells != above[0].cells:
+        if not apart or record.cells == above[0].cells:
+            continue
+        if profile.is_names(record) or (is_time(record) and record.place > above[-1].end + 1):
             rows = sum(profile.is_data(each) and filled(each) >= 0.8 * profile.fill for each in above)
             # Rows of data above would be lost, so there may be only the few that details can pass for.
             if rows < min(len(records) - index - 1, 2 if profile.is_names(above[0]) and not wider else 10):

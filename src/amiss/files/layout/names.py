@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate, zip_longest
 
 from amiss.files.csv.records import Record
-from amiss.files.layout.row_shapes import TIME, Profile, is_rule, is_unit
+from amiss.files.layout.row_shapes import TIME, UNITS, Profile, is_rule, is_unit
 from amiss.files.types.cell_shapes import is_value
 
 _DEVICE = re.compile(r"(?i:(?:\w+ )?(?:serial|seriennummer|s/?n|model+e?|type?|firmware)(?: n[uor]\w*)?\W*)")
@@ -48,7 +48,8 @@ def names_of(block: Sequence[Record], profile: Profile) -> tuple[list[str], list
     for index in profile.keys & set(range(len(names))):
         if not (complete and any(naming[0].cells[index : index + 1])):  # over dates, the header's rows have captions
             cells = [cell for record in block for cell in record.cells[index : index + 1]]
-            names[index] = next(filter(TIME.fullmatch, cells), "" if details else names[index])
+            last = "" if block[-1] in details or UNITS.fullmatch(cells[-1]) else cells[-1].strip("-")
+            names[index] = next(filter(TIME.fullmatch, cells), last if details else names[index])
     names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])
     return [" ".join(name.split()) if "\n" in name else name.strip() for name in names], naming
 

@@ -26,7 +26,7 @@ _UNIT = re.compile(
     rf"|string|double|float|int(?:eger)?|{_PATTERN})|\d+[sdn]|TS|RN|Avg|Smp|Tot|Min|Max|Std|UTC"
     rf"|(?=..)(?!N/?[AS]$){_SYMBOL}(?:[ /·*]{_SYMBOL})*)"
 )
-_UNITS = re.compile(r"(?:units?|einheit|unité|unidad)\W*", re.IGNORECASE)
+UNITS = re.compile(r"(?:units?|einheit|unité|unidad)\W*", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-\u2013\u2014]+|#[a-z]\w+(?: ?\+\w+)*")  # a dash, or a tag such as #date+start
 _RULE = re.compile(r"[:+ ]*[-=_*]{3}[-=_*:+ ]*")
 _STAMP = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
@@ -139,7 +139,7 @@ class Profile:
         cells = [cell for cell in record.cells[:_COLUMNS] if cell and not _NO_UNIT.fullmatch(cell)]
         cells = [cell for cell in cells if is_unit(cell) or not (TIME.fullmatch(cell) and cell in under)]
         units = list(filter(is_unit, cells))
-        if self.measures(record) and self.lacks_key(record) and (units == cells or _UNITS.fullmatch(cells[0])):
+        if self.measures(record) and self.lacks_key(record) and (units == cells or UNITS.fullmatch(cells[0])):
             return True
         mostly = 2 * len(units) > len(cells) or len(set(units)) >= 3
         sure = {unit for unit in units if unit in ("%", "$", "€", "£", "mm") or not is_marker(unit)}
