@@ -241,6 +241,7 @@ def put(request, tmp_path_factory):
         if engine == "spark":
             return request.getfixturevalue("spark").read.parquet(str(path)).selectExpr(columns).toDF(*frame.columns), {}
         connection = library("duckdb").connect()
+        request.addfinalizer(connection.close)  # before DuckDB 2, a relation does not keep it open
         connection.execute("SET TimeZone = 'UTC'")
         columns = ", ".join(f"{column} AS {quoted(name)}" for column, name in zip(columns, frame.columns, strict=True))
         connection.execute(f"CREATE TABLE {quoted(name)} AS SELECT {columns} FROM read_parquet('{path}')")

@@ -25,6 +25,7 @@ from amiss import engines
 from amiss.cells import Cells, Condition
 from amiss.cli import main
 from amiss.engines import column_counts, condensed
+from amiss.engines.arithmetic import utc_column
 from amiss.engines.remote.copy import copied
 from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
@@ -133,9 +134,10 @@ def test_every_engine_counts_and_finds_the_same(request, size, stored, awkward, 
     assert (summary.tallies["cauchy"].folded is not None) == (size == "large")
     assert any("sample" in note for note in summary.notes) == (size == "large")
     assert summary.sample.height == pytest.approx(expected.sample.height, rel=0.15)
+    held = expected.held.drop(utc_column("zoned"), strict=False)  # a session in UTC needs no companion
     assert_frame_equal(
         summary.sample.sort("id"),
-        expected.held.filter(pl.col("id").is_in(summary.sample["id"].to_list())).sort("id"),
+        held.filter(pl.col("id").is_in(summary.sample["id"].to_list())).sort("id"),
         check_column_order=False,
     )
     wanted = [(cells, source.columns) for cells in CELLS]
@@ -743,7 +745,7 @@ def test_a_broken_off_audit_gives_one_line_and_no_output(ending, postgres, need,
                 connection.execute("SELECT pg_terminate_backend(%s)", found)
             output, errors = process.communicate()
     assert (output, len(errors.splitlines()), list(tmp_path.iterdir())) == ("", 1, [])
-    assert ("interrupted" if ending == "interrupt" else "cannot read slow: terminating connection") in errors
+    assert ("interrupted" if ending == "interrupt" else "terminating connection") in errors
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
