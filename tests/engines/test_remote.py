@@ -117,7 +117,7 @@ FINDINGS = [
 
 def collected(frame):
     """The rows of an engine's own lazy frame."""
-    library = type(frame).__module__.partition(".")[0]
+    library = type(frame).__module__.partition(".")[0].lstrip("_")
     assert library in ("duckdb", "ibis", "pyspark") or isinstance(frame, pl.LazyFrame)
     return engines.to_polars(frame.toArrow() if library == "pyspark" else frame)
 
@@ -535,10 +535,11 @@ def test_values_match_exactly_under_any_collation(engine, request, need, tmp_pat
         url = database(
             engine.replace("ibis", "duckdb"), request, tmp_path, *[blind] * (engine == "postgres"), *statements
         )
-        if engine == "ibis":
-            data = need("ibis").duckdb.connect(tmp_path / "input.db").table("towns")
+        if engine in ("ibis", "duckdb"):
+            backend = need("ibis").duckdb.connect(tmp_path / "input.db")
+            data = (backend if engine == "ibis" else backend.con).table("towns")
         else:
-            data = getattr(connect(url, "towns"), "_relation" if engine == "duckdb" else "_table")
+            data = connect(url, "towns")._table
     monkeypatch.setattr(RemoteTable, "small", False)
     assert sorted(values_of(data)[0]["town"]) == sorted(towns)
     plan = amiss.Plan.from_toml("""version = 1

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import narwhals as nw
+import polars as pl
 
 from amiss.cells import Cells
 from amiss.engines import column_counts
@@ -70,6 +71,12 @@ class RemoteSource:
         }
         notes.append(column_counts.sample_note(summary.sample.height, table.rows))
         return replace(summary, rows=table.rows, tallies=tallies, notes=tuple(notes))
+
+    def query(self, names: Sequence[str], work: Callable[[Any], Any]) -> list[pl.DataFrame]:
+        """See `stretches.Queried`."""
+        table = self._table
+        frame = table.typing.frame.select(table.plain(name).alias(f"c{number}") for number, name in enumerate(names))
+        return [table.engine.fetch(work(table.engine.staged(frame)), "reading in order")]
 
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         auditable = set(self._sample.columns)

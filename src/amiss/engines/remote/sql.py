@@ -71,7 +71,7 @@ class SqlEngine(DatabaseEngine):
             return fragment("{0}", declared, frame[alias]) if is_same else frame[alias]
 
         pairs = zip(frame.columns, names, strict=True)
-        return self._database.portable(frame.select({name: column(alias) for alias, name in pairs}))
+        return self._portable(frame.select({name: column(alias) for alias, name in pairs}))
 
     def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
         added = {new: self._database.converted(frame[old], how) for new, (old, how) in columns.items()}
@@ -124,7 +124,7 @@ class SqlEngine(DatabaseEngine):
 
     def write_parquet(self, frame: Any, path: Path) -> None:
         schema, size = frame.schema().to_pyarrow(), _BATCH_CELLS // len(frame.columns)
-        frame = self._database.portable(frame)
+        frame = self._portable(frame)
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             if (batches := self._database.rows(frame, size)) is None:
                 for batch in self._backend.to_pyarrow_batches(frame, chunk_size=size):
@@ -133,8 +133,19 @@ class SqlEngine(DatabaseEngine):
             for rows in batches:
                 writer.write(pyarrow.record_batch(list(zip(*rows, strict=True)), schema=schema))
 
+    def _portable(self, table: Any) -> Any:
+        """Rewrite our own operations for the database, and none of the caller's."""
+        if type(self._database).rewritten is Database.rewritten:
+            return table
+        given = set(self._table.op().find(ops.Node))
+
+        def rewritten(node: Any, changed: Mapping[str, Any] | None) -> Any:
+            return node if node in given else self._database.rewritten(node.copy(**changed) if changed else node)
+
+        return table.op().replace(rewritten).to_expr()
+
     def _collect(self, frame: Any) -> pl.DataFrame:
-        frame = self._database.portable(frame)
+        frame = self._portable(frame)
         batches = None if frame.op().find(ops.InMemoryTable) else self._database.rows(frame, NO_LIMIT)
         if batches is None:
             return pl.DataFrame(self._backend.to_pyarrow(frame))

@@ -86,9 +86,9 @@ class Database:
         """A table whose cells are worked out once, however often they are used."""
         return table
 
-    def portable(self, table: Any) -> Any:
-        """The same table, without the operations that Ibis cannot write for this database."""
-        return table
+    def rewritten(self, node: Any) -> Any:
+        """An operation, or another in its place if Ibis cannot write it for this database."""
+        return node
 
     def read_moments(self, text: Any, pattern: str) -> tuple[Any, Any, Any] | None:
         """The parts of a `Regular`, if the database has a quicker way than regular expressions."""

@@ -82,24 +82,19 @@ class MySql(Database):
     def settled(self, table: Any) -> Any:
         return table.limit(NO_LIMIT)
 
-    def portable(self, table: Any) -> Any:
-        return table.op().replace(_rewritten).to_expr()
+    def rewritten(self, node: Any) -> Any:
+        if isinstance(node, ops.RegexReplace):
+            return fragment("REGEXP_REPLACE({0}, {1}, {2})", dt.string, node.arg, node.pattern, node.replacement).op()
+        if isinstance(node, ops.Strip):  # Ibis trims one kind of space after another, and so leaves mixed ones
+            return fragment("REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')", dt.string, node.arg).op()
+        if isinstance(node, ops.WindowFunction):  # a constant would be taken for a column's position
+            return node.copy(order_by=[key for key in node.order_by if key.shape.is_columnar()])
+        if isinstance(node, ops.Literal) and isinstance(node.value, float) and not math.isfinite(node.value):
+            nearest = None if math.isnan(node.value) else math.copysign(sys.float_info.max, node.value)
+            return ibis.literal(nearest, node.dtype).op()
+        return node
 
     def rows(self, table: Any, size: int) -> Iterator[Rows]:
         connection = self.backend.con
         cursors = import_module(f"{type(connection).__module__.partition('.')[0]}.cursors")
         return batches(connection.cursor(cursors.SSCursor), self.backend.compile(table), size)
-
-
-def _rewritten(node: Any, changed: Mapping[str, Any] | None) -> Any:
-    node = node.copy(**changed) if changed else node
-    if isinstance(node, ops.RegexReplace):
-        return fragment("REGEXP_REPLACE({0}, {1}, {2})", dt.string, node.arg, node.pattern, node.replacement).op()
-    if isinstance(node, ops.Strip):  # Ibis trims one kind of space after another, and so leaves mixed ones
-        return fragment("REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')", dt.string, node.arg).op()
-    if isinstance(node, ops.WindowFunction):  # a constant would be taken for a column's position
-        return node.copy(order_by=[key for key in node.order_by if key.shape.is_columnar()])
-    if isinstance(node, ops.Literal) and isinstance(node.value, float) and not math.isfinite(node.value):
-        nearest = None if math.isnan(node.value) else math.copysign(sys.float_info.max, node.value)
-        return ibis.literal(nearest, node.dtype).op()
-    return node
