@@ -43,13 +43,18 @@ class Scatter:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A few hundred points of one series, in order, around its suspect stretch. `x` is on the scale of a tally."""
+    """A few hundred points of one series, in order, around its suspect stretch. `x` is on the scale of a tally.
+
+    `rows` is how many rows the suspect points stand for, if they were thinned. `original` marks what they copy.
+    """
 
     x_name: str
     x_type: Type
     x: Floats
     y: Floats
     suspect: Mask
+    rows: int | None = None
+    original: Mask | None = None
 
 
 @dataclass(frozen=True)

@@ -47,9 +47,9 @@ def test_the_first_screen_has_the_warnings_then_the_questions_and_no_note(visit,
 def test_the_list_of_lines_expands(visit, make):
     finding = make.finding("x", 0, count=25, places=tuple(range(101, 121)))
     tab = visit(render(make.outcome([make.column("x", range(99))], [finding])))
-    assert tab.inner_text(".places") == "rows 101, 102, 103 and 22 more"
-    tab.click(".places summary")
-    assert "119, 120 and 5 more; amiss audit --flags lists them all" in tab.inner_text(".places")
+    assert tab.inner_text(".more") == "rows 101, 102, 103 and 22 more"
+    tab.click(".more summary")
+    assert "119, 120 and 5 more; amiss audit --flags lists them all" in tab.inner_text(".more")
 
 
 def test_markup_in_user_text_shows_as_text(visit, make, download):

@@ -86,7 +86,7 @@ def test_each_card_agrees_with_the_flags(reports):
             if not (finding.cells and finding.count):
                 continue
             card = Card(number, report, columns)
-            facts = dict(card.facts)
+            facts = {name: lines[0] for name, lines in card.facts}
             (count,) = numbers(r"^([\d,]+) row", facts["extent"])
             credited = count - sum(numbers(r"\(([\d,]+) row", facts.get("also flagged as", "")))
             for name in {case.column for case in finding.cells}:

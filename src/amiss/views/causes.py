@@ -69,4 +69,6 @@ def _marks(finding: Finding) -> list[tuple[Hashable, str]]:
     # Whether one column can be 0 says nothing of another, so questions are not joined by value.
     if is_pile(finding) and not finding.question and finding.line is None:
         marks.append(((finding.kind, frozenset(finding.values)), "value" if len(finding.values) == 1 else "values"))
+    if finding.line is not None and finding.examples:  # the row in which its clearest stretch begins
+        marks.append(((finding.kind, finding.examples[0].place), "time"))
     return marks

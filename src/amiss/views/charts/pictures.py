@@ -13,7 +13,7 @@ from amiss.views.charts.bars import sparkline
 from amiss.views.charts.canvas import Picture
 from amiss.views.charts.histogram import by_day, telling
 from amiss.views.charts.marks import backdrop, has_shape
-from amiss.views.charts.plot import Plot
+from amiss.views.charts.plot import plot_of
 
 THUMBNAIL_BINS = 36
 
@@ -21,8 +21,8 @@ THUMBNAIL_BINS = 36
 def picture(finding: Finding, columns: Mapping[str, Column]) -> Picture | None:
     """Draw a finding against the rest of its column, or of its series."""
     description = f"{finding.column}: {finding.message}"
-    if plot := Plot.of(finding, columns):
-        return plot.picture(finding, description)
+    if plot := plot_of(finding, columns):
+        return plot.picture(finding.column, description)
     if days := by_day(finding):
         return counts.days_of_month(days, description)
     if (tally := backdrop(finding, columns)) is None:
@@ -38,7 +38,7 @@ def picture(finding: Finding, columns: Mapping[str, Column]) -> Picture | None:
 
 def thumbnail(finding: Finding, columns: Mapping[str, Column], height: int) -> Markup:
     """Draw a finding small, and with no labels."""
-    if plot := Plot.of(finding, columns):
+    if plot := plot_of(finding, columns):
         return plot.thumbnail(height)
     if days := by_day(finding):
         return sparkline(days, height)

@@ -22,7 +22,6 @@ from amiss.wording import counted, figure, listed, share, spell
 # In characters: about how wide the example rows may be, the widest cell, and the space between cells.
 EXAMPLE_WIDTH, CELL_WIDTH, PADDING = 72, 26, 3
 PLACES = 3
-_CAUSES = {"error": "a mistake", "genuine": "how the values were recorded", "signal": "real, and tied to the target"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +43,16 @@ class Card:
     @cached_property
     def headline(self) -> str:
         return summary.headline(self.finding)
+
+    @property
+    def subject(self) -> str:
+        """Its column, and its group if it has one."""
+        group = self.finding.group
+        return self.finding.column + ("" if group is None else f" ({clip(_cell(group), 24)})")
+
+    @property
+    def gist(self) -> str:
+        return summary.gist(self.finding.message)
 
     @property
     def size(self) -> str:
@@ -81,8 +90,8 @@ class Card:
         return few, many + "; amiss audit --flags lists them all" * (finding.count > LISTED)
 
     @property
-    def facts(self) -> list[tuple[str, str]]:
-        """What is known of it beyond its message, each with a name that explains itself."""
+    def facts(self) -> list[tuple[str, list[str]]]:
+        """What is known of it beyond its message: names that explain themselves, each with its lines."""
         finding, rows, column = self.finding, self.outcome.rows, self.columns.get(self.finding.column)
         sizeable = finding.count > 1 and rows / 100 <= finding.count <= rows
         slight = summary.movements(finding) and not self.movements
@@ -91,13 +100,11 @@ class Card:
             "also flagged as": ", ".join(self._overlaps()),
             "confidence": self.sureness and f"{self.sureness.removesuffix(' likely')} of such findings prove right",
             "column read as": column and column.read_as,
-            "group": finding.group,
-            "likely cause": _CAUSES.get(finding.cause) if self.standing == "warning" else None,
             "compared with": finding.related,
             **{name.replace("_", " "): _shared(name, value) for name, value in finding.evidence.items()},
             "impact": "under 1% on mean, median, spread and total" if slight else None,
         }
-        return [(name, said) for name, value in facts.items() if (said := _any(value))]
+        return [(name, lines) for name, value in facts.items() if any(lines := _lines(value))]
 
     def _overlaps(self) -> Iterator[str]:
         """The cells that it shares with more important findings, to which the flags credit them."""
@@ -126,6 +133,12 @@ class Card:
 
 def _shared(name: str, value: Any) -> Any:
     return share(value) if "share" in name and isinstance(value, float) else value
+
+
+def _lines(value: Any) -> list[str]:
+    """A list of long items takes a line for each."""
+    items = list(map(_any, value)) if isinstance(value, list | tuple) else []
+    return items if max(map(len, items), default=0) > CELL_WIDTH else [_any(value)]
 
 
 def _any(value: Any) -> str:

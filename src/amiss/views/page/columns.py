@@ -16,7 +16,7 @@ from amiss.views.charts.bars import Bars, sparkline
 from amiss.views.charts.canvas import Canvas
 from amiss.views.charts.counts import shares
 from amiss.views.charts.histogram import Histogram, ends_of, histogram
-from amiss.views.charts.marks import has_shape
+from amiss.views.charts.marks import has_shape, is_pile
 from amiss.views.escaping import clip
 from amiss.views.summary import standing
 from amiss.wording import listed, share, spell
@@ -51,7 +51,7 @@ class Glance:
 def glance(column: Column, findings: Sequence[Finding], *, rules: bool) -> Glance:
     """Sum up a column and its findings, and compare the textbook `rules` on it."""
     tally = column.tally
-    marked = [finding for finding in findings if standing(finding) != "note"]
+    marked = [finding for finding in findings if standing(finding) != "note" and (not finding.line or is_pile(finding))]
     scale = Markup()
     bands: list[Accepted] = []
     if not has_shape(tally):

@@ -13,7 +13,7 @@ from amiss.findings import Column, Finding
 from amiss.tally import Tally
 from amiss.views.charts.histogram import Histogram, Island, brief, by_day, telling
 from amiss.views.charts.marks import backdrop, has_shape
-from amiss.views.charts.plot import Plot
+from amiss.views.charts.plot import SeriesPlot, plot_of
 from amiss.views.escaping import clip, plain
 from amiss.wording import figure, share, spell
 
@@ -48,7 +48,7 @@ class Sketch:
 
 def sketch(finding: Finding, columns: Mapping[str, Column], width: int, glyphs: str) -> Sketch | None:
     """Draw the finding in at most `width` cells, unless there is nothing to draw or no room."""
-    if finding.line is not None and (plot := Plot.of(finding, columns)):
+    if finding.line is not None and isinstance(plot := plot_of(finding, columns), SeriesPlot):
         return _series(plot, glyphs, min(width, SERIES_CELLS))
     if days := by_day(finding):
         return _draw(_bins(days, 1), int(days.counts.max()), f"{'day 1':<14}{'15':<15}31", glyphs, width)
@@ -74,13 +74,12 @@ def sketch(finding: Finding, columns: Mapping[str, Column], width: int, glyphs: 
     return None
 
 
-def _series(plot: Plot, glyphs: str, width: int) -> Sketch:
+def _series(plot: SeriesPlot, glyphs: str, width: int) -> Sketch:
     """Draw a series as a skyline. A cell that holds suspect points shows the one that stands out most."""
-    known = np.isfinite(plot.y)
-    y, suspect = plot.y[known], plot.suspect[known]
+    y, suspect = plot.line.y, plot.line.suspect
     scale = [plot.up.spell(float(end)) for end in (y.max(), y.min())]
     cells = max(min(width - max(map(len, scale)) - 1, len(y)), 1)
-    at = np.minimum(plot.across.axis.place(plot.x[known]) * cells, cells - 1).astype(int)
+    at = np.minimum(plot.across.axis.place(plot.line.x) * cells, cells - 1).astype(int)
     places = plot.up.place(y)
     heights = 1 + (8 * SERIES_LINES - 1) * (places - places.min()) / (np.ptp(places) or 1)
     bars = []
