@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +60,13 @@ class Baseline:
     zeros: float | None = None
     missing: float = 0.0
     placeholders: tuple[tuple[Value, float], ...] = ()
+    tails: tuple[Value, ...] = ()
+    common: tuple[tuple[Value, float], ...] = ()
+    negatives: float | None = None
+    run: float = 1.0
+    found: Mapping[str, float] | None = None
+    groups: Mapping[str, tuple[float, ...]] | None = None
+    months: Mapping[str, tuple[float, ...]] | None = None
     pinned: bool = False
 
 
