@@ -163,7 +163,9 @@ def undone(rows, log):
 
 def held_by(engine, frame):
     """The columns that an engine can be given without changing them itself."""
-    lacks = {"sqlite": ["cost", "zoned", "span", "narrow"], "spark": ["zoned", "clock", "span"]}
+    lacks = {"sqlite": ["cost", "zoned", "span", "narrow"]}
+    if engine == "spark":  # where each column costs seconds
+        return frame.select("id", "diagnosis", "big", "sure", "day")
     return frame.drop(lacks.get(engine, ["zoned", "span"] if engine in ("postgres", "duckdb", "ibis") else []))
 
 

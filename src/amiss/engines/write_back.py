@@ -90,7 +90,8 @@ def _array(data: NDArray[Any], frame: pl.DataFrame, replaced: Replaced, added: A
             plain = numeric and (not column.has_nulls() or _fits_floats(column))
             columns[position] = column.to_numpy() if plain else np.array(column.to_list(), dtype=object)
     dtype = np.result_type(*{column.dtype for column in columns}) if numeric else np.dtype(object)
-    if dtype.kind == "f" and not all(_fits_floats(pl.Series(each)) for each in columns if each.dtype.kind in "iu"):
+    long = (pl.Series(column) for column in columns if column.dtype in (np.int64, np.uint64))
+    if dtype.kind == "f" and not all(map(_fits_floats, long)):
         dtype = np.dtype(object)
     built = np.empty((len(columns), len(data)), dtype=dtype)
     each(lambda position: np.copyto(built[position], columns[position]), range(len(columns)), rows=len(data))
@@ -104,16 +105,20 @@ def _fits_floats(column: pl.Series) -> bool:
 def _pandas(data: Any, frame: pl.DataFrame, replaced: Replaced, added: Added) -> Any:
     pandas, labels = sys.modules["pandas"], data.columns
     columns: list[Any] = []
-    for position, (_, old) in enumerate(data.items()):
-        new = replaced.get(position)
+    for position in range(data.shape[1]):
+        if isinstance(new := replaced.get(position), np.ndarray):
+            columns.append(new)
+            continue
+        old = data.iloc[:, position]
         if new is None:
             columns.append(old.copy(deep=pandas.__version__ < "3"))  # only from 3 on does an edit copy first
-        elif isinstance(new, np.ndarray):
-            columns.append(new)
         else:
             columns.append(_pandas_column(old, frame.to_series(position), new).set_axis(data.index))
-    for name in added:
-        labels = labels.insert(len(labels), name)
+    if added:
+        padding = ("",) * (labels.nlevels - 1)
+        labels = labels.append(pandas.Index([(name, *padding) if padding else name for name in added])).set_names(
+            labels.names
+        )
     built = pandas.DataFrame(dict(enumerate([*columns, *added.values()])), data.index, copy=False)
     built.columns, built.attrs = labels, data.attrs
     return built

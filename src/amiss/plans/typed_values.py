@@ -100,17 +100,24 @@ def _condition(test: Condition, kind: Type | None) -> Condition:
 
 
 def narrowed(cells: Cells, narrow: Container[str]) -> Cells:
-    """List each number as a column of 32-bit floats, one of `narrow`, holds it: there 99999999 is 100000000."""
+    """List each number as its column holds it, if that is one of the `narrow` ones."""
 
     def held(name: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
-        if name not in narrow:
-            return values
-        with np.errstate(over="ignore"):
-            near = [float(str(np.float32(value))) if isinstance(value, int | float) else value for value in values]
-        return tuple(old if new in (0, math.inf, -math.inf) else new for old, new in zip(values, near, strict=True))
+        return as_float32(values) or values if name in narrow else values
 
     where = tuple(replace(test, values=held(test.column, test.values)) for test in cells.where)
     return replace(cells, values=held(cells.column, cells.values), where=where)
+
+
+def as_float32(values: Iterable[Any]) -> tuple[Any, ...]:
+    """These values as 32-bit floats, less any number that is out of their range.
+
+    >>> as_float32([99999999, 0.1, 1e300])
+    (100000000.0, 0.1)
+    """
+    with np.errstate(over="ignore"):
+        pairs = [(old, float(str(np.float32(old))) if isinstance(old, int | float) else old) for old in values]
+    return tuple(new for old, new in pairs if new == old or new not in (0, math.inf, -math.inf))
 
 
 def _type_of(column: str, types: Mapping[str, Type | None]) -> Type | None:

@@ -21,7 +21,7 @@ def assemble(
     added = dict(zip(names[frame.width :], marks, strict=True))
     if is_from(X, "pandas", "DataFrame"):
         built = written_back(X, frame, replaced, added)
-        if added or isinstance(X.columns[0], str):  # beside indicators, numbered columns need names
+        if (added or isinstance(X.columns[0], str)) and built.columns.tolist() != names:  # numbered columns
             built.columns = names
         return to_polars(built) if container == "polars" else built
     numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"

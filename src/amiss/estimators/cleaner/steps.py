@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 
 from amiss.cells import Cells
 from amiss.engines import open_typed
-from amiss.engines.lookup import Lookup
-from amiss.engines.plain import Plain, plain_frame, plain_of, plain_types, quoted
+from amiss.engines.plain import Plain, plain_of, quoted
 from amiss.engines.write_back import Patch, Replaced
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords, means_no_number
@@ -27,7 +26,7 @@ from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, Trial
 from amiss.plans import Entry, Plan
 from amiss.plans.expressions import BoundPlan
-from amiss.plans.typed_values import narrowed
+from amiss.plans.typed_values import as_float32
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask, Value
 from amiss.threads import each
@@ -190,29 +189,29 @@ class Cleaning:
         columns = dict(zip(self.dtypes, frame.get_columns(), strict=True))
         unread = [name for name in self._coded if not columns[name].dtype.is_numeric()]
         read = columns_of(self._typed(unread, columns)) if unread else {}
-        coded = [name for name in self._coded if name in read or name in self._entries_of]
-        followed = self._follow_codes(coded, {name: columns[name] for name in coded} | read)
+        followed = {
+            name: self._follow_codes(name, floats(read.get(name, columns[name])), read.get(word_column(name)))
+            for name in self._coded
+            if name in read or name in self._entries_of
+        }
         others = [name for name in self._entries_of if name not in self._coded]
         return followed | (self._follow_plan(others, columns) if others else {})
 
-    def _follow_codes(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
-        """The usual entries only need their cells found. Sparing them a whole plan matters when serving one row."""
-        entries = {position: entry for name in names for position, entry in self._entries_of.get(name, {}).items()}
-        frame = pl.DataFrame(columns)
-        narrow, plains = {name for name in names if columns[name].dtype == pl.Float32}, plain_types(frame)
-        lookup = Lookup([[narrowed(case, narrow) for case in entry.cells] for entry in entries.values()], plains)
-        marks = {position: np.zeros(frame.height, dtype=bool) for position in entries}
-        for mark, rows in zip(marks.values(), lookup.rows(plain_frame(frame, plains)), strict=True):
-            mark[rows] = True
-
-        def followed(name: str) -> Followed:
-            marked = {position: marks[position] for position in self._entries_of.get(name, {})}
-            gone = list(marked.values())
-            if (words := columns.get(word_column(name))) is not None:
-                gone.append(words.alias("word").is_not_null().to_numpy() & ~self._lost(name, words))
-            return Followed(floats(columns[name]), reduce(np.logical_or, gone) if gone else None, marked=marked)
-
-        return {name: followed(name) for name in names}
+    def _follow_codes(self, name: str, numbers: NDArray[Any], words: pl.Series | None) -> Followed:
+        """The usual entry takes one comparison. A query in its place makes serving one row three times as slow."""
+        marked, words = {}, None if words is None else words.alias("word")
+        for position, entry in self._entries_of.get(name, {}).items():
+            listed = [value for cells in entry.cells for value in cells.values]
+            codes = [value for value in listed if not isinstance(value, str)]
+            held = as_float32(codes) if numbers.dtype == np.float32 else codes
+            marked[position] = np.isin(numbers, np.array(held, dtype=numbers.dtype))
+            if words is not None and len(codes) < len(listed):
+                texts = [value for value in listed if isinstance(value, str)]
+                marked[position] |= words.is_in(texts, nulls_equal=True).to_numpy()
+        gone = list(marked.values())
+        if words is not None:
+            gone.append(words.is_not_null().to_numpy() & ~self._lost(name, words))
+        return Followed(numbers, reduce(np.logical_or, gone) if gone else None, marked=marked)
 
     def _follow_plan(self, names: Sequence[str], columns: Mapping[str, pl.Series]) -> dict[str, Followed]:
         """Treat these columns in one query, with the expressions that `Plan.apply` uses."""
