@@ -114,12 +114,14 @@ def test_an_array_keeps_its_long_integers(plan_of):
     assert plan.apply(np.array([[2**53 + 1, 0], [1, 2]]))[0, 0] == 2**53 + 1
 
 
-def test_a_batch_with_leading_zeros_keeps_them(run):
+def test_a_batch_with_leading_zeros_keeps_them_and_fails_its_check(run):
     pl.DataFrame({"zip": range(10001, 10101), "n": 1}).write_csv("old.csv")
     Path("new.csv").write_text("zip,n\n10001,1\n02134,1\n")
     run("plan old.csv -o plan.toml")
     run("clean new.csv --plan plan.toml -o out.parquet")
     assert pl.read_parquet("out.parquet")["zip"].to_list() == ["10001", "02134"]
+    status, said = run("check new.csv --plan plan.toml")
+    assert (status, "02134" in said) == (1, True)
 
 
 def test_a_count_of_days_stays_a_number(run):

@@ -98,13 +98,14 @@ def load_labelled(kind: str, stream: Stream, reading: Reading) -> Table:
                 column = column.cast(pl.String).fill_null(words)
         columns.append(column.alias(name))
         books[name] = book
+    untyped = frozenset(formats)  # numbers and dates that are text only to hold their words
     formats |= {name: format for name, format in reading.formats.items() if format != BLANK}
     table = type_frame(pl.DataFrame(columns), replace(reading, formats=formats))
     for name in (column.name for column in values if column.dtype == pl.String):
         texts = pl.Series(_codes(books[name]), dtype=pl.String)
         books[name] = _recoded(books[name], named(table.reading.formats[name]).read(texts), words_of(texts))
     declared = {name: book for name, book in books.items() if book != Codebook()}
-    return replace(table, notes=(*notes, *table.notes), codebooks=declared)
+    return replace(table, notes=(*notes, *table.notes), codebooks=declared, untyped=untyped)
 
 
 def _member(data: bytes, wanted: str | None) -> tuple[bytes, tuple[str, ...]]:
