@@ -100,7 +100,7 @@ def test_values_that_the_body_lacks_are_still_drawn(make):
     column = make.column("x", [*range(50), np.inf])
     column = replace(column, body=column.tally.take(slice(50)))
     shown = card(page.render(make.outcome([column], [make.finding("x", np.inf, kind="extreme")])), 0)
-    assert "inf<tspan> in 1 row" in shown
+    assert "1 row: </tspan>inf" in shown
 
 
 def test_a_rule_that_fell_back_on_another_scale_says_so(make):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import Counter
-from html import unescape
 
 import pytest
 
@@ -93,8 +92,9 @@ def test_each_card_agrees_with_the_flags(reports):
                 carded[name, finding.kind, finding.level] += credited
             agree = finding.level == "note" or set(numbers(r"^([\d,]+) (?:value|row|cell)", card.headline)) <= {count}
             if card.picture:
-                labels = re.findall(r'class="callout[^>]*>([^<]*<tspan>[^<]*)', unescape(card.picture.svg))
-                labelled = sum(numbers(r"> in ([\d,]+)", " ".join(set(labels))))
+                tight = re.sub(r'<g class="roomy">.*?</g>', "", card.picture.svg)
+                labels = re.findall(r'class="callout[^>]*>(.*?)</text>', tight)
+                labelled = sum(numbers(r"<tspan>(?: in )?([\d,]+)", " ".join(labels)))
                 agree &= labelled <= count and (card.picture.shown == count or f"the {count:,} suspect" in card.caption)
             wrong += [(path.stem, finding.column, card.headline)] * (not agree)
         flagged = Counter(report.flags(path).select("column", "kind", "level").rows())

@@ -55,9 +55,10 @@ def _named(finding: Finding) -> list[Cells]:
     if 0 < finding.count <= EXAMPLES or len(finding.values) < 2:
         return []
     own = [case for case in finding.cells if case.column == finding.column]
-    named = []
-    for value in finding.values[:EXAMPLES]:
-        holds = Condition(finding.column, (value,))
-        cases = [case for case in own if value in case.values] or own[:2]  # a range may be one of two tails
-        named += [replace(case, where=(*case.where, holds)) for case in cases[:EXAMPLES]]
-    return named
+    if all(len(case.values) == 1 for case in own):  # a message names such cases one by one
+        return [case for case in own if case.values == finding.values[:1]][:1] + own[:EXAMPLES]
+    return [
+        replace(case, where=(*case.where, Condition(finding.column, (value,))))
+        for value in finding.values[:EXAMPLES]
+        for case in [case for case in own if value in case.values][:1] or own[:2]  # a range may be either tail
+    ]

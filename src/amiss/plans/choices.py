@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -66,14 +67,19 @@ class Pieces:
 def pieces(outcome: Outcome, plan: Plan) -> Pieces:
     """Cut up a plan for this outcome, and say what else each of its entries could do."""
     columns = {column.name: column for column in outcome.columns}
-    proposals = enumerate(propose_entry(finding, outcome.target) for finding in outcome.findings)
-    about = {entry.cells: position for position, entry in reversed(list(proposals)) if entry}
+    about = defaultdict(list)
+    for number, finding in enumerate(outcome.findings):
+        if proposal := propose_entry(finding, outcome.target):
+            about[proposal.cells].append(number)
     entries = (*plan.entries, *plan.rules)
     texts, slots = (plan._texts and _cut(plan.to_toml())) or _spelled(plan, entries)
     cut = []
     for entry, slot in zip(entries, slots, strict=True):
         options: dict[str, Option] = {}
-        if (position := about.pop(entry.cells, None)) is not None:
+        free = about[entry.cells]
+        position = min(free, key=lambda number: outcome.findings[number].kind != entry.kind, default=None)
+        if position is not None:
+            free.remove(position)
             finding = outcome.findings[position]
             entry = replace(entry, question=entry.question or finding.question)
             options = _options(entry, finding, columns.get(entry.column))

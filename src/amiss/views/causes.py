@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from amiss.findings import Finding
-from amiss.views.charts.marks import is_pile
+from amiss.views.charts.marks import lists_values
 
 # Two findings are about the same rows when they share this much of the larger.
 SAME_ROWS = 0.8
@@ -35,7 +35,7 @@ class Kin:
 
 
 def causes(findings: Sequence[Finding], rows: int) -> list[Kin]:
-    """Join each finding to an earlier one that is about the same rows, or that piles up on the same values."""
+    """Join each finding to an earlier one that is about the same rows, or of its kind and about the same value."""
     gathered: list[Kin] = []
     by_mark: dict[Hashable, Kin] = {}
     by_cohort: dict[int, list[Kin]] = defaultdict(list)
@@ -67,8 +67,8 @@ def _marks(finding: Finding) -> list[tuple[Hashable, str]]:
     """What another finding would have to match exactly, with its name."""
     marks: list[tuple[Hashable, str]] = [((finding.count, finding.rows), "rows")] if finding.rows else []
     # Whether one column can be 0 says nothing of another, so questions are not joined by value.
-    if is_pile(finding) and not finding.question and finding.line is None:
-        marks.append(((finding.kind, frozenset(finding.values)), "value" if len(finding.values) == 1 else "values"))
+    if lists_values(finding) and not (finding.question or any(case.where for case in finding.cells)):
+        marks += [(("value", finding.kind, value), "value") for value in finding.values]
     if finding.line is not None and finding.examples:  # the row in which its clearest stretch begins
-        marks.append(((finding.kind, finding.examples[0].place), "time"))
+        marks.append((("time", finding.kind, finding.examples[0].place), "time"))
     return marks

@@ -12,7 +12,8 @@ from amiss.tally import Floats, Ints, Tally
 from amiss.views.charts.canvas import Canvas
 from amiss.views.charts.histogram import Histogram, Island
 from amiss.views.charts.labels import Tick
-from amiss.views.charts.ticks import range_lines, ticks
+from amiss.views.charts.ticks import ticks
+from amiss.views.escaping import clip, plain
 from amiss.wording import counted
 
 # Even one suspect row in a million is this many pixels high, and gets a dot.
@@ -35,7 +36,7 @@ class Bars:
     @cached_property
     def slot(self) -> float:
         """The width of an island, which has to hold its label."""
-        longest = max((len(line) for island in self.islands for line in range_lines(island.ends)), default=0)
+        longest = max((len(line) for island in self.islands for line in _lines(island)), default=0)
         return min(max(100, 22 * longest), 220, 600 / max(len(self.islands), 1))
 
     @cached_property
@@ -106,7 +107,7 @@ class Bars:
         apart = []
         for island, x in zip(self.islands, self.centres[len(histogram.counts) :].tolist(), strict=True):
             cut = island.count > self.top and not island.marked
-            apart.append(Tick(x, self.base, [*range_lines(island.ends), *[counted(island.count, "row")] * cut][:2]))
+            apart.append(Tick(x, self.base, [*_lines(island), *[counted(island.count, "row")] * cut][:2]))
         along = ticks(histogram.axis, tally) if len(histogram.counts) else []
         if np.array_equal(tally.x, np.round(tally.x)):  # whole numbers have no halves to label
             along = [(value, label) for value, label in along if value == round(value)] or along
@@ -121,6 +122,10 @@ class Bars:
         y = self.base - self.rise * 0.8
         for bar in np.flatnonzero(self.counts > self.top):
             canvas.path("cut", [f"M{self.centres[bar] - half[bar] - 2:.0f} {y + 2:.0f}l{2 * half[bar] + 4:.0f} -4"])
+
+
+def _lines(island: Island) -> list[str]:
+    return [clip(plain(island.ends[0]), 12), *island.ends[1:]]
 
 
 def sparkline(histogram: Histogram, height: int) -> Markup:

@@ -51,7 +51,7 @@ class Canvas:
     def boxes(self, style: str, boxes: ArrayLike, *, solid: bool = True) -> None:
         """Fill rectangles given as left, right, top and bottom. No label may cover a `solid` one."""
         self.path(style, (f"M{a} {bottom}V{top}H{b}V{bottom}" for a, b, top, bottom in _whole(boxes)))
-        self.solids += [(boxes, 1)] * solid
+        self.solids += [(boxes, 3)] * solid
 
     def uprights(self, style: str, lines: ArrayLike, *, solid: bool = False) -> None:
         """Draw lines given as x, top and bottom."""
@@ -134,6 +134,10 @@ def _whole(numbers: ArrayLike) -> list[list[int]]:
 
 
 def _text(x: float, y: float, text: str, style: str, after: str = "", dx: float = 0) -> str:
-    quiet = f"<tspan> {escape(plain(after))}</tspan>" if after else ""
+    """A label that ends at its point has its value last, where it is nearest to the point."""
+    text, after = escape(plain(text)), escape(plain(after))
+    if after:
+        ends = style.endswith("end")
+        text = f"<tspan>{after.removeprefix('in ')}: </tspan>{text}" if ends else f"{text}<tspan> {after}</tspan>"
     settings = f' class="{style}"' * bool(style) + f' dx="{dx:.0f}"' * bool(dx)
-    return f'<text{settings} x="{x / 10:.1f}%" y="{y:.0f}">{escape(plain(text))}{quiet}</text>'
+    return f'<text{settings} x="{x / 10:.1f}%" y="{y:.0f}">{text}</text>'

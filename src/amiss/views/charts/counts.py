@@ -92,7 +92,7 @@ def _label_suspects(canvas: Canvas, bars: Bars, tally: Tally, marks: Ints, *, ex
         clusters = np.split(entries, np.flatnonzero(np.diff(bars.x(tally.x[entries])) > 150) + 1)
     for cluster in filter(len, clusters):
         anchor = tally.x[cluster[np.argmax(marks[cluster])]]
-        labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " to ".join(ends_of(tally, cluster))))
+        labels.append((int(marks[cluster].sum()), int(drawn.bin_of(anchor)), " ".join(ends_of(tally, cluster))))
     for count, bar, text in sorted(labels, reverse=True)[:LABELS]:
         # A stem is as tall as all the rows with its value, of which only some may be suspect.
         among = f"{count:,} of {bars.counts[bar]:,} rows" if drawn.peaks and count < bars.counts[bar] else None

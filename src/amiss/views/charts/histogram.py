@@ -52,7 +52,7 @@ class Island:
 
     @property
     def label(self) -> str:
-        return " to ".join(self.ends)
+        return " ".join(self.ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +99,12 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
     gather = np.maximum if peaks else np.add
 
     def islands(beyond: Mask) -> Iterator[Island]:
-        """Give the values beyond one end a bar or two, keeping suspect ones apart from ordinary ones."""
-        parts = (np.flatnonzero(beyond & side) for side in (marks > 0, marks == 0))
-        for part in sorted(filter(len, parts), key=lambda part: int(part[0])):
+        """Give the values beyond one end up to three bars, keeping suspect ones apart from ordinary ones."""
+        entries = np.flatnonzero(beyond)
+        parts = np.split(entries, np.flatnonzero(np.diff(marks[entries] > 0)) + 1)
+        if len(parts) > 3:
+            parts = sorted((entries[(marks[entries] > 0) == side] for side in (True, False)), key=lambda part: part[0])
+        for part in filter(len, parts):
             count, suspect = (int(gather.reduce(each[part])) for each in (counts, marks))
             yield Island(ends_of(tally, part), count, suspect, int(marks[part].sum()))
 
@@ -197,10 +200,16 @@ def brief(tally: Tally, number: float, room: int = 10) -> str:
 
 
 def ends_of(tally: Tally, entries: Ints) -> tuple[str, ...]:
-    """Spell the first and last of these entries, or the only one."""
+    """Spell the first of these entries and, with the word that joins them, the last.
+
+    >>> ends_of(Tally.of([7, 8, 9]), np.arange(3)), ends_of(Tally.of([7, 9]), np.arange(2))
+    (('7', 'to 9'), ('7', 'and 9'))
+    """
     ends = tally.values[entries[[0, -1]]].tolist()
     short = [brief(tally, end, 7) for end in ends]
-    return tuple(short if short[0] != short[1] else dict.fromkeys(brief(tally, end) for end in ends))
+    first, *last = short if short[0] != short[1] else dict.fromkeys(brief(tally, end) for end in ends)
+    word = "and" if len(entries) == 2 and tally.exact[entries].all() else "to"
+    return first, *(f"{word} {end}" for end in last)
 
 
 def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:

@@ -47,7 +47,7 @@ def width_of(text: str, size: float = 11) -> float:
 
 
 def _callout_width(text: str, after: str) -> float:
-    return 1.08 * width_of(text, 13) + width_of(" " + after) * bool(after)  # bold is wider
+    return 1.08 * width_of(text, 13) + width_of(f"{after}: ") * bool(after)  # bold is wider
 
 
 def fitted(text: str, after: str) -> str:
@@ -111,7 +111,7 @@ class Layout:
 def _places(callout: Callout) -> list[tuple[str, float, float]]:
     """The anchors, offsets and baselines to try, the nearest first."""
     y = round(callout.y)
-    heights = [*range(y - 9, 11, -7), 12, *range(y + 18, int(callout.floor), 14)]
+    heights = [*range(y - 10, 11, -7), 12, *range(y + 18, int(callout.floor), 14)]
     places = [(anchor, dx, at) for at in heights for anchor, (_, dx) in _ANCHORS.items()]
     beside = [("start", _BESIDE, y + 4), ("end", -_BESIDE, y + 4)] if 8 <= y <= callout.floor - 4 else []
     return sorted([*places, *beside], key=lambda place: max(abs(place[2] - 4 - y), 13))

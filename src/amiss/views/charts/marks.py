@@ -12,10 +12,15 @@ from amiss.findings import LISTED, Column, Finding
 from amiss.tally import Ints, Tally, Value
 
 
+def lists_values(finding: Finding) -> bool:
+    """Whether a finding is about a few particular values, rather than a range."""
+    listed = all(case.values and (case.below, case.above, case.between) == (None,) * 3 for case in finding.cells)
+    return listed and 0 < len(finding.values) < LISTED
+
+
 def is_pile(finding: Finding) -> bool:
-    """Whether a finding is about a few values that each fill several rows."""
-    listed = all(case.values and not (case.below or case.above or case.between) for case in finding.cells)
-    return listed and 0 < 2 * len(finding.values) <= finding.count and len(finding.values) < LISTED
+    """Whether those values each fill several rows."""
+    return lists_values(finding) and 2 * len(finding.values) <= finding.count
 
 
 def has_shape(tally: Tally) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from amiss.tally import Floats, Tally, Type
-from amiss.views.charts.histogram import Axis, brief, stretch
-from amiss.views.charts.ticks import range_lines, ticks
+from amiss.views.charts.histogram import Axis, brief, ends_of, stretch
+from amiss.views.charts.ticks import ticks
 
 # The share of an axis that is left free at each end, and that is set aside for values beyond a break.
 _EDGE, _APART = 0.04, 0.16
@@ -42,7 +42,7 @@ class Scale:
     def ticks(self) -> list[tuple[float, list[str]]]:
         """Places along it with their lines of text, those beyond a break first."""
         apart = [
-            (float(self.place(far[0])), range_lines(list(dict.fromkeys(map(self.spell, far[[0, -1]].tolist())))))
+            (float(self.place(far[0])), list(ends_of(replace(self.tally, values=far), np.arange(len(far)))))
             for far in (self.below, self.above)
             if len(far)
         ]

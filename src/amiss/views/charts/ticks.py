@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import cast
 
 from amiss.tally import Tally
 from amiss.views.charts.histogram import Axis, brief
-from amiss.views.escaping import clip, plain
 
 MINUTE = 60_000_000
 CLOCK_STEPS = (1, 5, 15, 60, 180, 360, 720, 1440)
@@ -25,11 +23,6 @@ def ticks(axis: Axis, tally: Tally | None = None, most: int = 7) -> list[tuple[f
     found = [(value, label) for value, label in found if axis.low <= value <= axis.high]
     ends = dict.fromkeys((axis.low, axis.high))
     return found or [(end, f"{end:.12g}" if tally is None else brief(tally, end)) for end in ends]
-
-
-def range_lines(ends: Sequence[str]) -> list[str]:
-    """Label values that stand beyond a break, in a line for each end."""
-    return [clip(plain(ends[0]), 12), *(f"to {end}" for end in ends[1:])]
 
 
 def _evenly(low: float, high: float, most: int, least: float = 0) -> list[float]:

@@ -81,7 +81,7 @@ def _content(outcome: Outcome) -> dict[str, Any]:
         "lead": _lead(outcome, len(sections["warning"])),
         "tiles": tiles,
         "untiled": len(outcome.warnings) - sum(map(len, tiles)) if tiles else 0,
-        "abreast": max(ceil(len(tiles) / max(ceil(len(tiles) / 5), 1)), 3),  # rows of even length
+        "abreast": max(ceil(len(tiles) / max(ceil(len(tiles) / 5), 1)), 2),  # rows of even length
         "asked": questions[:ASKED],
         "unasked": len(questions[ASKED:]),
         "sections": sections,

@@ -116,8 +116,7 @@ class Card:
 
     @cached_property
     def movements(self) -> Sequence[summary.Movement]:
-        movements = summary.movements(self.finding)
-        return movements if any(each.matters for each in movements) else ()
+        return [each for each in summary.movements(self.finding) if each.matters]
 
     @property
     def examples(self) -> list[tuple[str, ...]]:

@@ -61,7 +61,7 @@ def glance(column: Column, findings: Sequence[Finding], *, rules: bool) -> Glanc
         said = ", ".join(extent) + (", ..." if tally.distinct > len(extent) > 0 else "")
     else:
         drawn = histogram(tally, marked, BINS)
-        spark, said = sparkline(drawn, 26), " to ".join(ends_of(tally, np.array([0, -1])))
+        spark, said = sparkline(drawn, 26), " ".join(ends_of(tally, np.arange(len(tally))))
         said += " (log scale)" * drawn.axis.log
         if rules and column.role in ("measure", "count") and tally.type == "number" and len(drawn.counts):
             scale, bands = _fences(tally, drawn)
