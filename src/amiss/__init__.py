@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from amiss.estimators.comparison import compare
     from amiss.estimators.isolation_forest import IsolationForest
     from amiss.estimators.local_outlier_factor import LocalOutlierFactor
+    from amiss.estimators.log_scale import LogScale
     from amiss.estimators.one_class_svm import OneClassSVM
     from amiss.estimators.outlier_detector import OutlierDetector
     from amiss.estimators.trimmed import TrimmedEstimator
@@ -30,6 +31,7 @@ __all__ = [
     "Finding",
     "IsolationForest",
     "LocalOutlierFactor",
+    "LogScale",
     "OneClassSVM",
     "OutlierDetector",
     "Plan",
@@ -50,6 +52,7 @@ _HOMES = {
     "Finding": "findings",
     "IsolationForest": "estimators.isolation_forest",
     "LocalOutlierFactor": "estimators.local_outlier_factor",
+    "LogScale": "estimators.log_scale",
     "OneClassSVM": "estimators.one_class_svm",
     "OutlierDetector": "estimators.outlier_detector",
     "Plan": "plans",

@@ -1,5 +1,5 @@
 import pickle
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -45,6 +45,11 @@ def mixed(seed=0):
 def cells(table):
     """Any table as plain rows, with None for whatever is missing."""
     return [[None if cell != cell else cell for cell in row] for row in amiss.engines.to_polars(table).rows()]
+
+
+def blanking(**values):
+    entries = (Entry(column=name, cells=(Cells(name, (value,)),), action="blank") for name, value in values.items())
+    return amiss.Plan(entries=tuple(entries))
 
 
 def test_a_placeholder_becomes_the_median_with_an_indicator(as_kind):
@@ -152,7 +157,7 @@ def test_text_and_date_placeholders_keep_their_columns_type(as_frame):
     days = mixed()["day"]
     days[:20] = [date(1900, 1, 1)] * 20
     towns = ["?"] * 20 + ["Ayr", "Ely", "Ayr", "Rye"] * 95
-    out = cells(Cleaner().fit_transform(as_frame({"day": days, "town": towns})))
+    out = cells(Cleaner(blanking(day=days[0], town="?")).fit_transform(as_frame({"day": days, "town": towns})))
     assert out[0] == [sorted(days[20:])[189], None, 1, 1]
     assert out[21] == [days[21], "Ely", 0, 0]
 
@@ -163,8 +168,7 @@ def test_a_category_with_blanks_and_a_new_level(as_frame):
 
 
 def test_text_codes_that_arrive_as_numbers(as_frame):
-    plan = amiss.Plan(entries=(Entry(column="ward", cells=(Cells("ward", ("-1",)),), action="blank"),))
-    cleaner = Cleaner(plan).fit(as_frame({"ward": ["ICU", "ICU", "A2", "B1", "7"] * 20}))
+    cleaner = Cleaner(blanking(ward="-1")).fit(as_frame({"ward": ["ICU", "ICU", "A2", "B1", "7"] * 20}))
     assert cells(cleaner.transform(as_frame({"ward": [7]}))) == [[7, 0]]
     assert cells(cleaner.transform(as_frame({"ward": [-1]}))) == [[None, 1]]
 
@@ -191,7 +195,7 @@ def test_treated_pandas_categories_and_zones_survive():
     seen[:20] = pd.Timestamp("1970-01-01", tz="Europe/Oslo")
     grade = pd.Categorical(["?"] * 20 + ["b", "a", "b", "c"] * 95, categories=["c", "b", "a", "?"], ordered=True)
     frame = pd.DataFrame({"seen": seen, "grade": grade})
-    out = Cleaner().fit_transform(frame)
+    out = Cleaner(blanking(seen=datetime(1970, 1, 1), grade="?")).fit_transform(frame)
     pd.testing.assert_frame_equal(out.iloc[20:, :2], frame.iloc[20:])
     assert out.iloc[0].dropna().tolist() == [seen[209], 1, 1]
 

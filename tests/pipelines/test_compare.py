@@ -1,20 +1,22 @@
 import dataclasses
+import pickle
 from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
+from sklearn.linear_model import HuberRegressor, LinearRegression, Ridge
 from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
+import amiss
 from amiss import AmissError, compare, rules
 from amiss.cli import main
 
@@ -62,7 +64,9 @@ def test_the_text_and_the_frame(result):
     assert 'amiss.Cleaner(extremes="blank")' in text
     assert max(map(len, text.splitlines())) <= 80
     frame = result.to_frame()
-    assert frame["treatment"].to_list() == ["keep", "blank", "cap", "drop", "log", "cap target", "log target", "robust"]
+    assert frame["treatment"].to_list() == [
+        "keep", "blank", "cap", "textbook cap", "drop", "log", "cap + log", "cap target", "log target", "robust",
+    ]  # fmt: skip
     assert frame.filter("recommended")["treatment"].to_list() == ["blank"]
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.rows = 0
@@ -73,7 +77,7 @@ def test_no_treatment_helps_clean_data(seed):
     result = compare(pl.DataFrame(clean(seed)), "y", cv=3)
     assert result.recommended == "keep"
     assert "No treatment helps" in str(result)
-    assert result["cap"].verdict == "nothing to treat"
+    assert result["log"].verdict == "nothing to treat"
 
 
 def test_keep_is_plain_cross_validation(as_kind):
@@ -192,7 +196,7 @@ def test_a_bare_model_gets_encoded_columns(as_frame):
 def test_a_pipeline_gets_the_callers_own_frame(as_frame):
     columns = make_column_transformer((OneHotEncoder(), ["town"]), (StandardScaler(), ["a"]))
     result = compare(as_frame(raw()), "y", model=make_pipeline(columns, Ridge()), cv=2)
-    assert (len(result.trials), result.notes) == (8, ())
+    assert (len(result.trials), result.notes) == (10, ())
     assert result["blank"].score < result["keep"].score / 2
 
 
@@ -223,7 +227,7 @@ def folds_of(**settings):
     table = pl.DataFrame({"row": np.arange(100), "shop": np.arange(100) % 7, "y": clean(rows=100)["y"]})
     table = table.with_columns(day=pl.lit(date(2024, 1, 1)) - pl.duration(days=pl.col("row") // 6))
     result = compare(table, "y", model=Spy(), scoring=scorer, **settings)
-    return set(found), result
+    return set(found[: len(result["keep"].fold_scores)]), result
 
 
 @pytest.mark.parametrize("groups", ["shop", [f"shop {row % 7}" for row in range(100)]], ids=["name", "values"])
@@ -316,3 +320,49 @@ def test_a_rule_with_settings_is_not_spelled_out():
     cap = compare(pl.DataFrame(clean()), "y", cv=2, rule=partial(rules.iqr, k=3))["cap"]
     assert cap.recipe == 'make_pipeline(amiss.Cleaner(extremes="cap", rule=rule), model)'
     assert "values past the rule's fences" in cap.meaning
+
+
+def skewed(rows=ROWS):
+    rng = np.random.default_rng(0)
+    income, age = rng.lognormal(10, 1.2, rows), rng.normal(40, 9, rows)
+    y = np.exp(np.log(income) / 2 + rng.normal(0, 0.1, rows))
+    age[::20], y[7] = -999, 3e4
+    return {"income": income, "age": age, "y": y}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(),
+        make_pipeline(StandardScaler(), Ridge()),
+        make_pipeline(GradientBoostingRegressor(n_estimators=3, random_state=0)),
+    ],
+    ids=["bare", "pipeline", "boosted"],
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_each_recipe_builds_the_pipeline_that_was_scored(model):
+    table, folds = pl.DataFrame(skewed()), KFold(2)
+    X, y = table.drop("y"), table["y"].to_numpy()
+    used = (clone, make_pipeline, HuberRegressor, StandardScaler, TransformedTargetRegressor)
+    names = {"amiss": amiss, "np": np, "model": model} | {one.__name__: one for one in used}
+    result = compare(table, "y", model=model, cv=folds)
+    assert len(result.trials) == 10
+    for trial in result.trials:
+        errors = -cross_val_score(eval(trial.recipe, names), X, y, cv=folds, scoring="neg_mean_squared_error")
+        assert errors == pytest.approx(trial.fold_scores), trial.treatment
+
+
+def test_the_recommended_pipeline_takes_the_raw_table(as_frame):
+    columns = raw()
+    result = compare(as_frame(columns), "y", cv=2)
+    X = as_frame({name: columns[name] for name in result.features})
+    fitted = pickle.loads(pickle.dumps(result.pipeline.fit(X, columns["y"])))
+    assert fitted.score(X, columns["y"]) > 0.85 > result["keep"].pipeline.fit(X, columns["y"]).score(X, columns["y"])
+    assert not hasattr(result.pipeline[0], "fences_")
+
+
+def test_a_large_loss_is_called_one_though_one_fold_holds_it():
+    x = np.random.default_rng(0).normal(50, 10, ROWS)
+    x[0] = 150
+    result = compare(pl.DataFrame({"x": x, "y": x + clean(1)["a"] / 10}), "y", cv=5)["textbook cap"]
+    assert (result.low < 0, result.difference > 5, result.verdict) == (True, True, "hurts")

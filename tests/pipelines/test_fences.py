@@ -100,3 +100,14 @@ def test_no_value_that_the_audit_would_warn_of_is_inside_the_fences(seed):
     high = Cleaner(extremes="cap").fit(x[:, None]).fences_["x0"][1]
     found = amiss.audit({"x": np.append(x, np.floor(high) if x.dtype.kind == "i" else high)}).warnings
     assert [one for one in found if one.kind == "extreme"] == []
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_closer_cap_keeps_the_order_that_a_tree_needs(dtype, sign):
+    X = (sign * long_tails(0)).round().astype(dtype)
+    cleaner = Cleaner(extremes="cap").fit(X, np.log1p(np.abs(X[:, 0])))
+    (low, high), capped = cleaner.fences_["x0"], cleaner.transform(X)[:, 0]
+    assert high - low < np.ptp(X[:, 0]) / 3
+    np.testing.assert_allclose(capped, X[:, 0].clip(low, high), atol=(high - low) / 999)
+    np.testing.assert_array_equal(*(np.unique(one, return_inverse=True)[1] for one in (capped, X[:, 0])))

@@ -85,7 +85,7 @@ def _offsets(X: Array, centre: Array) -> Iterator[tuple[slice, Array]]:
         yield slice(start, start + step), X[start : start + step] - centre
 
 
-class Scatter:
+class Dispersion:
     """How the rows of X lie around their mean."""
 
     def __init__(self, X: Array) -> None:

@@ -20,6 +20,7 @@ from amiss.files import type_frame
 from amiss.stats.categories import MISSING
 from amiss.table import Reading
 from amiss.tally import Floats, Ints, Mask, Tally, Type, Value
+from amiss.threads import check_not_forked
 
 
 def checked_frame(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
@@ -89,6 +90,8 @@ class Coding:
 
     def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
         """The typed columns, in the order of `names`."""
+        if not self.is_plain:
+            check_not_forked()
         frame = _numbered(frame)
         typed = self._typed(
             frame, [key for key, dtype in frame.schema.items() if dtype == pl.String and key in self._types]

@@ -23,7 +23,7 @@ def number_columns(X: Any, places: Iterable[int] | None = None) -> dict[int, Flo
             for place, column in columns.items()
             if column.dtype.is_numeric()
         }
-    if issparse(X) or (array := _array(X)).ndim != 2 or array.dtype.kind not in "iufO":
+    if issparse(X) or (array := as_array(X)).ndim != 2 or array.dtype.kind not in "iufO":
         return {}
     return {
         place: array[:, place].astype(np.float64, copy=False)
@@ -46,12 +46,14 @@ def with_numbers(X: Any, columns: Mapping[int, Floats]) -> Any:
             for place, values in columns.items()
         )
         return table.with_columns(new).to_native()
-    array = _array(X)
+    array = as_array(X)
     array = array.astype(array.dtype if array.dtype.kind in "fO" else np.float64)
     for place, values in columns.items():
         array[:, place] = values
     return array
 
 
-def _array(X: Any) -> Any:
-    return np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+def as_array(X: Any) -> Any:
+    """Rows as an array, without turning numbers into text where some cells are words."""
+    array = np.asarray(X)
+    return np.array(X, dtype=object) if isinstance(X, list | tuple) and array.dtype.kind == "U" else array

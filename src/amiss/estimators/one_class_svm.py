@@ -154,16 +154,16 @@ class OneClassSVM(drop_in.DropIn):
         )
 
     def _choose_space(self, X: Array, total_alpha: float) -> svm.Space:
-        scatter = svm.Scatter(X)
-        if not math.isfinite(scatter.variance):
+        dispersion = svm.Dispersion(X)
+        if not math.isfinite(dispersion.variance):
             raise AmissError(f"X holds a value of size {abs(X).max():.3g}, too large to square; drop it or rescale")
         if not isinstance(self.gamma, str):
             gamma = float(self.gamma)
         elif self.gamma == "auto":
             gamma = 1 / X.shape[1]
         else:
-            gamma = 1 / (X.shape[1] * scatter.variance) if scatter.variance > sys.float_info.min else 1.0
-        return scatter.space(gamma, total_alpha, float(self.tol))
+            gamma = 1 / (X.shape[1] * dispersion.variance) if dispersion.variance > sys.float_info.min else 1.0
+        return dispersion.space(gamma, total_alpha, float(self.tol))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -32,7 +32,7 @@ def _no_codes(rows: int) -> Ints:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class BlamedCell:
     """A cell to blame, the value expected in it, and the `related` columns that say so."""
 
     column: str
@@ -54,7 +54,7 @@ class Explanation:
     row: int
     outlier: bool
     score: float
-    cells: tuple[Suspect, ...]
+    cells: tuple[BlamedCell, ...]
 
     def __str__(self) -> str:
         verdict = "outlier" if self.outlier else "not an outlier"
@@ -153,10 +153,10 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "offset_")
         return self._coding.columns(checked_frame(self, X, reset=False))
 
-    def _suspect(self, fault: Fault, columns: list[pl.Series], row: int) -> Suspect:
+    def _suspect(self, fault: Fault, columns: list[pl.Series], row: int) -> BlamedCell:
         names, expected = self._coding.names, self._coding.decode(fault.column, fault.expected)
         related = tuple(names[other] for other in fault.related)
-        return Suspect(names[fault.column], columns[fault.column][row], expected, fault.reason, related)
+        return BlamedCell(names[fault.column], columns[fault.column][row], expected, fault.reason, related)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -43,6 +43,9 @@ def limits(body: Tally, rows: int = 1, room: Room = WARNING_ROOM) -> tuple[float
     body = body.take(np.isfinite(body.x))
     if len(body) < 2:
         return (float(body.x[0]), float(body.x[0])) if len(body) else (-math.inf, math.inf)
+    if body.x[-1] <= 0:  # debits mirror amounts
+        low, high = limits(Tally(-body.x[::-1], body.counts[::-1]), rows, room)
+        return -high, 0.0 - low
     body = _attached(body)
     low, high = _tail_ends(body, rows, room)
     least, most, middle = float(body.x[0]), float(body.x[-1]), body.median

@@ -27,6 +27,8 @@ EXTREME_KINDS: frozenset[str] = frozenset({"extreme", "unit-slip"})
 CLUSTER_KINDS: frozenset[str] = frozenset({"mixture", "spike"})
 # A cluster with more of the rows than this is a population that a model must learn, however far away.
 SMALL_CLUSTER = 0.05
+# Fewer values than this have no tail to judge by, so even a note that one lies far out is heeded.
+FEWEST_FOR_TAIL = 4
 
 
 def check_rule(rule: Rule) -> None:
@@ -45,7 +47,7 @@ def textbook_fences(numbers: Floats | Tally, rule: Rule) -> Fences:
 def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     """As far as the column's tail is likely to reach, within what it can hold, and inside each value warned of."""
     body = column.body
-    warnings = [one for one in findings if one.level == "warning"]
+    warnings = [one for one in findings if one.level == "warning" or len(body) < FEWEST_FOR_TAIL]
     warned = _held(column.name, body, [one for one in warnings if one.kind in EXTREME_KINDS])
     # A small cluster is no part of the tail. Whether it is extreme depends on where the limits of the rest fall.
     small = [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]

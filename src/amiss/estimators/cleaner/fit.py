@@ -105,7 +105,7 @@ def learn(
 
     measured = each(measure, [column for column in outcome.columns if column.name in numbers], rows=len(frame))
     fills = {one.name: float(one.fill) for one in measured if one.fill is not None}
-    fences = {one.name: one.fences for one in measured if one.fences}
+    fences = outer = {one.name: one.fences for one in measured if one.fences}
     if y is not None and extremes == "cap" and rule is None:
         marks = [mark for column in followed.values() for mark in column.marked.values()]
         fences = tightened(fences, {one.name: left(one.name) for one in measured}, marks, y)
@@ -121,6 +121,7 @@ def learn(
         cleaning,
         fills={name: value for name, value in (fills | others).items() if value is not None},
         fences=fences,
+        outer_fences=outer,
         new_codes={one.name: new for one in searched if one.name in numbers and (new := codes(one))},
         new_words={one.name: watch for one in searched if (watch := NewWords.of(one))},
         indicators=(*cleaning.indicators, *(Indicator(one.name, "was_extreme") for one in measured if one.blanked)),

@@ -15,6 +15,7 @@ from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.findings import Column
 from amiss.knowledge.missing_words import Sense, sense_of, senses
 from amiss.tally import Floats, Mask
+from amiss.threads import check_not_forked
 
 FEWEST_VALUES = 10
 # How far past a column's end a code must lie, in multiples of that end's distance from the median: a run of nines,
@@ -100,6 +101,7 @@ class NewWords:
 
     def among(self, column: pl.Series) -> Mask | None:
         """Which of these cells stand for a blank, if any does."""
+        check_not_forked()
         texts = column.drop_nulls().unique().to_list()
         words = [
             texts[place]

@@ -21,6 +21,7 @@ from amiss.engines.plain import Plain, plain_of, quoted
 from amiss.engines.write_back import Patch, Replaced
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords, means_no_number
+from amiss.estimators.cleaner.tightening import capped_in_order
 from amiss.files import spell, type_frame
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, Trial
@@ -85,6 +86,8 @@ class Cleaning:
         Each column's type in training, once its text was typed.
     numbers
         The columns that come out as floats, if they are treated or arrive as text.
+    outer_fences
+        Where the fences stood before the target moved them in.
     """
 
     dtypes: Mapping[str, pl.DataType]
@@ -94,6 +97,7 @@ class Cleaning:
     indicators: tuple[Indicator, ...]
     fills: dict[str, Value] = field(default_factory=dict)
     fences: dict[str, tuple[float, float]] = field(default_factory=dict)
+    outer_fences: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     blank_extremes: bool = False
     new_codes: Mapping[str, NewCodes] = field(default_factory=dict)
     new_words: Mapping[str, NewWords] = field(default_factory=dict)
@@ -136,8 +140,9 @@ class Cleaning:
 
     def _fence_and_fill(self, name: str, followed: Followed) -> tuple[NDArray[Any], Any]:
         """The finished numbers, and which of them were blanked as extremes."""
-        numbers, (low, high) = followed.values, self.fences.get(name, (-math.inf, math.inf))
-        finished, fill, extreme = numbers.clip(low, high), self.fills.get(name, np.nan), None
+        numbers, fences = followed.values, self.fences.get(name, (-math.inf, math.inf))
+        finished = capped_in_order(numbers, fences, self.outer_fences.get(name, fences))
+        fill, extreme = self.fills.get(name, np.nan), None
         if followed.spared is not None:
             np.copyto(finished, numbers, where=followed.spared)
         if self.blank_extremes:

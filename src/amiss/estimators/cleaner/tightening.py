@@ -6,10 +6,12 @@ alone cannot tell which, so each closer fence is tried in a linear model, and ju
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from amiss.errors import AmissError
@@ -25,6 +27,8 @@ LEAST_GAIN, LEAST_ROWS_GAINED = 0.002, 1.0
 # These bound the work, which grows with the rows and the square of the columns.
 MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 10_000, 60, 10
 ROWS_PER_COLUMN = 5
+# The share of a column's range in which capped values are kept in order. In float32 that is thousands of steps.
+BAND = 1e-3
 
 
 def tightened(
@@ -55,6 +59,24 @@ def tightened(
                 fit.design[:, place] = capped[:, step]
                 fit = _RidgeFit(fit.design, targets)
     return chosen
+
+
+def capped_in_order(numbers: NDArray[Any], fences: Span, outer: Span) -> NDArray[Any]:
+    """Cap at fences that were moved in from the `outer` ones, packing the values between into a thin band at each.
+
+    To a linear model that is a plain cap. A tree sees only the order, and so loses nothing.
+
+    >>> capped_in_order(np.array([5.0, 20, 60, 100, 1e6]), (0, 10), (0, 100)).round(3).tolist()
+    [5.0, 9.993, 9.998, 10.0, 10.0]
+    """
+    capped, width = numbers.clip(*fences), fences[1] - fences[0]
+    for side, fence, end in zip((-1, 1), fences, outer, strict=True):
+        if fence != end and math.isfinite(end + width):
+            knee = fence - side * BAND * width
+            rows = np.flatnonzero((side * numbers > side * knee) & (side * numbers < side * end))
+            way = np.log1p(np.abs(numbers[rows] - knee) / width) / math.log1p(abs(end - knee) / width)
+            capped[rows] = (knee + side * BAND * width * way).clip(*fences)
+    return capped
 
 
 class _RidgeFit:

@@ -20,7 +20,7 @@ from amiss.estimators.comparison.result import Comparison
 from amiss.estimators.comparison.scores import Total, metric, wants_classes
 from amiss.estimators.comparison.task import Task, prepare
 from amiss.estimators.comparison.treatments import treatments
-from amiss.estimators.comparison.verdicts import Judge
+from amiss.estimators.comparison.verdicts import Contest
 from amiss.estimators.inputs import is_estimator
 from amiss.progress import working
 from amiss.table import Reading, ReadingOptions
@@ -72,7 +72,7 @@ def compare(
     task
         Whether the target is a quantity or a class, where neither the model nor the scoring says.
     rule
-        A textbook fence, as for `Cleaner`, in place of the audit's own idea of an extreme.
+        A textbook fence, in place of `Cleaner`'s own. The IQR fence is always tried too.
 
     Examples
     --------
@@ -104,19 +104,19 @@ def compare(
     if len(splits) >= evidence.FEW_FOLDS or groups is not None or time is not None:
         measure = replace(measure, by_row=None)  # the folds are evidence enough, or the rows are not independent
     with working("comparing") as work:
-        judge = Judge(y, splits, measure, total, list(rows.notes), work)
-        untreated, features, model = judge.run_untreated(rows, model, built_in=built_in)
+        contest = Contest(y, splits, measure, total, list(rows.notes), work)
+        untreated, features, model = contest.run_untreated(rows, model, built_in=built_in)
         tried = treatments(model, classify=classify, rule=rule)
-        trials = judge.weigh([untreated, *judge.run_treated(tried, features, model, untreated)])
+        trials = contest.weigh([untreated, *contest.run_treated(tried, features, untreated)])
     if not any(treatment.name == "robust" for treatment in tried):
         reason = "it is for quantities, not classes" if classify else f"none is known for {model_name}"
-        judge.notes.append(f"a robust loss was not tried: {reason}")
+        contest.notes.append(f"a robust loss was not tried: {reason}")
     typical, worst = float(np.median(trials[0].fold_scores)), max(trials[0].fold_scores)
     if measure.is_error and worst > WILD_FOLD * typical:
         spread = f"it is {figure(typical)} in a typical fold and {figure(worst)} in the worst"
-        judge.notes.append(f"a few wild test rows make up most of the error under keep: {spread}")
+        contest.notes.append(f"a few wild test rows make up most of the error under keep: {spread}")
     if evidence.cancels(total.actual(y)):
-        judge.notes.append(
+        contest.notes.append(
             f"{target} nearly sums to 0, so a total is 1 plus the excess over its sum of absolute values"
         )
     return Comparison(
@@ -131,7 +131,7 @@ def compare(
         folds=folds,
         total_of=total.name,
         trials=trials,
-        notes=tuple(judge.notes),
+        notes=tuple(contest.notes),
     )
 
 

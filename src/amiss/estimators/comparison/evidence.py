@@ -16,6 +16,8 @@ FEW_FOLDS = 5
 BACKED_FREEDOM = 9
 # A gain under this share of the error is not worth a change to a pipeline, however certain it is.
 WORTHWHILE = 0.01
+# A loss of this share of the error is called one, even if a few folds hold all of it and the interval is wide.
+LARGE_LOSS = 0.1
 # A total this near the truth is unbiased, and one this near the untreated model's was not moved by the treatment.
 FAIR_TOTAL, SAME_TOTAL = 0.02, 0.01
 # How far off a total may be and still be excused because the untreated model's is further off.
@@ -66,6 +68,15 @@ def row_noise(treated: Sequence[Floats], untreated: Sequence[Floats]) -> float:
 def worthwhile(gain: float, untreated: float) -> bool:
     """Whether a gain matters, beside the untreated score's distance from 0 or 1, whichever is nearer."""
     return gain >= WORTHWHILE * min(abs(untreated), abs(1 - untreated))
+
+
+def is_large_loss(gain: float, untreated: float) -> bool:
+    """Whether a loss is too large to pass over, beside the untreated score's distance from a perfect 0 or 1.
+
+    >>> is_large_loss(-5.31, -1), is_large_loss(-0.01, 0.02)
+    (True, False)
+    """
+    return -gain > LARGE_LOSS * (1 - untreated if 0 < untreated <= 1 else abs(untreated))
 
 
 def cancels(actual: Floats) -> bool:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
 from sklearn import ensemble, linear_model
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amiss.errors import unknown
+from amiss.estimators.frames import Coding, checked_frame
 from amiss.tally import Floats
 
 # Text is one-hot encoded by its commonest levels, which bounds the width and leaves identifiers out.
@@ -30,33 +30,30 @@ _BOOSTED = (ensemble.HistGradientBoostingRegressor, ensemble.GradientBoostingReg
 
 
 class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
-    """Make a typed frame fit for any model: blanks get the median and an indicator, and text is one-hot encoded."""
+    """Make any table fit for any model: blanks get the median and an indicator, and text is one-hot encoded."""
 
-    def fit(self, X: pl.DataFrame, y: Any = None) -> Self:
-        self.medians_, self.gapped_, self.levels_ = {}, [], {}
-        for column in X:
-            if column.dtype == pl.String:
-                counts = column.alias("level").value_counts().filter(pl.col("count") >= FEWEST_ROWS)
-                commonest = counts.sort("count", "level", descending=[True, False]).head(MOST_LEVELS)
-                self.levels_[column.name] = commonest["level"].to_list()
-                continue
-            numbers = _numbers(column)
-            present = numbers[np.isfinite(numbers)]
-            self.medians_[column.name] = np.median(present) if present.size else 0.0
-            if present.size < numbers.size:
-                self.gapped_.append(column.name)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        frame = checked_frame(self, X, reset=True)
+        self.coding_ = Coding(frame)
+        numbers, codes = self.coding_.encode(self.coding_.columns(frame))
+        known = np.isfinite(numbers)
+        self.medians_ = np.array(
+            [np.median(one[held]) if held.any() else 0 for one, held in zip(numbers, known, strict=True)]
+        )
+        self.gapped_ = ~known.all(axis=1)
+        self.levels_ = []
+        for column in codes:
+            levels, counts = np.unique(column, return_counts=True)
+            commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+            self.levels_.append(levels[commonest[counts[commonest] >= FEWEST_ROWS]])
         return self
 
-    def transform(self, X: pl.DataFrame) -> Floats:
-        numbers = {name: _numbers(X[name]) for name in self.medians_}
-        parts = [np.where(np.isfinite(numbers[name]), numbers[name], median) for name, median in self.medians_.items()]
-        parts += [~np.isfinite(numbers[name]) for name in self.gapped_]
-        parts += [X[name].eq_missing(level).to_numpy() for name, levels in self.levels_.items() for level in levels]
-        return np.array(parts or [np.zeros(len(X))], dtype=np.float64).T
-
-
-def _numbers(column: pl.Series) -> Floats:
-    return column.to_physical().cast(pl.Float64).to_numpy()
+    def transform(self, X: Any) -> Floats:
+        numbers, codes = self.coding_.encode(self.coding_.columns(checked_frame(self, X, reset=False)))
+        known = np.isfinite(numbers)
+        hot = [column == levels[:, None] for column, levels in zip(codes, self.levels_, strict=True)]
+        encoded = np.vstack([np.where(known, numbers, self.medians_[:, None]), ~known[self.gapped_], *hot]).T
+        return encoded if encoded.shape[1] else np.zeros((len(encoded), 1))
 
 
 def default_model(kind: str, *, classify: bool) -> tuple[Any, str]:
@@ -82,16 +79,29 @@ def last_step(model: Any) -> Any:
     return last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
-def robust_twin(model: Any) -> tuple[Any, str] | None:
-    """The same regressor with a loss that discounts large errors, and how to ask for it; None if there is none."""
-    if isinstance(model, Pipeline):
-        twin = robust_twin(model[-1])
-        return twin and (Pipeline([*model.steps[:-1], (model.steps[-1][0], twin[0])]), twin[1])
-    if isinstance(model, _LEAST_SQUARES):
-        scaled = make_pipeline(StandardScaler(with_mean=False), linear_model.HuberRegressor(max_iter=300, tol=1e-3))
-        return scaled, "HuberRegressor()"
-    if isinstance(model, _BOOSTED):
-        return clone(model).set_params(loss="absolute_error"), 'loss="absolute_error"'
-    if isinstance(model, linear_model.SGDRegressor):
-        return clone(model).set_params(loss="huber"), 'loss="huber"'
-    return None
+class RobustTwin(NamedTuple):
+    """A regressor with a loss that discounts large errors, the name of that `loss`, and the code that builds it."""
+
+    model: Any
+    loss: str
+    recipe: str
+
+
+def robust_twin(model: Any) -> RobustTwin | None:
+    """The robust form of this regressor, if one is known."""
+    last, path = model, ""
+    while isinstance(last, Pipeline):
+        path, last = f"{path}{last.steps[-1][0]}__", last[-1]
+    if isinstance(last, _LEAST_SQUARES):
+        huber = make_pipeline(StandardScaler(with_mean=False), linear_model.HuberRegressor(max_iter=300, tol=1e-3))
+        code = "make_pipeline(StandardScaler(with_mean=False), HuberRegressor(max_iter=300, tol=1e-3))"
+        if not path:
+            return RobustTwin(huber, "HuberRegressor()", code)
+        name, value, loss = path.removesuffix("__"), huber, "HuberRegressor()"
+    elif isinstance(last, (*_BOOSTED, linear_model.SGDRegressor)):
+        name, value = f"{path}loss", "absolute_error" if isinstance(last, _BOOSTED) else "huber"
+        code, loss = f'"{value}"', f'loss="{value}"'
+    else:
+        return None
+    setting = f"{name}={code}" if name.isidentifier() else f"**{{{name!r}: {code}}}"
+    return RobustTwin(clone(model).set_params(**{name: value}), loss, f"clone(model).set_params({setting})")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import textwrap
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import polars as pl
+from sklearn.base import clone
 
-from amiss.estimators.comparison.evidence import CONFIDENCE
+from amiss.estimators.comparison.evidence import CONFIDENCE, worthwhile
 from amiss.views.escaping import plain
 from amiss.wording import counted, listed
 
@@ -26,7 +27,9 @@ class Trial:
     Attributes
     ----------
     meaning, recipe
-        What the treatment does, and how to do the same in your own pipeline.
+        What the treatment does, and the line of code that builds it around `model`.
+    pipeline
+        The treatment and the model, unfitted.
     score, fold_scores
         The mean score, and each fold's. An error is positive, without scikit-learn's minus sign.
     difference, low, high
@@ -38,6 +41,7 @@ class Trial:
     treatment: str
     meaning: str = field(repr=False)
     recipe: str = field(repr=False)
+    pipeline: Any = field(repr=False, compare=False)
     score: float
     difference: float
     low: float
@@ -54,7 +58,8 @@ class Comparison:
     Attributes
     ----------
     recommended
-        The best treatment that clearly helps without biasing the total, or "keep" when none does.
+        The best treatment that clearly helps without biasing the total, or "keep" when none does. Of several
+        within 1% of the best it is the first, which changes least.
     rows, left_out
         How many rows took part, and how many had no usable target or time.
     total_of
@@ -79,7 +84,17 @@ class Comparison:
     @property
     def recommended(self) -> str:
         helpful = [trial for trial in self.trials if trial.verdict == "helps"]
-        return max(helpful, key=self._gain).treatment if helpful else "keep"
+        if not helpful:
+            return "keep"
+        best = max(helpful, key=self._gain)
+        score = -best.score if self.lower_is_better else best.score
+        near = (one for one in helpful if one is best or not worthwhile(self._gain(best) - self._gain(one), score))
+        return next(near).treatment
+
+    @property
+    def pipeline(self) -> Any:
+        """The recommended treatment and the model, ready to fit on the `features`."""
+        return clone(self[self.recommended].pipeline)
 
     def __getitem__(self, treatment: str) -> Trial:
         return {trial.treatment: trial for trial in self.trials}[treatment]
@@ -102,7 +117,7 @@ class Comparison:
             ],
             self._conclusion(),
             self._table(),
-            [_wrap(meaning, f"{name:<12}") for name, meaning in legend],
+            [_wrap(meaning, f"{name:<14}") for name, meaning in legend],
             [_wrap(note, "note: ") for note in self.notes],
         ]
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -170,5 +185,10 @@ def _ratio(total: float) -> str:
 
 def _wrap(text: str, label: str = "") -> str:
     return textwrap.fill(
-        plain(text), WIDTH, initial_indent=label, subsequent_indent=" " * len(label), break_on_hyphens=False
+        plain(text),
+        WIDTH,
+        initial_indent=label,
+        subsequent_indent=" " * len(label),
+        break_on_hyphens=False,
+        break_long_words=False,
     )

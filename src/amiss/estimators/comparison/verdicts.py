@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from amiss.errors import AmissError
 from amiss.estimators.comparison import evidence
@@ -18,7 +18,7 @@ from amiss.estimators.comparison.models import Encoder
 from amiss.estimators.comparison.result import Trial, Verdict
 from amiss.estimators.comparison.scores import Metric, Total
 from amiss.estimators.comparison.task import Task
-from amiss.estimators.comparison.treatments import KEEP, Fold, Treatment
+from amiss.estimators.comparison.treatments import Treatment, keeping
 from amiss.estimators.inputs import gist, take_rows
 from amiss.progress import Work
 from amiss.tally import Floats
@@ -38,7 +38,7 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Contest:
     """Runs treatments over the same folds, and weighs each against the first."""
 
     y: Any
@@ -57,7 +57,7 @@ class Judge:
         failures = []
         for features, whole in [encoded] if built_in else [(rows.own_features, model), encoded]:
             try:
-                run = self._run(KEEP, features, whole)
+                run = self._run(keeping(whole), features)
             except (ValueError, TypeError) as error:
                 failures.append(error)
                 continue
@@ -67,31 +67,32 @@ class Judge:
         reasons = "; with encoded columns: ".join(dict.fromkeys(map(gist, failures)))
         raise AmissError(f"the model fails on the untreated rows: {reasons}") from failures[0]
 
-    def run_treated(self, tried: list[Treatment], X: Any, model: Any, untreated: Run) -> Iterator[Run]:
+    def run_treated(self, tried: list[Treatment], X: Any, untreated: Run) -> Iterator[Run]:
         """Run each treatment that the model can take, and note the others."""
         for treatment in tried:
             try:
-                yield self._run(treatment, X, model, untreated)
+                yield self._run(treatment, X, untreated)
             except (ValueError, TypeError) as error:
                 self.notes.append(f"{treatment.name} could not be tried: {gist(error)}")
 
-    def _run(self, treatment: Treatment, X: Any, model: Any, untreated: Run | None = None) -> Run:
+    def _run(self, treatment: Treatment, X: Any, untreated: Run | None = None) -> Run:
         results, row_scores = [], []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for index, (train, test) in enumerate(self.splits):
                 self.work.label = f"trying {treatment.name}, fold {index + 1} of {len(self.splits)}"
-                fold = Fold(model, take_rows(X, train), self.y[train], take_rows(X, test))
-                treated = treatment.apply(fold)
-                if untreated is not None and treated is fold:
+                rows, y = take_rows(X, train), self.y[train]
+                if untreated is not None and treatment.is_idle(rows, y):
                     results.append((untreated.scores[index], untreated.totals[index]))
                     row_scores += untreated.row_scores[index : index + 1]
                     continue
-                fitted = clone(treated.model).fit(treated.train, treated.y)
-                score = self.metric.scorer(fitted, treated.test, self.y[test])
-                results.append((score, self.total.predicted(fitted, treated.test)))
+                fitted, held = clone(treatment.pipeline).fit(rows, y), take_rows(X, test)
+                if untreated is not None and isinstance(fitted, Pipeline):  # to treat the test rows only once
+                    fitted, held = fitted[-1], fitted[:-1].transform(held) if len(fitted) > 1 else held
+                score = self.metric.scorer(fitted, held, self.y[test])
+                results.append((score, self.total.predicted(fitted, held)))
                 if self.metric.by_row:
-                    row_scores.append(self.metric.by_row(fitted, treated.test, self.y[test]))
+                    row_scores.append(self.metric.by_row(fitted, held, self.y[test]))
         if not np.isfinite(results).all():
             raise AmissError(f"its {self.metric.name} is not a finite number in every fold")
         if caught:
@@ -116,17 +117,20 @@ class Judge:
             verdict: Verdict
             if unchanged:
                 verdict = "baseline" if run is untreated else "nothing to treat"
+            elif high < 0 or evidence.is_large_loss(gains.mean(), untreated.scores.mean()):
+                verdict = "hurts"
             elif evidence.biases_total(total, totals[0]):
                 verdict = "biases the total"
             elif low > 0:
                 verdict = "helps" if evidence.worthwhile(gains.mean(), untreated.scores.mean()) else "gain too small"
             else:
-                verdict = "hurts" if high < 0 else "no clear change"
+                verdict = "no clear change"
             trials.append(
                 Trial(
                     treatment=run.treatment.name,
                     meaning=run.treatment.meaning,
                     recipe=run.treatment.recipe,
+                    pipeline=clone(run.treatment.pipeline),
                     score=sign * float(run.scores.mean()),
                     difference=sign * float(gains.mean()) + 0.0,
                     low=min(sign * low, sign * high) + 0.0,

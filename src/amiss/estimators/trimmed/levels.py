@@ -12,7 +12,9 @@ from scipy.sparse import issparse
 from amiss.checks.roles import is_whole, role_of
 from amiss.engines import to_polars
 from amiss.errors import AmissWarning
+from amiss.estimators.number_columns import as_array
 from amiss.tally import Ints, Mask, Tally
+from amiss.threads import check_not_forked
 from amiss.wording import counted, spell
 
 # A class is hit hard when it loses this share of its rows, and twice the share that the other classes lose.
@@ -29,7 +31,7 @@ def categories_of(X: Any, *, all_codes: bool) -> dict[int, Ints]:
     if issparse(X):
         return {}
     found = {}
-    for place, column in enumerate(to_polars(np.array(X, dtype=object) if isinstance(X, list | tuple) else X)):
+    for place, column in enumerate(to_polars(as_array(X) if isinstance(X, list | tuple) else X)):
         if column.dtype.is_numeric():
             tally = Tally.of(column.cast(pl.Float64).to_numpy())
             few = all_codes and len(tally) <= MOST_CODES and is_whole(tally)
@@ -38,6 +40,7 @@ def categories_of(X: Any, *, all_codes: bool) -> dict[int, Ints]:
             worded = column.dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum)
             levelled = worded and column.n_unique() <= max(20, len(column) / 2)
         if levelled:
+            check_not_forked()
             found[place] = column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     return found
 
