@@ -15,7 +15,7 @@ from amiss.checks.evidence.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Role
 from amiss.knowledge.names import name_words
 from amiss.plans.parts import Part
-from amiss.stats.limits import WARNING_ROOM, Room, limits
+from amiss.stats.limits import WARNING_LEEWAY, Leeway, limits
 from amiss.tally import Tally, Type, Value
 
 # Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.
@@ -137,9 +137,9 @@ def is_calendar(name: str) -> bool:
     return bool(_CALENDAR.intersection(name_words(name)))
 
 
-def later_limits(name: str, body: Tally, room: Room = WARNING_ROOM) -> tuple[float, float]:
+def later_limits(name: str, body: Tally, leeway: Leeway = WARNING_LEEWAY) -> tuple[float, float]:
     """The limits for a column's later rows. A clock or a counter is given room to move on."""
-    low, high = limits(body, max(body.n, _HORIZON), room)
+    low, high = limits(body, max(body.n, _HORIZON), leeway)
     if moves_on(name, body):
         least, most = float(body.x[0]), float(body.x[-1])
         high = max(high, most + (25 if is_years(body) else 20 * (most - least)))

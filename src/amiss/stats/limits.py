@@ -15,7 +15,7 @@ LONE_LEAP, LONE_SHARE, MOST_LONE = 2.0, 0.01, 20
 
 
 @dataclass(frozen=True)
-class Room:
+class Leeway:
     """How much room to leave past the last value: until the tail's `chance` is this small.
 
     Whatever the tail, it is from `least` to `most` times that value's distance from the median.
@@ -27,11 +27,11 @@ class Room:
 
 
 # Past the first a value earns a warning. The second is for those who have asked to have extremes treated.
-WARNING_ROOM, FENCE_ROOM = Room(WARNING_CHANCE, WARNING_LEAP, 20), Room(NOTE_CHANCE, NOTE_LEAP, 3)
+WARNING_LEEWAY, FENCE_LEEWAY = Leeway(WARNING_CHANCE, WARNING_LEAP, 20), Leeway(NOTE_CHANCE, NOTE_LEAP, 3)
 
 
 @np.errstate(all="ignore")  # near 1e308 a limit is simply infinite
-def limits(body: Tally, rows: int = 1, room: Room = WARNING_ROOM) -> tuple[float, float]:
+def limits(body: Tally, rows: int = 1, leeway: Leeway = WARNING_LEEWAY) -> tuple[float, float]:
     """The values that none of `rows` new rows should pass, on the scale of `body.values`.
 
     A lone far value does not stretch them, and so may lie outside.
@@ -44,17 +44,17 @@ def limits(body: Tally, rows: int = 1, room: Room = WARNING_ROOM) -> tuple[float
     if len(body) < 2:
         return (float(body.x[0]), float(body.x[0])) if len(body) else (-math.inf, math.inf)
     if body.x[-1] <= 0:  # debits mirror amounts
-        low, high = limits(Tally(-body.x[::-1], body.counts[::-1]), rows, room)
+        low, high = limits(Tally(-body.x[::-1], body.counts[::-1]), rows, leeway)
         return -high, 0.0 - low
     body = _attached(body)
-    low, high = _tail_ends(body, rows, room)
+    low, high = _tail_ends(body, rows, leeway)
     least, most, middle = float(body.x[0]), float(body.x[-1]), body.median
     if least < 0:
         return low, high
     # A column that crowds against zero has a floor there, which a tail fitted on a straight scale cannot see.
     if most - middle > 2 * (middle - least) or (least == 0 and body.counts[0] >= 3):
         if low <= 0 and least > 5 * np.diff(body.x[:20]).min():
-            logged = _tail_ends(replace(body, values=np.log(body.x)), rows, room)[0]
+            logged = _tail_ends(replace(body, values=np.log(body.x)), rows, leeway)[0]
             return min(max(math.exp(logged), least / 1000), least), high
         return max(low, 0.0), high
     # Elsewhere the first negative is news once it is also well past the least.
@@ -65,14 +65,14 @@ def _outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
     return (tally.x, tally.counts) if side > 0 else (-tally.x[::-1], tally.counts[::-1])
 
 
-def _tail_ends(body: Tally, rows: int, room: Room) -> tuple[float, float]:
+def _tail_ends(body: Tally, rows: int, leeway: Leeway) -> tuple[float, float]:
     core, ends = without_pile(body), []
     for side in SIDES:
         x, counts = _outward(core, side)
         reach = max(x[-1] - side * core.median, (x[-1] - x[0]) / 4)
-        candidates = x[-1] + reach * room.least * (room.most / room.least) ** np.linspace(0, 1, 32)
+        candidates = x[-1] + reach * leeway.least * (leeway.most / leeway.least) ** np.linspace(0, 1, 32)
         chances = Tail.fit(x, counts).chance(candidates[:-1]) * max(1, rows / body.n)
-        ends.append(side * float(candidates[np.count_nonzero(chances >= room.chance)]))
+        ends.append(side * float(candidates[np.count_nonzero(chances >= leeway.chance)]))
     return min(ends[1], float(body.x[0])), max(ends[0], float(body.x[-1]))
 
 

@@ -13,7 +13,7 @@ from amiss.findings import Column, Finding
 from amiss.knowledge.quantities import measure_of
 from amiss.plans.baseline import later_limits
 from amiss.plans.parts import Part
-from amiss.stats.limits import FENCE_ROOM
+from amiss.stats.limits import FENCE_LEEWAY
 from amiss.tally import Floats, Mask, Tally
 
 Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
@@ -57,7 +57,7 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     if len(ordinary) < (1 if warned.any() else 2):
         return None
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly
-        low, high = later_limits(column.name, ordinary, FENCE_ROOM) if len(ordinary) > 1 else (-np.inf, np.inf)
+        low, high = later_limits(column.name, ordinary, FENCE_LEEWAY) if len(ordinary) > 1 else (-np.inf, np.inf)
     doubted = _held(column.name, column.tally, [one for one in warnings if one.kind == "placeholder"])
     (least, most), far = ordinary.x[[0, -1]], np.append(body.x[warned], column.tally.x[doubted])
     below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
