@@ -166,7 +166,7 @@ def held_by(engine, frame):
     lacks = {"sqlite": ["cost", "zoned", "span", "narrow"]}
     if engine == "spark":  # where each column costs seconds
         return frame.select("id", "diagnosis", "big", "sure", "day")
-    return frame.drop(lacks.get(engine, ["zoned", "span"] if engine in ("postgres", "duckdb", "ibis") else []))
+    return frame.drop(lacks.get(engine, ["zoned", "span"] if engine in ("postgres", "mysql", "duckdb", "ibis") else []))
 
 
 def entries_for(frame, *, without="\0"):
@@ -178,7 +178,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("kind", [*FILES, "sqlite", "postgres"])
+@pytest.mark.parametrize("kind", [*FILES, "sqlite", "postgres", "mysql"])
 def test_an_empty_plan_changes_nothing_and_the_log_undoes_any_other(put, kind):
     frame = held_by(kind, awkward(seed := sum(kind.encode())))
     if kind in FILES:
@@ -193,6 +193,12 @@ def test_an_empty_plan_changes_nothing_and_the_log_undoes_any_other(put, kind):
         rows, log = cleaned(source, plan_for(seed + number, entries_for(frame)), output)
         assert meanings(rows) != expected
         assert meanings(undone(rows, log)) == expected, output
+
+
+def test_a_table_without_rows_keeps_its_columns(put):
+    url, options = put("sqlite", pl.DataFrame(schema={"n": pl.Int64, "note": pl.String}))
+    for output in OUTPUTS:
+        assert cleaned([url, "--table", options["table"]], "version = 1\n", output) == ([], [])
 
 
 def rows_of(table):
@@ -213,7 +219,7 @@ HELD = {
 }
 
 
-@pytest.mark.parametrize("engine", [*HELD, "lazy", "duckdb", "ibis", "sqlite", "postgres", "spark"])
+@pytest.mark.parametrize("engine", [*HELD, "lazy", "duckdb", "ibis", "sqlite", "postgres", "mysql", "spark"])
 def test_one_plan_gives_the_same_cells_everywhere(put, engine):
     frame = held_by(engine, awkward(seed := sum(engine.encode())))
     narrow = ['column = "narrow"; values = [99999999]; action = "blank"'] * ("narrow" in frame.columns)

@@ -32,7 +32,7 @@ _TOO_DEEP = f"it is nested past the limit of {DEEPEST} levels"
 
 def load_json(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Table:
     """Read JSON Lines, or JSON records that may be wrapped in an object."""
-    builder, places, held, ends, schemas = _Columns(), Places(), [], [0], []
+    builder, places, held, ends, schemas = _FrameBuilder(), Places(), [], [0], []
     with tempfile.TemporaryFile() as spool:  # a large file is parsed only once, and kept in Parquet pieces
         for records, lines, size in chain.from_iterable(_blocks(stream, reading.encoding) for stream in streams):
             schemas.append((frame := builder.frame(records, size)).schema)
@@ -145,7 +145,7 @@ def _labelled(labels: Sequence[Any] | None, rows: list[dict[str, Any]]) -> list[
     return [{name: label, **row} for label, row in zip(labels, rows, strict=False)]
 
 
-class _Columns:
+class _FrameBuilder:
     """Makes columns of records, within the limits. `mixed` names those whose cells are of several types."""
 
     def __init__(self) -> None:

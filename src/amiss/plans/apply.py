@@ -13,7 +13,7 @@ from amiss.engines.any_frame import Frame
 from amiss.engines.dispatch import is_held
 from amiss.engines.write_back import Patch, written_back
 from amiss.files.types.formats import named
-from amiss.files.types.losses import Trial
+from amiss.files.types.losses import TypingTrial
 from amiss.plans.contents import Contents
 from amiss.plans.expressions import BoundPlan
 from amiss.threads import check_not_forked, each
@@ -54,12 +54,14 @@ def changes(plan: Contents, data: Any, key: str | None) -> Any:
     return typed.native(log)
 
 
-def trials(bound: BoundPlan) -> dict[str, Trial]:
+def trials(bound: BoundPlan) -> dict[str, TypingTrial]:
     """Try on what the plan leaves of it each column of text that may come out as numbers, dates or truth values."""
     typed, touched = bound.typed, set(bound.touched)
     names = [name for name in typed.originals if typed.schema[name] != nw.String and name in typed.reading.formats]
     tried = {
-        name: Trial(named(typed.reading.formats[name])) for name in names if name in touched or name in typed.untyped
+        name: TypingTrial(named(typed.reading.formats[name]))
+        for name in names
+        if name in touched or name in typed.untyped
     }
     left = {name: bound.left(name, typed.text(name)) for name in tried}
     if not typed.frame.implementation.is_polars():
@@ -78,7 +80,7 @@ def trials(bound: BoundPlan) -> dict[str, Trial]:
     return tried
 
 
-def lossless(tried: Mapping[str, Trial]) -> set[str]:
+def lossless(tried: Mapping[str, TypingTrial]) -> set[str]:
     """The columns that one type can hold."""
     return {name for name, trial in tried.items() if not (trial.worded or trial.loss)}
 

@@ -22,7 +22,7 @@ from amiss.engines.plain import quoted
 from amiss.engines.repeats import keys_in
 from amiss.files.arrow_types import with_offsets
 from amiss.files.types.formats import words_of
-from amiss.files.types.losses import Trial
+from amiss.files.types.losses import TypingTrial
 from amiss.files.write.output import PathLike, atomic, defuse, format_of, packed, separator_of, sink, writing
 from amiss.plans.apply import collected, lossless, treated, trials
 from amiss.plans.entries import acted_on
@@ -110,7 +110,7 @@ def _stretches(table: Table) -> Iterator[Stretch]:
         first += rows.height
 
 
-def _notes(tried: Mapping[str, Trial], *, words_apart: bool) -> Iterator[str]:
+def _notes(tried: Mapping[str, TypingTrial], *, words_apart: bool) -> Iterator[str]:
     units = defaultdict(list)
     for name, trial in tried.items():
         if trial.loss:
@@ -122,7 +122,9 @@ def _notes(tried: Mapping[str, Trial], *, words_apart: bool) -> Iterator[str]:
     yield from (f"{quoted(names)}: written as plain numbers, all in {unit}" for unit, names in units.items())
 
 
-def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], book: _Logbook, file: IO[bytes]) -> None:
+def _write_sheet(
+    table: Table, bound: BoundPlan, tried: Mapping[str, TypingTrial], book: _Logbook, file: IO[bytes]
+) -> None:
     """In a sheet each cell has its own type, so words stand among numbers."""
     from amiss.files.write.excel import cells_of, check_size, write_workbook
 
@@ -154,7 +156,7 @@ def _write_sheet(table: Table, bound: BoundPlan, tried: Mapping[str, Trial], boo
     columns |= {
         name: [flag for _, edit in edits if edit.added is not None for flag in edit.added[name]] for name in bound.flags
     }
-    keep = np.concatenate(kept).tolist()
+    keep = [row for part in kept for row in part.tolist()]
     write_workbook(((name, list(compress(cells, keep))) for name, cells in columns.items()), file)
 
 

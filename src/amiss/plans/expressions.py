@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,16 +20,13 @@ from amiss.errors import AmissError
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG
 from amiss.files.types.numbers import Number
+from amiss.plans.cell_text import as_json, spelled_as
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry, acted_on
 from amiss.plans.typed_values import bind, narrowed
 from amiss.tally import Type, Value
 
 _DROPPED = f"{HIDDEN}dropped"
-_QUOTE = "\ufdd0\ufdef"  # Unicode sets these aside for a program's own use
-# What JSON must escape in a string: the backslash first, then the usual marks, then the rare ones.
-_JSON_ESCAPES = [(mark, json.dumps(mark)[1:-1]) for mark in dict.fromkeys([*'\\"\n\r\t', *map(chr, range(1, 32))])]
-_USUAL_ESCAPES = 5
 
 
 @dataclass(frozen=True)
@@ -189,7 +185,7 @@ class BoundPlan:
                     text = nw.concat_str(nw.lit(spelling.prefix), text, nw.lit(spelling.suffix))
                 texts.append(nw.when(chosen == number).then(text))
             elif step.to is not None:
-                texts.append(nw.when(chosen == number).then(nw.lit(_spelled(step.to, format))))
+                texts.append(nw.when(chosen == number).then(nw.lit(spelled_as(step.to, format))))
         return first_of(texts) if texts else nw.lit(None, nw.String)
 
     def text(self, name: str) -> nw.Expr:
@@ -217,7 +213,7 @@ class BoundPlan:
             names = [
                 name for name in self.typed.columns if name in self.typed.operands.plains or name in self.typed.texts
             ]
-            row = _as_json({name: old(name) for name in names}, self.frame) if whys else nothing
+            row = as_json({name: old(name) for name in names}, self.frame) if whys else nothing
             parts.append(
                 self.frame.filter(self.dropped).select(
                     row=self.typed.row, column=nothing, old=row, new=nothing, reason=_reasons(_DROPPED, whys)
@@ -261,18 +257,6 @@ def _steps(number: int, entry: Entry) -> Iterator[_Step]:
             yield _Step(number, entry, [replace(case, above=None)], case.below)
         if case.above is not None:
             yield _Step(number, entry, [replace(case, below=None)], case.above)
-
-
-def _spelled(value: Value, format: str | None) -> str:
-    if format is None or isinstance(value, str):
-        return (
-            str(value).removesuffix(".0" * isinstance(value, float))
-            if not isinstance(value, bool)
-            else str(value).lower()
-        )
-    spelling = named(format)
-    cell = pl.lit(value * 1e6 if isinstance(value, int | float) and format == "duration" else value)
-    return str(pl.select(spelling.spell(cell if isinstance(spelling, Number) else cell.cast(spelling.dtype))).item())
 
 
 def _fitting(step: _Step, dtype: DType) -> _Step:
@@ -327,18 +311,3 @@ def _rescaled(old: nw.Expr, entry: Entry) -> nw.Expr:
 def _reasons(choice: str, reasons: Sequence[str]) -> nw.Expr:
     cases = [nw.when(nw.col(choice) == number).then(nw.lit(reason)) for number, reason in enumerate(reasons)]
     return first_of(cases) if cases else nw.lit(None, nw.String)
-
-
-def _as_json(cells: dict[str, nw.Expr], frame: Frame) -> nw.Expr:
-    """A row as a JSON object. Its own quotes are put in last, so that one round of escaping serves every cell."""
-    pairs = [
-        nw.concat_str(nw.lit(f"{_QUOTE}{name}{_QUOTE}: {_QUOTE}"), text, nw.lit(_QUOTE)).fill_null(
-            f"{_QUOTE}{name}{_QUOTE}: null"
-        )
-        for name, text in cells.items()
-    ]
-    row = nw.concat_str(nw.lit("{"), nw.concat_str(pairs, separator=", "), nw.lit("}"))
-    escapes = _JSON_ESCAPES[: None if frame.implementation.is_polars() else _USUAL_ESCAPES]  # SQL nests less deeply
-    for mark, escape in [*escapes, (_QUOTE, '"')]:
-        row = row.str.replace_all(mark, escape, literal=True)
-    return row

@@ -28,14 +28,14 @@ _NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
-class Room:
+class Allowance:
     """One column's share of memory: distinct values to count exactly, and hashed counters."""
 
     entries: int
     counters: int
 
     @classmethod
-    def among(cls, columns: int) -> Room:
+    def among(cls, columns: int) -> Allowance:
         counters = 2 ** (max(COUNTERS // columns, 2**12).bit_length() - 1)
         return cls(max(ENTRIES // columns, condensed.EXACT), min(counters, _MOST_COUNTERS))
 
@@ -77,7 +77,7 @@ def _merge_text(parts: list[pl.DataFrame]) -> pl.DataFrame:
 class NumberCounter:
     """Counts numbers, dates and the like."""
 
-    def __init__(self, type: Type, room: Room) -> None:
+    def __init__(self, type: Type, room: Allowance) -> None:
         self._type, self._room = type, room
         self._exact, self._sampled = _Heap(_merge_numbers), _Heap(_merge_numbers)
         self._sketch: CountSketch | None = None
@@ -178,7 +178,7 @@ class _OpenBins:
 class TextCounter:
     """Counts text."""
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: Allowance) -> None:
         self._room, self._rows = room, 0
         self._exact, self._sampled = _Heap(_merge_text), _Heap(_merge_text)
         self._sketch: CountSketch | None = None

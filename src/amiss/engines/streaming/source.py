@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -29,7 +29,7 @@ from amiss.engines.plain import (
 )
 from amiss.engines.repeats import keys_in, marked
 from amiss.engines.source import Located, Summary
-from amiss.engines.streaming.batch_tallies import NumberCounter, Room, TextCounter
+from amiss.engines.streaming.batch_tallies import Allowance, NumberCounter, TextCounter
 from amiss.errors import AmissError
 from amiss.table import Table, word_column
 from amiss.threads import each
@@ -66,7 +66,7 @@ class StreamingSource:
     def _count(
         self, batches: Iterator[pl.DataFrame], plains: Mapping[str, Plain], names: Sequence[str], notes: list[str]
     ) -> Summary:
-        room = Room.among(len(names))
+        room = Allowance.among(len(names))
         counters = {
             name: TextCounter(room) if plain == "text" else NumberCounter(tally_type(plain), room)
             for name, plain in plains.items()
@@ -108,6 +108,13 @@ class StreamingSource:
             for batch in self._batches(plains, "finding rows"):
                 finds.add(batch, plains, lookup.rows(plain_frame(batch, read)))
         return finds.located(self._table.places)
+
+    def query(self, names: Sequence[str], work: Callable[[Any], Any]) -> Iterator[pl.DataFrame]:
+        """See `stretches.Queried`."""
+        from amiss.engines.stretches import on_batch
+
+        plains = self._plains(names)
+        return (on_batch(plain_frame(batch, plains), names, work) for batch in self._batches(names, "reading in order"))
 
     def _plains(self, names: Sequence[str]) -> dict[str, Plain]:
         check_columns(names, self._schema, self.columns)

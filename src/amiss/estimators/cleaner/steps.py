@@ -24,7 +24,7 @@ from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords, means_
 from amiss.estimators.cleaner.tightening import capped_in_order
 from amiss.files import spell, type_frame
 from amiss.files.types.formats import named
-from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, Trial
+from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, TypingTrial
 from amiss.plans import Entry, Plan
 from amiss.plans.expressions import BoundPlan
 from amiss.plans.typed_values import as_float32
@@ -266,7 +266,7 @@ class Cleaning:
         table = type_frame(frame, replace(self.reading, formats=formats))
         typed = columns_of(table)
         for name in (name for name in table.columns if name in self.numbers and frame[name].dtype == pl.String):
-            if loss := Trial(named(table.reading.formats[name])).see(frame[name], typed[name]).loss:
+            if loss := TypingTrial(named(table.reading.formats[name])).see(frame[name], typed[name]).loss:
                 warnings.warn(f"column {name!r} held numbers in fit, so {loss}", AmissWarning, stacklevel=2)
         return table
 
@@ -300,7 +300,7 @@ def fits_floats(given: pl.Series, typed: pl.Series, reading: Reading) -> bool:
     """Whether a column holds numbers that floats can stand for: not codes such as "038.9", nor long identifiers."""
     numbers = typed.alias("")
     if not numbers.dtype.is_numeric() or (
-        given.dtype == pl.String and Trial(named(reading.formats[given.name])).see(given, numbers).loss
+        given.dtype == pl.String and TypingTrial(named(reading.formats[given.name])).see(given, numbers).loss
     ):
         return False
     if numbers.dtype.is_decimal():

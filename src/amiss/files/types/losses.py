@@ -22,7 +22,7 @@ _REMEMBERED = 20_000
 Losses = Iterator[tuple[pl.Series, str]]
 
 
-class Trial:
+class TypingTrial:
     """Tries a format on a column's text, a batch at a time.
 
     Attributes
@@ -34,9 +34,9 @@ class Trial:
 
     Examples
     --------
-    >>> Trial(Number()).see(pl.Series(["250.1", "038.9"])).loss
+    >>> TypingTrial(Number()).see(pl.Series(["250.1", "038.9"])).loss
     "'038.9' would lose its leading zero"
-    >>> Trial(Number()).see(pl.Series(["1.50", "2.25", "?"])).loss
+    >>> TypingTrial(Number()).see(pl.Series(["1.50", "2.25", "?"])).loss
     """
 
     def __init__(self, format: Format) -> None:
@@ -44,7 +44,7 @@ class Trial:
         self.loss: str | None = None
         self._earlier: pl.DataFrame | None = None
 
-    def see(self, text: pl.Series, values: pl.Series | None = None) -> Trial:
+    def see(self, text: pl.Series, values: pl.Series | None = None) -> TypingTrial:
         """Take in more cells, and their values if those are at hand."""
         if self.loss:
             return self
