@@ -248,6 +248,12 @@ def test_json_keeps_false_among_numbers_and_odd_lists(clean, lines):
     assert pl.read_parquet("out.parquet").rows() == [("1", [1], "[1, false]"), ("false", [], None), ("2.5", None, None)]
 
 
+def test_json_lines_far_apart_share_one_type_that_holds_them(run):
+    Path("in.json").write_text('{"x": 1}\n' * 10_000 + '{"x": 2.5, "y": 0.12345678901234567890123}\n')
+    cleaned = Plan().apply("in.json")
+    assert (cleaned.row(0), cleaned.row(-1)) == ((1.0, None), (2.5, "0.12345678901234567890123"))
+
+
 @pytest.mark.parametrize("orient", ["columns", "index", "split", "records"])
 def test_json_as_pandas_writes_it(run, orient):
     frame = pd.DataFrame({"a": range(100), "b": [f"t{n}" for n in range(100)]})

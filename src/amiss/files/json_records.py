@@ -27,6 +27,7 @@ from amiss.table import Reading, Table
 DEEPEST = 32
 # Every key is a cell in every row, so keys that few rows share take memory out of all proportion.
 _FREE_CELLS, _CELLS_A_BYTE = 5_000_000, 4
+_RECORDS_AT_ONCE = 10_000  # as Python objects they take ten times the room
 _TOO_DEEP = f"it is nested past the limit of {DEEPEST} levels"
 
 
@@ -67,15 +68,19 @@ def _blocks(stream: Stream, encoding: str | None) -> Iterator[tuple[list[Any], l
     start = b"".join(block for _, block in zip(range(2), blocks, strict=False))
     first, _, rest = start.lstrip().partition(b"\n")
     if not (first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")):
-        text = b"".join([start, *blocks])
-        if records := _records(_parsed(decoded(text, 1), 1)):
+        text = decoded(b"".join([start, *blocks]), 1)
+        if records := _records(_parsed(text, 1, _decoder(text))):
             yield records, [], len(text)
         return
     line = 1
     for block in chain([start], blocks):
-        texts = decoded(block, line).removesuffix("\n").split("\n")
-        if filled := {number: text for number, text in enumerate(texts, line) if text and not text.isspace()}:
-            yield [_parsed(text, number) for number, text in filled.items()], list(filled), len(block)
+        text = decoded(block, line)
+        texts, decoder = text.removesuffix("\n").split("\n"), _decoder(text)
+        filled = [number for number, each in enumerate(texts) if each and not each.isspace()]
+        for at in range(0, len(filled), _RECORDS_AT_ONCE):
+            some = filled[at : at + _RECORDS_AT_ONCE]
+            records = [_parsed(texts[number], line + number, decoder) for number in some]
+            yield records, [line + number for number in some], len(block) * (at == 0)
         line += len(texts)
 
 
@@ -88,12 +93,17 @@ def _float(text: str) -> float | str:
     return value if not digits or holds_digits(value, digits) else text
 
 
-_DECODER = json.JSONDecoder(parse_float=_float, parse_constant=lambda text: None if text == "NaN" else float(text))
+def _decoder(text: str) -> json.JSONDecoder:
+    """Looking at each float is slow, and needless if none is long."""
+    long = pl.Series([text]).str.contains(r"[0-9.]{17}|[eE][-+]?[0-9]{3}").item()
+    return json.JSONDecoder(
+        parse_float=_float if long else None, parse_constant=lambda word: None if word == "NaN" else float(word)
+    )
 
 
-def _parsed(text: str, line: int) -> Any:
+def _parsed(text: str, line: int, decoder: json.JSONDecoder) -> Any:
     try:
-        return _DECODER.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         raise AmissError(f"line {line + error.lineno - 1} is not valid JSON ({error.msg.lower()})") from None
     except ValueError:
