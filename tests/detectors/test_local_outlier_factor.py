@@ -150,3 +150,17 @@ def test_limits_of_the_settings(clusters):
 def test_real_data(name, shared):
     with np.load(shared / "data" / "adbench" / f"{name}.npz") as data:
         assert_matches_scikit_learn(data["X"][100:], data["X"][:100])
+
+
+def test_rows_too_far_for_float32_are_exact_alone_and_among_near_ones():
+    random = np.random.default_rng(0)
+    X, new = random.normal(size=(700, 40)), random.normal(size=(90, 40))
+    new[::3] += 1e7
+    ours, _ = assert_matches_scikit_learn(X, new)
+    assert_array_equal([ours.score_samples(row[None])[0] for row in new[:6]], ours.score_samples(new)[:6])
+
+
+def test_wide_rows_at_equal_distances_are_all_ordinary():
+    detector = amiss.LocalOutlierFactor().fit(np.eye(300))
+    assert_allclose(detector.negative_outlier_factor_, -1)
+    assert_allclose(detector.kneighbors()[0], 2**0.5)

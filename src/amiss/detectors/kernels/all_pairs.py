@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from amiss.detectors.kernels.runtime import Array, inline, kernel
-from amiss.detectors.kernels.vectors import Vector, load, multiply_add, splat, total
+from amiss.detectors.kernels.vectors import Vector, bits, load, multiply_add, splat, total
 
 LANES = 8  # Rows are padded with zeros to a multiple of this many columns.
 PANEL = 512  # Columns taken at a time, so that eight rows fit in the fastest cache.
@@ -58,3 +58,21 @@ def add_squared_distances(queries: Array, points: Array, first: int, squares: Ar
             for query in range(0, len(queries), 4):
                 corner = squares[query:, point:]
                 _add_four_by_four(queries[query:], points[point:], start, min(start + PANEL, width), corner)
+
+
+@kernel
+def list_nearest(squares: Array, least: Array, nearest: Array) -> None:
+    """Fill each row of `least`, which starts infinite, with that row's smallest squares in order, and say whose."""
+    last = least.shape[1] - 1
+    for query in range(len(squares)):
+        row, kept, whose = squares[query], least[query], nearest[query]
+        for start in range(0, len(row), LANES):
+            if start + LANES <= len(row) and not bits(load(row, start, LANES) < kept[last]):
+                continue
+            for point in range(start, min(start + LANES, len(row))):
+                if row[point] < kept[last]:
+                    place = last
+                    while place and kept[place - 1] > row[point]:
+                        kept[place], whose[place] = kept[place - 1], whose[place - 1]
+                        place -= 1
+                    kept[place], whose[place] = row[point], point

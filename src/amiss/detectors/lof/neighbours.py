@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.detectors.kernels import all_pairs, duplicates, outlier_factor
+from amiss.detectors.kernels.kd_block import ROUNDING
 from amiss.detectors.kernels.runtime import Array, as_doubles, in_parallel
 from amiss.detectors.lof.tree import KdTree, padded_rows
 
@@ -16,8 +17,11 @@ FARTHEST = 1e150  # Larger values count as this, so that squared distances stay 
 WIDE = 400
 # and when the number of neighbours, squared, exceeds this many times the points.
 LONG_LISTS = 50
+SHORT_LISTS = 32  # Up to this many neighbours are quicker to keep in order than to partition.
 THREADED_SCAN = 2**23  # Pairs times columns: enough to repay starting a thread.
 SCANNED_QUERIES = 32  # At a time: few enough to stay in the cache.
+FEWEST_BLURRED = 24  # Columns. With fewer, the tree's boxes rule out most points even where float32 cannot.
+FIRST_PROBES = 4  # Points that are enough to show that an ordinary row's distances differ.
 
 
 class Ranked(NamedTuple):
@@ -65,6 +69,11 @@ def _scan(X: Array | None, points: Array, count: int, threads: int) -> tuple[Arr
             all_pairs.add_squared_distances(queries, points, 0, squares)
         else:
             squares = known[start:stop]
+        if count <= SHORT_LISTS:
+            least = np.full((stop - start, count), np.inf)
+            all_pairs.list_nearest(squares, least, neighbours[start:stop])
+            distances[start:stop] = np.sqrt(least)
+            return
         rows = np.arange(stop - start)[:, None]
         nearest = squares.argpartition(count - 1)[:, :count]
         nearest = neighbours[start:stop] = nearest[rows, squares[rows, nearest].argsort()]
@@ -72,6 +81,26 @@ def _scan(X: Array | None, points: Array, count: int, threads: int) -> tuple[Arr
 
     in_parallel(scan_some, len(distances), step=SCANNED_QUERIES, threads=threads)
     return distances, neighbours
+
+
+def _blurred(X: Array, points: Array, count: int) -> Array:
+    """Which rows are so equally far from all points that float32 cannot pick out the nearest.
+
+    The tree would then measure every point twice. Each row is judged alone, so its answer is the same in any batch.
+    """
+    rows = np.arange(len(X) if X.shape[1] >= FEWEST_BLURRED else 0)
+    margin = 1 + 2 * (0.6 * X.shape[1] + 8) * ROUNDING
+    # The second sample is likely to hold a few of a row's nearest.
+    for step in (-(-len(points) // FIRST_PROBES), max(count // 2, 1)):
+        if not len(rows):
+            break
+        probes, squares = _padded(points[::step]), np.zeros((len(rows), len(points[::step])))
+        for start in range(0, len(rows), SCANNED_QUERIES):
+            some = slice(start, start + SCANNED_QUERIES)
+            all_pairs.add_squared_distances(_padded(X[rows[some]]), probes, 0, squares[some])
+        nearest = squares.min(axis=1, where=squares > 0, initial=np.inf)
+        rows = rows[np.median(squares, axis=1) <= margin**2 * nearest]
+    return rows
 
 
 class NeighbourIndex:
@@ -98,8 +127,20 @@ class NeighbourIndex:
         if self.tree is None or count**2 > LONG_LISTS * len(self.points):
             return Ranked(*_scan(X, self.points, count, threads), self.point_of_row if X is None else np.arange(len(X)))
         if X is None:
+            sample = self.points[:: -(-len(self.points) // SCANNED_QUERIES)]
+            if 2 * len(_blurred(sample, self.points, count)) > len(sample):
+                return Ranked(*_scan(None, self.points, count, threads), self.point_of_row)
             return Ranked(*self.tree.search_own(count, threads=threads), self.point_of_row)
-        return Ranked(*self.tree.search(X, count, threads=threads))
+        if not len(blurred := _blurred(X, self.points, count)):
+            return Ranked(*self.tree.search(X, count, threads=threads))
+        sharp, lists = np.delete(np.arange(len(X)), blurred), np.empty(len(X), np.intp)
+        distances, points = _scan(X[blurred], self.points, count, threads)
+        lists[blurred] = np.arange(len(blurred))
+        if len(sharp):
+            searched = Ranked(*self.tree.search(as_doubles(X[sharp]), count, threads=threads))
+            distances, points = np.vstack([distances, searched.distances]), np.vstack([points, searched.points])
+            lists[sharp] = len(blurred) + searched.lists
+        return Ranked(distances, points, lists)
 
     @cached_property
     def _members(self) -> tuple[Array, Array]:
