@@ -68,8 +68,9 @@ def test_the_search_for_faults_finds_each_sort(visit):
 
 
 def test_no_label_is_cut_or_lies_on_anything(browser, reports):
-    with browser.new_context() as context:
-        found = {path.stem: faults(context.new_page(), report.to_html()) for path, report in reports.items()}
+    with browser.new_context(java_script_enabled=False) as context:
+        tab = context.new_page()
+        found = {path.stem: faults(tab, report.to_html()) for path, report in reports.items()}
     assert {name: each for name, each in found.items() if each} == {}
 
 
@@ -104,10 +105,13 @@ def test_each_card_agrees_with_the_flags(reports):
     assert wrong == []
 
 
-def test_each_warning_is_marked_in_its_picture(reports):
+def test_each_warning_is_marked_and_named_in_its_picture_at_any_width(reports):
     for path, report in reports.items():
         columns = {column.name: column for column in report.columns}
         for number, finding in enumerate(report.findings):
             card = Card(number, report, columns)
             if finding.level == "warning" and finding.cells:
-                assert re.search(r'class="\w+ suspect', card.picture.svg) if card.picture else finding.examples, path
+                assert card.picture or finding.examples, path
+                for hidden in ("tight", "roomy") * bool(card.picture):
+                    shown = re.sub(f'<g class="{hidden}">.*?</g>', "", card.picture.svg)
+                    assert re.search(r'class="\w+ suspect.*class="callout', shown), (path, finding.column, hidden)

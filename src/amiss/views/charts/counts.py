@@ -163,7 +163,7 @@ def strip(counts: Ints, suspect: Mask, rows: int, height: int) -> Markup:
     ends = np.cumsum(counts) * 1000 / max(rows, 1)
     starts = np.append(0, ends[:-1])[: len(ends)]
     top = np.full(len(ends), height - 10)
-    boxes = np.column_stack([starts, np.maximum(ends - 10, starts + 8), top, top + 10])
+    boxes = np.column_stack([starts, np.maximum(ends - 10, starts + np.where(suspect, 20, 8)), top, top + 10])
     canvas = Canvas(height, style="spark")
     canvas.boxes("shade", [(ends.max(initial=0), 1000, height - 10, height)])
     canvas.boxes("bar", boxes[~suspect])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +16,8 @@ from amiss.views.escaping import clip, plain
 # The least and the greatest width in pixels at which each layout is shown. The style sheet has the same figures.
 LAYOUTS = {"tight": (290, 540), "roomy": (540, 820)}
 LINE, MARGIN = 14, 10
-# The share of a label's width that lies left of its anchor, and how far beside its point it stands.
-_ANCHORS = {"": (0.5, 0), "start": (0, -4), "end": (1, 4)}
+# Each anchor, by the share of a label's width that lies left of it.
+_ANCHORS = {0: "start", 0.5: "", 1: "end"}
 _BESIDE = 11
 
 
@@ -39,6 +40,16 @@ class Callout:
     after: str
     floor: float
     style: str = "callout"
+
+
+class Placed(NamedTuple):
+    """A callout with its anchor, its offset from its point, its baseline, and the height at which any leader ends."""
+
+    callout: Callout
+    anchor: str
+    dx: float
+    y: float
+    leader: float | None
 
 
 def width_of(text: str, size: float = 11) -> float:
@@ -68,6 +79,7 @@ class Layout:
 
     def __init__(self, widths: tuple[int, int], gutter: float, solids: Sequence[tuple[ArrayLike, float]]) -> None:
         self._gutter, self._solids = gutter, solids
+        self._labels = self._leaders = np.zeros((2, 0, 4))
         self._stretch = [(width - gutter - MARGIN) / 1000 for width in widths]
 
     def ticks(self, ticks: Sequence[Tick]) -> Iterator[tuple[Tick, float]]:
@@ -80,26 +92,32 @@ class Layout:
                 taken.append((left, left + width))
                 yield tick, round(left + width / 2 - at)
 
-    def callouts(self, callouts: Sequence[Callout]) -> Iterator[tuple[Callout, str, float, float, float | None]]:
-        """The callouts that have room, each with its anchor, offset, baseline and the end of its leader."""
-        labels, leaders = np.zeros((2, 0, 4)), np.zeros((2, 0, 4))
+    def callouts(self, callouts: Sequence[Callout]) -> Iterator[Placed]:
+        """The callouts that have room. One that has too little gives up its count first."""
         for callout in callouts:
-            places = _places(callout)
-            width = _callout_width(callout.text, callout.after)
-            shares = np.array([_ANCHORS[anchor][0] for anchor, _, _ in places])
-            dx, y = np.array([place[1:] for place in places]).T
-            at = np.multiply(self._stretch, callout.x)[:, None]
-            left = at + dx - shares * width
-            boxes = _boxes(left, left + width, y - 12, y + 3)
-            ends = np.clip(callout.y, y - 13, y + 4)
-            lines = _boxes(at + 0 * y, at, np.minimum(ends, callout.y), np.maximum(ends, callout.y))
-            free = (left[0] >= 0) & (left[0] + width <= 1000 * self._stretch[0] + MARGIN)
-            free &= ~_meet(boxes, np.concatenate([self._obstacles, labels, leaders], axis=1)) & ~_meet(lines, labels)
-            if free.any():
-                best = int(free.argmax())
-                labels = np.concatenate([labels, boxes[:, [best]] + [-4, 4, 0, 0]], axis=1)
-                leaders = np.concatenate([leaders, lines[:, [best]]], axis=1)
-                yield callout, *places[best], float(ends[best]) if abs(ends[best] - callout.y) > 10 else None
+            if placed := self._place(callout) or (
+                callout.style == "callout" and self._place(replace(callout, after=""))
+            ):
+                yield placed
+
+    def _place(self, callout: Callout) -> Placed | None:
+        places, width = _places(round(callout.y), int(callout.floor)), _callout_width(callout.text, callout.after)
+        shares, dx, y = places.T
+        at = np.multiply(self._stretch, callout.x)[:, None]
+        left = at + dx - shares * width
+        boxes = _boxes(left, left + width, y - 12, y + 3)
+        ends = np.clip(callout.y, y - 13, y + 4)
+        leaders = _boxes(at, at, np.minimum(ends, callout.y), np.maximum(ends, callout.y))
+        free = (left[0] >= -5) & (left[0] + width <= 1000 * self._stretch[0] + MARGIN)
+        free &= ~_meet(boxes, np.concatenate([self._obstacles, self._labels, self._leaders], axis=1))
+        free &= ~_meet(leaders, self._labels)
+        if not free.any():
+            return None
+        best = int(free.argmax())
+        self._labels = np.concatenate([self._labels, boxes[:, [best]] + [-4, 4, 0, 0]], axis=1)
+        self._leaders = np.concatenate([self._leaders, leaders[:, [best]]], axis=1)
+        leader = float(ends[best]) if abs(ends[best] - callout.y) > 10 else None
+        return Placed(callout, _ANCHORS[shares[best]], dx[best], y[best], leader)
 
     @cached_property
     def _obstacles(self) -> Floats:
@@ -108,13 +126,13 @@ class Layout:
         return np.stack([np.concatenate(boxes) * [stretch, stretch, 1, 1] + pads for stretch in self._stretch])
 
 
-def _places(callout: Callout) -> list[tuple[str, float, float]]:
-    """The anchors, offsets and baselines to try, the nearest first."""
-    y = round(callout.y)
-    heights = [*range(y - 10, 11, -7), 12, *range(y + 18, int(callout.floor), 14)]
-    places = [(anchor, dx, at) for at in heights for anchor, (_, dx) in _ANCHORS.items()]
-    beside = [("start", _BESIDE, y + 4), ("end", -_BESIDE, y + 4)] if 8 <= y <= callout.floor - 4 else []
-    return sorted([*places, *beside], key=lambda place: max(abs(place[2] - 4 - y), 13))
+@cache
+def _places(y: int, floor: int) -> Floats:
+    """The places to try for a point at this height, the nearest first: each an anchor, an offset and a baseline."""
+    heights = [*range(y - 10, 11, -7), 12, *range(y + 18, floor, LINE)]
+    places = [(anchor, dx, at) for at in heights for anchor, dx in ((0.5, 0), (0, -4), (1, 4))]
+    places += [(0, _BESIDE, y + 4), (1, -_BESIDE, y + 4)] * (8 <= y <= floor - 4)
+    return np.array(sorted(places, key=lambda place: max(abs(place[2] - 4 - y), 13)))
 
 
 def _boxes(*sides: Floats) -> Floats:

@@ -197,8 +197,10 @@ function show() {
     if (offer.does !== "keep" || piece.protecting || reasonOf(piece)) {
       const noun = offer.does === "drop" ? "row" : "cell";
       const effect = `${piece.rough ? "up to " : ""}${counted(piece.acts, noun)} ${VERBS[offer.does] ?? "kept"}`;
-      const why = reasonOf(piece) || (piece.answers[choice.answer]?.reason ?? "");
-      steps.push(element("tr", ...[linkTo(piece, piece.column), said(piece), effect, why].map((cell) => element("td", cell))));
+      const why = reasonOf(piece) || (choice.answer ? `answered ${choice.answer}` : "");
+      const how = offer.edits || offer.further || offer.does === "cap" ? ` (${said(piece)})` : "";
+      const cells = [linkTo(piece, piece.column), one(".headline", card).textContent, effect + how, why];
+      steps.push(element("tr", ...cells.map((cell) => element("td", cell))));
     }
   }
   one("#conflicts").replaceChildren(...notices);
