@@ -301,3 +301,26 @@ def test_ranks_real_anomalies_above_an_isolation_forest(shared):
         )
         leads.append([metric(y, ours) - metric(y, forest) for metric in (roc_auc_score, average_precision_score)])
     assert (np.mean(leads, axis=0) > [0.025, 0]).all()
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"), [(5.0, 6.0), (0, 1e-3), (1000, 999), (1e-9, 2e-9), ("a", "b"), (True, False)]
+)
+@pytest.mark.parametrize("company", [0, 2])
+def test_a_value_that_never_varied_is_expected_not_to(usual, other, company):
+    noise = {f"n{place}": np.random.default_rng(place).normal(size=100) for place in range(company)}
+    detector = OutlierDetector().fit(pl.DataFrame({"x": [usual] * 100, **noise}))
+    batch = pl.DataFrame({"x": [usual, other, None], **{name: [0.0] * 3 for name in noise}}, strict=False)
+    assert detector.predict(batch).tolist() == [1, -1, 1]
+    assert detector.explain(batch)[1].cells[0].column == "x"
+
+
+def test_a_first_exception_is_no_outlier_where_they_are_usual():
+    words = np.eye(100, 150)
+    assert (OutlierDetector().fit(words).predict(np.eye(150)[100:]) == 1).all()
+
+
+def test_a_batch_that_is_shared_among_threads_scores_as_its_parts():
+    X = np.random.default_rng(0).normal(size=(21_000, 3))
+    detector = OutlierDetector().fit(X[:500])
+    np.testing.assert_array_equal(detector.score_samples(X)[-700:], detector.score_samples(X[-700:]))

@@ -88,6 +88,14 @@ class Coding:
         if skipped := sorted(set(names) - set(self.names)):
             warnings.warn(f"skipped {quoted(skipped)}: lists and other objects are not scored", AmissWarning, 3)
 
+    @classmethod
+    def of_numbers(cls, width: int) -> Coding:
+        """The coding of an array of numbers, which need not be looked at column by column."""
+        coding = cls(pl.DataFrame({"x0": [0.0]}))
+        coding._keys, coding.names = [str(place) for place in range(width)], [f"x{place}" for place in range(width)]
+        coding._types, coding.dates = dict.fromkeys(coding._keys, "number"), np.zeros(width, dtype=bool)
+        return coding
+
     def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
         """The typed columns, in the order of `names`."""
         if not self.is_plain:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from amiss.detectors.outlier.faults import Fault, Reason, find_faults
 from amiss.detectors.outlier.model import Detector
@@ -111,12 +111,14 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         table = X if _is_matrix(X) else checked_frame(self, X, reset=True)
         rows, width = table.shape
         chosen = rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)
-        # Of an array, only the chosen rows need converting.
-        sample = checked_frame(self, table[chosen], reset=True) if _is_matrix(table) else table[chosen]
-        self._coding = Coding(sample)
-        if _is_matrix(table) and self._coding.is_plain:
-            numbers, codes = np.ascontiguousarray(table[chosen].T, dtype=np.float64), _no_codes(len(chosen))
+        sample = table[chosen]
+        if _is_matrix(sample) and not np.isnan(sample).all(axis=0).any():
+            validate_data(self, sample, skip_check_array=True)
+            self._coding = Coding.of_numbers(width)
+            numbers, codes = np.ascontiguousarray(sample.T, dtype=np.float64), _no_codes(len(chosen))
         else:
+            sample = checked_frame(self, sample, reset=True) if _is_matrix(sample) else sample
+            self._coding = Coding(sample)
             numbers, codes = self._coding.encode(self._coding.columns(sample))
         self._detector = Detector(numbers, codes, dates=self._coding.dates, rows=rows, rng=rng)
         self.offset_ = -float(self.threshold)

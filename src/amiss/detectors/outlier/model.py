@@ -6,19 +6,23 @@ Each test divides a measure by the most that honest rows reach, so evidence abov
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from amiss.detectors.outlier.distances import TILE
 from amiss.detectors.outlier.isolation import MOST_ALONE, Isolation
 from amiss.detectors.outlier.ranking import Ranking
 from amiss.stats.blame import blame, slight
-from amiss.stats.categories import fit_grouping, fit_lookup, likely_groupings, likely_lookups
+from amiss.stats.categories import MISSING, fit_grouping, fit_lookup, likely_groupings, likely_lookups
 from amiss.stats.curves import find_curves
 from amiss.stats.reach import reach
 from amiss.stats.relations import Relation, find_relations
 from amiss.stats.scales import Scales, ranked
 from amiss.tally import Floats, Ints, Mask
+from amiss.threads import each
 
 # The honest rows that a whole training set may expect to see flagged, by each kind of test.
 FALSE_ALARMS = 0.1
@@ -34,6 +38,10 @@ FINE = 0.01
 PEERS = 256
 # Time moves on, so a date is late only this many spreads (about ten spans) past the middle of training.
 LATEST = 30.0
+# A column that never varied in this many rows is expected not to, beyond the rounding of float32.
+STEADY_ROWS, ROUNDING = 30, 1e-7
+# Unless this share of rows were each alone in varying some column: first exceptions are then usual (Good 1953).
+LONE_SHARE = 0.01
 
 
 class Detector:
@@ -48,6 +56,8 @@ class Detector:
 
         self.low, self.high = _sides(scores, self.scales.step / self.scales.spread, chance)
         self.high[dates] = np.maximum(self.high[dates], LATEST)
+        fixed, self.fixed_levels = _fixed(numbers, codes, self.scales, dates)
+        self.low[fixed] = self.high[fixed] = ROUNDING * np.abs(self.scales.centre / self.scales.spread)[fixed] + 1e-30
 
         # Flags and piles part rows into islands, on which being far from the mainland means nothing.
         smooth = (self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates
@@ -78,24 +88,31 @@ class Detector:
 
     def strangeness(self, numbers: Floats, codes: Ints) -> Floats:
         """Between 1 and 2 for a flagged row, and below 1 for any other, with about a half for a typical one."""
-        result = np.empty(numbers.shape[1])
-        for rows in self.chunks(numbers):
-            part, levels = np.ascontiguousarray(numbers[:, rows], dtype=np.float64), codes[:, rows]
-            scores = self.scales.standard(part)
-            evidence = np.fmax.reduce(self.extremes(scores, part, levels), axis=0, initial=0)
-            if self.isolation:
-                np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
-            for relation, limit in self.relations:
-                np.fmax(evidence, breaches(relation, limit, part), out=evidence)
-            for curve, limit in self.curves:
-                np.fmax(evidence, curve.misses(part[curve.source], part[curve.target]) / limit, out=evidence)
-            for grouping, limit in self.groupings:
-                np.fmax(evidence, grouping.misses(levels[grouping.source], part[grouping.target]) / limit, out=evidence)
-            for lookup in self.lookups:
-                np.fmax(evidence, 2 * lookup.broken(levels[lookup.source], levels[lookup.target]), out=evidence)
-            place = self.ranking.strangeness(scores, levels)
-            result[rows] = np.where(evidence > 1, 1 + place, 0.9 * place + 0.1 * evidence)
-        return result
+        chunks = list(self.chunks(numbers))
+        # The products are too small for BLAS to share out, and its threads would make ours take turns.
+        with _thread_pools().limit(limits=1, user_api="blas") if len(chunks) > 1 else nullcontext():
+            parts = each(
+                lambda rows: self._strangeness(numbers[:, rows], codes[:, rows]), chunks, rows=numbers.shape[1]
+            )
+        return np.concatenate(parts)
+
+    def _strangeness(self, numbers: Floats, codes: Ints) -> Floats:
+        numbers = np.ascontiguousarray(numbers, dtype=np.float64)
+        scores = self.scales.standard(numbers)
+        evidence = np.fmax.reduce(self.extremes(scores, numbers, codes), axis=0, initial=0)
+        np.fmax(evidence, 2 * (codes[self.fixed_levels] > 0).any(axis=0), out=evidence)
+        if self.isolation:
+            np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
+        for relation, limit in self.relations:
+            np.fmax(evidence, breaches(relation, limit, numbers), out=evidence)
+        for curve, limit in self.curves:
+            np.fmax(evidence, curve.misses(numbers[curve.source], numbers[curve.target]) / limit, out=evidence)
+        for grouping, limit in self.groupings:
+            np.fmax(evidence, grouping.misses(codes[grouping.source], numbers[grouping.target]) / limit, out=evidence)
+        for lookup in self.lookups:
+            np.fmax(evidence, 2 * lookup.broken(codes[lookup.source], codes[lookup.target]), out=evidence)
+        place = self.ranking.strangeness(scores, codes)
+        return np.where(evidence > 1, 1 + place, 0.9 * place + 0.1 * evidence)
 
     def extremes(self, scores: Floats, numbers: Floats, codes: Ints) -> Floats:
         """The evidence against each cell on its own."""
@@ -120,6 +137,21 @@ def breaches(relation: Relation, limit: float, numbers: Floats) -> Floats:
         case = blame(relation, values)
         evidence[rows[slight(relation, values, case.expected)[case.culprit, np.arange(len(rows))]]] = 1
     return evidence
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _fixed(numbers: Floats, codes: Ints, scales: Scales, dates: Mask) -> tuple[Mask, Mask]:
+    """The columns of numbers, and of categories, in which any other value than the one seen is an outlier."""
+    usual = np.concatenate([(numbers == scales.centre[:, None]).sum(axis=1), (codes == 0).sum(axis=1)])
+    others = np.concatenate([(~np.isnan(numbers)).sum(axis=1), (codes != MISSING).sum(axis=1)]) - usual
+    steady = usual >= STEADY_ROWS
+    fixed = steady & (others == 0) & (np.count_nonzero(steady & (others == 1)) <= LONE_SHARE * numbers.shape[1])
+    # Among rows that differ, one date is the day of the extract, and tomorrow's has another.
+    return fixed[: len(numbers)] & ~(dates & others.any()), fixed[len(numbers) :]
 
 
 def _sides(scores: Floats, steps: Floats, chance: float) -> tuple[Floats, Floats]:
