@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from amiss.plans.baseline import Baseline
 from amiss.plans.entries import Entry, OwnQuantity, Valid
@@ -22,6 +22,8 @@ class Contents:
     reading: Reading = field(default_factory=Reading)
     layout: Mapping[str, Any] = field(default_factory=dict, compare=False)
     rows: int = 0
+    by: tuple[str, ...] = ()
+    time: str | Literal[False] | None = None
     baseline: Mapping[str, Baseline] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ from tomlkit.items import Table
 from amiss.cells import Cells
 from amiss.plans.contents import Contents
 from amiss.plans.entries import LEARNED, Entry
-from amiss.plans.write import VERSION, literal, reading_settings, settings, spell_entry
+from amiss.plans.write import VERSION, baseline_settings, literal, reading_settings, settings, spell_entry
 
 
 def merge(text: str, old: Contents, proposal: Contents) -> str:
@@ -34,7 +34,8 @@ def merge(text: str, old: Contents, proposal: Contents) -> str:
         if not (renewing and entry.reason == LEARNED and old.baseline.keys() >= set(entry.columns))
     ]
     entries, added = list(_unheard_of(old, proposal.entries)), ""
-    if rules or any(entry.question for entry in entries):
+    fuller = any(column.tails or column.common for column in proposal.baseline.values())
+    if rules or fuller or any(entry.question for entry in entries):
         document["version"] = VERSION
     for name, new in ("entry", entries), ("rule", rules):
         spelled = "".join(map(spell_entry, new))
@@ -121,7 +122,8 @@ def _renew_reading(document: Any, old: Contents, proposal: Contents) -> None:
 def _renew_baseline(document: Any, old: Contents, proposal: Contents) -> None:
     if not proposal.baseline:
         return
-    _section(document, "baseline")["rows"] = proposal.rows
+    for key, value in baseline_settings(proposal).items():
+        _section(document, "baseline")[key] = value
     columns = _section(document["baseline"], "columns")
     for name, now in proposal.baseline.items():
         was = old.baseline.get(name)

@@ -38,6 +38,8 @@ class Plan(Contents):
         How the file was read: the settings that bind later batches, and those that are only recorded.
     rows, baseline
         The size of the table that the plan was made from, and each of its columns in brief.
+    by, time
+        The groups and the order that its audit was given, which `check` uses too.
 
     Examples
     --------

@@ -13,21 +13,17 @@ from typing import Any, get_args
 from amiss.cells import Cells, Condition, Key
 from amiss.checks.registry import KINDS
 from amiss.errors import AmissError
-from amiss.findings import Role
 from amiss.formulas import Formula
-from amiss.plans.baseline import Baseline
 from amiss.plans.entries import Action, Answer, Entry, OwnQuantity, Valid
+from amiss.plans.read_baseline import read_column, read_table
 from amiss.plans.settings import (
     choice,
     is_after,
-    is_date,
     is_nan,
-    is_number,
     number_of,
     one_value,
     only,
     optional,
-    rate_of,
     typed,
     values_of,
     whole,
@@ -35,7 +31,7 @@ from amiss.plans.settings import (
 from amiss.plans.write import VERSION
 from amiss.row_rules import Pairing, Presence, Rule
 from amiss.table import Reading
-from amiss.tally import Type, Value
+from amiss.tally import Value
 
 _CASE_KEYS = ("values", "below", "above", "between", "day", "month", "where", "unless", "by")
 _CHOICE_KEYS = ("action", "reason", "question", "answer")
@@ -91,14 +87,14 @@ def parse(text: str) -> dict[str, Any]:
     with inside("[reading]"):
         reading = _reading(document.get("reading", {}))
     with inside("[baseline]"):
-        baseline = only(document.get("baseline", {}), ("rows", "columns"))
-        rows = whole(baseline, "rows", 0, 2**63) or 0
+        baseline = only(document.get("baseline", {}), ("rows", "by", "time", "columns"))
+        table_wide = read_table(baseline)
         for name, table in typed(baseline, "columns", dict, {}).items():
             with inside(f"column {name!r}"):
-                columns[name] = _baseline(table)
+                columns[name] = read_column(table)
     return {
         "entries": tuple(entries), "rules": tuple(rules), "valid": tuple(valid), "quantities": quantities,
-        "reading": reading, "rows": rows, "baseline": columns,
+        "reading": reading, "baseline": columns, **table_wide,
     }  # fmt: skip
 
 
@@ -307,31 +303,3 @@ def _reading(table: Any) -> Reading:
     formats = typed(only(table, (*_READING_TYPES, "formats")), "formats", dict, {})
     given: dict[str, Any] = {key: typed(table, key, kind, None) for key, kind in _READING_TYPES.items()}
     return Reading(**given, formats={name: typed(formats, name, str, "") for name in formats})
-
-
-def _baseline(table: Any) -> Baseline:
-    only(table, tuple(Baseline.__dataclass_fields__))
-    if (kind := choice(table, "type", get_args(Type))) is None:
-        raise AmissError("it needs a `type`")
-    spread, limits = values_of(table, "spread"), values_of(table, "limits")
-    fits = {"number": is_number, "date": is_date, "datetime": is_date}.get(kind, lambda _: False)
-    if spread and (len(spread) != 5 or not all(map(fits, spread)) or any(map(is_after, spread, spread[1:]))):
-        raise AmissError(f"`spread` takes five ascending values of type {kind}")
-    if limits and (kind != "number" or len(limits) != 2 or not all(map(is_number, limits)) or is_after(*limits)):
-        raise AmissError("`limits` takes a lower number and an upper, for a column of numbers")
-    pairs = typed(table, "placeholders", list, [])
-    if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-        raise AmissError("`placeholders` takes pairs of a value and its rate, such as [[-999, 0.02]]")
-    return Baseline(
-        type=kind,
-        role=choice(table, "role", get_args(Role)),
-        spread=spread,
-        limits=tuple(map(float, table["limits"])) if limits else (),
-        known=values_of(table, "known"),
-        categories=values_of(table, "categories"),
-        commonest=rate_of(table["commonest"], "commonest") if "commonest" in table else None,
-        zeros=rate_of(table["zeros"], "zeros") if "zeros" in table else None,
-        missing=rate_of(table.get("missing", 0.0), "missing"),
-        placeholders=tuple((one_value(value, "placeholders"), rate_of(rate, "placeholders")) for value, rate in pairs),
-        pinned=typed(table, "pinned", bool, False),
-    )

@@ -102,6 +102,12 @@ def settings(record: Any, *, but: str = "") -> dict[str, Any]:
     }
 
 
+def baseline_settings(plan: Contents) -> dict[str, Any]:
+    """What the baseline says of the table as a whole."""
+    given = {"rows": plan.rows, "by": list(plan.by) or None, "time": plan.time}
+    return {key: value for key, value in given.items() if value is not None}
+
+
 def spell_subject(entry: Entry) -> str:
     """Spell an entry as far as its action: the evidence, the column and the cells."""
     text = f"\n[[{'rule' if entry.rule else 'entry'}]]\n" + "".join(map(comment, entry.evidence))
@@ -183,5 +189,5 @@ def spell_tail(plan: Contents) -> str:
         text += "\n[reading.formats]\n" + lines(reading.formats)
     if baseline:
         columns = lines({name: settings(column) for name, column in baseline.items()})
-        text += _BASELINE + lines({"rows": plan.rows}) + "\n[baseline.columns]\n" + columns
+        text += _BASELINE + lines(baseline_settings(plan)) + "\n[baseline.columns]\n" + columns
     return text
