@@ -10,8 +10,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from amiss.detectors.outlier.distances import Points
-from amiss.detectors.outlier.model import Detector, breaches
+from amiss.detectors.outlier.model import Detector
 from amiss.detectors.outlier.ranking import compress
+from amiss.detectors.outlier.relation_tests import breaches
 from amiss.stats.blame import DECISIVE, blame, unheard_of
 from amiss.tally import Floats, Ints, Mask
 

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from amiss.detectors.outlier.distances import TILE
 from amiss.detectors.outlier.isolation import MOST_ALONE, Isolation
 from amiss.detectors.outlier.ranking import Ranking
-from amiss.stats.blame import blame, slight
+from amiss.detectors.outlier.relation_tests import RelationTests
 from amiss.stats.categories import MISSING, fit_grouping, fit_lookup, likely_groupings, likely_lookups
 from amiss.stats.curves import find_curves
 from amiss.stats.reach import reach
@@ -77,6 +77,7 @@ class Detector:
         bent = [{curve.source, curve.target} for curve in curves]
         relations = [relation for relation in relations if set(relation.members.tolist()) not in bent]
         self.relations = [(one, _limit(one, numbers, smooth, chance / len(relations))) for one in relations]
+        self.relation_tests = RelationTests(self.relations) if relations else None
         pairs = [pair for pair in likely_groupings(codes[:, study], numbers[:, study]) if not dates[pair[1]]]
         self.groupings = []
         for source, target in pairs:
@@ -103,8 +104,8 @@ class Detector:
         np.fmax(evidence, 2 * (codes[self.fixed_levels] > 0).any(axis=0), out=evidence)
         if self.isolation:
             np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
-        for relation, limit in self.relations:
-            np.fmax(evidence, breaches(relation, limit, numbers), out=evidence)
+        if self.relation_tests:
+            np.fmax(evidence, self.relation_tests.evidence(numbers), out=evidence)
         for curve, limit in self.curves:
             np.fmax(evidence, curve.misses(numbers[curve.source], numbers[curve.target]) / limit, out=evidence)
         for grouping, limit in self.groupings:
@@ -127,16 +128,6 @@ class Detector:
         """Runs of rows to work on at a time, short enough to stay in the processor's cache."""
         size = TILE * (40 if len(numbers) <= 20 else 20 if len(numbers) <= 200 else 5)
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
-
-
-def breaches(relation: Relation, limit: float, numbers: Floats) -> Floats:
-    """The evidence against each row from one relation."""
-    evidence = relation.misses(numbers[relation.members]) / limit
-    if relation.scales.logged.any() and len(rows := np.flatnonzero(evidence > 1)):
-        values = numbers[:, rows][relation.columns]
-        case = blame(relation, values)
-        evidence[rows[slight(relation, values, case.expected)[case.culprit, np.arange(len(rows))]]] = 1
-    return evidence
 
 
 @cache
