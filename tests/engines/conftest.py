@@ -126,9 +126,8 @@ def mysql():
         options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M", "--skip-name-resolve"]
         options += ["--innodb-flush-log-at-trx-commit=0", *["--user=root"] * (os.geteuid() == 0)]
         subprocess.run(["mariadb-install-db", *options, "--skip-test-db"], check=True, capture_output=True)
-        Path(folder, "start.sql").write_text(
-            f"CREATE DATABASE sales CHARACTER SET utf8mb4;\nGRANT ALL ON *.* TO analyst IDENTIFIED BY '{PASSWORD}';\n"
-        )
+        start = [f"CREATE USER analyst IDENTIFIED BY '{PASSWORD}'", "GRANT ALL ON *.* TO analyst"]
+        Path(folder, "start.sql").write_text(";\n".join([*start, "CREATE DATABASE sales CHARACTER SET utf8mb4", ""]))
         server = MariaServer(free_port())
         options += ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={folder}/socket"]
         options += [f"--init-file={folder}/start.sql", f"--log-error={folder}/log"]

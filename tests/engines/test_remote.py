@@ -8,11 +8,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import traceback
 from contextlib import closing
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
+from time import sleep
 from uuid import UUID
 
 import numpy as np
@@ -83,7 +86,13 @@ def awkward(engine_name):
             "naive": planted(moments[::-1], None),
             "lasted": planted([timedelta(seconds=int(each) / 4) for each in random.integers(-99, 10**6, ROWS)], None),
             "yes": planted((random.random(ROWS) < 0.3).astype(truth).tolist(), None),
-            "Group": planted(random.choice(["north", "North", "süd", "it's\\"], ROWS).tolist(), None, " north ", ""),
+            "Group": planted(
+                random.choice(["north", "North", "süd", "it's\\"], ROWS).tolist(),
+                None,
+                " north ",
+                "",
+                "\t\xa0süd\u3000",
+            ),
             "code": planted([f"c{each}x" for each in random.integers(0, 9_000, ROWS)], "unknown"),
             "written": planted([f"${each:,.2f}" for each in money], "?", "($5.00)", None, " $7.50", "NaN"),
             "dated": planted([f"{each:%d/%m/%Y}" for each in moments], "30/02/2001", "1/1/1900", "29/02/2000", "n/a"),
@@ -485,6 +494,31 @@ def test_a_column_that_had_to_become_text_is_treated_as_it_was_audited(request, 
         assert cleaned(url, "t", tmp_path, entries, ending).rows() == expected
     assert pl.read_csv(tmp_path / "out.changes.csv")["old"].to_list() == ["infinity", "2 months"]
     assert "until: written as text" in capsys.readouterr().out
+
+
+def test_sqlite_opens_what_another_program_extended(tmp_path, need):
+    need("ibis")
+    with closing(sqlite3.connect(tmp_path / "phone.db")) as connection:
+        connection.create_collation("LOCALIZED", lambda one, other: 0)
+        connection.executescript("""CREATE TABLE t (name TEXT COLLATE LOCALIZED, mixed);
+            INSERT INTO t VALUES ('a', 9007199254740993), ('b', 2.5)""")
+    assert cleaned(f"sqlite:///{tmp_path}/phone.db", "t", tmp_path).rows() == [("a", "9007199254740993"), ("b", "2.5")]
+
+
+def test_an_interrupt_stops_the_query_in_mysql(request, tmp_path, mysql, keyboard):
+    url = database("mysql", request, tmp_path, "CREATE VIEW slow AS SELECT SLEEP(60) AS x")
+    with mysql.connect() as connection, connection.cursor() as cursor:
+        running = partial(cursor.execute, "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'")
+
+        def press():
+            while not running():
+                sleep(0.02)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        threading.Thread(target=press, daemon=True).start()
+        with pytest.raises(KeyboardInterrupt):
+            amiss.audit(url, table="slow")
+        assert any(sleep(0.02) or not running() for _ in range(250))
 
 
 def test_keys_past_64_bits_stay_apart(request, tmp_path, both_ways):

@@ -15,6 +15,7 @@ from amiss.engines.remote.engine import (
     GOLDEN,
     LAST_MICROSECOND,
     MICROSECONDS,
+    SPACES,
     TURN,
     WIDEST_DECIMAL,
     Cancel,
@@ -28,6 +29,7 @@ from amiss.engines.remote.engine import (
 
 CONVERSIONS: Mapping[Conversion, str] = {
     "text": 'CAST({0} AS VARCHAR) COLLATE "binary"',
+    "trimmed": f"""trim(CAST({{0}} AS VARCHAR) COLLATE "binary", '{SPACES}')""",
     "integer": "CAST({0} AS BIGINT)",
     "float": "CAST({0} AS DOUBLE)",
     "narrow": "CAST(CAST({0} AS VARCHAR) AS DOUBLE)",

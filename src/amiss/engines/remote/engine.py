@@ -25,7 +25,9 @@ from amiss.tally import DAY
 
 _Result = TypeVar("_Result")
 Cancel: TypeAlias = Callable[[], object] | None
-Conversion: TypeAlias = Literal["text", "integer", "float", "narrow", "seconds", "date", "datetime", "utc", "time"]
+Conversion: TypeAlias = Literal[
+    "text", "trimmed", "integer", "float", "narrow", "seconds", "date", "datetime", "utc", "time"
+]
 
 # Row n is sampled if n times the golden ratio has a small fractional part, which spreads the sample evenly and is
 # in step with no period in the data. It needs only integers, so every engine repeats it.
@@ -36,6 +38,8 @@ LAST_MICROSECOND = DAY - 1
 _EARLY, _LATE = "CAST({0} AS DATE) < DATE '0001-01-01'", "CAST({0} AS DATE) > DATE '9999-12-31'"
 FAR_DATE = f"{_EARLY} OR {_LATE}"
 WIDEST_DECIMAL = 38
+# What Polars strips from text. Left to themselves, engines would keep a no-break space.
+SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
 MICROSECONDS = {
     "day": DAY,
@@ -114,8 +118,8 @@ class Engine(ABC):
     @abstractmethod
     def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
         """Add columns, each made from another: text that compares exactly, whatever its collation, from anything;
-        integers and floats from decimals; the shortest spelling of narrow floats; seconds from durations; or integers
-        from moments.
+        the same without its padding; integers and floats from decimals; the shortest spelling of narrow floats;
+        seconds from durations; or integers from moments.
 
         Those are on a tally's scale, by the wall clock of the session's zone, or by UTC's. Engines differ in
         their zones, ranges and literals, and SQLite has no such types at all, but integers mean the same everywhere.

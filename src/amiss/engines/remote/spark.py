@@ -9,11 +9,12 @@ import polars as pl
 from pyspark.sql import functions
 
 from amiss.engines.any_frame import Frame
-from amiss.engines.remote.engine import Conversion, Engine
+from amiss.engines.remote.engine import SPACES, Conversion, Engine
 
 _UNKNOWN_TO_NARWHALS = {"DayTimeIntervalType": pl.Duration(), "TimeType": pl.Time()}
 _CONVERSIONS: Mapping[Conversion, str] = {
     "text": "CAST({0} AS STRING) COLLATE UTF8_BINARY",
+    "trimmed": f"btrim(CAST({{0}} AS STRING) COLLATE UTF8_BINARY, '{SPACES}')",
     "integer": "CAST({0} AS BIGINT)",
     "float": "CAST({0} AS DOUBLE)",
     "narrow": "CAST(CAST({0} AS STRING) AS DOUBLE)",

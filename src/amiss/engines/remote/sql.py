@@ -49,7 +49,7 @@ class SqlEngine(DatabaseEngine):
         self._backend = self.guarded(lambda: ibis.get_backend(table))
         self._database = _database_of(self._backend)
         self.has_nan, self.first_group = self._database.has_nan, self._database.first_group
-        self.notes = self._database.notes
+        self.notes, self.cancel = self._database.notes, getattr(self._backend, "interrupt", None)
         self._declared: dict[str, Any] = {}
 
     def renamed(self, aliases: Sequence[str]) -> Any:

@@ -149,6 +149,9 @@ class RemoteTable:
             if how := _conversion(dtype, plain):
                 conversions[hidden(alias, "cast")] = alias, how
                 column = nw.col(hidden(alias, "cast"))
+            if dtype == pl.String:
+                conversions[hidden(alias, "trimmed")] = alias, "trimmed"
+                column = nw.col(hidden(alias, "trimmed"))
             copies[hidden(alias)] = self._as_plain(column, dtype, plain)
             if plain in _DATES:
                 copies[hidden(alias, "day")] = _month_day(own, column, plain)
@@ -162,7 +165,6 @@ class RemoteTable:
             column = column.cast(nw.Float64)
             return nw.when(~column.is_nan()).then(column) if self.engine.has_nan else column
         if dtype == pl.String:
-            column = column.str.strip_chars()
             return nw.when(column != "").then(column)
         return column if plain in ("text", "boolean") else column.cast(nw.Int64)
 

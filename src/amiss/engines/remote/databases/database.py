@@ -19,7 +19,7 @@ Greatest: TypeAlias = Callable[[Sequence[tuple[str, str]]], list[int]]
 Rows: TypeAlias = Sequence[Sequence[Any]]
 
 NO_LIMIT = 2**62
-_RESULTS = {"text": dt.string, "seconds": dt.float64, "float": dt.float64, "narrow": dt.float64}
+_RESULTS = {"text": dt.string, "trimmed": dt.string, "seconds": dt.float64, "float": dt.float64, "narrow": dt.float64}
 
 
 class Database:
@@ -42,6 +42,8 @@ class Database:
         how = "datetime" if how == "utc" else how  # Ibis keeps its sessions in UTC
         if how in self.conversions:
             return fragment(self.conversions[how], _RESULTS.get(how, dt.int64), column)
+        if how == "trimmed":
+            return self.converted(column, "text").strip()
         if how == "seconds":
             return fragment("date_part('epoch', {0})", dt.float64, column)
         if how == "time":

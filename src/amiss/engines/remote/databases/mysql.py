@@ -17,7 +17,7 @@ import polars as pl
 
 from amiss.engines.remote.databases.database import NO_LIMIT, Database, Greatest, Rows, batches
 from amiss.engines.remote.databases.fragment import fragment
-from amiss.engines.remote.engine import MICROSECONDS, Carrier, Conversion
+from amiss.engines.remote.engine import MICROSECONDS, SPACES, Carrier, Conversion
 
 # 0000-00-00, 2020-05-00 and 2021-02-30 can all be stored.
 _NO_SUCH_DAY = """CAST({0} AS CHAR) IS NOT NULL AND NOT COALESCE(YEAR({0}) > 0 AND
@@ -65,6 +65,9 @@ class MySql(Database):
         return columns
 
     def converted(self, column: Any, how: Conversion) -> Any:
+        if how == "trimmed":
+            trim = f"REGEXP_REPLACE({{0}}, '^[{SPACES}]+|[{SPACES}]+$', '')"
+            return fragment(trim, dt.string, self.converted(column, "text"))
         if how != "text":
             return super().converted(column, how)
         exact = "utf8mb4_nopad_bin" if self._is_mariadb else "utf8mb4_0900_bin"  # plain _bin ignores trailing spaces
@@ -85,8 +88,6 @@ class MySql(Database):
     def rewritten(self, node: Any) -> Any:
         if isinstance(node, ops.RegexReplace):
             return fragment("REGEXP_REPLACE({0}, {1}, {2})", dt.string, node.arg, node.pattern, node.replacement).op()
-        if isinstance(node, ops.Strip):  # Ibis trims one kind of space after another, and so leaves mixed ones
-            return fragment("REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')", dt.string, node.arg).op()
         if isinstance(node, ops.WindowFunction):  # a constant would be taken for a column's position
             return node.copy(order_by=[key for key in node.order_by if key.shape.is_columnar()])
         if isinstance(node, ops.Literal) and isinstance(node.value, float) and not math.isfinite(node.value):

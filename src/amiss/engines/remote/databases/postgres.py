@@ -19,6 +19,7 @@ from amiss.engines.remote.engine import (
     FAR_DATE,
     LAST_MICROSECOND,
     MICROSECONDS,
+    SPACES,
     WIDEST_DECIMAL,
     Carrier,
     Conversion,
@@ -33,7 +34,7 @@ _TIMEOUTS: dict[str, Any] = {
     "keepalives_count": 3,
 }
 # A server may be set to spell values otherwise, or to round floats.
-_SETTINGS = "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3"
+_SETTINGS = "SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3"
 _TABLES = """
     SELECT nspname, relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relkind IN ('r', 'v', 'm', 'p', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY 1, 2
@@ -80,13 +81,20 @@ class Postgres(Database):
         "time": f"CASE WHEN {_CLOCK} > {LAST_MICROSECOND} THEN {LAST_MICROSECOND} ELSE {_CLOCK} END",
     }
 
+    def converted(self, column: Any, how: Conversion) -> Any:
+        if how == "trimmed" and self.backend.con.info.parameter_status("server_encoding") == "UTF8":
+            return fragment(f"btrim({{0}}, '{SPACES}')", dt.string, self.converted(column, "text"))
+        return super().converted(column, how)
+
     def retyped(self, frame: Any, greatest: Greatest) -> dict[str, Any]:
         money = [name for name, dtype in frame.schema().items() if dtype.copy(nullable=True) == _MONEY]
-        return {name: fragment("CAST({0} AS numeric)", dt.Decimal(), frame[name]) for name in money}
+        return {name: fragment("CAST({0} AS numeric)", _MONEY, frame[name]) for name in money}
 
     def carriers(self, dtypes: Mapping[str, Any], greatest: Greatest) -> dict[str, Carrier | None]:
-        """A numeric column that declares no scale takes the largest that it uses."""
-        free = [name for name, dtype in dtypes.items() if dtype.is_decimal() and dtype.scale is None]
+        """A column of numbers that may declare no scale takes the largest that it uses."""
+        free = [
+            name for name, dtype in dtypes.items() if dtype.is_decimal() and (dtype.scale is None or dtype == _MONEY)
+        ]
         scales = zip(free, greatest([(name, "scale({0})") for name in free]), strict=True)
         used = {name: self.carrier(dt.Decimal(max(scale, WIDEST_DECIMAL), scale)) for name, scale in scales}
         return super().carriers(dtypes, greatest) | used

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, NoReturn
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -87,6 +88,11 @@ class PyMySqlBackend(SQLBackend):  # type: ignore[misc]
         for rows in super()._cursor_batches(table, **options):
             yield [tuple(map(_as_declared, row, dtypes)) for row in rows]
 
+    def interrupt(self) -> None:
+        """Stop the running query, which the server would otherwise finish for nobody."""
+        with suppress(pymysql.Error, OSError), self.con.another() as other, other.cursor() as cursor:
+            cursor.execute(f"KILL QUERY {self.con.thread_id()}")
+
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise AmissError("a URL gives one table, read-only; for more, connect with Ibis and pass its table")
 
@@ -106,8 +112,9 @@ def connect(url: str) -> Any:
     if "password" in options:  # PyMySQL would send it as Latin-1
         options["password"] = options["password"].encode()
     # What is no MySQL server may accept the connection and say nothing. A query, though, may take any time.
-    connection = pymysql.connect(port=parts.port or 0, read_timeout=options["connect_timeout"], **options)
-    connection._read_timeout = None
+    opened = partial(pymysql.connect, port=parts.port or 0, read_timeout=options["connect_timeout"], **options)
+    connection = opened()
+    connection._read_timeout, connection.another = None, opened
     return connection
 
 

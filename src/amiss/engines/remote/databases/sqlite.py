@@ -15,7 +15,7 @@ import polars as pl
 
 from amiss.engines.remote.databases.database import NO_LIMIT, Database, Greatest, Rows, batches, table_of
 from amiss.engines.remote.databases.fragment import fragment
-from amiss.engines.remote.engine import MICROSECONDS, Carrier, Conversion
+from amiss.engines.remote.engine import MICROSECONDS, SPACES, Carrier, Conversion
 
 # What a cell holds, from the narrowest to the widest. A long integer is one that a float would round.
 _NULL, _BIT, _INTEGER, _LONG, _REAL, _TEXT, _BYTES = range(7)
@@ -34,7 +34,10 @@ _steps = count()
 
 class Sqlite(Database):
     has_nan = False
-    conversions: ClassVar[Mapping[Conversion, str]] = {"text": "CAST({0} AS TEXT) COLLATE BINARY"}
+    conversions: ClassVar[Mapping[Conversion, str]] = {
+        "text": "CAST({0} AS TEXT) COLLATE BINARY",
+        "trimmed": f"trim({{0}}, '{SPACES}') COLLATE BINARY",
+    }
 
     def retyped(self, frame: Any, greatest: Greatest) -> dict[str, Any]:
         """Type the columns by what they hold, since one declared as INTEGER can hold 2.5 and "?"."""
@@ -46,7 +49,7 @@ class Sqlite(Database):
         for name, integers, others in zip(frame.columns, found, found, strict=True):
             declared = frame[name].type()
             if others == _BYTES:
-                sql, dtype = f"CAST({_SPELLED} AS BLOB)".replace("TEXT", "BLOB"), dt.binary
+                sql, dtype = "CAST(CASE typeof({0}) WHEN 'real' THEN quote({0}) ELSE {0} END AS BLOB)", dt.binary
             elif others == _TEXT or (others == _REAL and integers == _LONG):
                 sql, dtype = _SPELLED, dt.string
             elif others == _REAL or (not integers and declared.is_floating()):
@@ -106,13 +109,17 @@ def backend_on(connection: Any) -> Any:
 
 
 def tables(backend: Any) -> tuple[str | None, list[tuple[Any, str]]]:
-    return None, [(None, name) for name in backend.list_tables()]
+    listing = "SELECT NULL, name FROM pragma_table_list WHERE type != 'shadow' AND name NOT GLOB 'sqlite_*' ORDER BY 2"
+    return None, backend.con.execute(listing).fetchall()
 
 
 def table(backend: Any, schema: str | None, name: str) -> Any:
     """With its generated columns, which Ibis leaves out. Those hidden by 1 are a virtual table's own workings."""
     columns = backend.con.execute("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1", [name])
-    return table_of(backend, schema, name, {column: _declared(written) for column, written in columns})
+    found = table_of(backend, schema, name, {column: _declared(written) for column, written in columns})
+    # A column may name a collation that only the program that wrote it has.
+    exact = {each: fragment("{0} COLLATE BINARY", dtype, found[each]) for each, dtype in found.schema().items()}
+    return found.select(exact)
 
 
 def _declared(written: str) -> Any:
