@@ -8,12 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-import narwhals as nw
 import polars as pl
 
 from amiss import files, progress
 from amiss.engines.any_frame import hidden
-from amiss.engines.remote.engine import DatabaseEngine, Formula
+from amiss.engines.remote.engine import DatabaseEngine, SqlColumn
 from amiss.engines.remote.table import RemoteTable, decoded
 from amiss.engines.remote.urls import connect
 from amiss.table import Reading, Table, stored_column
@@ -43,23 +42,22 @@ def _write(engine: DatabaseEngine, reading: Reading, path: Path) -> Table:
         if found:
             del carriers[alias]
 
-    formulas: dict[str, Formula] = {}
+    wanted: dict[str, SqlColumn] = {}
     columns, values, notes = {}, {}, []
     for name in table.columns:
         alias, stored = table.aliases[name], hidden(table.aliases[name], "stored")
         if note := engine.notes.get(alias):
             notes.append(f"{name}: {note}")
         if carrier := carriers.get(alias):
-            formulas[stored] = Formula(alias, carrier.sql, pl.Int64() if carrier.counted else carrier.dtype)
+            wanted[stored] = SqlColumn(alias, carrier.sql, pl.Int64() if carrier.counted else carrier.dtype)
             columns[name] = pl.col(stored).cast(carrier.dtype) if carrier.cast else pl.col(stored)
             continue
-        formulas[stored], columns[name] = Formula(alias, None, pl.String()), pl.col(stored)
+        wanted[stored], columns[name] = SqlColumn(alias, None, pl.String()), pl.col(stored)
         if table.dtypes[name] not in (pl.String, pl.Categorical):
             notes.append(f"{name}: written as text, since no type in a file holds all its values")
         if (plain := table.plains.get(name, "text")) != "text":
             values[hidden(alias)] = name, plain
-    frame = nw.from_native(engine.computed(table.untyped.to_native() if values else own, formulas))
-    engine.write_parquet(frame.select(*formulas, *values).to_native(), path)
+    engine.write_parquet(engine.computed(table.untyped.to_native() if values else own, wanted, list(values)), path)
     for alias, (name, plain) in values.items():  # as bytes, the text is not typed
         columns[stored_column(name)], columns[name] = columns[name].cast(pl.Binary), decoded(pl.col(alias), plain)
     scan = pl.scan_parquet(path, glob=False).select(column.alias(name) for name, column in columns.items())

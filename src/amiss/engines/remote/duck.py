@@ -22,7 +22,7 @@ from amiss.engines.remote.engine import (
     Carrier,
     Conversion,
     DatabaseEngine,
-    Formula,
+    SqlColumn,
     from_rows,
     within_calendar,
 )
@@ -77,11 +77,11 @@ class DuckEngine(DatabaseEngine):
         return frame.select(*(duckdb.ColumnExpression(alias).alias(name) for alias, name in pairs))
 
     def converted(self, frame: Any, columns: Mapping[str, tuple[str, Conversion]]) -> Any:
-        return _extended(frame, {new: CONVERSIONS[how].format(old) for new, (old, how) in columns.items()})
+        return _projected(frame, ["*"], {new: CONVERSIONS[how].format(old) for new, (old, how) in columns.items()})
 
-    def computed(self, frame: Any, columns: Mapping[str, Formula]) -> Any:
+    def computed(self, frame: Any, columns: Mapping[str, SqlColumn], keep: Sequence[str] = ()) -> Any:
         added = {new: (each.sql or "CAST({0} AS VARCHAR)").format(each.column) for new, each in columns.items()}
-        return _extended(frame, added)
+        return _projected(frame, keep, added)
 
     def carriers(self, frame: Any) -> dict[str, Carrier | None]:
         return {name: _carrier(dtype) for name, dtype in zip(frame.columns, frame.types, strict=True)}
@@ -103,8 +103,8 @@ class DuckEngine(DatabaseEngine):
         return from_rows(frame.fetchall(), pl.DataFrame(frame.limit(0)).schema)
 
 
-def _extended(frame: Any, columns: Mapping[str, str]) -> Any:
-    return frame.project(", ".join(["*", *(f"{sql} AS {name}" for name, sql in columns.items())]))
+def _projected(frame: Any, keep: Sequence[str], columns: Mapping[str, str]) -> Any:
+    return frame.project(", ".join([*keep, *(f"{sql} AS {name}" for name, sql in columns.items())]))
 
 
 def _carrier(dtype: Any) -> Carrier | None:

@@ -63,7 +63,7 @@ class Regular:
 
 
 @dataclass(frozen=True)
-class Formula:
+class SqlColumn:
     """A new column: SQL in which {0} stands for `column`, or None for its text, and the type that results."""
 
     column: str
@@ -164,8 +164,8 @@ class DatabaseEngine(Engine):
     notes: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
-    def computed(self, frame: Any, columns: Mapping[str, Formula]) -> Any:
-        """Add columns."""
+    def computed(self, frame: Any, columns: Mapping[str, SqlColumn], keep: Sequence[str] = ()) -> Any:
+        """These new columns, and the old ones to `keep`."""
 
     @abstractmethod
     def carriers(self, frame: Any) -> Mapping[str, Carrier | None]:
@@ -180,8 +180,8 @@ class DatabaseEngine(Engine):
         found: list[int] = []
         for start in range(0, len(numbers), self.widest):
             part = enumerate(numbers[start : start + self.widest])
-            formulas = {f"number_{at}": Formula(column, sql, pl.Int64()) for at, (column, sql) in part}
-            query = nw.from_native(self.computed(frame, formulas)).select(nw.col(*formulas).max())
+            wanted = {f"number_{at}": SqlColumn(column, sql, pl.Int64()) for at, (column, sql) in part}
+            query = nw.from_native(self.computed(frame, wanted)).select(nw.col(*wanted).max())
             found += (number or 0 for number in self.fetch(query, "learning the types").row(0))
         return found
 

@@ -26,8 +26,8 @@ from amiss.engines.remote.engine import (
     Carrier,
     Conversion,
     DatabaseEngine,
-    Formula,
     Regular,
+    SqlColumn,
     from_rows,
 )
 
@@ -77,13 +77,13 @@ class SqlEngine(DatabaseEngine):
         added = {new: self._database.converted(frame[old], how) for new, (old, how) in columns.items()}
         return frame.mutate(added) if added else frame
 
-    def computed(self, frame: Any, columns: Mapping[str, Formula]) -> Any:
-        def column(formula: Formula) -> Any:
-            if formula.sql is None:
-                return self._database.converted(frame[formula.column], "text")
-            return fragment(formula.sql, dt.DataType.from_polars(formula.dtype), frame[formula.column])
+    def computed(self, frame: Any, columns: Mapping[str, SqlColumn], keep: Sequence[str] = ()) -> Any:
+        def column(wanted: SqlColumn) -> Any:
+            if wanted.sql is None:
+                return self._database.converted(frame[wanted.column], "text")
+            return fragment(wanted.sql, dt.DataType.from_polars(wanted.dtype), frame[wanted.column])
 
-        return frame.mutate({new: column(formula) for new, formula in columns.items()})
+        return frame.select(*keep, **{new: column(each) for new, each in columns.items()})
 
     def carriers(self, frame: Any) -> dict[str, Carrier | None]:
         return self._database.carriers(dict(frame.schema()) | self._declared, partial(self.greatest, frame))

@@ -150,8 +150,8 @@ class RemoteTable:
                 conversions[hidden(alias, "cast")] = alias, how
                 column = nw.col(hidden(alias, "cast"))
             if dtype == pl.String:
-                conversions[hidden(alias, "trimmed")] = alias, "trimmed"
-                column = nw.col(hidden(alias, "trimmed"))
+                conversions[hidden(alias)] = alias, "trimmed"
+                column = nw.col(hidden(alias))
             copies[hidden(alias)] = self._as_plain(column, dtype, plain)
             if plain in _DATES:
                 copies[hidden(alias, "day")] = _month_day(own, column, plain)
