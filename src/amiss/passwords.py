@@ -21,6 +21,7 @@ _PLACES = (
 )
 # An address is near the start of a message, and the patterns are slow on megabytes.
 _SEARCHED = 10_000
+_DEEPEST = 50
 
 
 def passwords_in(text: str) -> list[str]:
@@ -45,9 +46,12 @@ def masked(text: str, known: Iterable[str] = ()) -> str:
     for found in _found(text):
         lead, password = re.split(r"[/\\](?=.)", found[1])[-1], found[2]
         # Taken for a path, an address is cut at each slash to name its folders.
-        for end in (*(slash.start() for slash in re.finditer(r"(?<=.)[/\\]", password)), len(password)):
-            for again in re.finditer(re.escape(lead + password[:end]), text):
-                hidden.update(range(again.end() - end, again.end()))
+        folders = ""
+        for part in reversed(re.split(r"(?<=.)(?=[/\\])", password, maxsplit=_DEEPEST)):
+            folders = f"(?:{re.escape(part)}{folders}{'?' * bool(folders)})"
+        hidden.update(range(*found.span(2)))
+        for again in re.finditer(f"{re.escape(lead)}({folders})", text):
+            hidden.update(range(*again.span(1)))
     if not hidden:
         return text
     return "".join(mark if at not in hidden else _MASK * (at - 1 not in hidden) for at, mark in enumerate(text))

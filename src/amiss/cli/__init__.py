@@ -20,7 +20,7 @@ from amiss.errors import AmissError
 _COMMANDS = {"audit": audit, "rules": rules, "plan": plan, "clean": clean, "check": check, "compare": compare}
 
 
-class _Parser(ArgumentParser):
+class _CommandParser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise AmissError(f"{message}; see `{self.prog} --help`")
 
@@ -60,7 +60,7 @@ def start() -> NoReturn:
 
 
 def _parser() -> ArgumentParser:
-    parser = _Parser(prog="amiss", description="Find the values in a table that are not what they seem.")
+    parser = _CommandParser(prog="amiss", description="Find the values in a table that are not what they seem.")
     parser.add_argument("--version", action="version", version=f"amiss {amiss.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():

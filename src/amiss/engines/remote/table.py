@@ -5,21 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, time
 from functools import cached_property
 from typing import TypeVar
 
 import narwhals as nw
-import numpy as np
 import polars as pl
-from narwhals.dtypes import DType
 from narwhals.typing import IntoDType
 
 from amiss import files
 from amiss.engines import column_counts
 from amiss.engines.any_frame import ROW, Frame, Typed, aliases_for, hidden, lengthened
 from amiss.engines.arithmetic import utc_column
-from amiss.engines.expressions import Operands, spelled
+from amiss.engines.expressions import Operands
 from amiss.engines.plain import (
     DTYPES,
     LARGEST_INTEGER,
@@ -29,46 +26,22 @@ from amiss.engines.plain import (
     plain_of,
     plain_series,
     quoted,
-    tally_type,
 )
 from amiss.engines.remote import typed_text
-from amiss.engines.remote.engine import FIRST_DAY, LAST_DAY, MICROSECONDS, Conversion, Engine, Regular, mapped
+from amiss.engines.remote.engine import Conversion, Engine, Regular, mapped
+from amiss.engines.remote.plain_values import DATES, MOMENTS, EngineOperands, constant, conversion_for, month_day_of
 from amiss.errors import AmissWarning
 from amiss.files.types.dates import Moment
 from amiss.files.types.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
-from amiss.tally import Tally, Value
+from amiss.tally import Value
 
 _Fetched = TypeVar("_Fetched", pl.Series, pl.Expr)
 
 # A column of text is read as numbers or dates only if no more distinct texts than this need looking up.
 IRREGULAR = 4_096
 _UNREADABLE = "being spelled in too many ways for the engine to read"
-_DATES = ("date", "datetime")
-_MOMENTS = (*_DATES, "time")
 _TEXT_FORMATS = ("text", BLANK)
-
-
-@dataclass(frozen=True)
-class _EngineOperands(Operands[nw.Expr]):
-    """Plain columns in which dates and times are integers. `aliases` leads to their hidden companions."""
-
-    aliases: Mapping[str, str]
-
-    def stored(self, name: str, value: Value) -> Value:
-        if not isinstance(value, date | time):
-            return value
-        number: int = Tally(np.empty(0), np.empty(0, dtype=np.int64), tally_type(self.plains[name])).encode(value)
-        return number
-
-    def on_day(self, name: str, day: int, month: int | None) -> nw.Expr:
-        months = range(1, 13) if month is None else [month]
-        return nw.col(hidden(self.aliases[name], "day")).is_in([100 * each + day for each in months])
-
-    def text(self, name: str, string: DType) -> nw.Expr:
-        if self.plain(name) in _MOMENTS:
-            return spelled(nw.col(self.aliases[name]), self.plain(name), string)
-        return super().text(name, string)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,15 +119,15 @@ class RemoteTable:
         for name in filter(self.plains.__contains__, self.columns):
             alias, dtype, plain = self.aliases[name], self.dtypes[name], self.plains[name]
             own = column = nw.col(alias)
-            if how := _conversion(dtype, plain):
+            if how := conversion_for(dtype, plain):
                 conversions[hidden(alias, "cast")] = alias, how
                 column = nw.col(hidden(alias, "cast"))
             if dtype == pl.String:
                 conversions[hidden(alias)] = alias, "trimmed"
                 column = nw.col(hidden(alias))
             copies[hidden(alias)] = self._as_plain(column, dtype, plain)
-            if plain in _DATES:
-                copies[hidden(alias, "day")] = _month_day(own, column, plain)
+            if plain in DATES:
+                copies[hidden(alias, "day")] = month_day_of(own, column, plain)
         return self._extended(nw.from_native(self.engine.converted(self.own.to_native(), conversions)), copies)
 
     def _extended(self, frame: Frame, columns: Mapping[str, nw.Expr]) -> Frame:
@@ -268,17 +241,17 @@ class RemoteTable:
                 return other
             return nw.when(regular.test).then(direct.cast(dtype)).otherwise(other)
 
-        numbers = column_counts.numbers(values).tolist() if plain in _MOMENTS else values.to_list()
+        numbers = column_counts.numbers(values).tolist() if plain in MOMENTS else values.to_list()
         alias = self.aliases[name]
         copies = {hidden(alias): either(regular.value if regular else None, numbers, dtype)}
-        if plain in _DATES:
+        if plain in DATES:
             month_days = (values.dt.month().cast(pl.Int64) * 100 + values.dt.day()).to_list()
             copies[hidden(alias, "day")] = either(regular.month_day if regular else None, month_days, nw.Int64)
         word = nw.when(cell.is_in(words.to_list())).then(cell) if len(words) else nw.lit(None, nw.String)
         return copies | {hidden(self.aliases[word_column(name)]): word}
 
     def operands(self, plains: Mapping[str, Plain]) -> Operands[nw.Expr]:
-        return _EngineOperands(plains, self.plain, nw.lit, self.aliases)
+        return EngineOperands(plains, self.plain, nw.lit, self.aliases)
 
     def typed(self) -> Typed:
         """The table for expressions. Dates that are held as text stay text, as the engine has no portable parser."""
@@ -299,7 +272,7 @@ class RemoteTable:
         originals = {name: hidden(aliases[name], "stored") for name in (*texts, *foreign)}
         own = {aliases[name]: self.plain(name) for name in aliases if name in originals or name not in self.dtypes}
         for name in texts:
-            if plains[name] in _MOMENTS:
+            if plains[name] in MOMENTS:
                 own[aliases[name]] = nw.when(~self.plain(name).is_null()).then(nw.col(hidden(aliases[name], "cast")))
         own |= {alias: nw.col(aliases[name]) for name, alias in originals.items()}
         row = nw.lit(None, nw.Int64) if self.key is None else nw.col(aliases[self.key])
@@ -310,7 +283,7 @@ class RemoteTable:
             aliases=aliases,
             operands=self.operands(plains),
             restore=self.engine.restored,
-            spell=_constant,
+            spell=constant,
             unpivot=self.engine.unpivot,
             fetch=self.engine.fetch,
             staged=self.engine.staged,
@@ -319,29 +292,8 @@ class RemoteTable:
         )
 
 
-def _conversion(dtype: pl.DataType, plain: Plain) -> Conversion | None:
-    if dtype == pl.Duration:
-        return "seconds"
-    if dtype == pl.Float32:
-        return "narrow"
-    is_plain = plain in ("integer", "float") and dtype != pl.Decimal
-    return None if is_plain or plain == "boolean" else plain
-
-
-def _month_day(own: nw.Expr, counted: nw.Expr, plain: Plain) -> nw.Expr:
-    per_day = 1 if plain == "date" else MICROSECONDS["day"]
-    usual = own.dt.month().cast(nw.Int32) * 100 + own.dt.day()
-    early = nw.when(counted <= FIRST_DAY * per_day).then(101).otherwise(usual)
-    return nw.when(counted >= LAST_DAY * per_day).then(1231).otherwise(early)
-
-
 def decoded(column: _Fetched, plain: Plain) -> _Fetched:
     """A fetched column in its plain type."""
-    if plain in _MOMENTS:
+    if plain in MOMENTS:
         column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)
     return column.cast(DTYPES[plain])
-
-
-def _constant(value: Value, dtype: DType) -> nw.Expr:
-    """Dates go as text, which every engine reads by the wall clock of its session."""
-    return nw.lit(str(value) if isinstance(value, date | time) else value).cast(dtype)

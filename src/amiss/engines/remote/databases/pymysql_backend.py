@@ -21,7 +21,7 @@ from amiss.errors import AmissError, unknown
 
 _YES = ("1", "true", "yes")
 _OPTIONS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys("user password unix_socket read_default_file ssl_ca ssl_cert ssl_key charset".split(), str),
+    **dict.fromkeys("user password unix_socket read_default_file ssl_ca ssl_cert ssl_key".split(), str),
     **dict.fromkeys(["ssl_disabled", "ssl_verify_cert", "ssl_verify_identity"], lambda text: text.lower() in _YES),
     "connect_timeout": int,
 }

@@ -60,7 +60,7 @@ class Sqlite(Database):
                 sql, dtype = "{0}", dt.int64
             if dtype == dt.binary and not (declared.is_binary() and not integers):
                 self.notes[name] = "written as bytes, since not all of it is UTF-8 text"
-            elif dtype == dt.string and integers:
+            elif dtype == dt.string and (integers or not declared.is_string()):
                 self.notes[name] = "written as text, since no one type holds all its values"
             columns[name] = fragment(sql, dtype, frame[name])
         return columns
