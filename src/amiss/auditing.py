@@ -100,6 +100,9 @@ def audit_source(
     locate: bool = True,
 ) -> Report:
     """Audit an open source. `kinds` limits the checks, and `locate=False` leaves out rows, examples and impact."""
+    if plan is not None:  # planning again keeps the groups and the order, unless it is given others
+        by = [name for name in plan.by if name in source.columns] if by is None else by
+        time = plan.time if time is None and plan.time in (False, *source.columns) else time
     groups = () if by is None else _columns(source, by)
     target = None if target is None else _column(source, target)
     time = time if time is None or time is False else _column(source, time)
@@ -126,6 +129,7 @@ def audit_source(
     looked = {kind: tuple(name for name in scope.columns if name in audited) for kind, scope in checked.scopes.items()}
     unasked = tuple(name for name in source.columns if name not in audited)
     rules = tuple(rule for scope in checked.scopes.values() for rule in scope.rules if audited >= set(rule.columns))
+    report = replace(report, time=time, sample=summary.sample)
     return replace(report, checked=looked, rules=rules, unasked=unasked, by=groups, target=target, decided=plan)
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from amiss.cells import Cells
 from amiss.row_rules import Rule
 from amiss.table import Reading
 from amiss.tally import Floats, Mask, Tally, Type, Value
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Level: TypeAlias = Literal["warning", "note"]
 Cause: TypeAlias = Literal["error", "genuine", "signal", "unclear"]
@@ -177,6 +180,7 @@ class Outcome:
 
     `checked` gives, for each kind that ran, the columns that it looked at. `unasked` are the table's other columns,
     which the audit was told to leave out. `rules` were learned from it, and no row breaks them.
+    `sample` holds the rows from which a plan learns its groups and seasons.
     """
 
     name: str
@@ -191,6 +195,8 @@ class Outcome:
     unasked: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     target: str | None = None
+    time: str | Literal[False] | None = None
+    sample: pl.DataFrame | None = field(default=None, repr=False)
     key: str | None = None
 
     @property

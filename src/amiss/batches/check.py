@@ -12,9 +12,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from amiss.auditing import assemble
-from amiss.batches.column import ASK, Batch
-from amiss.batches.drift import changed_type, rates
-from amiss.batches.new_values import novelties
+from amiss.batches.column import ASK, BatchColumn, is_plain
+from amiss.batches.drift import changed_type, frozen, losses, piles, rates
+from amiss.batches.level import Strata, in_groups, moved
+from amiss.batches.news import as_usual, examine
 from amiss.cells import Cells
 from amiss.checks.roles import role_of
 from amiss.engines import open_source
@@ -24,9 +25,13 @@ from amiss.errors import AmissError
 from amiss.files.types.formats import DIGITS
 from amiss.findings import Column, Finding
 from amiss.plans import Plan, propose_entries
+from amiss.plans.baseline import Baseline, dated_by
+from amiss.plans.broken_rules import broken_rules
+from amiss.plans.habits import groups_of, months_of
 from amiss.plans.review import decided_entries, review
 from amiss.report import Report
 from amiss.table import Reading, ReadingOptions
+from amiss.tally import Tally
 from amiss.wording import counted, listed
 
 
@@ -75,8 +80,10 @@ def check(
     'placeholder'
     """
     plan = Plan.of(plan)
-    if not (plan.baseline or plan.valid):
-        raise AmissError("the plan has no baseline and no valid ranges to check against; `amiss plan` adds a baseline")
+    if not (plan.baseline or plan.valid or plan.rules):
+        raise AmissError(
+            "the plan has no baseline, rules or valid ranges to check against; `amiss plan` adds a baseline"
+        )
     reading = plan.reading_with(Reading.of(options))
     reading = replace(reading, formats={**reading.formats, **dict.fromkeys(_fixed_width(plan, reading), DIGITS)})
     source = open_source(_as_table(batch, plan), reading=reading, key=key, table=table)
@@ -86,13 +93,9 @@ def check(
     new = [name for name in source.columns if name not in expected]
 
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly
-        columns, findings = _judge(plan, source, summary)
-        findings += [_missing(name, source, new, summary.rows) for name in expected if name not in summary.tallies]
-        notes = [f"checked against a plan made from {counted(plan.rows, 'row')}"] if plan.baseline else []
-        notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
-        report = assemble(source, summary, columns, findings, notes)
+        report = _judge(plan, source, summary, [name for name in expected if name not in summary.tallies], new)
     parts = {field.name: getattr(report, field.name) for field in fields(report)}
-    return replace(_CheckReport(**parts), key=key, table=table, decided=plan)
+    return replace(_CheckReport(**parts), key=key, table=table, by=plan.by, decided=plan)
 
 
 def _fixed_width(plan: Plan, reading: Reading) -> list[str]:
@@ -113,52 +116,128 @@ def _as_table(batch: Any, plan: Plan) -> Any:
     return batch
 
 
-def _judge(plan: Plan, source: Source, summary: Summary) -> tuple[list[Column], list[Finding]]:
+def _judge(plan: Plan, source: Source, summary: Summary, gone: Sequence[str], new: Sequence[str]) -> Report:
     tallies = summary.tallies
-    frozen = {name: plan.baseline[name] for name in tallies if name in plan.baseline}
-    batches = {name: Batch(name, tallies[name], baseline, plan.rows) for name, baseline in frozen.items()}
-    retyped = {name: found for name, batch in batches.items() if (found := changed_type(batch))}
-    columns: list[Column] = []
+    known = {
+        name: BatchColumn(name, _typed(tally, plan.baseline[name]), plan.baseline[name], plan.rows)
+        for name, tally in tallies.items()
+        if name in plan.baseline
+    }
+    retyped = {name: found for name, column in known.items() if (found := changed_type(column))}
+    records: list[Column] = []
     for name, tally in tallies.items():
-        body = batches[name].body if name in batches and name not in retyped else tally
-        columns.append(
-            _CheckedColumn(name, (frozen[name].role if name in frozen else None) or role_of(name, body), tally, body)
-        )
+        body = known[name].body if name in known and name not in retyped else tally
+        role = (known[name].baseline.role if name in known else None) or role_of(name, body)
+        records.append(_CheckedColumn(name, role, tally, body))
 
     # The plan cannot speak for a column that is gone or has changed its type, and each of those is reported already.
-    sound = [column for column in columns if column.name not in retyped]
+    sound = [record for record in records if record.name not in retyped]
     findings = review(plan, [], sound, [rule.column for rule in plan.valid])
-    covered: dict[str, list[Cells]] = defaultdict(list)
-    for finding in findings:
-        covered[finding.column] += finding.cells
-    # A proposal that no one has reviewed covers nothing: its open range would hide all that lies beyond.
-    for entry in decided_entries(plan, sound):
-        covered[entry.column] += [case for case in entry.cells if all(test.column in tallies for test in case.where)]
-        if entry.action not in ("keep", "flag") and (batch := batches.get(entry.column)):
-            batches[entry.column] = replace(batch, treated=[*batch.treated, *entry.cells])
+    columns = _with_decisions(plan, {name: known[name] for name in known if name not in retyped}, sound, findings)
+    judged = {name: column for name, column in columns.items() if column.baseline.role != "empty"}
+    checked, news = examine(plan, source, summary, judged)
+    by = checked.context.by
+    months = any(column.baseline.months for column in judged.values())
+    dated = [name for name in dated_by(plan.baseline, plan.time) if name in judged and months]
+    strata = Strata(summary.sample, by, groups_of(summary.sample, by) if by else {}, months_of(summary.sample, dated))
 
+    broken = _broken(plan, source, summary, columns)
     novel = list[Finding]()
-    for name, batch in batches.items():
-        if name not in retyped:
-            findings += rates(batch)
-            plain = [case for case in covered[name] if _is_plain(case)]
-            novel += novelties(batch, batch.unaccounted(plain, covered[name]))
-    return columns, [*retyped.values(), *findings, *_uncovered(novel, covered, source)]
+    for name, column in columns.items():
+        findings += rates(column)
+        if name in judged:
+            novel += _once_each(
+                column, strata, [one for one in news if one.column == name and not _restates(one, broken)]
+            )
+    findings += [*retyped.values(), *broken, *_uncovered(novel, columns, source)]
+    findings += [_missing(name, source, new, summary.rows) for name in gone]
+
+    notes = [f"checked against a plan made from {counted(plan.rows, 'row')}"] if plan.baseline else []
+    notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
+    looked = {kind: tuple(scope.columns) for kind, scope in checked.scopes.items()} | {"out-of-range": tuple(tallies)}
+    ruled = {finding.rule for finding in broken}
+    held = tuple(
+        one.rule
+        for one in plan.rules
+        if one.rule and one.rule not in ruled and {r.name for r in sound} >= set(one.columns)
+    )
+    return replace(assemble(source, summary, records, findings, [*notes, *checked.notes]), checked=looked, rules=held)
 
 
-def _is_plain(case: Cells) -> bool:
-    """Whether a column's tally is enough to tell which cells these are."""
-    return all(condition.column == case.column for condition in case.where)
+def _typed(tally: Tally, baseline: Baseline) -> Tally:
+    """A column with no values has the type that it had."""
+    if tally.n or tally.type == baseline.type:
+        return tally
+    return replace(tally, type=baseline.type, values=np.empty(0, object if baseline.type == "text" else np.float64))
 
 
-def _uncovered(
-    findings: Sequence[Finding], covered: Mapping[str, Sequence[Cells]], source: Source
-) -> Iterator[Finding]:
-    """Leave out the findings whose cells all fall under entries with row conditions. One pass settles them all."""
-    doubtful = [found for found in findings if not all(map(_is_plain, covered[found.column]))]
-    wanted = [([*covered[found.column], *more], ()) for found in doubtful for more in ((), found.cells)]
+def _with_decisions(
+    plan: Plan, columns: Mapping[str, BatchColumn], sound: Sequence[Column], invalid: Sequence[Finding]
+) -> dict[str, BatchColumn]:
+    """A proposal that no one has reviewed covers nothing: its open range would hide all that lies beyond."""
+    covered, treated = defaultdict[str, list[Cells]](list), defaultdict[str, list[Cells]](list)
+    names = {column.name for column in sound}
+    for finding in invalid:
+        covered[finding.column] += finding.cells
+    for entry in decided_entries(replace(plan, rules=()), sound):
+        covered[entry.column] += [case for case in entry.cells if names.issuperset(case.columns)]
+        treated[entry.column] += () if entry.action in ("keep", "flag") else entry.cells
+    return {name: replace(one, covered=covered[name], treated=treated[name]) for name, one in columns.items()}
+
+
+def _broken(plan: Plan, source: Source, summary: Summary, columns: Mapping[str, BatchColumn]) -> list[Finding]:
+    """The broken rules. One that was learned with exceptions, and that nobody has reviewed, may have as many again."""
+    proposed = {entry.rule.subject for entry in plan.rules if entry.rule and entry.proposed}
+    return [
+        as_usual(one, columns, sure=True)
+        if one.rule and one.rule.subject in proposed and one.column in columns
+        else one
+        for one in broken_rules(plan, source, summary)
+    ]
+
+
+def _restates(finding: Finding, broken: Sequence[Finding]) -> bool:
+    """Whether a finding only learns again, from the batch, a rule that the plan has."""
+    concerned = {finding.column, *finding.related}
+    rivals = (
+        one
+        for one in broken
+        if one.kind == finding.kind and (one.level == "warning" or one.decided or finding.level != "warning")
+    )
+    return any(one.kind == "duplicate" or len(concerned & {one.column, *one.related}) > 1 for one in rivals)
+
+
+def _once_each(column: BatchColumn, strata: Strata, news: Sequence[Finding]) -> list[Finding]:
+    """A column's findings, one for each cause. A change in all of it explains all but a plain code."""
+    codes = [one for one in news if one.blankable or one.kind == "duplicate"]
+    lost, piled = list(losses(column)), list(piles(column))
+    if (column.baseline.limits or not lost) and (stuck := frozen(column)):
+        return codes if any(one.values == stuck.values for one in codes) else [stuck, *codes]
+    level, grouped = moved(column, strata), list(in_groups(column, strata))
+    level = None if piled and level and not level.repair else level
+    if level and level.level == "warning" and (level.repair or not any(one.kind == "shift" for one in grouped)):
+        return [level, *codes]
+    if any(one.kind == "shift" for one in grouped):
+        level, news = None, [one for one in news if one.kind not in ("extreme", "unit-slip", "shift", "combination")]
+    found = [*news, *([level] if level else lost)]
+    for finding in (*grouped, *piled):
+        if not any(one.level == "warning" and set(one.values) & set(finding.values) for one in found):
+            found.append(finding)
+    return found
+
+
+def _uncovered(findings: Sequence[Finding], columns: Mapping[str, BatchColumn], source: Source) -> Iterator[Finding]:
+    """Leave out the findings whose cells all fall under the plan's entries. One pass settles them all."""
+    doubtful = [
+        (found, covered)
+        for found in findings
+        if found.cells
+        and (covered := columns[found.column].covered)
+        and not all(map(is_plain, [*covered, *found.cells]))
+    ]
+    wanted = [([*covered, *more], ()) for found, covered in doubtful for more in ((), found.cells)]
     counts = [located.count for located in source.locate(wanted)] if wanted else []
-    gone = {id(found) for found, old, new in zip(doubtful, counts[::2], counts[1::2], strict=True) if old == new}
+    gone = {id(found) for (found, _), old, new in zip(doubtful, counts[::2], counts[1::2], strict=True) if old == new}
     return (found for found in findings if id(found) not in gone)
 
 
@@ -170,5 +249,6 @@ def _missing(name: str, source: Source, new: Sequence[str], rows: int) -> Findin
         message += f"; it may have become {folded[close[0]]!r}"
     advice = f"{ASK}; if the column has gone for good, delete its lines from the plan"
     return Finding(
-        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=advice
-    )
+        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=advice,
+        headline="The column is missing",
+    )  # fmt: skip

@@ -1,4 +1,4 @@
-"""One column of a new batch beside its baseline: what the checks of a batch share."""
+"""One column of a new batch beside its baseline."""
 
 from __future__ import annotations
 
@@ -20,38 +20,40 @@ from amiss.wording import counted, listed, spell
 
 ASK = "ask what changed at the source"
 ACCEPT = "if it is right, run `amiss plan` on data that includes it"
+CHANCE = 1e-3
 
 
-def jumped(count: int, rows: int, rate: float, seen: int) -> bool:
+def jumped(count: float, rows: float, rate: float, seen: float, slack: float = 0.01) -> bool:
     """Whether `count` of `rows` is far more than a rate, measured on `seen` rows, can explain.
 
-    Real rates wobble from batch to batch more than chance alone would make them. So the odds may first
-    double, as long as three quarters of the other rows remain; then the count must still be a one-in-a-thousand
-    surprise by Chernoff's bound.
+    Real rates wobble from batch to batch more than chance alone would make them. So the odds may first double, as
+    long as three quarters of the other rows remain, and the rate rise by `slack`; then the count must still be a
+    one-in-a-thousand surprise by Chernoff's bound.
 
     >>> jumped(1, 1, 0.01, 1000), jumped(60, 400, 0.08, 1000), jumped(130, 400, 0.08, 1000)
     (False, False, True)
     """
     allowed = min(2 * rate / (1 + rate), 1 - 0.75 * (1 - rate))
-    allowed += (1 - allowed) * min(0.01 + 3 / max(seen, 1), 0.5)
-    found = count / max(rows, 1)
+    allowed += (1 - allowed) * min(slack + 3 / max(seen, 1), 0.5)
+    found = count / rows if rows else 0
     if found <= allowed:
         return False
     rest = (1 - found) * math.log((1 - found) / (1 - allowed)) if found < 1 else 0
-    return rows * (found * math.log(found / allowed) + rest) > math.log(1000)
+    return rows * (found * math.log(found / allowed) + rest) > -math.log(CHANCE)
 
 
 @dataclass(frozen=True)
-class Batch:
+class BatchColumn:
     """One column of a batch, with its baseline and the number of rows behind that.
 
-    `treated` are the cells that the plan changes or drops.
+    `covered` are the cells that the plan has decided on, and `treated` those of them that it changes or drops.
     """
 
     name: str
     tally: Tally
     baseline: Baseline
     seen: int
+    covered: Sequence[Cells] = ()
     treated: Sequence[Cells] = ()
 
     def finding(
@@ -68,33 +70,44 @@ class Batch:
         subject = spelled or (f"{len(values):,} values, such as {spell(values[0])}," if values else "rare values")
         return f"{subject} {verb} in {count:,} of {counted(self.tally.rows, 'row')}"
 
-    def jumped(self, count: int, rate: float) -> bool:
-        return jumped(count, self.tally.rows, rate, self.seen)
+    def jumped(self, count: int, rate: float, slack: float = 0.01) -> bool:
+        """A run of rows that share their value counts as one."""
+        run = self.baseline.run
+        return jumped(count / run, self.tally.rows / run, rate, self.seen / run, slack)
+
+    def part(self, values: Sequence[Value]) -> Part:
+        typed = alike(values, self.tally.type)
+        return Part.of(self.tally, [Cells(self.name, typed)] if typed else [])
+
+    def rates(self, pairs: Sequence[tuple[Value, float]]) -> dict[Value, float]:
+        """Rates from the baseline, under their values as this batch types them."""
+        return {typed: rate for value, rate in pairs for typed in alike([value], self.tally.type)}
 
     @cached_property
-    def seen_range(self) -> tuple[float, float, float] | None:
-        """The least, the middle and the greatest number of the baseline."""
-        values = self.baseline.spread or self.baseline.categories
-        numbers = sorted(float(value) for value in values if isinstance(value, int | float))
-        return (numbers[0], numbers[len(numbers) // 2], numbers[-1]) if numbers else None
-
-    @property
     def body(self) -> Tally:
         """The finite values, without the known placeholders."""
-        body = self._without(list(dict(self.baseline.placeholders)), [])
+        body = self.part(list(dict(self.baseline.placeholders))).removed_from(self.tally)
         return body.take(np.isfinite(body.x)) if body.type == "number" else body
 
-    def unaccounted(self, covered: Sequence[Cells], conditional: Sequence[Cells]) -> Tally:
-        """The tally without the `covered` cells, and without what the baseline knows to be odd.
+    @cached_property
+    def accounted(self) -> tuple[Cells, ...]:
+        """The cells that the plan covers in every row, and those that the baseline knows to be odd.
 
-        A far placeholder that the plan treats only in some rows stays in, since the other rows are news.
+        A far placeholder that the plan treats only in some rows is not among them, since the other rows are news.
         """
-        least, _, most = self.seen_range or (-math.inf, 0, math.inf)
-        numbers = (value for case in conditional for value in case.values if isinstance(value, int | float))
-        far = {value for value in numbers if not least <= value <= most}
+        ends = [value for value in self.baseline.spread or self.baseline.categories if isinstance(value, int | float)]
+        numbers = (value for case in self.covered for value in case.values if isinstance(value, int | float))
+        far = {value for value in numbers if ends and not min(ends) <= value <= max(ends)}
         odd = [value for value in dict(self.baseline.placeholders) if value not in far]
-        return self._without([*odd, *self.baseline.known], covered)
+        named = alike([*odd, *self.baseline.known], self.tally.type)
+        return (*filter(is_plain, self.covered), *([Cells(self.name, named)] if named else []))
 
-    def _without(self, values: Sequence[Value], cases: Sequence[Cells]) -> Tally:
-        named = [Cells(self.name, alike(values, self.tally.type))] if values else []
-        return Part.of(self.tally, [*cases, *named]).removed_from(self.tally)
+    @cached_property
+    def rest(self) -> Tally:
+        """All that is not accounted for."""
+        return Part.of(self.tally, self.accounted).removed_from(self.tally)
+
+
+def is_plain(case: Cells) -> bool:
+    """Whether a column's tally is enough to tell which cells these are."""
+    return all(condition.column == case.column and not condition.breaks for condition in case.where)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import takewhile
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amiss.cells import Cells
 from amiss.checks.evidence.shapes import is_years
-from amiss.findings import LISTED, Column, Finding, Role
+from amiss.findings import LISTED, Column, Finding, Outcome, Role
 from amiss.knowledge.names import name_words
+from amiss.plans.habits import Habits, dating
 from amiss.plans.parts import Part
 from amiss.stats.limits import WARNING_LEEWAY, Leeway, limits
 from amiss.tally import Tally, Type, Value
@@ -22,6 +25,8 @@ from amiss.tally import Tally, Type, Value
 MOST_CATEGORIES = 60
 # A plan judges many batches, so its limits allow for at least this many more rows.
 _HORIZON = 2_000
+QUARTILES, TAILS = (0.25, 0.5, 0.75), (0.01, 0.1, 0.9, 0.99)
+_MOST_PILES, _LONGEST = 4, 100
 _FAR = ("extreme", "unit-slip", "combination")
 _CALENDAR = frozenset(
     {"year", "yr", "quarter", "qtr", "season", "month", "week", "day", "weekday", "hour", "period", "date", "timestamp"}
@@ -34,18 +39,26 @@ class Baseline:
 
     Attributes
     ----------
-    spread
-        The least value, the three quartiles of the values other than 0, and the greatest.
+    spread, tails
+        The least value, the three quartiles of the values other than 0, and the greatest; and their `TAILS`.
     limits
         The values past which a tail of this shape would not honestly reach.
     known
         Infinities, and the far values that the audit warned of or that stand alone. They are left out of `spread`.
-    commonest
-        The rate of the commonest value.
+    common, commonest
+        The commonest values with their rates, and the greatest rate of any other.
     zeros
         The rate of 0, where that is the least value and a rare one: it may be a default that the audit could not prove.
+    negatives
+        Their rate, where they are a steady few, as refunds are.
     placeholders
         Each known placeholder or word, with its rate.
+    run, steady
+        For how many rows on end it keeps one value, and whether its level is known to stay put.
+    found
+        The rate of the cells that the audit doubted, for each kind, and under "rule" of those that broke one.
+    groups, months
+        The spread in each group of the plan's `by`, and in each month if it has seasons.
     pinned
         Planning again leaves this baseline as it is.
     """
@@ -53,17 +66,18 @@ class Baseline:
     type: Type
     role: Role | None = None
     spread: tuple[Value, ...] = ()
+    tails: tuple[Value, ...] = ()
     limits: tuple[float, ...] = ()
     known: tuple[Value, ...] = ()
     categories: tuple[Value, ...] = ()
+    common: tuple[tuple[Value, float], ...] = ()
     commonest: float | None = None
     zeros: float | None = None
+    negatives: float | None = None
     missing: float = 0.0
     placeholders: tuple[tuple[Value, float], ...] = ()
-    tails: tuple[Value, ...] = ()
-    common: tuple[tuple[Value, float], ...] = ()
-    negatives: float | None = None
     run: float = 1.0
+    steady: bool = False
     found: Mapping[str, float] | None = None
     groups: Mapping[str, tuple[float, ...]] | None = None
     months: Mapping[str, tuple[float, ...]] | None = None
@@ -71,6 +85,34 @@ class Baseline:
 
 
 @np.errstate(all="ignore")  # values near 1e308 overflow harmlessly
+def with_habits(baseline: Mapping[str, Baseline], outcome: Outcome) -> dict[str, Baseline]:
+    """The frozen columns of an audit, with what its rows show of them."""
+    frozen = dict(baseline)
+    if outcome.sample is None:
+        return frozen
+    habits = Habits(outcome.sample, outcome.rows, outcome.by, dated_by(frozen, outcome.time))
+    for column in outcome.columns:
+        was, body = frozen[column.name], column.body
+        if len(body) > 1:
+            ordinary = body.take(Tally.of(np.array(was.spread)).spans(body.x)) if was.limits else None
+            more = habits.of_measure(column.name, ordinary, column.tally) if ordinary else {}
+            more |= {} if more.get("steady") else {"negatives": None}
+            frozen[column.name] = replace(was, run=habits.run(column.name, column.tally), **more)
+    return frozen
+
+
+def dated_by(baseline: Mapping[str, Baseline], time: str | Literal[False] | None) -> tuple[str, ...]:
+    """The columns that date a table's rows."""
+    timely = {name: one for name, one in baseline.items() if one.type in ("number", "date", "datetime")}
+    return dating({name: seen * 2 for name, one in timely.items() if (seen := one.spread or one.categories)}, time)
+
+
+def doubt_of(finding: Finding) -> str:
+    """The key of `Baseline.found` that a finding counts under."""
+    return "rule" if finding.rule and finding.kind == "combination" else finding.kind
+
+
+@np.errstate(all="ignore")
 def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     """Summarise a column and its findings."""
     tally, body = column.tally, column.body
@@ -80,6 +122,10 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     ]
     words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
     ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
+    doubted = Counter[str]()
+    for finding in findings:
+        if (finding.level == "warning" or finding.question or finding.rule) and finding.kind != "placeholder":
+            doubted[doubt_of(finding)] += finding.count
     frozen = Baseline(
         type=tally.type,
         role=column.role,
@@ -88,12 +134,14 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         placeholders=tuple(
             (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
         ),
+        found={kind: _rate(min(count / rows, 1)) for kind, count in sorted(doubted.items())} or None,
     )
     if not len(body):
         return frozen
+    frozen = replace(frozen, **_shares(column))
     if column.role in ("category", "flag", "constant") and len(body) <= MOST_CATEGORIES and not body.unlisted:
         listed = tuple(map(body.decode, body.values))
-        if body.type in ("number", "text") and all(len(str(value)) <= 100 for value in listed):
+        if body.type in ("number", "text") and all(len(str(value)) <= _LONGEST for value in listed):
             return replace(frozen, categories=listed)
     if body.type not in ("number", "date", "datetime"):
         return frozen
@@ -101,7 +149,7 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         return replace(frozen, spread=tuple(map(body.decode, spread_of(body))))
 
     far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
-    suspect = Part.of(body, [case for case in far if case.column == column.name]).entries
+    suspect = Part.of(body, [case for case in far if case.column == column.name and not _by_rule(case)]).entries
     # Only those at the ends would stretch the limits.
     warned = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
     if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
@@ -110,14 +158,39 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     low, high = _rounded_limits(column.name, body.take(~warned))
     warned |= ((body.x < low) | (body.x > high)) & body.exact
     ordinary = body.take(~warned)
+    negatives = int(body.counts[body.x < 0].sum())
     return replace(
         frozen,
         spread=tuple(map(body.decode, spread_of(ordinary))),
+        tails=tuple(map(body.decode, spread_of(ordinary, TAILS)[1:-1])),
         limits=(low, high),
         known=(*frozen.known, *map(body.decode, body.values[warned])),
-        commonest=_rounded(int(body.counts[body.exact].max(initial=1)) / rows, 2),
         zeros=_rate(zeros) if zeros < 0.05 else None,
+        negatives=_rate(negatives / rows) if 5 <= negatives <= rows / 4 and ordinary.x[0] < 0 else None,
     )
+
+
+def _by_rule(case: Cells) -> bool:
+    """Whether its cells are told by their rows alone, and so may hold any value."""
+    return replace(case, where=()) == Cells(case.column)
+
+
+def _shares(column: Column) -> dict[str, Any]:
+    """A category's main levels; in any other column, the few values that stand out."""
+    body, rows = column.body, column.tally.rows
+    counts = np.where(body.exact, body.counts, 1)
+    top = np.argsort(-counts, kind="stable")[: LISTED + 1] if counts.max() > 1 else np.arange(1)
+    ranked = [*counts[top].tolist(), *[0] * _MOST_PILES]
+    labelled = column.role == "category" or (len(body) <= LISTED and column.role != "date")
+    least = max(
+        5, rows / (100 if len(body) <= LISTED else 25) if labelled else max(rows / 100, 2 * ranked[_MOST_PILES])
+    )
+    common = {body.decode(body.values[at]): int(counts[at]) for at in top[:LISTED] if counts[at] >= least}
+    common = dict(takewhile(lambda pair: len(str(pair[0])) <= _LONGEST, common.items()))
+    return {
+        "common": tuple((value, _rate(count / rows)) for value, count in common.items()),
+        "commonest": _rounded(ranked[len(common)] / rows, 2) or None,
+    }
 
 
 def count_of(tally: Tally, value: Value) -> int:
@@ -125,10 +198,10 @@ def count_of(tally: Tally, value: Value) -> int:
     return Part.of(tally, [Cells("", values=(value,))]).count(tally)
 
 
-def spread_of(body: Tally) -> NDArray[Any]:
+def spread_of(body: Tally, shares: Sequence[float] = QUARTILES) -> NDArray[Any]:
     """The ends and the quartiles. Zeros are left out of the quartiles, because no change of unit moves them."""
     counts = np.where(body.values == 0, 0, body.counts).cumsum()
-    inner = np.searchsorted(counts, np.array([0.25, 0.5, 0.75]) * counts[-1])
+    inner = np.searchsorted(counts, np.array(shares) * counts[-1])
     return body.values[[0, *inner, -1]]
 
 

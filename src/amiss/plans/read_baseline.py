@@ -53,6 +53,7 @@ def read_column(table: Any) -> Baseline:
         common=_rated(table, "common"),
         placeholders=_rated(table, "placeholders"),
         run=max(number_of(table.get("run", 1), "run"), 1),
+        steady=typed(table, "steady", bool, False),
         found=_each(table, "found", lambda own, key: rate_of(own[key], "found")),
         groups=_each(table, "groups", lambda own, key: _ascending(own, key, "number")),
         months=_each(table, "months", lambda own, key: _ascending(own, key, "number")),
