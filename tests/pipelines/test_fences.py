@@ -10,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 import amiss
 from amiss import AmissError, Cleaner
 from amiss.estimators.cleaner.tightening import _RidgeFit
+from amiss.stats.limits import limits
+from amiss.tally import Tally
 
 
 def long_tails(seed, rows=600):
@@ -111,3 +113,13 @@ def test_a_closer_cap_keeps_the_order_that_a_tree_needs(dtype, sign):
     assert high - low < np.ptp(X[:, 0]) / 3
     np.testing.assert_allclose(capped, X[:, 0].clip(low, high), atol=(high - low) / 999)
     np.testing.assert_array_equal(*(np.unique(one, return_inverse=True)[1] for one in (capped, X[:, 0])))
+
+
+def test_any_short_column_has_limits_around_its_median():
+    rng = np.random.default_rng(0)
+    for _ in range(600):
+        size = rng.integers(1, 9)
+        values = np.unique(rng.choice([-1, 0, 1, 1], size) * 10.0 ** rng.choice([-300, 0, 0.1, 1, 3, 9, 308], size))
+        body = Tally(values, rng.choice([1, 1, 1, 2, 500], len(values)))
+        low, high = limits(body, 2000)
+        assert low <= body.median <= high, body

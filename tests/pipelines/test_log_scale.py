@@ -41,3 +41,9 @@ def test_a_column_that_turns_to_text_is_refused():
 def test_scikit_learns_checks():
     results = estimator_checks.check_estimator(LogScale(), on_fail=None)
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pl.LazyFrame, dict])
+def test_names_that_look_like_patterns(form):
+    columns = {"^a.*$": sizes()[:, 0], "*": sizes()[:, 1]}
+    np.testing.assert_array_equal(LogScale().fit_transform(form(columns)), LogScale().fit_transform(sizes()[:, :2]))

@@ -70,13 +70,12 @@ def test_a_far_value_is_held_to_the_kept_range_alone_as_in_a_batch(line, as_kind
     X, y = line
     trimmed = TrimmedEstimator(LinearRegression()).fit(as_kind(X), y)
     end = trimmed.fences_["x0"][1]
-    assert list(trimmed.fences_) == ["x0"]
     assert 1 < end / np.delete(X[:, 0], [7, 150]).max() < 1.5
-    batch = np.array([[1e6, 0], [end, 0], [-1e6, 0], [1, 50]])
+    batch = np.array([[1e6, 0], [end, 0], [-1e6, 0], [1, 4], [0, 1e6]])
     given = as_kind(batch.copy())
     predicted = trimmed.predict(given)
-    assert predicted[[0, 1, 3]] == pytest.approx([3 * end, 3 * end, -47], rel=0.02)
-    assert -100 < predicted[2] < 0
+    assert predicted[[0, 1, 3]] == pytest.approx([3 * end, 3 * end, -1], abs=0.1)
+    assert (predicted[[2, 4]] > -100).all()
     assert [trimmed.predict(as_kind(row[None]))[0] for row in batch] == pytest.approx(predicted)
     np.testing.assert_array_equal(np.asarray(given), batch)
 
@@ -85,7 +84,7 @@ def test_a_column_whose_far_values_are_real_gets_no_fence(line):
     X, y = line
     y[[7, 150]] = X[[7, 150]] @ [3, -1]
     trimmed = TrimmedEstimator(LinearRegression(), Beyond()).fit(X, y)
-    assert (trimmed.dropped_.tolist(), trimmed.fences_) == ([7, 150], {})
+    assert (trimmed.dropped_.tolist(), list(trimmed.fences_)) == ([7, 150], ["x1"])
     assert trimmed.predict([[2000, 0]]) == pytest.approx([6000], rel=0.01)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -44,8 +44,8 @@ class LogScale(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: 
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns with a long tail, and their units. y is ignored."""
-        X = X.collect() if isinstance(X, pl.LazyFrame) else X
-        names = checked_frame(self, X, reset=True).columns
+        X, frame = self._checked(X, reset=True)
+        names = frame.columns
         units = {place: _unit(names[place], values) for place, values in number_columns(X).items()}
         self._units = {place: unit for place, unit in units.items() if unit}
         self.units_ = {names[place]: unit for place, unit in self._units.items()}
@@ -59,12 +59,17 @@ class LogScale(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: 
         """X with those columns back on their own scale."""
         return self._mapped(X, lambda values, unit: np.sinh(values.clip(-LARGEST_LOG, LARGEST_LOG)) * unit)
 
+    def _checked(self, X: Any, *, reset: bool) -> tuple[Any, pl.DataFrame]:
+        """X in a form that can be written to, and as a Polars frame."""
+        frame = checked_frame(self, X, reset=reset)
+        by_name = isinstance(X, pl.LazyFrame | Mapping) or (isinstance(X, list) and isinstance(X[0], Mapping))
+        return frame if by_name else X, frame
+
     def _mapped(self, X: Any, change: Callable[[Floats, float], Floats]) -> Any:
         check_is_fitted(self, "units_")
-        X = X.collect() if isinstance(X, pl.LazyFrame) else X
-        frame = checked_frame(self, X, reset=False)
+        X, frame = self._checked(X, reset=False)
         columns = number_columns(X, self._units)
-        if worded := [frame.columns[at] for at in self._units if at not in columns and frame[:, at].count()]:
+        if worded := [frame.columns[at] for at in self._units if at not in columns and frame.to_series(at).count()]:
             raise AmissError(f"{quoted(worded)} held numbers in fit and no longer does; put a Cleaner before LogScale")
         changed = with_numbers(X, {place: change(values, self._units[place]) for place, values in columns.items()})
         return changed if hasattr(X, "columns") else as_array(changed)

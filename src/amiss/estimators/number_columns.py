@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 from scipy.sparse import issparse
 
 from amiss.tally import Floats
@@ -15,6 +16,9 @@ from amiss.tally import Floats
 
 def number_columns(X: Any, places: Iterable[int] | None = None) -> dict[int, Floats]:
     """By position, the columns that hold numbers, or those of them at these `places`. Blanks are NaN."""
+    if isinstance(X, pl.DataFrame):  # by position, since Polars reads some names as patterns
+        series = {place: X.to_series(place).alias("") for place in (range(X.width) if places is None else places)}
+        return {place: one.cast(pl.Float64).to_numpy() for place, one in series.items() if one.dtype.is_numeric()}
     table = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):
         columns = {place: table[:, place] for place in (range(table.shape[1]) if places is None else map(int, places))}
@@ -35,6 +39,12 @@ def number_columns(X: Any, places: Iterable[int] | None = None) -> dict[int, Flo
 def with_numbers(X: Any, columns: Mapping[int, Floats]) -> Any:
     """X with these columns replaced, in the same kind of table. X itself is not altered."""
     if not columns:
+        return X
+    if isinstance(X, pl.DataFrame):
+        X = X.clone()
+        for place, values in columns.items():
+            dtype = pl.Float32 if X.dtypes[place] == pl.Float32 else pl.Float64
+            X.replace_column(place, pl.Series(values, nan_to_null=True).cast(dtype).alias(X.columns[place]))
         return X
     table = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):

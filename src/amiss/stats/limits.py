@@ -87,4 +87,5 @@ def _attached(body: Tally) -> Tally:
         reach = np.maximum(x[edges] - side * core.median, (x[edges] - x[0]) / 4)
         if len(wide := edges[x[edges + 1] - x[edges] > LONE_LEAP * reach]):
             ends[side > 0] = side * x[wide[0]]
-    return body.take(((body.x >= ends[0]) & (body.x <= ends[1])) | (body.counts > lone))
+    attached = ((body.x >= ends[0]) & (body.x <= ends[1])) | (body.counts > lone)
+    return body.take(attached) if attached.sum() > 2 else body

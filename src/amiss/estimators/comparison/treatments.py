@@ -86,7 +86,7 @@ def _of_target(model: Any, extremes: str, rule: Rule) -> list[Treatment]:
             "log target",
             "a long-tailed target is fitted on a log scale",
             "TransformedTargetRegressor(model, transformer=amiss.LogScale())",
-            TransformedTargetRegressor(model, transformer=LogScale()),
+            TransformedTargetRegressor(model, transformer=LogScale().set_output(transform="default")),
             lambda X, y: not LogScale().fit(y[:, None]).units_,
         ),
     ]

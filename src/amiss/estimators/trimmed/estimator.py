@@ -33,8 +33,8 @@ def _model_has(method: str) -> Callable[[TrimmedEstimator], bool]:
 class TrimmedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a model without the training rows that a detector flags, and predict every row.
 
-    Where trimming narrows a column, later values are capped near its new end, unless the dropped rows are predicted
-    better as they are. No class and no category loses all its rows.
+    Once rows are dropped, later values are capped near the range that is left, in each column but those whose
+    dropped values predict better as they are. No class and no category loses all its rows.
 
     Parameters
     ----------

@@ -89,14 +89,12 @@ def trim(model: Any, rows: TrainingRows, flagged: Mask, categories: Collection[i
 
 @np.errstate(all="ignore")  # values near 1e308 overflow harmlessly
 def _fences(name: str, values: Floats, flagged: Mask) -> tuple[float, float] | None:
-    """For a column that trimming has narrowed: just past its new end there, and on the other side its usual limit."""
+    """Just past a column's new end where trimming has narrowed it. Elsewhere its usual limit, as any slope may grow."""
     kept = values[~flagged & np.isfinite(values)]
     if not len(kept):
         return None
     least, most, odd = float(kept.min()), float(kept.max()), values[flagged]
     below, above = odd[odd < least], odd[odd > most]
-    if not (len(below) or len(above)):
-        return None
     tally = Tally.of(kept)
     low, high = later_limits(name, tally)
     # The next honest value may lie a little past the last.
@@ -121,9 +119,9 @@ def _followed(trimming: Trimming, odd: TrainingRows) -> set[int]:
         return set()
     owners = np.repeat(list(blocks), [len(block) for block in blocks.values()])
     stacked = odd.take(rows)
-    freed = {place: np.where(owners == place, raw[place][rows], held[place][rows]) for place in raw}
+    freed = {at: np.where(owners == at, raw[at][rows], held[at][rows]) for at in raw if len(blocks[at])}
     gains = odd.losses(trimming.model, fenced)[rows] - stacked.losses(trimming.model, with_numbers(stacked.X, freed))
-    return {place for place in raw if gains[owners == place].sum() > 0}
+    return {place for place in np.unique(owners).tolist() if gains[owners == place].sum() > 0}
 
 
 def harms(model: Any, rows: TrainingRows, flagged: Mask, categories: Mapping[int, Ints]) -> bool:
