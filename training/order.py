@@ -28,7 +28,7 @@ from training import curves
 from training.simulated_series import SORTS, between, plant, simulate
 
 KINDS = [topic.name for topic in MEASURES]
-SIMULATED = 1_800
+SIMULATED = 3_000
 HONEST, UNSURE, ANY = 0, -1, len(KINDS) + 1
 # The kinds that may be credited with an event of each label.
 _LABELS = {"spike": "blip", "dropout": None, "other": None}
@@ -86,8 +86,11 @@ def simulated(rng):
         panel = simulate(rng, sort, n, rng.choice([1, 1, 3]), rng.choice([1, 1, 2]))
         columns, count, _ = panel.values.shape
         clock = np.tile(np.arange(n) * panel.tick, count)
+        for _ in range(rng.choice([0, 0, 1, 4]) * (n > 200)):  # outages, across which the level may move
+            start = rng.integers(n)
+            panel.values[..., start : start + int(between(rng, 2, n / 6))] = np.nan
         traces = Traces.of(panel.values.reshape(columns, -1), clock, np.arange(count) * n, dated=True)
-        yield Case(sort, traces, np.zeros(len(traces.y), dtype=np.int8), "simulated")
+        yield Case(sort, traces, np.zeros(panel.values.size, dtype=np.int8), "simulated")
 
 
 def with_faults(rng, case):
@@ -97,7 +100,14 @@ def with_faults(rng, case):
         trace, twin = rng.integers(len(traces.sizes), size=2)
         own, other = (slice(*traces.edges[each : each + 2]) for each in (trace, twin))
         is_twin = trace != twin and traces.sizes[trace] == traces.sizes[twin]
-        for _ in range(rng.choice([1, 1, 2, 4, 12 if kind == "blip" else 3]) if kind != "shift" else 1):
+        usual, wildest = np.quantile(np.abs(traces.steps[own]), [0.95, 0.998])
+        if kind in ("blip", "shift") and wildest > 6 * usual:  # it would pass for one of the series' own
+            continue
+        for _ in range(
+            rng.choice(
+                {"blip": [1, 1, 2, 4, 12, 40], "shift": [1], "copied": [1, 1, 2, 3]}.get(kind, [1, 1, 1, 2, 4, 12])
+            )
+        ):
             if traces.sizes[trace] < 60 or (traces.sizes[trace] < 600 and truth.any()):
                 break
             new, tick = y[own].copy(), traces.tick[trace] if traces.dated else 1
@@ -131,9 +141,9 @@ def verdicts(kind, case, found):
 
 def lessons_of(case, found, verdict):
     """One table's faults count as a few at most, and so do its honest stretches, but every one adds something."""
-    weight = 0.4 if case.planted else {"simulated": 1.5, "public": 1}.get(case.origin, 4)
+    weight = 0.6 if case.planted else {"simulated": 2, "public": 1.5}.get(case.origin, 6)
     lessons = []
-    for fault, most in (True, 6), (False, 30):
+    for fault, most in (True, 1 if case.planted else 6), (False, 30):
         own = np.flatnonzero(verdict == fault) if fault or not case.planted else []
         each = weight * min(1, (most / max(len(own), 1)) ** 0.5)
         lessons += [
@@ -174,7 +184,7 @@ def study(cases):
 
 def fit(topic, taught, without=None):
     return curves.fit(
-        topic, [each for case, lessons in taught if case.origin != without for each in lessons], penalty=0.15
+        topic, [each for case, lessons in taught if case.origin != without for each in lessons], penalty=0.6
     )
 
 
@@ -182,7 +192,7 @@ def all_cases(real, honest):
     rng = np.random.default_rng(0)
     made = list(simulated(rng))
     with np.errstate(all="ignore"):
-        return [*real, *honest, *made, *(with_faults(rng, case) for case in (*made, *honest, *real * 12))]
+        return [*real, *honest, *made, *(with_faults(rng, case) for case in (*made, *honest, *real * 20))]
 
 
 def flags_left_out(folder, real, studied):

@@ -79,8 +79,15 @@ def steps(rng, n, t):
     return 20 + np.cumsum(rng.choice([-2, -1, 1, 1, 2, 4], spell[-1] + 1) * rng.choice([0.25, rng.random()]))[spell]
 
 
+def balance(rng, n, t):
+    busy = drift(rng, n, between(rng, 0.5, 6)) > rng.uniform(-0.7, 0.7)
+    spent = np.cumsum(busy * rng.lognormal(0, rng.uniform(1, 2), n))
+    paid = np.maximum.accumulate(spent * (np.arange(n) % 30 == 0))
+    return spent[-1] / n * 60 + paid - spent
+
+
 def switched(rng, n, t):
-    on = spells(rng, n, between(rng, 5, max(n / 20, 6))) % 2 if rng.random() < 0.5 else (t % 1 > 0.6) * (t % 7 < 5)
+    on = spells(rng, n, between(rng, 5, max(n / 40, 6))) % 2 if rng.random() < 0.5 else (t % 1 > 0.6) * (t % 7 < 5)
     return on * rng.normal(5, between(rng, 0.05, 1), n) + rng.choice([0, 1]) * rng.normal(1, 0.05, n)
 
 
@@ -100,7 +107,7 @@ def epidemic(rng, n, t):
 
 
 def storms(rng, n, t):
-    bursts = (rng.random(n) < between(rng, 0.004, 0.05)) * rng.lognormal(0, 1, n)
+    bursts = (rng.random(n) < between(rng, 0.01, 0.08)) * rng.lognormal(0, 1, n)
     rise = lfilter([1], [1, -rng.uniform(0, 0.8)], bursts)
     return (1 + lfilter([1], [1, -rng.uniform(0.7, 0.98)], rise)) * rng.normal(1, between(rng, 0.002, 0.05), n)
 
@@ -144,6 +151,7 @@ SORTS = {
     "floor": (floor, _FAST),
     "peg": (peg, (30.4375,)),
     "switched": (switched, _FAST),
+    "balance": (balance, (1,)),
     "total": (lambda rng, n, t: np.cumsum(counts(rng, n, t)), _ANY),
     "steady counter": (
         lambda rng, n, t: np.cumsum(between(rng, 1, 99) * (1 + between(rng, 1e-4, 0.05) * smooth(rng, n, 50))),
@@ -202,11 +210,13 @@ def plant(rng, kind, y, tick, other=None):
     """Change `y` in place, and give the first and last places changed, or None if nothing that matters would be."""
     n, digits = len(y), decimals(y)
     length = {"blip": rng.choice([1, 1, 1, 1, 1, 2, 2, 3, 5, 9]), "shift": rng.integers(n // 10, n // 2)}.get(kind)
-    length = int(length or between(rng, 6, max(min(n / 5, 400), 7)))
-    ends = rng.random() < {"shift": 0.6, "stuck": 0.1, "copied": 0.1, "blip": 0.03}.get(kind, 0)
+    length = int(length or between(rng, 5, max(min(n / 5, 400), 7)))
+    ends = rng.random() < {"shift": 0.6, "stuck": 0.1, "copied": 0.1, "blip": 0.06}.get(kind, 0)
     first = n - length if ends else int(rng.integers(8, n - length - 2))
     part, old = slice(first, first + length), y[first : first + length].copy()
-    rough = np.quantile(np.abs(np.diff(y[max(first - 200, 0) : first + 200])), 0.95)
+    rough, bend = (np.quantile(np.abs(np.diff(y[max(first - 200, 0) : first + 200], each)), 0.97) for each in (1, 2))
+    if kind == "blip" and length == 1:  # on a smooth curve, less than a step is plain to see
+        rough = min(rough, 1.5 * bend)
     if kind == "stuck" and tick > 20 and rng.random() < 0.9:  # a monthly figure that stands still was mostly set
         return None
     if kind == "stuck":
@@ -239,10 +249,10 @@ def plant(rng, kind, y, tick, other=None):
         if not np.abs(new - old).min() > 1.7 * rough > 0:
             return None
     else:
-        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 2.5, 40)).round(digits)
+        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 1.3, 20)).round(digits)
         factor = rng.choice([2.20462, 2.54, 3.28084, 10, 100, 1000, 1000, between(rng, 1.3, 4)]) ** rng.choice([-1, 1])
-        new = moved if tick < 1 and rng.random() < 0.5 else (old * factor).round(digits + 3 * (factor < 0.2))
-        if not np.median(np.abs(new - old)[:5]) > 2 * rough * min(factor, 1) ** (new is not moved) > 0:
+        new = moved if tick <= 1 and rng.random() < 0.5 else (old * factor).round(digits + 3 * (factor < 0.2))
+        if not np.median(np.abs(new - old)[:5]) > 1.2 * rough * min(factor, 1) ** (new is not moved) > 0:
             return None
     if kind == "stuck" and not new[0] and np.mean(y == 0) > 0.02 and not (tick < 1 and 2 / tick < length):
         return None

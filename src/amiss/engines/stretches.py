@@ -118,7 +118,7 @@ def _least_gap(values: Floats) -> float:
 
 
 def _summed(some: pl.DataFrame, more: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    both = pl.concat([some, more], how="vertical_relaxed").group_by(*keys, "block")
+    both = pl.concat([some, more], how="diagonal_relaxed").group_by(*keys, "block")
     return both.agg(pl.col("^bend_.*$").max(), pl.col("^(rows|flat_.*|line_.*)$").sum())
 
 

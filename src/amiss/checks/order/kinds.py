@@ -52,7 +52,7 @@ def _kind(name: str, finds: str, headline: str, replaces: str) -> Kind:
         picture="line",
         action="flag",
         hides=True,
-        replaces=frozenset(f"cap spike unit-slip extreme {replaces}".split()),
+        replaces=frozenset(f"cap spike unit-slip extreme combination {replaces}".split()),
         urgency=1.5,
     )
 

@@ -60,7 +60,7 @@ def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) 
             message = f"{value(at)} repeats for {readings}, {span}"
             return Words(message, f"Did {name} really stay at {value(at)} {span}?", _DOUBTS | reasons)
         case "interpolated":
-            bend = f"elsewhere each step differs from the last by about {figure(facts['bend'])}"
+            bend = f"elsewhere a step often differs from the last by about {figure(facts['bend'])}"
             reasons = dict.fromkeys(["surprise", "overall", "rough"], bend) | {
                 "finer": "they have more decimals than their neighbours",
                 "together": "other columns are straight there too",

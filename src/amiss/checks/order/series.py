@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.order.layout import Layout, numbers
 from amiss.stats.order.traces import Traces
-from amiss.tally import Floats, Ints, Value
+from amiss.tally import EPOCH, Floats, Ints, Value
 from amiss.wording import spell
 
 # Cells measured at once, which bounds the memory.
@@ -34,10 +36,13 @@ class Ordered:
         return list(zip(*columns, strict=True)) if names else [()] * len(rows)
 
     def when(self, row: int) -> str:
-        (parts,), time = self.cells(self.layout.time, [row]), self.layout.time
-        if len(time) == 1 and self.layout.clock.dated:
+        (parts,), clock = self.cells(self.layout.time, [row]), self.layout.clock
+        if clock.since_1970 and (len(parts) > 1 or isinstance(parts[0], datetime)):
+            moment = parts[0] if len(parts) == 1 else EPOCH + timedelta(seconds=round(self.traces.clock[row] * 86_400))
+            return re.sub(r"(:\d\d):00$", r"\1", spell(moment))
+        if clock.dated and len(parts) == 1:
             return spell(parts[0])
-        return " ".join(f"{name} {spell(part)}" for name, part in zip(time, parts, strict=True))
+        return " ".join(f"{name} {spell(part)}" for name, part in zip(self.layout.time, parts, strict=True))
 
     def series(self, row: int) -> str:
         """Such as `site "north"`, and nothing if the table is one series."""

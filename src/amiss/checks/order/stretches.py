@@ -21,6 +21,13 @@ _SERIES_TOLD = 4
 # A stretch is asked about only if it is nearly a warning, since a long series has many that are slightly odd.
 _WORTH_ASKING = 0.35
 _POINTS = 400
+_SEVERAL = {
+    "stuck": "Stuck {:,} times",
+    "copied": "{:,} copied blocks",
+    "interpolated": "{:,} straight lines",
+    "blip": "{:,} blips",
+    "shift": "{:,} stretches at another level",
+}
 _ADVICE = {
     "stuck": "check whether the sensor froze or a gap was filled with one value; if so, treat the stretch as missing",
     "copied": "check whether a gap was filled from elsewhere; if so, treat the stretch as missing",
@@ -74,7 +81,7 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
     if layout.by:
         message = f"in {table.series(row)}, {message}"
     if len(members) > 1:
-        message += f" (the clearest of {len(members):,}{f' in {series:,} series' * (series > 1)})"
+        message += f" (the clearest of {len(members):,} such{f', in {series:,} series' * (series > 1)})"
 
     starts, ends = (table.cells(layout.time, traces.row(places)) for places in (first, last))
     places = spanned(first, last)
@@ -99,10 +106,11 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
         group=labels[0][0] if series == len(layout.by) == 1 else None,
         message=message,
         advice=_ADVICE[kind],
-        evidence={"stretches": listed},
+        evidence={"stretches": listed} if len(members) > 1 else {},
+        headline=f"{_SEVERAL[kind].format(len(members))}, {len(places):,} rows in all" if len(members) > 1 else None,
         cells=cells,
         repair=words.repair if len(members) == 1 else None,
-        line=_line(table, seen, start, end, places),
+        line=_line(table, seen, index, start, end, places),
     )
     evidence = {clue: float(figures[index]) for clue, figures in seen.found.evidence.items()}
     return Candidate(
@@ -114,13 +122,21 @@ def _is(name: str, value: Value | None) -> Condition:
     return Condition(name, (value,))
 
 
-def _line(table: Ordered, seen: Sighting, first: int, last: int, suspect: Ints) -> Line:
-    traces, clock = seen.traces, table.layout.clock
-    trace, margin = int(traces.trace(np.array(first))), max(2 * (last - first), 60)
-    low, high = max(first - margin, traces.edges[trace]), min(last + margin, traces.edges[trace + 1] - 1)
+def _line(table: Ordered, seen: Sighting, index: int, first: int, last: int, suspect: Ints) -> Line:
+    traces, clock, length = seen.traces, table.layout.clock, last - first + 1
+    start, end = traces.edges[traces.trace(np.array(first)) + np.arange(2)]
+    source = int(seen.found.facts["source"][index]) if "source" in seen.found.facts else first
+    source = source if max(start, first - 10 * length) <= source < first else first
+    low, high = max(source - max(2 * length, 60), start), min(last + max(2 * length, 60), end - 1)
     ends = [first - 1, first, last, last + 1, low + traces.y[low:high].argmin(), low + traces.y[low:high].argmax()]
     at = np.union1d(np.linspace(low, high, _POINTS).astype(np.int64), np.array(ends).clip(low, high))
-    x, name, marked = traces.clock[traces.row(at)], table.layout.time[0], np.isin(at, suspect)
-    if clock.since_1970:
-        return Line(name, "datetime", (x * DAY).round(-3), traces.y[at], marked)
-    return Line(name, "number", x / (clock.units[name] or 1), traces.y[at], marked)
+    x, name = traces.clock[traces.row(at)], table.layout.time[0]
+    return Line(
+        "date" if clock.since_1970 and len(clock.units) > 1 else name,
+        "datetime" if clock.since_1970 else "number",
+        (x * DAY).round(-3) if clock.since_1970 else x / (clock.units[name] or 1),
+        traces.y[at],
+        np.isin(at, suspect),
+        rows=int(((suspect >= low) & (suspect <= high)).sum()),
+        original=(at >= source) & (at < source + length) if source < first else None,
+    )

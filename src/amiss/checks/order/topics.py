@@ -20,8 +20,8 @@ def _topic(name: str, *, own: str, against: str, around: str) -> Topic:
 
 STUCK = _topic(
     "stuck",
-    own="length surprise near beyond lively leap catch_up crossed excess together",
-    against="restful company recurs held slowing limit floor cycle round opening slow",
+    own="length surprise unexcused near beyond lively leap catch_up crossed excess together",
+    against="restful eventful company tail recurs held slowing limit floor cycle round opening slow",
     around="shared",
 )
 COPIED = _topic(
@@ -38,13 +38,14 @@ INTERPOLATED = _topic(
 )
 BLIP = _topic(
     "blip",
-    own="height kink calm rare relative outside unvisited returns zero falls plunge seasonal glitchy island",
-    against="width open restart steady wild volatile rests spiky bursts company tail cycle short slow",
+    own="height kink calm seasonal rare relative excess lone island outside unvisited returns zero falls plunge"
+    " glitchy ",
+    against="width open restart steady wild volatile rests spiky bursts company crowd tail cycle short slow",
     around="shared echoed",
 )
 SHIFT = _topic(
     "shift",
-    own="clear height rare sudden relative lasting distinct ratio factor",
+    own="clear height rare sudden relative lasting distinct ratio factor lone",
     against="still idle gap company often cycle total slow",
     around="shared echoed",
 )

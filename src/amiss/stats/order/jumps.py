@@ -105,13 +105,19 @@ def blips(traces: Traces) -> Stretches:
     fell = traces.is_total[traces.trace(every)] & (
         np.fmin(traces.steps[every], traces.around(traces.steps, last, [1])[:, 0]) < 0
     )
+    restarts = (
+        fell
+        & (traces.y[last + np.isfinite(missed)] < 0.3 * traces.y[every - 1])
+        & (traces.falls[traces.trace(every)] > 1)
+    )
+    fell &= ~restarts
     chosen = best(height + 10 * fell, 2.5)
     if not len(chosen):
         return NONE
     first, last, fell = every[chosen], last[chosen], fell[chosen]
     jump, missed, size = jump[chosen], missed[chosen], sizes[chosen]
     trace, value, before = traces.trace(first), traces.y[first], traces.y[first - 1]
-    is_total = traces.is_total[trace]
+
     usual, rough, roughest = traces.usual(traces.steps, first, last + 1, 200, 0.5, 0.9, 0.98)
     low, high = quantiles(traces.y[traces.sampled[trace]], 0.02, 0.98)
     near = traces.beside(traces.y, first, last, 100)
@@ -121,10 +127,12 @@ def blips(traces: Traces) -> Stretches:
     kinked = traces.usual(traces.bends, first, last + 2, 100, 0.9)[0]
     tallness = log_over(size, rough)
     # A series with one blatant glitch is likelier to have small ones too.
-    blatant = traces.company(first, tallness, np.full(len(first), 2.5)) - (tallness >= 2.5)
+    is_blatant = (tallness >= 2.5) & (cycle < 0.3) & (last - first < 3) & (np.abs(missed) < size / 4)
+    blatant = traces.company(first, is_blatant.astype(np.float64), np.ones(len(first))) - is_blatant
     peers = traces.company(first, sizes, size / 2, every) - 1
     smaller = traces.company(first, sizes, size / 4, every) - 1 - peers
-    sites, columns = traces.fellows(first, first)
+    sites, columns = traces.fellows(first, every)
+    is_lone = (peers + smaller / 3 <= 1 + traces.sizes[trace] / 1000) & (last - first < 3)
     is_zero = (value == 0) & (before != 0)
     evidence = {
         "height": tallness,
@@ -132,6 +140,8 @@ def blips(traces: Traces) -> Stretches:
         "seasonal": log_over(size, np.where(np.isnan(seasonal), kinked, np.maximum(seasonal, kinked / 4))),
         "calm": log_over(size, np.maximum(traces.usual(traces.bends, first, last + 2, 5, 0.7)[0], kinked / 6)),
         "glitchy": np.log1p(blatant) * (wildness < 0.5),
+        "excess": np.log1p(log_over(size, roughest) / (log_over(roughest, rough) + 0.15)),
+        "lone": log_over(size, kinked) * is_lone * (roughest < 8 * usual) * (cycle < 0.4) * (sites < 0.3),
         "island": log_over(1 + peers, 1 + smaller),
         "rare": log_over(size, roughest),
         "relative": relative,
@@ -144,13 +154,14 @@ def blips(traces: Traces) -> Stretches:
         "zero": is_zero * log_over(near_low, rough / 2).clip(max=3),
         "falls": fell * log_over(traces.rises[trace], 10 * traces.falls[trace]),
         "plunge": fell * np.log1p(size / usual).clip(max=4),
-        "steady": fell * log_over(2 * usual, rough - usual).clip(max=2),
+        "steady": fell * (size < 4 * usual) * log_over(2 * usual, rough - usual).clip(max=2),
         "width": np.log(last - first + 1),
         "open": np.isnan(missed) * ~fell * 1.0,
-        "restart": is_total * (np.abs(value) < 0.2 * before) * np.isnan(missed) * 1.0,
+        "restart": restarts[chosen] * np.log(traces.falls[trace].clip(1, 5)),
         "spiky": log_over(roughest, 3 * usual),
         "bursts": (jump > 0) * log_over(near_high - middle, middle - near_low + usual),
         "company": log_over(1 + 1000 * peers / traces.sizes[trace], 1),
+        "crowd": log_over(1 + 1000 * np.minimum(peers, smaller) / traces.sizes[trace], 1),
         "tail": log_over(1 + 1000 * smaller / traces.sizes[trace], 1),
         "cycle": cycle,
         "shared": sites,
@@ -193,7 +204,9 @@ def shifts(traces: Traces) -> Stretches:
     old, new = sides(every, WIDEST, 0.2, 0.5, 0.8)
     jump, lasting = after - before, new[1] - old[1]
     sizes = np.minimum(np.abs(jump), np.abs(lasting)) * (jump * lasting > 0) * (2 * traces.steps[every] / jump > 0.5)
-    spread = (old[2] - old[0] + new[2] - new[0]) / 2 + traces.least_step[traces.trace(every)] / 2
+    least = traces.least_step[traces.trace(every)] / 2
+    narrow, broad = np.sort([old[2] - old[0] + least, new[2] - new[0] + least], axis=0)
+    spread = np.maximum(np.sqrt(narrow * broad), broad / 4)
     kept = np.flatnonzero(sizes > spread)
     kept = kept[apart(every[kept] - 2, every[kept] + 2, np.abs(traces.steps[every[kept]]))]
     chosen = kept[best(sizes[kept] / spread[kept], 1.5)]
@@ -211,7 +224,8 @@ def shifts(traces: Traces) -> Stretches:
     misses = np.abs(ratio[:, None] - np.log(FACTORS))
     blur = np.fmax(noise[0] / np.abs(before), noise[1] / np.abs(after)) + 0.003
     factor = log_over(np.minimum(ratio, 3) / 8, misses.min(axis=1) + blur)
-    peers = traces.company(at, sizes[kept], size / 3, every[kept]) - 1
+    peers = traces.company(at, sizes[kept], size / 2, every[kept]) - 1
+    still = means(np.where(np.isnan(near), np.nan, near == 0))
     sites, columns = traces.fellows(at, every[kept])
     evidence = {
         "clear": log_over(size, spread[chosen]),
@@ -223,7 +237,8 @@ def shifts(traces: Traces) -> Stretches:
         "distinct": log_over(2 * size, np.fmax(old[2] - old[0], new[2] - new[0]) + traces.least_step[trace]),
         "ratio": np.nan_to_num(ratio, posinf=0).clip(max=7) * (blur < 0.3),
         "factor": factor,
-        "still": means(np.where(np.isnan(near), np.nan, near == 0)),
+        "lone": log_over(size + 2 * clearance, np.fmax(rough, size / 20)) * (peers <= 1) * (still < 0.5),
+        "still": still,
         "idle": (np.minimum(np.abs(before), np.abs(after)) < 0.2 * size) * (blur >= 0.3) * 1.0,
         "gap": np.log(traces.gap(at)),
         "company": np.log1p(peers),

@@ -55,10 +55,12 @@ def lines(traces: Traces) -> Stretches:
         "finer": (means(off_grid(inside, grid[:, None])) - means(off_grid(outside, grid[:, None]))).clip(0),
         "together": traces.fellows(end, end)[1],
         "sag": (sag - 0.5).clip(0),
-        "even": ~off_grid(slope, grid) * 1.0,
+        "even": (np.abs(slope / grid - np.rint(slope / grid)) < 0.02) * 1.0,
         "company": log_over(1 + 1000 * (traces.company(start, length * 1.0, length / 2) - 1) / size, 1),
         "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),
         "total": traces.is_total[trace] * 1.0,
         "slow": traces.slowness(start),
     }
-    return Stretches(start + 1, end - 1, evidence, {"slope": slope, "bend": quantiles(bends, 0.5)[0]})
+    return Stretches(
+        start + 1, end - 1, evidence, {"bend": quantiles(np.where(bends > tolerance[:, None], bends, np.nan), 0.5)[0]}
+    )

@@ -49,13 +49,22 @@ def repeats(traces: Traces) -> Stretches:
     is_limit &= ~traces.is_total[trace]
     again, held, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
     peers = traces.company(first, lengths[long] * 1.0, length / 3, starts[long]) - 1
+    shorter = traces.company(first, lengths[long] * 1.0, length / 6, starts[long]) - 1 - peers
     echoes = traces.echoes((first + last) // 2)
     echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
     sites, columns = traces.fellows(last, starts[long] + lengths[long] - 1)
     digits = sum(~off_grid(value, traces.grid[trace] * 10**power) for power in (1, 2, 3))
+    surprise = log_over(_surprise(length, means(wide)), np.log(traces.sizes[trace]) / 2)
+    moves = np.abs(traces.steps[traces.sampled[trace]])
+    common_move, large_move = quantiles(np.where(moves > 0, moves, np.nan), 0.5, 0.95)
     evidence = {
         "length": log_over(length, SHORTEST - 1),
-        "surprise": log_over(_surprise(length, means(wide)), np.log(traces.sizes[trace]) / 2),
+        "surprise": surprise,
+        "unexcused": surprise
+        * (is_limit * settled < 0.5)
+        * (held < length)
+        * (digits < 2)
+        * (peers < others[chosen] / 150),
         "near": log_over(_surprise(length, means(neighbours(3))), 2),
         "beyond": log_over(length, quantiles(wide, 0.95)[0]),
         "lively": log_over(stride, traces.grid[trace]).clip(max=3),
@@ -65,10 +74,12 @@ def repeats(traces: Traces) -> Stretches:
         "excess": excess,
         "together": columns * (value != 0),
         "restful": np.log(usual),
+        "eventful": np.log(usual) * log_over(large_move, 4 * common_move),
         "company": log_over(1 + 300 * peers / others[chosen], 1),
+        "tail": log_over(1 + 300 * shorter / others[chosen], 1),
         "recurs": np.log1p(again),
         "held": np.log1p(3 * held / length),
-        "slowing": log_over(quantiles(np.abs(traces.steps[traces.sampled[trace]]), 0.75)[0], stride),
+        "slowing": log_over(quantiles(moves, 0.75)[0], stride),
         "limit": is_limit * settled,
         "floor": is_limit * settled * (again > 0) * (excess == 0),
         "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),

@@ -137,7 +137,7 @@ class Traces:
     def grid(self) -> Floats:
         """The decimal step to which most of each trace is rounded, or else the precision of a 32-bit float."""
         y = np.abs(self.y[self.sampled[:, :64]])
-        y[self.steps[self.sampled[:, :64]] == 0] = np.nan  # a long rest would outvote the readings
+        y[(self.steps[self.sampled[:, :64]] == 0) | (y == 0)] = np.nan  # a long rest would outvote the readings
         largest = np.nan_to_num(np.fmax.reduce(y, axis=1))
         grid = largest * 2e-7 + 1e-300
         for step in 10.0 ** np.arange(-6, 4):
@@ -164,7 +164,7 @@ class Traces:
 
     def slowness(self, at: Ints) -> Floats:
         """0 for readings an hour apart or less, 3 for days (and counters), 7 for months and 9 for years."""
-        return log_over(self.tick[self.trace(at)] if self.dated else np.ones(len(at)), 1 / 24)
+        return log_over(self.tick[self.trace(at)] if self.dated else np.ones(len(at)), 1 / 24).round(1)
 
     @cached_property
     def rises(self) -> Ints:
@@ -247,7 +247,8 @@ def log_over(size: ArrayLike, usual: ArrayLike) -> Floats:
 
 
 def off_grid(y: Floats, step: float | Floats) -> Mask:
-    return np.asarray(np.abs(y / step - np.rint(y / step)) > 0.02)
+    steps = np.abs(y / step)
+    return np.asarray(np.abs(steps - np.rint(steps)) > np.minimum(0.02, 2e-7 * steps))
 
 
 def runs(mask: Mask, least: int = 1) -> tuple[Ints, Ints]:

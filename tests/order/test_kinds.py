@@ -1,0 +1,184 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import amiss
+from amiss.checks.order import series
+
+KINDS = {"stuck", "interpolated", "copied", "blip", "shift"}
+
+
+def warnings(table, **options):
+    return [each for each in amiss.audit(table, **options).warnings if each.kind in KINDS]
+
+
+def flagged(table, **options):
+    """Each warning's kind and column, with the rows that it flags."""
+    flags = amiss.audit(table, **options).flags(table).filter(level="warning")
+    return {key: own["row"].to_list() for key, own in flags.group_by("kind", "column")}
+
+
+def spoiled(y, kind):
+    y = y.copy()
+    rows = {"blip": range(700, 702), "shift": range(1_500, 2_000)}.get(kind, range(700, 724))
+    y[rows] = {
+        "stuck": lambda: y[700],
+        "interpolated": lambda: np.linspace(y[699], y[724], 26)[1:-1],
+        "copied": lambda: y[676:700],
+        "blip": lambda: y[rows] + 12,
+        "shift": lambda: y[rows] * 1_000,
+    }[kind]()
+    return y, list(rows)
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS))
+def test_each_kind_flags_just_its_cells_however_the_rows_are_shuffled(kind, weather, hourly):
+    y, rows = spoiled(weather(), kind)
+    table = hourly(level=y)
+    assert flagged(table) == {(kind, "level"): rows}
+    (finding,), (shuffled,) = warnings(table), warnings(table.sample(fraction=1, shuffle=True, seed=1))
+    assert (shuffled.message, shuffled.cells, shuffled.confidence) == (
+        finding.message,
+        finding.cells,
+        finding.confidence,
+    )
+    assert not finding.blankable
+    assert set(finding.line.y[finding.line.suspect]) <= set(y[rows])
+    assert finding.line.suspect.any()
+    assert not finding.line.suspect.all()
+
+
+def test_a_finding_names_the_series_the_times_and_the_length(weather, hourly):
+    frozen = weather(seed=1)
+    frozen[48:96] = 17.31
+    table = pl.concat(
+        [hourly(level=y).with_columns(site=pl.lit(name)) for name, y in [("a", weather()), ("b", frozen)]]
+    )
+    (finding,) = amiss.audit(table).warnings
+    assert finding.message.startswith('in site "b", 17.31 repeats for 48 readings, from 2021-01-03 to 2021-01-04 23:00')
+    assert (finding.group, finding.values, finding.count) == ("b", (17.31,), 48)
+
+
+def test_a_shift_names_a_known_factor_and_its_repair(weather, hourly):
+    (finding,) = warnings(hourly(level=spoiled(weather(), "shift")[0]))
+    assert "at 2021-03-04 12:00, a factor of 1,000" in finding.message
+    assert finding.repair.factor == 0.001
+
+
+def test_a_shift_that_is_undone_flags_what_lies_between(weather, hourly):
+    y = weather()
+    y[900:1_100] *= 100
+    assert flagged(hourly(level=y)) == {("shift", "level"): list(range(900, 1_100))}
+
+
+def test_zeros_in_summer_are_blips(weather, hourly):
+    y = (weather(8_760) - 5 - 12 * np.cos(np.arange(8_760) * 2 * np.pi / 8_760)).round(1)
+    rows = [4_000, 4_211, 4_500, 4_777, 5_003]
+    y[rows] = 0
+    assert flagged(hourly(outdoor=y)) == {("blip", "outdoor"): rows}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("days", [90, 400])
+class TestRunningTotals:
+    @pytest.fixture
+    def totals(self, seed, days):
+        rng = np.random.default_rng(seed)
+        dates = np.datetime64("2020-03-01") + np.arange(days)
+        return {"date": dates, "cases": rng.poisson(300, days).cumsum(), "deaths": rng.poisson(9, days).cumsum()}
+
+    def test_are_quiet(self, totals):
+        assert warnings(pl.DataFrame(totals)) == []
+
+    @pytest.mark.parametrize(("taker", "giver"), [("cases", "deaths"), ("deaths", "cases")])
+    def test_one_takes_the_other_s_value_on_the_last_day(self, totals, days, taker, giver):
+        totals[taker][-1] = totals[giver][-1]
+        assert [(each.kind, each.column, each.rows) for each in warnings(pl.DataFrame(totals))] == [
+            ("blip", taker, (days - 1,))
+        ]
+
+    def test_one_stands_still_at_the_end(self, totals, days):
+        totals["deaths"][-18:] = totals["deaths"][-18]
+        assert flagged(pl.DataFrame(totals)) == {("stuck", "deaths"): list(range(days - 18, days))}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_that_takes_another_s_values_is_copied(seed, hourly):
+    rng = np.random.default_rng(seed)
+    tables = []
+    for station in "abc":
+        so2, pm10 = rng.lognormal(1.3, 0.3, 400).round(), rng.lognormal(3.8, 0.4, 400).round()
+        if station == "c":
+            so2[-18:] = pm10[-18:]
+        tables.append(hourly(so2=so2, pm10=pm10).with_columns(station=pl.lit(station)))
+    assert flagged(pl.concat(tables)) == {("copied", "so2"): list(range(1_182, 1_200))}
+
+
+def test_a_code_stays_a_placeholder_and_hides_nothing(weather, hourly):
+    y, rows = spoiled(weather(), "stuck")
+    y[100:160] = y[[900, 1_300]] = -9999
+    found = flagged(hourly(level=y))
+    assert found == {("placeholder", "level"): [*range(100, 160), 900, 1_300], ("stuck", "level"): rows}
+
+
+def test_look_alikes_are_left_alone(weather, hourly):
+    rng, hours = np.random.default_rng(0), np.arange(2_000)
+    table = hourly(
+        solar=(np.sin(hours * np.pi / 12).clip(0) * rng.uniform(200, 900, 2_000)).round(1),
+        rain=(rng.gamma(0.6, 2, 2_000) * (weather(seed=3) > 20)).round(1),
+        tariff=np.repeat(rng.uniform(10, 20, 20), 100).round(2),
+        coarse=(weather() / 3).round(),
+        counter=1_000 + 7 * hours,
+        timetable=np.tile(rng.integers(0, 90, 24), 84)[:2_000],
+        daily_meter=rng.poisson(9, (84, 24)).cumsum(axis=1).ravel()[:2_000],
+        nightly_job=rng.normal(20, 1, 2_000).round(2) + 40 * (hours % 24 == 3),
+    )
+    assert [each.message for each in warnings(table)] == []
+
+
+def test_a_dip_that_every_site_shares_is_an_event(weather, hourly):
+    def sites(dipping):
+        dip = 12 * (np.arange(2_000) == 900)
+        return pl.concat(
+            hourly(load=weather(seed=n) + 30 - dip * (n < dipping), site=[f"s{n}"] * 2_000) for n in range(4)
+        )
+
+    assert [each.kind for each in warnings(sites(1))] == ["blip"]
+    assert warnings(sites(4)) == []
+
+
+def test_a_table_is_judged_the_same_in_pieces(weather, hourly, monkeypatch):
+    table = pl.concat(
+        hourly(level=spoiled(weather(seed=n), kind)[0], site=[kind] * 2_000) for n, kind in enumerate(sorted(KINDS))
+    )
+    whole = flagged(table)
+    monkeypatch.setattr(series, "PIECE", 2_500)
+    assert flagged(table) == whole
+    assert {kind for kind, _ in whole} == KINDS
+
+
+def test_a_proposed_plan_flags_the_stretch_and_changes_nothing(weather, hourly, tmp_path):
+    y, rows = spoiled(weather(), "stuck")
+    table = hourly(level=y)
+    amiss.audit(table).plan().save(tmp_path / "plan.toml")
+    plan = amiss.Plan.load(tmp_path / "plan.toml")
+    treated = plan.apply(table)
+    assert treated["level"].equals(table["level"])
+    (mark,) = set(treated.columns) - set(table.columns)
+    assert treated[mark].arg_true().to_list() == rows
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_series_never_break_the_search(seed, hourly):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([30, 31, 45, 200]))
+    pool = np.array([0, -0.0, 1, 2, 5, 7.5, 1e308, -1e308, 1e-300, np.inf, np.nan])
+    columns = {
+        "odd": rng.choice(pool, n),
+        "runs": np.repeat(rng.normal(size=n), rng.geometric(rng.uniform(0.05, 1), n))[:n],
+        "sparse": np.where(rng.random(n) < rng.random(), np.nan, rng.standard_cauchy(n).cumsum()),
+        "huge": 2**62 + rng.integers(0, 9, n).cumsum(),
+    }
+    table = hourly(**{name: columns[name] for name in rng.permutation(list(columns))[: rng.integers(1, 5)]})
+    for finding in amiss.audit(table).findings:
+        assert finding.kind not in KINDS or finding.count > 0
