@@ -25,7 +25,8 @@ def sensors(series):
             + rng.normal(0, 0.3, ROWS)
         )
         y[rng.integers(ROWS, size=10)] += 30
-        y[(start := rng.integers(ROWS - 99)) : start + 99] = y[start]
+        start = rng.integers(ROWS - 99)
+        y[start : start + 99] = y[start]
         table[name] = y.round(2)
     return pl.DataFrame(table)
 
