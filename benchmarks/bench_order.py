@@ -45,9 +45,11 @@ def ours(table):
 
 
 def run():
-    from adtk.detector import PersistAD
+    from adtk.detector import InterQuartileRangeAD, PersistAD, ThresholdAD
     from pvanalytics.quality import gaps, outliers
 
+    for step in InterQuartileRangeAD, ThresholdAD:  # they write NaN among booleans, which pandas 3 refuses
+        step._predict_core = lambda self, values, core=step._predict_core: core(self, values.fillna(0))
     for series in 1, 1_000:
         table = sensors(series)
         parts = [part.to_pandas().set_index("time")[name] for part in table.partition_by("site") for name in COLUMNS]
