@@ -119,7 +119,7 @@ def test_counts_that_cannot_be_exact_say_so(visit, outcome):
     assert effect(tab).startswith("up to 10 cells changed")
 
 
-@pytest.mark.parametrize(("button", "answer", "first"), [("Yes, real", "yes", 0), ("No", "no", None)])
+@pytest.mark.parametrize(("button", "answer", "first"), [("Yes, real", "yes", 0), ("No, blank", "no", None)])
 def test_one_click_answers_a_question(visit, download, html, table, button, answer, first):
     tab = visit(html)
     tab.locator(".asked").get_by_role("button", name=button).click()

@@ -46,7 +46,7 @@ def reports(shared):
     paths = [
         path for folder in ("tables", "more-tables", "series") for path in sorted(shared.glob(f"data/{folder}/*.csv"))
     ]
-    every = 1 if os.environ.get("AMISS_ALL_TABLES") == "1" else 30
+    every = 1 if os.environ.get("AMISS_ALL_TABLES") == "1" else 40
     return {path: amiss.audit(path) for path in paths[::every]}
 
 

@@ -15,7 +15,7 @@ from amiss.wording import counted, figure, listed, share, spell
 
 Standing: TypeAlias = Literal["warning", "question", "decided", "note"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
-NO_COLUMN = "no column"
+NO_COLUMN = "did not apply"
 STATISTICS = {"mean": "mean", "median": "median", "std": "standard deviation", "total": "total"}
 
 # A statistic that moves by less than this share would not change what anyone concludes.

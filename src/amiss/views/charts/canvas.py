@@ -13,7 +13,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from amiss.views.charts.labels import LAYOUTS, LINE, MARGIN, Callout, Layout, Tick, width_of
+from amiss.views.charts.labels import LAYOUTS, LINE, MARGIN, Callout, Labeller, Tick, width_of
 from amiss.views.escaping import plain
 
 
@@ -110,13 +110,13 @@ class Canvas:
         """Lay the labels out once for each range of widths. The style sheet shows the layout that applies."""
         laid = {}
         for name, widths in LAYOUTS.items():
-            layout = Layout(widths, self.gutter, self.solids)
+            labeller = Labeller(widths, self.gutter, self.solids)
             texts = [
                 _text(tick.x, tick.y + 18 + LINE * number, line, "", dx=dx)
-                for tick, dx in layout.ticks(self.ticks)
+                for tick, dx in labeller.ticks(self.ticks)
                 for number, line in enumerate(tick.lines)
             ]
-            for callout, anchor, dx, y, leader in layout.callouts(self.callouts):
+            for callout, anchor, dx, y, leader in labeller.callouts(self.callouts):
                 if leader is not None:
                     at = f"{callout.x / 10:.1f}%"
                     texts.append(f'<line class="leader" x1="{at}" x2="{at}" y1="{callout.y:.0f}" y2="{leader:.0f}"/>')

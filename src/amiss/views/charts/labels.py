@@ -74,7 +74,7 @@ def _ems(letter: str) -> float:
     return 0.36 if letter in " .,:-ijl" else 0.65 if letter.isdigit() or letter.islower() else 0.8
 
 
-class Layout:
+class Labeller:
     """The labels of one chart for a range of widths. Each box is worked out at both ends of that range."""
 
     def __init__(self, widths: tuple[int, int], gutter: float, solids: Sequence[tuple[ArrayLike, float]]) -> None:
@@ -93,17 +93,18 @@ class Layout:
                 yield tick, round(left + width / 2 - at)
 
     def callouts(self, callouts: Sequence[Callout]) -> Iterator[Placed]:
-        """The callouts that have room. One that has too little gives up its count first."""
+        """The callouts that have room. One that has too little gives up its count, and may stand off centre."""
         for callout in callouts:
-            if placed := self._place(callout) or (
-                callout.style == "callout" and self._place(replace(callout, after=""))
-            ):
+            bare = replace(callout, after="") if callout.style == "callout" else callout
+            if placed := self._place(callout) or self._place(bare, sliding=True):
                 yield placed
 
-    def _place(self, callout: Callout) -> Placed | None:
+    def _place(self, callout: Callout, *, sliding: bool = False) -> Placed | None:
         places, width = _places(round(callout.y), int(callout.floor)), _callout_width(callout.text, callout.after)
         shares, dx, y = places.T
         at = np.multiply(self._stretch, callout.x)[:, None]
+        if sliding:
+            dx = np.clip(dx, shares * width - at[0], 1000 * self._stretch[0] - at[0] - (1 - shares) * width).round()
         left = at + dx - shares * width
         boxes = _boxes(left, left + width, y - 12, y + 3)
         ends = np.clip(callout.y, y - 13, y + 4)
