@@ -63,9 +63,9 @@ def test_markup_in_user_text_shows_as_text(visit, make, download):
     tab = visit(render(outcome, plan=propose(outcome)))
     assert (tab.locator("img").count(), tab.locator("script").count(), tab.evaluate("window.ran")) == (0, 2, None)
     assert tab.title().startswith(MARKUP)
-    assert {tab.text_content(each) for each in (".source .name", ".column .name", "#f0 .headline", ".asked a span")} == {
-        MARKUP
-    }
+    assert {
+        tab.text_content(each) for each in (".source .name", ".column .name", "#f0 .headline", ".asked a span")
+    } == {MARKUP}
     assert tab.text_content("#caveats p") == MARKUP + "\\x1b\\u202e"
     tab.get_by_label("Filter by column").select_option(MARKUP)
     assert showing(tab, ".finding") == [MARKUP]

@@ -29,7 +29,14 @@ def test_a_clean_report_says_what_was_sought_and_where(said, make):
     columns = [replace(make.column(name, range(50)), read_as="a height" * (name == "b")) for name in "abcdef"]
     checked = {"placeholder": tuple("abcdef"), "extreme": tuple("abcde"), "cap": ("a", "b"), "coarse-date": ()}
     text = said(make.outcome(columns, checked=checked))
-    for words in ("all 6 columns", "all but f", "a and b", "did not apply", "values that stand for missing", "a height"):
+    for words in (
+        "all 6 columns",
+        "all but f",
+        "a and b",
+        "did not apply",
+        "values that stand for missing",
+        "a height",
+    ):
         assert words in text
 
 
