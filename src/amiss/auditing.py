@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 
 from amiss.checks import target as target_check
-from amiss.checks.combination import kind as combination
-from amiss.checks.combination.overlap import masked, merged
 from amiss.checks.context import Context
 from amiss.checks.judge import Judge, shipped_judge
 from amiss.checks.registry import KINDS
@@ -115,17 +113,19 @@ def audit_source(
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly: an infinite gap is still a gap
         measures = _measures(plan, summary)
         checked = run_stages(Context.of(source, summary, measures, by=groups, target=target, time=time), kinds, judge)
-        findings, notes = _combined(checked.context, kinds)
-        notes += checked.notes
-        findings = [finding for finding in findings if finding.kind in kinds and finding.column in audited]
+        findings = [
+            finding for finding in checked.context.findings if finding.kind in kinds and finding.column in audited
+        ]
         if target is not None:
             findings = target_check.weighed(findings, checked.context.subjects[target], summary.held)
         records = [subject.column for name, subject in checked.context.subjects.items() if name in audited]
         if plan is not None:
             from amiss.plans import review
+            from amiss.plans.broken_rules import with_broken_rules
 
-            findings = review(plan, findings, records, source.columns)
-        report = assemble(source, summary, records, findings, [*_skipped(records), *notes], locate=locate)
+            findings = with_broken_rules(review(plan, findings, records, source.columns), plan, source, summary)
+            findings = [finding for finding in findings if finding.column in audited]
+        report = assemble(source, summary, records, findings, [*_skipped(records), *checked.notes], locate=locate)
     looked = {kind: tuple(name for name in scope.columns if name in audited) for kind, scope in checked.scopes.items()}
     unasked = tuple(name for name in source.columns if name not in audited)
     rules = tuple(rule for scope in checked.scopes.values() for rule in scope.rules if audited >= set(rule.columns))
@@ -172,16 +172,6 @@ def _measures(plan: Plan | None, summary: Summary) -> dict[str, Measure | None]:
     from amiss.plans.quantities import measures
 
     return measures(plan, summary.tallies)
-
-
-def _combined(context: Context, kinds: Collection[str]) -> tuple[list[Finding], list[str]]:
-    findings, summary = list(context.findings), context.summary
-    if "combination" not in kinds or len(context.subjects) < 2:
-        return findings, []
-    held = masked(summary.held, findings)
-    sample = held if summary.sample is summary.held else masked(summary.sample, findings)
-    strange, notes = combination.find(held, sample, {name: one.role for name, one in context.subjects.items()})
-    return merged(findings, strange, context.by[0] if context.by else None), notes
 
 
 def _skipped(columns: Sequence[Column]) -> list[str]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -5,16 +6,32 @@ import polars as pl
 import pytest
 
 import amiss
-from amiss.checks.combination.kind import find
-from amiss.engines import matches
+from amiss.checks.context import Context
+from amiss.checks.judge import shipped_judge
+from amiss.checks.stages import run_stages
+from amiss.engines import matches, open_source
 
 
-def check(frame, sample=None, **roles):
+def study(frame, sample=None, **roles):
+    """Run the one kind, with every column's role taken from its type unless it is given."""
     usual = {
         name: "measure" if dtype.is_numeric() else "date" if dtype.is_temporal() else "category"
         for name, dtype in frame.schema.items()
     }
-    return find(frame, frame if sample is None else sample, usual | roles)[0]
+    source = open_source(frame)
+    summary = source.summarise(source.columns)
+    context = Context.of(source, summary if sample is None else replace(summary, sample=sample))
+    subjects = {name: replace(one, role=(usual | roles)[name]) for name, one in context.subjects.items()}
+    with np.errstate(all="ignore"):
+        return run_stages(replace(context, subjects=subjects), ["combination"], shipped_judge)
+
+
+def check(frame, sample=None, **roles):
+    return sorted(study(frame, sample, **roles).context.findings, key=lambda one: (one.column, one.message))
+
+
+def warned(frame):
+    return [finding for finding in check(frame) if finding.level == "warning"]
 
 
 def put(frame, rows, **cells):
@@ -144,14 +161,14 @@ def test_a_broken_mapping(people):
 
 def test_a_third_column_settles_which_category_is_wrong(people):
     frame = people.select("town", "country", dial=pl.col("country").replace({"FR": "+33", "DE": "+49", "IT": "+39"}))
-    assert [(one.column, one.blankable) for one in check(put(frame, 0, town="Lyon"))] == [("town", True)]
-    assert [(one.column, one.blankable) for one in check(put(frame, 0, dial="+33"))] == [("dial", True)]
+    assert [one.column for one in warned(put(frame, 0, town="Lyon"))] == ["town"]
+    assert [one.column for one in warned(put(frame, 0, dial="+33"))] == ["dial"]
 
 
 def test_a_tendency_is_no_mapping(people):
     assert check(put(people, np.arange(0, 1000, 25), country="ES")) == []
     moved = people.select(before="town", after="town")
-    assert check(put(moved, np.arange(0, 1000, 100), after="Nice")) == []
+    assert warned(put(moved, np.arange(0, 1000, 100), after="Nice")) == []
 
 
 def test_a_number_that_its_category_contradicts(people):
@@ -159,7 +176,7 @@ def test_a_number_that_its_category_contradicts(people):
     [slip] = check(put(people, 0, rent=usual * 10))
     [stray] = check(put(people, 0, rent=usual * 3))
     assert (slip.level, slip.related, slip.repair.factor) == ("warning", ("town",), 0.1)
-    assert (stray.level, stray.cause, stray.blankable) == ("note", "unclear", False)
+    assert (stray.level, stray.cause, stray.blankable) == ("warning", "error", False)
     assert len(stray.scatter.x) == len(stray.scatter.y) > 200
 
 
@@ -201,7 +218,9 @@ def test_a_level_that_always_breaks_the_relation_is_merely_peculiar():
     rng = np.random.default_rng(0)
     homes = rng.normal(100, 15, 1000)
     frame = pl.DataFrame({"state": [f"s{n // 4}" for n in range(1000)], "homes": homes})
-    frame = frame.with_columns(cars=homes * np.where(np.arange(1000) < 4, 0.55, 1) + rng.normal(size=1000))
+    frame = frame.with_columns(
+        cars=homes * np.where(np.arange(1000) < 4, [0.55, 0.5, 0.6, 0.45] * 250, 1) + rng.normal(size=1000)
+    )
     assert check(frame) == []
     assert check(frame.drop("state")) != []
 
@@ -286,11 +305,11 @@ def test_units_do_not_matter(people, unit):
 def test_what_was_left_out_is_said():
     rng = np.random.default_rng(0)
     wide = pl.DataFrame(rng.normal(size=(100, 250)))
-    wide = put(wide.with_columns(copy=pl.nth(249)), 0, copy=9.0)
-    findings, [note] = find(wide, wide, dict.fromkeys(wide.columns, "measure"))
-    assert [finding.column for finding in findings] == ["copy"]
-    assert "adjacent columns" in note
-    assert "at least 20 rows" in find(wide[:5], wide[:5], dict.fromkeys(wide.columns, "measure"))[1][0]
+    wide = put(wide.with_columns(copy=pl.nth(99)), 0, copy=9.0)
+    checked = study(wide)
+    assert [finding.column for finding in checked.context.findings] == ["copy"]
+    assert "runs of about 100 columns" in checked.notes[0]
+    assert "at least 20 rows" in study(wide[:5]).notes[0]
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -301,19 +320,24 @@ def test_odd_tables_give_findings_that_can_be_found_again(odd_table, seed):
 
 
 def test_real_tables(shared):
-    def warned(name):
+    def warned_in(name):
         report = amiss.audit(shared / "data" / "tables" / name)
         return [finding for finding in report.warnings if finding.kind == "combination"]
 
-    assert {(one.column, one.values, one.evidence["pattern"]) for one in warned("davis.csv")} == {
+    assert {(one.column, one.values, one.evidence["pattern"]) for one in warned_in("davis.csv")} == {
         ("height", (57,), "swap"),
         ("weight", (166,), "swap"),
     }
     expected = {
         (finding.column, value): usual
-        for finding in warned("diamonds.csv")
+        for finding in warned_in("diamonds.csv")
         for value, usual in zip(finding.values, finding.evidence["expected"], strict=False)
     }
     assert expected["y", 58.9] == pytest.approx(8.1, abs=0.2)
     assert expected["z", 1.07] == pytest.approx(4.0, abs=0.2)
-    assert warned("iris.csv") == warned("wine_red.csv") == warned("titanic.csv") == []
+    assert warned_in("iris.csv") == warned_in("wine_red.csv") == warned_in("titanic.csv") == []
+    assert all(
+        one.count and one.rows
+        for one in amiss.audit(shared / "data/tables/fahes_graduation.csv").findings
+        if one.related
+    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from amiss.checks import cap, coarse_date, extreme, heaping, mixture, spike, unit_slip
+from amiss.checks import cap, coarse_date, duplicate, extreme, heaping, mixture, spike, unit_slip
+from amiss.checks.combination import kind as combination
 from amiss.checks.kind import Kind, over_all
 from amiss.checks.order.kinds import ORDER_KINDS
 from amiss.checks.placeholder import kind as placeholder
@@ -19,16 +20,8 @@ KINDS: dict[str, Kind] = {
         extreme.KIND,
         mixture.KIND,
         heaping.KIND,
-        Kind(
-            name="combination",
-            finds="cells that the rest of their row contradicts",
-            propose={},
-            scope=over_all,
-            picture="scatter",
-            urgency=1.5,
-            headline="{what} {does} not fit with {related}",
-        ),
-        Kind(name="duplicate", finds="repeated rows or keys", propose={}, scope=over_all, picture="none"),
+        combination.KIND,
+        duplicate.KIND,
         # Only a plan can say what is allowed, so its review and `check` report these.
         Kind(name="out-of-range", finds="values that a plan does not allow", propose={}, scope=over_all, urgency=3),
     )

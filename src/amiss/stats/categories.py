@@ -38,13 +38,17 @@ def _level_mates(codes: Ints) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """Each of the `levels` of the source column goes with one of the target's, in `support` rows."""
+    """Each of the `levels` of the source column goes with one of the target's, in `support` rows.
+
+    `strays` counts the rows, of any level, that differ from the commonest of their level.
+    """
 
     source: int
     target: int
     levels: Ints
     partners: Ints
     support: Ints
+    strays: int = 0
 
     def expect(self, source: Ints) -> tuple[Ints, Ints]:
         """For each row the target's level, or `MISSING` where the source does not say, and its support."""
@@ -89,7 +93,8 @@ def fit_lookup(source: int, target: int, sources: Ints, targets: Ints) -> Lookup
     broken = (sizes - support).sum()
     if firm.sum() < 2 or broken > max(MOST_BROKEN * (sizes - 1).sum(), 1):
         return None
-    return Lookup(source, target, levels[firm], partners[pairs[commonest] % len(partners)][firm], support[firm])
+    usual = partners[pairs[commonest] % len(partners)]
+    return Lookup(source, target, levels[firm], usual[firm], support[firm], int(broken))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,9 +159,14 @@ def fit_grouping(source: int, target: int, sources: Ints, targets: Floats) -> Gr
     if large.sum() < 2:
         return None
     starts, sizes = (np.cumsum(sizes) - sizes)[large], sizes[large]
-    trim = np.maximum(sizes // 10, 1)
-    low, medians, high = ordered[starts + trim], ordered[starts + sizes // 2], ordered[starts + sizes - 1 - trim]
-    widths = np.maximum(high - medians, medians - low)
+    medians = ordered[starts + sizes // 2]
+
+    def half_width(trim: Ints) -> Floats:
+        return np.asarray(np.maximum(ordered[starts + sizes - 1 - trim] - medians, medians - ordered[starts + trim]))
+
+    # A run of slips may be over a tenth of its level. A level that is mostly one value has no middle to go by.
+    middle, widths = half_width(sizes // 3), half_width(np.maximum(sizes // 10, 1))
+    widths = np.where((middle > 0) & (widths > 8 * middle), 3 * middle, widths)
     # A level that happens to look narrow is given the usual width.
     floor = max(float(np.median(widths)), float(scales.step[0] / scales.spread[0]), 0.02)
     return Grouping(source, target, scales, levels[large], medians, np.maximum(widths, floor))

@@ -1,107 +1,161 @@
-"""Cells that a category contradicts, and dates in the wrong order."""
+"""Cells that a category contradicts: the level of another category, or the size of a number."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from amiss.checks.combination.excuses import crowding
 from amiss.checks.combination.slips import slip_powers
-from amiss.checks.combination.table import FALSE_ALARMS, Suspect, Tables, is_rare
-from amiss.findings import Level
-from amiss.stats.categories import Lookup, fit_grouping, fit_lookup, likely_groupings, likely_lookups
-from amiss.tally import Ints
+from amiss.checks.combination.table import FALSE_ALARMS, MOST_SUSPECTS, Learned, Pattern, Suspect, Tables
+from amiss.row_rules import Pairing, Rule
+from amiss.stats.categories import MISSING, Lookup, fit_grouping, fit_lookup, likely_groupings, likely_lookups
+from amiss.tally import Ints, Value
+
+# A plan lists a mapping of up to this many levels.
+MOST_PAIRS = 300
+# The log of the odds against an unbroken mapping's being chance.
+LEAST_SURPRISE = 20
 
 
 def _study_codes(tables: Tables, names: list[str]) -> Ints:
     return np.array([tables.study.codes(name) for name in names], dtype=np.int64).reshape(-1, tables.study.height)
 
 
-def broken_mappings(tables: Tables) -> Iterator[Suspect]:
-    """Rows in which one category does not go with another as it does everywhere else."""
-    by_row: dict[int, list[Suspect]] = defaultdict(list)
-    for suspect in _mismatches(tables):
+def mappings(tables: Tables) -> tuple[list[Learned], list[Suspect]]:
+    """The unbroken rules by which one column determines another, and the cells that break other such rules."""
+    names, held, sample = tables.labels + tables.counts, tables.held, tables.sample
+    unbroken, suspects = list[Lookup](), list[Suspect]()
+    # Two counts are left to the numeric relations, which know that 5 is near 6.
+    likely = [pair for pair in likely_lookups(_study_codes(tables, names)) if min(pair) < len(tables.labels)]
+    for source, target in likely:
+        first, second = names[source], names[target]
+        if lookup := fit_lookup(source, target, sample.codes(first), sample.codes(second)):
+            rows = np.flatnonzero(lookup.broken(held.codes(first), held.codes(second)))
+            if len(rows):
+                suspects += _strays(tables, first, second, lookup, rows)
+            elif not lookup.strays and source < len(tables.labels):
+                unbroken.append(lookup)
+    return list(_worth_writing(tables, names, unbroken, likely)), list(_blamed(suspects))
+
+
+def _values(tables: Tables, name: str, codes: Ints) -> list[Value]:
+    levels, places = np.unique(tables.sample.codes(name), return_index=True)
+    return tables.sample.series[name].gather(places[np.searchsorted(levels, codes)]).to_list()
+
+
+def _rule(tables: Tables, source: str, target: str, lookup: Lookup) -> Rule | None:
+    if len(lookup.levels) > MOST_PAIRS:
+        return None
+    pairs = zip(_values(tables, source, lookup.levels), _values(tables, target, lookup.partners), strict=True)
+    return Rule(target, Pairing(source, tuple(sorted(pairs))))
+
+
+def _worth_writing(
+    tables: Tables, names: list[str], lookups: Sequence[Lookup], likely: Sequence[tuple[int, int]]
+) -> Iterator[Learned]:
+    """For each column the plainest rule that determines it, unless chance or a third column explains that."""
+    done, pairs = set[int](), set[frozenset[int]]()
+
+    def levels(column: int) -> int:
+        return len(np.unique(tables.study.codes(names[column])))
+
+    for lookup in sorted(lookups, key=lambda lookup: (len(lookup.levels), lookup.source)):
+        source, target = lookup.source, lookup.target
+        if target in done or frozenset((source, target)) in pairs:
+            continue
+        # The rows of one subject agree in everything, so they count once.
+        finer = [one for one, its in likely if its == source and one != target and (one, target) in likely]
+        units = min([size for size in map(levels, finer) if size > levels(source)], default=lookup.support.sum())
+        shares = np.bincount(np.unique(lookup.partners, return_inverse=True)[1], lookup.support) / lookup.support.sum()
+        surprise = (units - len(lookup.levels)) * -float(shares @ np.log(shares))
+        covered = lookup.support.sum() / np.count_nonzero(tables.sample.codes(names[source]) != MISSING)
+        renamed = levels(source) == levels(target) and len(shares) > 2
+        if covered > 0.5 and (renamed or surprise >= LEAST_SURPRISE):
+            done.add(target)
+            pairs.add(frozenset((source, target)))
+            yield from map(Learned, filter(None, [_rule(tables, names[source], names[target], lookup)]))
+
+
+def _strays(tables: Tables, source: str, target: str, lookup: Lookup, rows: Ints) -> Iterator[Suspect]:
+    held, rule = tables.held, _rule(tables, source, target, lookup)
+    shared = {
+        "mapping": 1,
+        "share": max(len(rows) / held.height, lookup.strays / tables.sample.height),
+        # The same thing recorded twice, perhaps at two times, may really change.
+        "twice": np.mean(lookup.levels == lookup.partners) > 0.5,
+        # Any strong predictor of a yes or no looks like a mapping in some sample.
+        "partners": math.log(max(len(np.unique(lookup.partners)) - 1, 1)),
+        "levels": math.log(len(lookup.levels) / 2),
+        "numbered": held.series[target].dtype.is_numeric(),
+    }
+    rows = rows[:MOST_SUSPECTS]
+    partners, support = lookup.expect(held.codes(source)[rows])
+    pairs = list(zip(held.codes(source)[rows].tolist(), held.codes(target)[rows].tolist(), strict=True))
+    alike = Counter(pairs)
+    for row, pair, to, count in zip(
+        rows.tolist(), pairs, _values(tables, target, partners), support.tolist(), strict=True
+    ):
+        clues = shared | {"level_support": math.log(count), "alike": math.log(alike[pair])}
+        yield Suspect(row, target, (source,), "mapping", to, count, clues, support=count, rule=rule)
+
+
+def _blamed(suspects: Sequence[Suspect]) -> Iterator[Suspect]:
+    """A cell at odds with two others, which agree between themselves, is the one to blame."""
+    by_row = defaultdict[int, list[Suspect]](list)
+    for suspect in suspects:
         by_row[suspect.row].append(suspect)
-    place = {name: number for number, name in enumerate(tables.labels + tables.counts)}
-    for suspects in by_row.values():
-        # A cell at odds with two others, which agree between themselves, is the one to blame.
-        pairs = {frozenset((suspect.column, *suspect.related)) for suspect in suspects}
-        quarrels = Counter(name for pair in pairs for name in pair)
-        chosen = {}
-        for suspect in sorted(suspects, key=lambda suspect: place[suspect.column]):
+    for own in by_row.values():
+        pairs = {frozenset((suspect.column, *suspect.related)) for suspect in own}
+        quarrels, chosen = Counter(name for pair in pairs for name in pair), {}
+        for suspect in sorted(own, key=lambda suspect: suspect.column):
             column, [source] = suspect.column, suspect.related
             pair = frozenset((column, source))
             if quarrels[column] >= quarrels[source]:
                 chosen[pair] = replace(suspect, settled=quarrels[column] > quarrels[source])
             else:
-                chosen.setdefault(pair, replace(suspect, column=source, related=(column,), pattern="mismatch"))
+                chosen.setdefault(
+                    pair, replace(suspect, column=source, related=(column,), pattern="mismatch", rule=None)
+                )
         yield from chosen.values()
 
 
-def _mismatches(tables: Tables) -> Iterator[Suspect]:
-    names, held, sample = tables.labels + tables.counts, tables.held, tables.sample
-    for source, target in likely_lookups(_study_codes(tables, names)):
-        first, second = names[source], names[target]
-        # Two counts are left to the numeric relations, which know that 5 is near 6.
-        if min(source, target) >= len(tables.labels):
-            continue
-        lookup = fit_lookup(source, target, sample.codes(first), sample.codes(second))
-        if lookup is None:
-            continue
-        rows = np.flatnonzero(lookup.broken(held.codes(first), held.codes(second)))
-        if not len(rows) or not (level := _gravity(lookup, len(rows) * sample.height // held.height)):
-            continue
-        partners, support = lookup.expect(held.codes(first)[rows])
-        levels, places = np.unique(sample.codes(second), return_index=True)
-        for row, place, count in zip(
-            rows.tolist(), places[np.searchsorted(levels, partners)], support.tolist(), strict=True
-        ):
-            yield Suspect(row, second, (first,), "mapping", level, sample.value(second, place), count, support=count)
-
-
-def _gravity(lookup: Lookup, broken: int) -> Level | None:
-    """How seriously to take this many exceptions. The richer a mapping, the less likely it is a mere tendency."""
-    rows = int(lookup.support.sum())
-    if np.mean(lookup.levels == lookup.partners) > 0.5:
-        # The same thing recorded twice, perhaps at two times, between which it may really change.
-        return "warning" if is_rare(broken, rows, 0.001) else None
-    if len(np.unique(lookup.partners)) < 3:
-        # Any strong predictor of a yes or no looks like a mapping in some sample.
-        firm = len(lookup.levels) > 2 and np.median(lookup.support) >= 30 and is_rare(broken, rows, 0.002)
-        return "warning" if firm else "note" if is_rare(broken, rows, 0.005) else None
-    return "warning" if is_rare(broken, rows) else "note"
-
-
-def stray_members(tables: Tables) -> Iterator[Suspect]:
-    """Numbers far from all others of their category."""
+def stray_members(tables: Tables, skipped: Sequence[str]) -> Iterator[Suspect]:
+    """Numbers far from all others of their category. The groups of `skipped` columns are judged elsewhere."""
     if not tables.measures:
         return
     held, sample = tables.held, tables.sample
-    pairs = list(likely_groupings(_study_codes(tables, tables.labels), tables.study.stack(tables.measures)))
+    pairs = list(likely_groupings(_study_codes(tables, tables.labels), tables.studied))
     for source, target in pairs:
         label, name = tables.labels[source], tables.measures[target]
-        grouping = fit_grouping(source, target, sample.codes(label), sample.numbers(name))
-        if grouping is None:
+        if label in skipped or not (
+            grouping := fit_grouping(source, target, sample.codes(label), sample.numbers(name))
+        ):
             continue
         least = grouping.limit(sample.codes(label), sample.numbers(name), FALSE_ALARMS / (held.height * len(pairs)))
-        misses = grouping.misses(held.codes(label), held.numbers(name))
-        rows = np.flatnonzero((misses > least) & np.isfinite(held.numbers(name)))
+        misses = np.where(
+            np.isfinite(held.numbers(name)), grouping.misses(held.codes(label), held.numbers(name)), np.nan
+        )
+        rows = np.flatnonzero(misses > least)
+        if not 0 < len(rows) <= 0.15 * held.height:
+            continue
+        rows = rows[np.argsort(-misses[rows], kind="stable")[:MOST_SUSPECTS]]
         medians, widths = grouping.expect(held.codes(label)[rows])
-        expected = grouping.scales.original(medians[None])[0]
-        with np.errstate(all="ignore"):
-            tolerance = widths / 1.28 * grouping.scales.spread / np.where(grouping.scales.logged, 1, np.abs(expected))
+        expected, values = grouping.scales.original(medians[None])[0], held.numbers(name)[rows]
+        tolerance = widths / 1.28 * grouping.scales.spread / np.where(grouping.scales.logged, 1, np.abs(expected))
         powers = slip_powers(tables, [name], rows, misses, expected[None], tolerance[None])[0]
-        for i, row in enumerate(rows.tolist()):
-            if powers[i] or is_rare(len(rows), held.height):
-                yield Suspect(
-                    row=row,
-                    column=name,
-                    related=(label,),
-                    pattern="slip" if powers[i] else "group",
-                    level="warning" if powers[i] else "note",
-                    expected=float(expected[i]),
-                    strength=float(misses[row] / least),
-                    power=int(powers[i]),
-                )
+        crowd, narrow = crowding(misses, rows), -math.log(min(float(np.median(grouping.widths)), 1))
+        for at, row in enumerate(rows.tolist()):
+            clues = {
+                "group": 1, "excess": math.log(misses[row] / least), "size": math.log1p(misses[row] * widths[at]),
+                "past_neighbours": math.log(min(1.3 * misses[row], 100)),
+                "tight": narrow, "crowd": crowd[at], "zero": values[at] == 0,
+            }  # fmt: skip
+            pattern: Pattern = "slip" if powers[at] else "group"
+            yield Suspect(
+                row, name, (label,), pattern, float(expected[at]), misses[row] / least, clues, int(powers[at])
+            )

@@ -8,8 +8,6 @@ from amiss.checks.combination.table import Tables, codes_of
 from amiss.stats.relations import EXACT, Relation, inner_products
 from amiss.tally import Floats, Ints, Mask
 
-# More suspects than this are a pattern of their own, and no quirk of one corner of the table.
-MOST_QUIRKS = 300
 MOST_LABELS = 30
 
 
@@ -19,21 +17,31 @@ def standard_rate(values: Floats, expected: Floats) -> Mask:
         ratios = np.clip(values / expected, -10, 10)
     ordered = np.sort(ratios)
     alike = np.searchsorted(ordered, ratios * 1.005) - np.searchsorted(ordered, ratios * 0.995)
-    return np.asarray((ratios > 0.49) & (ratios < 1.51) & (alike >= max(3, len(ratios) / 5)))
+    return np.asarray(
+        (ratios > 0.49) & (ratios < 1.51) & (np.abs(ratios - 1) > 0.015) & (alike >= max(3, len(ratios) / 3))
+    )
 
 
-def like_neighbours(tables: Tables, relation: Relation, values: Floats, culprits: Ints) -> Mask:
-    """Which rows miss little more than the ten that are most like them in the cells that are not blamed."""
-    if len(culprits) > MOST_QUIRKS:
-        return np.zeros(len(culprits), dtype=bool)
-    study = tables.study.stack([tables.measures[member] for member in relation.members])
+def crowding(misses: Floats, rows: Ints) -> Floats:
+    """How many other rows miss by a third as much or more, for each of these rows, as a log.
+
+    A crowd of near misses shows that something else has a say.
+    """
+    others = np.delete(misses, rows)
+    near = np.sort(others[others > misses[rows].min() / 3])
+    return np.log1p((len(near) - np.searchsorted(near, misses[rows] / 3)) / len(rows))
+
+
+def past_neighbours(tables: Tables, relation: Relation, values: Floats, culprits: Ints) -> Floats:
+    """The log of how much further each row misses than the ten most like it in the cells that are not blamed."""
+    study = tables.studied[relation.members]
     misses, values = relation.misses(study), values[: len(study)]
     peers, misses = relation.member_scales.standard(study[:, ~np.isnan(misses)]), misses[~np.isnan(misses)]
     trusted = np.arange(len(peers))[:, None] != culprits
     own = np.vstack([trusted, -2 * trusted * relation.member_scales.standard(values)])
     apart = inner_products(own.T, np.vstack([peers**2, peers]).T)
     usual = np.sort(misses[np.argpartition(apart, 9, axis=1)[:, :10]], axis=1)[:, 6]
-    return np.asarray(relation.misses(values) < 4 * usual)
+    return np.asarray(np.log(np.clip(relation.misses(values) / (usual + 1e-9), 1, 100)))
 
 
 def like_their_level(tables: Tables, rows: Ints, astray: Ints) -> Mask:
@@ -65,7 +73,7 @@ def on_a_curve(tables: Tables, relation: Relation, values: Floats, culprits: Int
     kept = np.zeros(len(culprits), dtype=bool)
     if len(relation.members) == 2 and relation.looseness < EXACT:
         return kept
-    study = tables.study.stack([tables.measures[column] for column in relation.columns])
+    study = tables.studied[relation.columns]
     with np.errstate(over="ignore"):
         moves = np.sign(np.diff(study[:, :100]))
     for member in np.unique(culprits).tolist():

@@ -2,49 +2,181 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import get_args
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
-import polars as pl
+import numpy as np
 
-from amiss.checks.combination.categories import broken_mappings, stray_members
-from amiss.checks.combination.dates import NEAR, reversed_dates
-from amiss.checks.combination.messages import describe
+from amiss.checks.candidate import Candidate, Topic
+from amiss.checks.combination import orders
+from amiss.checks.combination.categories import mappings, stray_members
+from amiss.checks.combination.durations import odd_durations
+from amiss.checks.combination.hidden import Hidden
+from amiss.checks.combination.identities import identities
+from amiss.checks.combination.messages import describe, question
 from amiss.checks.combination.numbers import broken_curves, broken_relations
+from amiss.checks.combination.presence import presence_rules
 from amiss.checks.combination.swaps import crossed_ranges
-from amiss.checks.combination.table import Pattern, Suspect, Tables
-from amiss.findings import Finding, Role
+from amiss.checks.combination.table import Columns, Pattern, Suspect, Tables
+from amiss.checks.context import Context
+from amiss.checks.kind import Kind, Scope
+from amiss.engines import matches
+from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import BLOCK
 
-PATTERNS = get_args(Pattern)
+RULE = Topic.of(
+    "exception",
+    rule="+terms +wall +named +dates +partners +levels +level_support -twice -order -mapping -presence -numbered -busy",
+    rows="+support -share -alike -grouped -standard_rate",
+    cell="+size +slipped +settled +far -near_rounding -zero -only_blank",
+)
+RELATION = Topic.of(
+    "contradiction",
+    rule="+tight -group -curve -piled -busy",
+    rows="+excess +past_neighbours +detached -crowd -grouped -strange_row",
+    run="+one_ratio -many -share -standard_rate -repeated",
+    cell="+size +slipped +swapped +crossed +settled +far -zero",
+)
+_PATTERNS = get_args(Pattern)
+_OF_RULES = ("sum", "order", "mapping", "mismatch", "presence")
+# These say less of a cell than a contradiction does. Every other warning has explained its cells.
+_WEAKER = frozenset({"extreme", "unit-slip"})
+# A plan stays readable with up to this many unbroken rules of each sort.
+_MOST_RULES = 8
+# Misses that differ by this factor, with none between, are two causes.
+_TIERS = 3
 
 
-def find(held: pl.DataFrame, sample: pl.DataFrame, roles: Mapping[str, Role]) -> tuple[list[Finding], list[str]]:
-    """Learn from `sample` how the columns go together, and judge every row of `held`.
+@dataclass(frozen=True)
+class _Study:
+    candidates: Sequence[Candidate]
+    scope: Scope
 
-    Returns the findings, and notes on what was left out. Placeholders must be null in both frames.
-    """
-    if sum(role not in ("constant", "empty") for role in roles.values()) < 2:
-        return [], []
-    if sample.height < FEWEST_ROWS:
-        return [], [f"combinations of columns were not checked: that takes at least {FEWEST_ROWS} rows"]
-    tables = Tables(held, sample, roles)
-    notes = []
+
+def _study(context: Context) -> _Study:
+    summary = context.summary
+    roles = {name: subject.role for name, subject in context.subjects.items()}
+    varied = [name for name, role in roles.items() if role not in ("constant", "empty")]
+    if len(varied) < 2:
+        return _Study((), Scope(()))
+    if summary.sample.height < FEWEST_ROWS:
+        return _Study(
+            (), Scope((), [f"combinations of columns were not checked: that takes at least {FEWEST_ROWS} rows"])
+        )
+    warnings = [finding for finding in context.findings if finding.level == "warning"]
+    hidden = Hidden(finding for finding in warnings if finding.kind not in _WEAKER)
+    held = hidden.masked(summary.held)
+    tables = Tables(held, held if summary.sample is summary.held else hidden.masked(summary.sample), roles)
+
+    sums, lags = list(identities(tables, list(roles))), orders.lags(tables)
+    lengths = {lag: learned for lag in lags if (learned := orders.stated_length(tables, lag))}
+    tied = [set(learned.rule.columns) for learned in sums]
+    pairings, mismatched = mappings(tables)
+    presences = presence_rules(tables, Columns.of(summary.held))
+    sorts = [
+        [*sums, *lengths.values()], [*orders.date_rules(tables, lags), *orders.number_rules(tables, tied)],
+        pairings, list(presences),
+    ]  # fmt: skip
+    suspects = [*(suspect for sort in sorts for learned in sort for suspect in learned.suspects), *mismatched]
+    exact = [columns for columns, learned in zip(tied, sums, strict=True) if learned.exact]
+    suspects += [*crossed_ranges(tables), *broken_relations(tables, exact), *broken_curves(tables)]
+    suspects += stray_members(tables, context.by)
+
+    candidates = list(_candidates(context, tables, hidden, suspects))
+    candidates += [one for lag in lags if lag not in lengths for one in odd_durations(context, lag)]
+    unbroken = ([one.rule for one in sort if not one.suspects][:_MOST_RULES] for sort in sorts)
+    rules = [spared for sort in unbroken for rule in sort if (spared := hidden.sparing(rule, summary.held))]
+    return _Study(candidates, Scope(varied, list(_limits(tables)), rules))
+
+
+def _limits(tables: Tables) -> Iterator[str]:
     if max(len(tables.measures), len(tables.labels) + len(tables.counts)) > BLOCK:
-        notes.append(f"in so wide a table, combinations were sought only among runs of about {BLOCK} adjacent columns")
-    if len(tables.dates) > NEAR + 1:
-        notes.append(f"the order of dates was checked only against the {NEAR} date columns on either side")
+        yield f"in so wide a table, combinations were sought only among runs of about {BLOCK} columns, by name"
+    if len(tables.dates) > orders.NEAR + 1:
+        yield f"the order of dates was checked only against the {orders.NEAR} date columns on either side, by name"
 
-    tests = (crossed_ranges, broken_relations, broken_curves, broken_mappings, stray_members, reversed_dates)
-    causes: dict[object, list[Suspect]] = defaultdict(list)
-    for suspect in _once_each(suspect for test in tests for suspect in test(tables)):
-        partner = suspect.related if suspect.pattern in ("swap", "order") else None
-        causes[suspect.column, suspect.pattern, suspect.level, suspect.power, partner].append(suspect)
-    findings = [describe(tables, suspects) for suspects in causes.values()]
-    return sorted(findings, key=lambda finding: (finding.level != "warning", finding.column, finding.message)), notes
+
+def _candidates(context: Context, tables: Tables, hidden: Hidden, suspects: Sequence[Suspect]) -> Iterator[Candidate]:
+    held, causes = context.summary.held, defaultdict[object, list[Suspect]](list)
+    by_rule = defaultdict[int, list[Suspect]](list)
+    for suspect in suspects:
+        by_rule[id(suspect.rule)].append(suspect)
+    for suspect in _once_each(suspects):
+        partner = suspect.related if suspect.pattern in ("swap", *_OF_RULES) else None
+        causes[suspect.column, suspect.pattern, suspect.pattern == "slip" and suspect.power, partner].append(suspect)
+    for cause in causes.values():
+        first, rule = cause[0], None
+        if first.pattern not in ("swap", "sum") and _warned(context, "unit-slip", cause) > 0.5:
+            continue  # a run of slips comes with its repair
+        if first.rule and 2 * len(cause) > len(whole := by_rule[id(first.rule)]):
+            cause, rule = whole, hidden.sparing(first.rule, held)
+        far = max(_warned(context, kind, cause) for kind in _WEAKER)
+        for tier in [cause] if first.pattern in (*_OF_RULES, "swap") else _tiers(cause):
+            yield _candidate(tables, tier, rule, {"far": far, "busy": math.log(len(causes))})
+
+
+def _warned(context: Context, kind: str, suspects: Sequence[Suspect]) -> float:
+    """The share of these cells that a warning of this kind has named."""
+    wanted = (kind, "warning", suspects[0].column)
+    cells = [case for one in context.findings if (one.kind, one.level, one.column) == wanted for case in one.cells]
+    return float(matches(context.summary.held, cells)[[one.row for one in suspects]].mean()) if cells else 0
+
+
+def _tiers(suspects: list[Suspect]) -> list[list[Suspect]]:
+    """The gross misses apart from the slight ones, so that neither is judged by the other."""
+    ordered = sorted(suspects, key=lambda suspect: -suspect.clues["excess"])
+    gaps = -np.diff([suspect.clues["excess"] for suspect in ordered])
+    cuts = [sum(suspect.clues["excess"] > math.log(_TIERS) for suspect in ordered)]
+    if not len(gaps) or suspects[0].power or not cuts[0] or gaps[: cuts[0]].max() < math.log(_TIERS) / 2:
+        return [ordered]
+    cut = int(gaps[: cuts[0]].argmax()) + 1
+    return [ordered[:cut], ordered[cut:]]
+
+
+def _candidate(tables: Tables, suspects: list[Suspect], rule: Rule | None, known: dict[str, float]) -> Candidate:
+    first, finding = suspects[0], describe(tables, suspects, rule)
+    topic = RULE if first.pattern in _OF_RULES else RELATION
+    clues = {name: float(np.median([suspect.clues.get(name, 0) for suspect in suspects])) for name in first.clues}
+    clues = {
+        "share": (len(suspects) - 1) / tables.held.height, "slipped": first.pattern == "slip", **clues,
+        "swapped": first.pattern == "swap", "many": math.log(len(suspects)), **known,
+        "support": math.log1p(max(one.support for one in suspects) / len(suspects)),
+        "detached": max(min(suspect.clues.get("excess", 0) for suspect in suspects), 0),
+        # A mistake is seldom made twice alike, and a column that is mostly one value makes any relation look tight.
+        "repeated": math.log(len(suspects) / len({tables.held.value(one.column, one.row) for one in suspects})),
+        "piled": np.unique(tables.study.codes(first.column), return_counts=True)[1].max() / tables.study.height - 0.1,
+        "one_ratio": topic is RELATION and _one_ratio(tables, suspects),
+        "settled": sum(suspect.settled for suspect in suspects) / len(suspects),
+    }  # fmt: skip
+    clues["piled"] = max(clues["piled"], 0)
+    if clues["one_ratio"] > math.log(2):  # the cells have one cause, so their number is no mark against them
+        clues |= {"many": 0, "share": 0}
+    reasons = {
+        "grouped": "other rows of the same category are off too",
+        "standard_rate": "they are off by one ratio, as with a discount",
+        "crowd": "other rows miss by nearly as much",
+        "strange_row": "the rest of the row is unusual too",
+    }
+    note = replace(
+        finding, cause="unclear", rule=None, advice="look at these rows; keep them unless the source shows a mistake"
+    )
+    return Candidate(
+        finding=finding, topic=topic, evidence={name: float(clues[name]) for name in topic.clues if name in clues},
+        reasons=reasons, question=question(finding, first), otherwise=note if first.pattern == "sum" else None,
+    )  # fmt: skip
+
+
+def _one_ratio(tables: Tables, suspects: Sequence[Suspect]) -> float:
+    """How many different values are off by much the same large factor, as after a change of unit; as a log."""
+    values = tables.held.numbers(suspects[0].column)[[suspect.row for suspect in suspects]]
+    logs = np.log(values / np.array([suspect.expected for suspect in suspects], dtype=np.float64))
+    middle = float(np.median(logs))
+    alike = values[(np.abs(logs - middle) < abs(middle) / 4) & (abs(middle) > math.log(2))]
+    return math.log(len(set(alike))) if len(alike) > 0.8 * len(values) else 0
 
 
 def _once_each(suspects: Iterable[Suspect]) -> list[Suspect]:
@@ -53,7 +185,8 @@ def _once_each(suspects: Iterable[Suspect]) -> list[Suspect]:
     for suspect in sorted(suspects, key=_precedence):
         earlier = blamed[suspect.row]
         clashes = [earlier[name] for name in (suspect.column, *suspect.related) if name in earlier]
-        if all(suspect.pattern == "swap" and other.related == (suspect.column,) for other in clashes):
+        clashes += [other for other in earlier.values() if other.pattern == "sum" and suspect.column in other.related]
+        if all(suspect.pattern == other.pattern == "swap" and other.related == (suspect.column,) for other in clashes):
             earlier[suspect.column] = suspect
         elif (same := earlier.get(suspect.column)) and _restates(suspect, same):
             earlier[suspect.column] = replace(suspect, settled=same.settled)
@@ -62,16 +195,24 @@ def _once_each(suspects: Iterable[Suspect]) -> list[Suspect]:
 
 def _restates(new: Suspect, old: Suspect) -> bool:
     """Whether the same verdict comes with closer witnesses."""
-    alike = (new.pattern, new.level) == (old.pattern, old.level)
-    return bool(alike and new.relation and old.relation and new.relation.looseness < old.relation.looseness)
+    closer = new.relation and old.relation and new.relation.looseness < old.relation.looseness
+    return bool(closer and new.pattern == old.pattern and new.clues["excess"] > old.clues["excess"] - 1)
 
 
-def _precedence(suspect: Suspect) -> tuple[bool, int, bool, float, float]:
-    looseness = suspect.relation.looseness if suspect.relation else 1
-    return (
-        suspect.level != "warning",
-        PATTERNS.index(suspect.pattern),
-        not suspect.settled,
-        looseness,
-        -suspect.strength,
-    )
+def _precedence(suspect: Suspect) -> tuple[Any, ...]:
+    """A curve is drawn only where it fits far better than any line, so it goes first."""
+    looseness, slight = suspect.relation.looseness if suspect.relation else 1, suspect.clues.get("excess", 0) < 0
+    doubts = slight, "curve" not in suspect.clues, not suspect.settled
+    return _PATTERNS.index(suspect.pattern), *doubts, looseness, -suspect.strength, suspect.column
+
+
+KIND = Kind(
+    name="combination",
+    finds="cells that the rest of their row contradicts",
+    propose={"rows": lambda context: context.derived(_study).candidates},
+    scope=lambda context: context.derived(_study).scope,
+    headline="{what} {does} not fit with {related}",
+    picture="scatter",
+    replaces=_WEAKER,
+    urgency=1.5,
+)

@@ -8,41 +8,60 @@ import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
-from amiss.checks.combination.table import Suspect, Tables
-from amiss.findings import LISTED, Cause, Finding, Repair, Scatter
+from amiss.checks.combination.table import MOST_SUSPECTS, Suspect, Tables
+from amiss.findings import LISTED, Finding, Repair, Scatter
+from amiss.row_rules import Pairing, Rule
 from amiss.stats.blame import blame
 from amiss.stats.relations import Relation
-from amiss.tally import Floats
+from amiss.tally import Floats, Value
 from amiss.wording import counted, figure, listed, spell
 
 PLOTTED = 300
+_SIDES = ("below", "is at or above", "above", "is at or below")
 
 
-def describe(tables: Tables, suspects: list[Suspect]) -> Finding:
-    """The finding for suspects that share a column, a pattern and a level."""
+def describe(tables: Tables, suspects: list[Suspect], rule: Rule | None) -> Finding:
+    """The finding for suspects that share a column and a pattern. `rule` is the one that just these cells break."""
     cells = {suspect: _cells(tables, suspect) for suspect in suspects}
     # Ties are broken by content, as positions would differ with the order of the rows.
     suspects = sorted(suspects, key=lambda suspect: (-float(f"{suspect.strength:.6g}"), repr(cells[suspect])))
     first = suspects[0]
     values = tuple(dict.fromkeys(cells[suspect].values[0] for suspect in suspects))
-    error = first.level == "warning"
-    cause: Cause = "error" if error else "unclear"
+    expected: dict[Cells, Any] = {cells[suspect]: _rounded(suspect) for suspect in suspects}
+    by_value = rule is None or isinstance(rule.claim, Pairing)
+    power = first.power if all(suspect.power == first.power for suspect in suspects) else 0
+    evidence: dict[str, Any] = {"pattern": first.pattern} | ({"rule": first.rule.text} if first.rule else {})
+    if definite := first.pattern not in ("order", "mismatch", "presence"):
+        evidence |= {"expected": list(map(_rounded, suspects[:LISTED]))}
     return Finding(
         kind="combination",
-        level=first.level,
-        cause=cause,
+        level="note",
+        cause="error",
         column=first.column,
         values=values[:LISTED],
         count=len(suspects),
         related=tuple(dict.fromkeys(name for suspect in suspects[:LISTED] for name in suspect.related)),
+        headline=f"{counted(len(suspects), 'row breaks', 'rows break')} {rule.text}" if rule and not by_value else None,
         message=_message(tables, suspects),
-        advice=_advice(first),
-        evidence=_evidence(suspects),
-        cells=tuple(dict.fromkeys(cells[suspect] for suspect in suspects)),
-        blankable=error and all(suspect.settled for suspect in suspects),
-        repair=_repair(first.power) if first.power else None,
+        advice=_advice(first, power),
+        evidence=evidence | ({"rows_that_agree": first.support} if first.support else {}),
+        cells=rule.cells if rule and not by_value else tuple(expected),
+        expected=tuple(expected.values()) if by_value and definite else (),
+        rule=rule,
+        repair=_repair(power) if power else None,
         scatter=_scatter(tables, suspects),
     )
+
+
+def question(finding: Finding, first: Suspect) -> str:
+    if first.rule:
+        return f"Can the rule that {first.rule.text} have exceptions?"
+    return f"Can {finding.column} be {spell(finding.values[0])} in a row with that {listed(finding.related)}?"
+
+
+def _rounded(suspect: Suspect) -> Value | None:
+    estimated = isinstance(suspect.expected, float) and suspect.pattern in ("slip", "relation", "group")
+    return float(f"{suspect.expected:.6g}") if estimated else suspect.expected
 
 
 def _cells(tables: Tables, suspect: Suspect) -> Cells:
@@ -60,7 +79,17 @@ def _message(tables: Tables, suspects: list[Suspect]) -> str:
             rows = counted(len(suspects), "row")
             return f"{value} looks swapped with {others} ({beside}) in {rows}; each value fits the other column"
         case "order":
-            lead = f"{value} is before {others} ({beside}), which it follows in {agreeing}"
+            words = ("before", "follows", "after", "precedes") if first.column in tables.dates else _SIDES
+            wrong, right = words[:2] if first.clues["upper"] else words[2:]
+            lead = f"{value} is {wrong} {others} ({beside}), which it {right} in {agreeing}"
+        case "sum":
+            assert first.rule
+            rows = counted(len(suspects), "row") if len(suspects) < MOST_SUSPECTS else "many rows"
+            lead = f"{first.rule.text} holds in {counted(first.support, 'row')} and fails in {rows}"
+            lead += f"; {value} should be {expected}" if first.settled else f"; it has {value} for {expected}"
+        case "presence":
+            assert first.rule
+            return f"{first.rule.text}, in {counted(first.support, 'row')} but not in {len(suspects):,}"
         case "mismatch":
             lead = f"{value} appears with {others} {beside}, but goes with {expected} in {agreeing}"
         case "mapping":
@@ -85,14 +114,12 @@ def _expected(suspect: Suspect) -> str:
     return spell(suspect.expected)
 
 
-def _advice(suspect: Suspect) -> str:
+def _advice(suspect: Suspect, power: int) -> str:
     others = listed(suspect.related)
     if suspect.pattern == "swap":
         return f"check the source, then exchange {suspect.column} and {others} in these rows"
-    if suspect.power:
-        return f"check the decimal point and the unit; if one slipped, {_repair(suspect.power).name}"
-    if suspect.level == "note":
-        return "look at the whole row; keep it unless the source shows a mistake"
+    if power:
+        return f"check the decimal point and the unit; if one slipped, {_repair(power).name}"
     if not suspect.settled:
         return f"check these rows at the source; the mistake may be in {suspect.column} or in {others}"
     return "correct it from the source, or treat it as missing"
@@ -102,19 +129,10 @@ def _repair(power: int) -> Repair:
     return Repair(f"{'divide' if power > 0 else 'multiply'} by {10 ** abs(power):,}", 10.0**-power)
 
 
-def _evidence(suspects: list[Suspect]) -> dict[str, Any]:
-    first = suspects[0]
-    evidence: dict[str, Any] = {"pattern": first.pattern}
-    if first.pattern not in ("order", "mismatch"):
-        expected = (suspect.expected for suspect in suspects[:LISTED])
-        evidence["expected"] = [float(f"{value:.6g}") if isinstance(value, float) else value for value in expected]
-    return evidence | ({"rows_that_agree": first.support} if first.support else {})
-
-
 def _scatter(tables: Tables, suspects: list[Suspect]) -> Scatter | None:
     """Plot the blamed column against its one witness, or else against the value expected."""
     first, suspects = suspects[0], suspects[:PLOTTED]
-    if first.pattern not in ("swap", "slip", "relation", "group"):
+    if first.pattern not in ("swap", "slip", "relation", "group", "sum"):
         return None
     rows = np.array([suspect.row for suspect in suspects])
     expected = np.array([suspect.expected for suspect in suspects], dtype=np.float64)
@@ -122,6 +140,8 @@ def _scatter(tables: Tables, suspects: list[Suspect]) -> Scatter | None:
     name, suspect_x = first.related[0], expected
     if first.relation and len(first.related) > 1:
         name, x = f"expected from {listed(first.related)}", _predictions(tables, first.relation, first.column)
+    elif first.pattern == "sum":
+        name, x = f"expected from {listed(first.related)}", y
     elif name in tables.measures:
         x, suspect_x = tables.study.numbers(name)[:PLOTTED], tables.held.numbers(name)[rows]
     else:

@@ -30,6 +30,14 @@ def slip_powers(
         # 33 is no slip of 3.3 in a column of whole numbers.
         whole = np.mean(tables.study.stack(names) % 1 > 0, axis=1, keepdims=True) == 0
         fits &= ~whole | (powers < 0) | (values % 10**powers == 0)
+        # Together, many cells can tell a factor of 12 from one of 10.
+        for own, tens, errors, room in zip(fits, powers, decades - powers, window, strict=True):
+            if (count := own.sum()) >= 5 and abs(np.median(errors[own])) > np.median(room[own]) / np.sqrt(
+                count
+            ) + 0.005:
+                own[:] = False
+            elif count >= 5:  # and the stragglers of a run belong to it
+                own |= (np.abs(errors) <= 1.5 * room) & (tens == np.median(tens[own]))
     slipped = fits.any(axis=0)
     if slipped.any():
         # Any wild value lands in the window now and then, so slips must outnumber what wild rows give by chance.

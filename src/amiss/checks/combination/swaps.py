@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 
-from amiss.checks.combination.table import Suspect, Tables, is_rare
+from amiss.checks.combination.table import Suspect, Tables
 from amiss.stats.blame import Blame, distances
 from amiss.stats.relations import FEWEST_ROWS, Relation
 from amiss.stats.scales import BLOCK, Scales, ranked
@@ -17,10 +18,12 @@ from amiss.tally import Floats, Ints, Mask
 AS_WELL, MUCH_BETTER = 6, -25
 
 
-def swapped_pair(tables: Tables, row: int, first: str, second: str, strength: float) -> Iterator[Suspect]:
+def swapped_pair(
+    tables: Tables, row: int, first: str, second: str, strength: float, clues: Mapping[str, float]
+) -> Iterator[Suspect]:
     """A suspect for each of the two cells, expecting the value of the other."""
     for column, other in (first, second), (second, first):
-        yield Suspect(row, column, (other,), "swap", "warning", tables.held.value(other, row), strength)
+        yield Suspect(row, column, (other,), "swap", tables.held.value(other, row), float(strength), clues)
 
 
 def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats, case: Blame, *, tight: bool) -> Ints:
@@ -54,10 +57,10 @@ def swap_partners(tables: Tables, relation: Relation, rows: Ints, values: Floats
 
 def _low_and_high(tables: Tables, pair: Ints) -> bool:
     """Whether two measures are like a minimum and a maximum: alike in spread, and all but always in order."""
-    study = tables.study.stack([tables.measures[column] for column in pair])
+    study = tables.studied[pair]
     fewer, more = sorted(int(np.count_nonzero(first < second)) for first, second in (study, study[::-1]))
     narrow, wide = np.sort(Scales.of(study).spread)
-    return bool(more >= FEWEST_ROWS and is_rare(fewer, more) and wide / 3 < narrow)
+    return bool(more >= FEWEST_ROWS and fewer <= max(0.012 * more, 2) and wide / 3 < narrow)
 
 
 def _harmless(tables: Tables, rows: Ints, first: int, second: int) -> Mask:
@@ -77,7 +80,7 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
     """Swaps that need no relation: each of two cells is far outside its own column, and well inside the other's."""
     if len(tables.measures) < 2 or tables.study.height < FEWEST_ROWS:
         return
-    ordered = np.sort(tables.study.stack(tables.measures), axis=1)
+    ordered = np.sort(tables.studied, axis=1)
     low, high = ranked(ordered, 0.06), ranked(ordered, 0.94)
     with np.errstate(over="ignore", invalid="ignore"):
         span = np.where((high > low) & ((np.diff(ordered) > 0).sum(axis=1) >= 10), high - low, np.nan)
@@ -104,4 +107,5 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
             if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
                 for row in rows[_harmless(tables, rows, larger, smaller)].tolist():
                     strength = float((low[larger] - arrays[larger][row]) / span[larger])
-                    yield from swapped_pair(tables, row, tables.measures[larger], tables.measures[smaller], strength)
+                    names, clues = (tables.measures[larger], tables.measures[smaller]), {"crossed": math.log(strength)}
+                    yield from swapped_pair(tables, row, *names, strength, clues | {"size": math.log1p(4 * strength)})

@@ -1,0 +1,244 @@
+"""Rows, or keys, that repeat more often than the table's own variety explains; and the key that never does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from amiss.cells import Key
+from amiss.checks.candidate import Candidate, Topic
+from amiss.checks.context import Context
+from amiss.checks.kind import Kind, Scope
+from amiss.checks.roles import is_whole
+from amiss.checks.subject import Subject
+from amiss.engines.lookup import with_words
+from amiss.files import nameless
+from amiss.findings import LISTED, Finding
+from amiss.knowledge.names import named_as_label
+from amiss.row_rules import Rule
+from amiss.tally import Ints, Mask, Value
+from amiss.wording import counted, listed, share, spell
+
+TOPIC = Topic.of(
+    "repeat",
+    variety="+surprise +beyond_chance +has_key +columns -near_misses -uneven",
+    rows="+run +doubled +rows -lone",
+    key="-key +named +dense -share",
+)
+Hashes = NDArray[np.uint64]
+
+_FEWEST_ROWS = 20
+# A key may repeat in this share of rows. And chance must have promised this many repeats, and ten times those seen.
+_MOST_REPEATED, _BY_CHANCE = 0.02, 10
+_MOST_PARTS, _SCREENED, _MOST_COMPARED = 10, 2000, 20_000
+
+
+class _Rows:
+    """The held rows, each cell as a hash."""
+
+    def __init__(self, context: Context) -> None:
+        self.held, self.subjects = context.summary.held, dict(sorted(context.subjects.items()))
+        self._columns = {column.name: column for column in self.held}
+        self._hashes: dict[str, Hashes] = {}
+
+    def hashes(self, names: Sequence[str]) -> Hashes:
+        for name in set(names) - self._hashes.keys():
+            seed = len(self._hashes)
+            parts = [nameless(self._columns[part]) for part in with_words([name]) if part in self._columns]
+            self._hashes[name] = sum(part.hash(3 * seed + at).to_numpy() for at, part in enumerate(parts))  # type: ignore[assignment]
+        return np.asarray(sum(self._hashes[name] for name in names))
+
+    def filled(self, names: Sequence[str]) -> Mask:
+        parts = (
+            [self._columns[part].is_not_null().to_numpy() for part in with_words([name]) if part in self._columns]
+            for name in names
+        )
+        return np.asarray(np.all([np.any(own, axis=0) for own in parts], axis=0))
+
+
+def _repeats(hashes: Hashes) -> Mask:
+    return ~pl.Series(hashes).is_first_distinct().to_numpy()
+
+
+@dataclass(frozen=True)
+class _Study:
+    candidates: Sequence[Candidate]
+    scope: Scope
+
+
+def _study(context: Context) -> _Study:
+    rows, names = _Rows(context), sorted(context.subjects)
+    if not names or rows.held.height < 2:
+        return _Study((), Scope(()))
+    copies = np.zeros(rows.held.height, dtype=bool)
+    # A column without a repeat rules out repeated rows, and spares a pass over every cell.
+    if not any(_is_unique(subject) for subject in rows.subjects.values()):
+        finest = sorted(names, key=lambda name: -rows.subjects[name].tally.distinct)[:4]
+        if _repeats(rows.hashes(finest)).any() and not _restate(rows, finest[0], names):
+            copies = _repeats(rows.hashes(names))
+    key, repeats = next(_keys(rows, copies), (None, copies))
+    candidates = [] if not copies.any() else [_repeated_rows(rows, copies, key, repeats)]
+    if key and (repeats & ~copies).any():
+        candidates = [*candidates[: int(2 * copies.sum() > repeats.sum())], _repeated_key(rows, key, repeats)]
+    unbroken = [Rule(key.columns[0], key)] if key and not repeats.any() else []
+    return _Study(candidates, Scope(list(context.subjects), rules=unbroken))
+
+
+def _restate(rows: _Rows, finest: str, names: Sequence[str]) -> bool:
+    """Whether every column only bands the finest, as a month does a day. The table is then really one column."""
+    order = nameless(rows.held[finest]).arg_sort().to_numpy()
+    changes = (np.count_nonzero(np.diff(rows.hashes([name])[order])) for name in names)
+    levels = (nameless(rows.held[name]).n_unique() for name in names)
+    return all(count < most for count, most in zip(changes, levels, strict=True))
+
+
+def _is_unique(subject: Subject) -> bool:
+    tally = subject.tally
+    return tally.distinct == tally.rows and tally.folded is None and not tally.unlisted
+
+
+def _keys(rows: _Rows, copies: Mask) -> Iterator[tuple[Key, Mask]]:
+    """The columns, or pairs of them, that tell the distinct rows apart, best first; and the rows that repeat them."""
+    distinct = np.flatnonzero(~copies)
+    if len(distinct) < _FEWEST_ROWS:
+        return
+    whole = [one for one in rows.subjects.values() if one.tally.missing <= 0.02 * one.tally.rows and _can_label(one)]
+    whole.sort(key=lambda one: (not named_as_label(one.name), -one.tally.distinct))
+    singles = [(one,) for one in whole if one.role in ("identifier", "date")][:_MOST_PARTS]
+    parts = [
+        one for one in whole if 2 * one.tally.distinct <= one.tally.n and not (one.is_quantity and one.tally.x[0] < 0)
+    ][:_MOST_PARTS]
+    pairs = [pair for pair in combinations(parts, 2) if _pair_chance(pair, len(distinct))]
+    serials = [one for (one,) in singles if one.tally.type == "number" and not named_as_label(one.name)]
+    found: list[tuple[bool, int, Key, Mask]] = []
+    for subjects in [*singles, *pairs]:
+        names = [subject.name for subject in subjects]
+        chance = _single_chance(subjects[0]) if len(names) == 1 else _pair_chance(subjects, len(distinct))
+        most = min(_MOST_REPEATED * len(distinct), chance / _BY_CHANCE)
+        # Rows that share a key are often neighbours, so the first rows rule most columns out.
+        if chance >= _BY_CHANCE and _repeats(rows.hashes(names)[distinct[:_SCREENED]]).sum() <= most:
+            repeats = _repeats(rows.hashes(names)) & rows.filled(names)
+            # Among several runs of whole numbers, none is the key unless its name says so.
+            rivalled = subjects[0] in serials and len(serials) > 1
+            if (count := np.count_nonzero(repeats & ~copies)) <= most * (not rivalled):
+                found.append((bool(count) and not named_as_label(names[0]), len(found), Key(tuple(names)), repeats))
+    yield from ((key, repeats) for _, _, key, repeats in sorted(found, key=lambda one: one[:2]))
+
+
+def _can_label(subject: Subject) -> bool:
+    return (
+        len(subject.tally) > 1
+        and subject.role != "text"
+        and (subject.tally.type != "number" or is_whole(subject.tally))
+    )
+
+
+def _single_chance(subject: Subject) -> float:
+    """How many repeats so many values would have, were they drawn at random from their range."""
+    tally = subject.body
+    if tally.type == "text" or named_as_label(subject.name):
+        return math.inf
+    steps = np.diff(tally.x)
+    return (
+        float(tally.n / 2 * steps.min() / np.median(steps) * np.mean(steps <= 1.2 * steps.min())) if len(steps) else 0
+    )
+
+
+def _pair_chance(pair: Sequence[Subject], rows: int) -> float:
+    """The same for a pair, which is a key only if its rows fill much of the grid that its levels make."""
+    cells = math.prod(subject.tally.distinct for subject in pair)
+    return rows**2 / (2 * cells) if 0.98 * rows <= cells <= 3 * rows else 0
+
+
+def _repeated_rows(rows: _Rows, copies: Mask, key: Key | None, repeats: Mask) -> Candidate:
+    names, height = list(rows.subjects), rows.held.height
+    hashes, count = rows.hashes(names), int(copies.sum())
+    _, firsts, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    repeated, later = firsts[sizes > 1], np.flatnonzero(copies)
+    # Copied rows come in the order of their originals.
+    run = np.mean((np.diff(later) == 1) & (np.diff(firsts[group[later]]) == 1)) if count > 3 else 0
+    clues = _variety(rows, np.sort(firsts), repeated)
+    clues |= {
+        "has_key": key is not None and (len(key.columns) == 1 or clues["surprise"] > 0),
+        "columns": math.log(len(names)), "uneven": math.log(sizes[sizes > 1].mean() / sizes[sizes > 1].min()),
+        "run": run, "doubled": sizes.min() > 1 and sizes.max() == sizes.min(), "rows": math.log(len(repeated)),
+        "lone": count == 1,
+    }  # fmt: skip
+    if key is None or (repeats != copies).any():
+        key = Key(tuple(rows.held.columns[at] for at in sorted(map(rows.held.columns.index, names))), blanks=True)
+    fullest = min(
+        key.columns, key=lambda name: (rows.subjects[name].tally.missing, -rows.subjects[name].tally.distinct, name)
+    )
+    times = "twice" if sizes.max() == 2 else f"{sizes.max()} times"
+    message = f"{counted(count, 'row repeats', 'rows repeat')} an earlier row in every column ({share(count / height)})"
+    finding = _finding(Rule(fullest, key), count, f"every row appears {times}" if clues["doubled"] else message)
+    reasons = {
+        "surprise": "rows this varied would not repeat by chance", "run": "they come in the order of their originals",
+        "near_misses": "other rows differ in only one column",
+    }  # fmt: skip
+    return Candidate(
+        finding=finding,
+        topic=TOPIC,
+        evidence=clues,
+        reasons=reasons,
+        question="Can two rows be the same in every column?",
+    )
+
+
+def _variety(rows: _Rows, distinct: Ints, repeated: Ints) -> dict[str, float]:
+    """The odds against a chance twin of a repeated row, by its own cells and by the twins but for one column."""
+    some = np.union1d(distinct[:_MOST_COMPARED], repeated[:_SCREENED])
+    whole, own = rows.hashes(list(rows.subjects))[some], np.searchsorted(some, repeated[:_SCREENED])
+    rarity, near, promised, seen = np.zeros(len(own)), 0, 0.05, set()
+    for name in rows.subjects:
+        cells = rows.hashes([name])[some]
+        _, level, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+        # A column that restates another adds nothing.
+        if (pattern := sizes[level].tobytes()) not in seen or len(sizes) == len(some):
+            seen.add(pattern)
+            rarity -= np.log(sizes[level[own]] / len(some))
+        twins = np.unique(whole - cells, return_counts=True)[1]
+        near = max(near, len(some) - len(twins))
+        promised = max(promised, float(twins @ (twins - 1)) / 2 * float(sizes @ sizes) / len(some) ** 2)
+    return {
+        "surprise": math.log1p(max(float(np.median(rarity)) - 2 * math.log(len(distinct)), 0)),
+        "near_misses": math.log1p(near / len(own)),
+        "beyond_chance": max(math.log(len(own) / (promised + 2 * math.sqrt(promised))), 0),
+    }
+
+
+def _repeated_key(rows: _Rows, key: Key, repeats: Mask) -> Candidate:
+    first, count, names = rows.subjects[key.columns[0]], int(repeats.sum()), listed(key.columns)
+    values = nameless(rows.held[first.name]).filter(repeats).drop_nulls().unique().sort().head(LISTED).to_list()
+    such = f", such as {spell(values[0])}" if values and len(key.columns) == 1 else ""
+    message = f"{counted(count, 'row repeats', 'rows repeat')} the {names} of an earlier row{such}; "
+    message += f"in {counted(rows.held.height - count, 'other row')} it is unique"
+    grid = len(key.columns) > 1 or (first.tally.type != "text" and _single_chance(first) > first.tally.n / 4)
+    clues = {"key": 1, "named": named_as_label(first.name), "dense": grid, "share": count / rows.held.height}
+    finding = _finding(Rule(first.name, key), count, message, values=tuple(values))
+    return Candidate(finding=finding, topic=TOPIC, evidence=clues, question=f"Can two rows have the same {names}?")
+
+
+def _finding(rule: Rule, count: int, message: str, values: tuple[Value, ...] = ()) -> Finding:
+    return Finding(
+        kind="duplicate", level="note", cause="error", column=rule.column, count=count, values=values, message=message,
+        related=() if getattr(rule.claim, "blanks", False) else rule.columns[1:], cells=rule.cells, rule=rule,
+        headline=counted(count, "row is a repeat", "rows are repeats"),
+        advice="look for a file loaded twice or a join that multiplied rows; the plan's rule can drop the repeats",
+    )  # fmt: skip
+
+
+KIND = Kind(
+    name="duplicate",
+    finds="rows or keys that repeat",
+    propose={"rows": lambda context: context.derived(_study).candidates},
+    scope=lambda context: context.derived(_study).scope,
+    picture="none",
+    urgency=2,
+)
