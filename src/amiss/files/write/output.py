@@ -43,18 +43,19 @@ def format_of(path: PathLike) -> str:
 
 def guard(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse a path that is one of the `inputs` under any name, or that exists unless `force` is given."""
-    target = Path(os.path.realpath(path))
-    for source in (name for given in filter(None, inputs) for name in _names(given)):
-        if _holds(source, target):
-            raise AmissError(
-                f"{path} is {'inside ' if Path(source).is_dir() else ''}the input {source}; write elsewhere"
-            )
-    if target.is_dir():
-        raise AmissError(f"{path} is a folder; name a file")
-    if not target.parent.is_dir():
-        raise AmissError(f"cannot write {path}: there is no folder {Path(path).parent}")
-    if target.is_file() and not force:
-        raise AmissError(f"{path} exists; pass --force to replace it")
+    with writing(path):
+        target = Path(os.path.realpath(path))
+        for source in (name for given in filter(None, inputs) for name in _names(given)):
+            if _holds(source, target):
+                raise AmissError(
+                    f"{path} is {'inside ' if Path(source).is_dir() else ''}the input {source}; write elsewhere"
+                )
+        if target.is_dir():
+            raise AmissError(f"{path} is a folder; name a file")
+        if not target.parent.is_dir():
+            raise AmissError(f"cannot write {path}: there is no folder {Path(path).parent}")
+        if target.is_file() and not force:
+            raise AmissError(f"{path} exists; pass --force to replace it")
 
 
 def _names(source: PathLike) -> list[PathLike]:
