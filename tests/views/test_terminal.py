@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 import amiss
 from amiss.cells import Cells
+from amiss.findings import Example
 from amiss.views.escaping import plain
 from amiss.views.terminal import render
 
@@ -119,3 +120,10 @@ def test_a_value_that_is_odd_only_in_its_group_points_to_what_was_expected(row, 
     weights[row] = weight
     report = amiss.audit({"animal": ["mouse"] * 300 + ["horse"] * 300, "weight": weights}, by="animal")
     assert re.search(f"^ +{line}$", render(report), re.MULTILINE)
+
+
+def test_cells_that_their_rows_contradict_are_shown_in_their_rows(make):
+    rows = (Example(7, {"total": 13.62, "fare": 8.85, "id": 5}), Example(92, {"total": 9, "fare": None, "id": 90}))
+    finding = make.finding("total", 13.62, 9, kind="combination", related=("fare",), examples=rows)
+    lines = render(make.outcome([make.column("total", range(50))], [finding])).splitlines()
+    assert [line[10:] for line in lines[3:6]] == ["row  total  fare", "  7  13.62  8.85", " 92      9"]

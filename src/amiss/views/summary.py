@@ -5,10 +5,14 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, TypeAlias, get_args
 
+from rich.cells import cell_len
+
 from amiss.checks.registry import KINDS
-from amiss.findings import Finding, Outcome
+from amiss.findings import Column, Finding, Outcome
+from amiss.tally import Value
 from amiss.views.charts.marks import is_pile
 from amiss.views.escaping import clip
 from amiss.wording import counted, figure, listed, share, spell
@@ -20,6 +24,8 @@ STATISTICS = {"mean": "mean", "median": "median", "std": "standard deviation", "
 
 # A statistic that moves by less than this share would not change what anyone concludes.
 MATTERS = 0.01
+# In characters, the widest cell of an example row.
+CELL_WIDTH = 26
 
 
 def standing(finding: Finding) -> Standing:
@@ -122,6 +128,27 @@ def whereabouts(finding: Finding, unit: str, most: int = 5) -> str:
         places.append(f"{finding.count - len(places):,} more")
     plural = "s" if len(places) > 1 and unit in ("line", "sheet row", "row") else ""
     return f"{unit}{plural} {listed(places, most + 1)}"
+
+
+def cell(value: Value | None) -> str:
+    return "" if value is None else clip(value, 80) if isinstance(value, str) else spell(value)
+
+
+def example_rows(finding: Finding, unit: str, width: int) -> list[tuple[str, ...]]:
+    """The headings and the example rows: the place, the blamed column, its witnesses, and as many others as fit."""
+    rows = finding.examples
+    names = dict.fromkeys([finding.column, *(name for row in rows for name in row.cells)])
+    columns = [[unit, *(cell(row.place) for row in rows)]]
+    columns += [[name, *(cell(row.cells.get(name)) for row in rows)] for name in names]
+    widths = accumulate(min(max(map(cell_len, column)), CELL_WIDTH) + 3 for column in columns)
+    needed = 2 + sum(name in finding.related for name in list(names)[1:])
+    return list(zip(*columns[: max(sum(each <= width for each in widths), needed)], strict=True))
+
+
+def reading(column: Column | None) -> str:
+    """What a column was taken to measure, unless that only repeats its name."""
+    said = (column and column.read_as) or ""
+    return "" if column and re.sub("^an? ", "", said).lower() == column.name.lower() else said
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Tick:
 
 @dataclass(frozen=True)
 class Callout:
-    """The name of the point (x, y). Its baseline may be no lower than `floor`."""
+    """The name of the point (x, y). It stands between the heights `ceiling` and `floor`."""
 
     x: float
     y: float
@@ -40,6 +40,7 @@ class Callout:
     after: str
     floor: float
     style: str = "callout"
+    ceiling: float = 0
 
 
 class Placed(NamedTuple):
@@ -95,7 +96,7 @@ class Labeller:
     def callouts(self, callouts: Sequence[Callout]) -> Iterator[Placed]:
         """The callouts that have room. One that has too little gives up its count, and may stand off centre."""
         for callout in callouts:
-            bare = replace(callout, after="") if callout.style == "callout" else callout
+            bare = replace(callout, after="", ceiling=0) if callout.style == "callout" else callout
             if placed := self._place(callout) or self._place(bare, sliding=True):
                 yield placed
 
@@ -111,7 +112,7 @@ class Labeller:
         leaders = _boxes(at, at, np.minimum(ends, callout.y), np.maximum(ends, callout.y))
         free = (left[0] >= -5) & (left[0] + width <= 1000 * self._stretch[0] + MARGIN)
         free &= ~_meet(boxes, np.concatenate([self._obstacles, self._labels, self._leaders], axis=1))
-        free &= ~_meet(leaders, self._labels)
+        free &= ~_meet(leaders, self._labels) & (y >= callout.ceiling)
         if not free.any():
             return None
         best = int(free.argmax())

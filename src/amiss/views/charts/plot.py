@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -76,10 +77,10 @@ class Plot(ABC):
     def _points(self, x: Floats, y: Floats, base: float = BASE, rise: float = RISE) -> Floats:
         return np.column_stack([1000 * self.across.place(x), base - rise * self.up.place(y)])
 
-    def _name(self, canvas: Canvas, x: float, y: float, text: str, after: str = "", style: str = "callout") -> None:
+    def _name(self, canvas: Canvas, x: float, y: float, text: str, after: str = "", **settings: Any) -> None:
         at = self._points(np.array([x]), np.array([y]))[0].tolist()
-        if all(text != earlier.text or style != earlier.style for earlier in canvas.callouts):
-            canvas.callouts.append(Callout(at[0], at[1], text, after, BASE - 4, style))
+        if all((text, after) != (earlier.text, earlier.after) for earlier in canvas.callouts):
+            canvas.callouts.append(replace(Callout(at[0], at[1], text, after, BASE - 4), **settings))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,10 +114,13 @@ class ScatterPlot(Plot):
 
     def _explain(self, canvas: Canvas) -> tuple[str, int]:
         for x, y, expected in self.suspects[:NAMED].tolist():
-            self._name(canvas, x, y, self.up.spell(y))
-            if len(canvas.callouts) == 1:
+            # A label beyond the other end of its dotted line would seem to name that end.
+            seen, ring = (BASE - RISE * self.up.place(np.array([y, expected]))).tolist()
+            upper, lower = {"floor": min(seen, ring) + 9}, {"ceiling": max(seen, ring)}
+            self._name(canvas, x, y, self.up.spell(y), **(upper if seen < ring else lower))
+            if not any(callout.after for callout in canvas.callouts):
                 said = figure(expected) if self.up.tally.type == "number" else self.up.spell(expected)
-                self._name(canvas, x, expected, said, "expected", "aside")
+                self._name(canvas, x, expected, said, "expected", style="aside", **(lower if seen < ring else upper))
         rings = f"the first {JOINED}" if len(self.suspects) > JOINED else "each" if len(self.suspects) > 1 else "it"
         return f"Suspect rows among ordinary ones, and a ring where {rings} should be", len(self.suspects)
 

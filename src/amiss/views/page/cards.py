@@ -5,22 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 from markupsafe import Markup
-from rich.cells import cell_len
 
 from amiss.findings import LISTED, Column, Finding, Outcome
-from amiss.tally import Value
 from amiss.views import summary
 from amiss.views.charts.canvas import Picture
 from amiss.views.charts.pictures import picture, thumbnail
 from amiss.views.escaping import clip
 from amiss.wording import counted, figure, listed, share, spell
 
-# In characters: about how wide the example rows may be, the widest cell, and the space between cells.
-EXAMPLE_WIDTH, CELL_WIDTH, PADDING = 72, 26, 3
+# In characters: about how wide the example rows may be.
+EXAMPLE_WIDTH = 72
 PLACES = 3
 
 
@@ -48,7 +45,7 @@ class Card:
     def subject(self) -> str:
         """Its column, and its group if it has one."""
         group = self.finding.group
-        return self.finding.column + ("" if group is None else f" ({clip(_cell(group), 24)})")
+        return self.finding.column + ("" if group is None else f" ({clip(summary.cell(group), 24)})")
 
     @property
     def gist(self) -> str:
@@ -99,7 +96,7 @@ class Card:
             "extent": f"{self.size}, {share(finding.count / rows)} of the table" if sizeable else self.size,
             "also flagged as": ", ".join(self._overlaps()),
             "confidence": self.sureness and f"{self.sureness.removesuffix(' likely')} of such findings prove right",
-            "column read as": column and column.read_as,
+            "column read as": summary.reading(column),
             "compared with": finding.related,
             **{name.replace("_", " "): _shared(name, value) for name, value in finding.evidence.items()},
             "impact": "under 1% on mean, median, spread and total" if slight else None,
@@ -120,14 +117,7 @@ class Card:
 
     @property
     def examples(self) -> list[tuple[str, ...]]:
-        """The headings and the example rows: the place, the blamed column, and as many others as fit."""
-        rows = self.finding.examples
-        names = dict.fromkeys([self.finding.column, *(name for row in rows for name in row.cells)])
-        columns = [[self.outcome.unit, *(_cell(row.place) for row in rows)]]
-        columns += [[name, *(_cell(row.cells.get(name)) for row in rows)] for name in names]
-        widths = accumulate(min(max(map(cell_len, column)), CELL_WIDTH) + PADDING for column in columns)
-        needed = 2 + sum(name in self.finding.related for name in list(names)[1:])
-        return list(zip(*columns[: max(sum(width <= EXAMPLE_WIDTH for width in widths), needed)], strict=True))
+        return summary.example_rows(self.finding, self.outcome.unit, EXAMPLE_WIDTH)
 
 
 def _shared(name: str, value: Any) -> Any:
@@ -137,7 +127,7 @@ def _shared(name: str, value: Any) -> Any:
 def _lines(value: Any) -> list[str]:
     """A list of long items takes a line for each."""
     items = list(map(_any, value)) if isinstance(value, list | tuple) else []
-    return items if max(map(len, items), default=0) > CELL_WIDTH else [_any(value)]
+    return items if max(map(len, items), default=0) > summary.CELL_WIDTH else [_any(value)]
 
 
 def _any(value: Any) -> str:
@@ -151,8 +141,4 @@ def _any(value: Any) -> str:
         return listed([f"{name}: {_any(item)}" for name, item in value.items()], 5)
     if isinstance(value, list | tuple):
         return listed([_any(item) for item in value], 5)
-    return _cell(value)
-
-
-def _cell(value: Value | None) -> str:
-    return "" if value is None else clip(value, 80) if isinstance(value, str) else spell(value)
+    return summary.cell(value)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import accumulate, compress, count
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
@@ -89,13 +90,14 @@ class _Diagnostics:
         title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(finding.column, 40), "bold"), ": "
         yield self.paragraph(*title, finding.question or said)
         yield from self.details({"seen": finding.question and said})
-        yield from self.picture(finding, STYLES[standing])
+        # What only the rest of a row makes odd does not show in a histogram, unless one value has one expectation.
+        by_row = KINDS[finding.kind].picture in ("scatter", "none") and not (finding.scatter and finding.count == 1)
+        yield from (self.examples if by_row and finding.examples else self.picture)(finding, STYLES[standing])
         moved = [each for each in summary.movements(finding) if each.matters][:2]
         impact = "; ".join(f"{each.name} {each.before} -> {each.after}" for each in moved)
-        column = self.columns.get(finding.column)
         yield from self.details(
             {
-                "read as": column and column.read_as,
+                "read as": summary.reading(self.columns.get(finding.column)),
                 "where": summary.whereabouts(finding, self.outcome.unit),
                 "impact": impact and f"without {'it' if finding.count == 1 else 'them'}, {impact}",
                 "if not" if finding.question else "help": finding.advice,
@@ -119,6 +121,16 @@ class _Diagnostics:
                 text.stylize(f"not dim {style}", position, position + 1)
             yield text
         yield Text(MARGIN + clip(encodable(drawn.labels, self.encoding), room), "dim")
+
+    def examples(self, finding: Finding, style: str) -> Iterator[RenderableType]:
+        rows = summary.example_rows(finding, self.outcome.unit, 0)
+        cells = [[clip(encodable(cell, self.encoding), summary.CELL_WIDTH) for cell in row] for row in rows]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+        fitting = sum(end <= self.width - len(MARGIN) + 2 for end in accumulate(width + 2 for width in widths))
+        for number, row in enumerate(cells):
+            padded = [" " * (width - cell_len(cell)) + cell for cell, width in zip(row, widths[:fitting], strict=False)]
+            texts = [Text(cell, style if number and at == 1 else "dim") for at, cell in enumerate(padded)]
+            yield Text(MARGIN) + Text("  ").join(texts)
 
     def folded(self, title: str, findings: Sequence[Finding]) -> Iterator[RenderableType]:
         if findings:
@@ -147,7 +159,7 @@ class _Diagnostics:
         for kinds, columns in summary.coverage(outcome, FOLDED_LINES):
             sought = kinds if outcome.findings or columns == summary.NO_COLUMN else [KINDS[k].finds for k in kinds]
             said.append(f"{columns}: {(', ' if sought is kinds else '; ').join(sought)}")
-        taken = [f"{column.name} as {column.read_as}" for column in outcome.columns if column.read_as]
+        taken = [f"{column.name} as {column.read_as}" for column in outcome.columns if summary.reading(column)]
         held = [rule.text for rule in outcome.rules]
         held[3:] = [f"and {len(held) - 3:,} more"] * (len(held) > 3)
         said += [f"read {listed(taken, FOLDED_LINES)}"] * bool(taken)
