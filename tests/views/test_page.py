@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import amiss
 from amiss.cells import Cells, Condition
+from amiss.checks.registry import KINDS
 from amiss.checks.whereabouts import located
 from amiss.engines import open_source
 from amiss.findings import Example, Scatter
@@ -24,7 +25,7 @@ def card(html, number):
 @pytest.mark.parametrize(
     ("number", "said"),
     [
-        (0, ["0 looks like a stand-in", "Rows by value", "in 90 rows", "lines 4, 11, 32 and 87 more", "nearest value"]),
+        (0, ["0 looks like a stand-in", "Rows by value", "in 90 rows", "lines 4, 11, 32 and 87 more"]),
         (1, ["812 looks like a slip", "broken axis", "81.2<tspan> if repaired"]),
         (2, ["Rows at each single value", "log scale", "353.77<tspan> in 50 rows", "390<tspan> in 20 rows"]),
         (3, ["1 January", "Rows by day of the month"]),
@@ -37,6 +38,18 @@ def card(html, number):
 def test_each_finding_has_its_picture(gallery, number, said):
     shown = card(page.render(gallery), number)
     assert [words for words in said if words not in shown] == []
+
+
+def test_a_card_shows_only_the_evidence_that_its_kind_explains(gallery, monkeypatch):
+    monkeypatch.setitem(KINDS, "placeholder", replace(KINDS["placeholder"], terms={"nearest_value": "the next value"}))
+    shown = card(page.render(gallery), 0)
+    assert "<dt>the next value<dd><p>61<" in shown
+    assert "share" not in shown
+
+
+def test_a_blank_among_the_values_is_not_drawn(make):
+    finding = make.finding("x", None, 3, cells=(Cells("x", where=(Condition("y", (None,)),)),))
+    assert "It marks 1 of the 2" in page.render(make.outcome([make.column("x", range(9))], [finding]))
 
 
 def test_the_fences_stand_side_by_side(make):

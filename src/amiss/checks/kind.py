@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from amiss.checks.candidate import Candidate
@@ -56,6 +56,8 @@ class Kind:
         A few words for the top of a card. It may name `{what}` ("0", "5 and 7" or "12 values"), the `{s}` or `{does}`
         of a verb that agrees with that, `{rows}` ("12 rows") and the `{related}` columns. Without it, the message's
         first clause stands there.
+    terms
+        The keys of a finding's `evidence` that add to its message, each in plain words. A card shows only these.
     picture
         How the views draw it.
     action
@@ -75,6 +77,7 @@ class Kind:
     propose: Mapping[Stage, Callable[[Context], Iterable[Candidate]]]
     scope: Callable[[Context], Scope]
     headline: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)
     picture: Literal["histogram", "stems", "days", "scatter", "line", "none"] = "histogram"
     action: Literal["keep", "flag"] = "keep"
     blanks: bool = False

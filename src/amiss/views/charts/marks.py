@@ -72,7 +72,7 @@ def _holding(tally: Tally, values: Iterable[Value]) -> Ints:
     if tally.type == "text":
         wanted = set(values)
         return np.flatnonzero([value in wanted for value in tally.values])
-    numbers = np.array([tally.encode(value) for value in values if not isinstance(value, str)])
+    numbers = np.array([tally.encode(value) for value in values if not isinstance(value, str | None)])
     if not len(tally) or not len(numbers):
         return np.zeros(0, dtype=np.int64)
     above = np.minimum(np.searchsorted(tally.values, numbers), len(tally) - 1)

@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from amiss.checks.registry import KINDS
 from amiss.findings import LISTED, Column, Finding, Outcome
 from amiss.views import summary
 from amiss.views.charts.canvas import Picture
@@ -98,7 +99,7 @@ class Card:
             "confidence": self.sureness and f"{self.sureness.removesuffix(' likely')} of such findings prove right",
             "column read as": summary.reading(column),
             "compared with": finding.related,
-            **{name.replace("_", " "): _shared(name, value) for name, value in finding.evidence.items()},
+            **{said: finding.evidence.get(key) for key, said in KINDS[finding.kind].terms.items()},
             "impact": "under 1% on mean, median, spread and total" if slight else None,
         }
         return [(name, lines) for name, value in facts.items() if any(lines := _lines(value))]
@@ -120,10 +121,6 @@ class Card:
         return summary.example_rows(self.finding, self.outcome.unit, EXAMPLE_WIDTH)
 
 
-def _shared(name: str, value: Any) -> Any:
-    return share(value) if "share" in name and isinstance(value, float) else value
-
-
 def _lines(value: Any) -> list[str]:
     """A list of long items takes a line for each."""
     items = list(map(_any, value)) if isinstance(value, list | tuple) else []
@@ -131,14 +128,10 @@ def _lines(value: Any) -> list[str]:
 
 
 def _any(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
     if isinstance(value, float):
         return spell(value) if len(spell(value)) < 11 else figure(value)
     if isinstance(value, int) and abs(value) >= 10_000:  # smaller ones may be years
         return f"{value:,}"
-    if isinstance(value, Mapping):
-        return listed([f"{name}: {_any(item)}" for name, item in value.items()], 5)
     if isinstance(value, list | tuple):
         return listed([_any(item) for item in value], 5)
     return summary.cell(value)
