@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from amiss.cells import Cells, Condition, Key
-from amiss.formulas import Formula
+from amiss.formulas import Formula, Operation
 from amiss.tally import Value
 from amiss.wording import listed, spell
 
@@ -71,9 +71,13 @@ class Rule:
                 text = f"{self.claim.text}, within {spell(within)}"
             case claim:
                 text = claim.text
-        return text + (f" (for some {listed([test.column for test in self.where])})" if self.where else "")
+        return text + (f" (for some values of {listed([test.column for test in self.where])})" if self.where else "")
 
     @property
-    def subject(self) -> tuple[type, frozenset[str]]:
+    def subject(self) -> tuple[object, frozenset[str]]:
         """Rules with one subject say much the same, so a plan needs only one of them."""
-        return type(self.claim), frozenset(Rule(self.column, self.claim).columns)
+        sort: object = type(self.claim)
+        if isinstance(self.claim, Formula):  # an equation, a plain order, or a limit on some arithmetic
+            first = self.claim.comparisons[0]
+            sort = first.sign if first.sign == "==" else Operation in (type(first.left), type(first.right))
+        return sort, frozenset(Rule(self.column, self.claim).columns)

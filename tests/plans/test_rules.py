@@ -12,6 +12,7 @@ from amiss import AmissError, Plan
 from amiss.cells import Key
 from amiss.formulas import Formula, spell_name
 from amiss.plans import Entry
+from amiss.plans.entries import PROPOSED
 from amiss.row_rules import Rule
 
 TRIPS = pl.DataFrame(
@@ -135,6 +136,12 @@ def test_only_an_action_that_settles_the_rows_makes_a_note():
         for action in ("", 'action = "flag"', 'action = "keep"', 'action = "blank"')
     }
     assert list(levels.values()) == ["warning", "warning", "note", "note"]
+
+
+def test_a_rule_that_is_only_asked_about_warns_once_it_is_answered():
+    asked = f'holds = "end >= start"; question = "Can it?"; action = "keep"; reason = "{PROPOSED["keep"]}"'
+    found = [of_plan(amiss.audit(TRIPS, plan=rules(f"{asked}; answer = {said!r}")))[0] for said in ("", "yes", "no")]
+    assert [(one.level, one.question) for one in found] == [("note", "Can it?"), ("note", None), ("warning", None)]
 
 
 def test_a_cleaner_follows_a_rule():

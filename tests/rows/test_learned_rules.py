@@ -173,6 +173,8 @@ def test_durations_are_audited(trips):
 def test_a_column_that_holds_the_duration_is_a_rule(trips):
     table = trips.select("start", "end", minutes=(pl.col("end") - pl.col("start")).dt.total_minutes())
     assert "minutes == (end - start) / 1 minute, within 1" in learned(table)
+    (finding,) = amiss.audit(put(table, 5, minutes=table["minutes"][5] + 20)).warnings
+    assert (finding.column, finding.rows) == ("minutes", (5,))
 
 
 @pytest.mark.parametrize(("rows", "factor"), [(300, 42), (900, 42), (3000, 42), (600, 12)])

@@ -25,7 +25,7 @@ def broken_rules(plan: Contents, source: Source, summary: Summary) -> list[Findi
     changed = {name for name, was in plan.baseline.items() if name not in types or not _alike(was.type, types[name])}
     rules = [
         bind_rule(entry, number, types)
-        for number, entry in enumerate(plan.rules, start=1)
+        for number, entry in enumerate((rule.answered for rule in plan.rules), start=1)
         if changed.isdisjoint(entry.columns) and not (entry.proposed and set(entry.columns) - set(types))
     ]
     rules = [entry for entry in rules if entry.cells]
@@ -57,12 +57,14 @@ def _finding(entry: Entry, count: int, cells: list[str]) -> Finding:
     message = f"{counted(count, 'row breaks', 'rows break')} the plan's rule that {entry.rule.text}"
     # A flag leaves the values as they were, so they are still worth a warning.
     settled = entry.decided and entry.action != "flag"
+    asked = entry.question if entry.proposed else None
     cure = "remove the repeats" if repeated else "correct these rows"
     advice = f"{cure} at the source; if the rule has exceptions, narrow it or delete it"
     return Finding(
         kind="duplicate" if repeated else "combination",
-        level="note" if settled else "warning",
-        cause="error",
+        level="note" if settled or asked else "warning",
+        cause="unclear" if asked else "error",
+        question=asked,
         column=entry.column,
         count=count,
         related=entry.columns[1:],

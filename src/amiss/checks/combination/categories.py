@@ -75,7 +75,9 @@ def _worth_writing(
         surprise = (units - len(lookup.levels)) * -float(shares @ np.log(shares))
         covered = lookup.support.sum() / np.count_nonzero(tables.sample.codes(names[source]) != MISSING)
         renamed = levels(source) == levels(target) and len(shares) > 2
-        if covered > 0.5 and (renamed or surprise >= LEAST_SURPRISE):
+        # Any number that predicts a yes or no well seems to determine it, until more rows come.
+        cut = len(shares) == 2 < len(lookup.levels) and tables.sample.series[names[source]].dtype.is_numeric()
+        if covered > 0.5 and not cut and (renamed or surprise >= LEAST_SURPRISE):
             done.add(target)
             pairs.add(frozenset((source, target)))
             yield from map(Learned, filter(None, [_rule(tables, names[source], names[target], lookup)]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.checks.combination.table import Tables, codes_of
+from amiss.checks.combination.table import Tables
 from amiss.stats.relations import EXACT, Relation, inner_products
 from amiss.tally import Floats, Ints, Mask
 
@@ -51,17 +51,16 @@ def like_their_level(tables: Tables, rows: Ints, astray: Ints) -> Mask:
     """
     found = np.zeros(len(rows), dtype=bool)
     for name in tables.labels[:MOST_LABELS] if len(astray) > 1 else []:
-        column = tables.held.series[name]
-        levels, counts = np.unique(codes_of(column.gather(astray)), return_counts=True)
-        own = codes_of(column.gather(rows))
+        codes = tables.held.codes(name)
+        levels, counts = np.unique(codes[astray], return_counts=True)
+        if not (shared := (counts > 1) & np.isin(levels, codes[rows])).any():
+            continue
         # The study rows rule out the large levels without a pass over the table.
         studied = np.sort(tables.study.codes(name))
         seen = np.searchsorted(studied, levels, side="right") - np.searchsorted(studied, levels)
-        small = (seen - 3) * tables.held.height < 10 * counts * tables.study.height
-        if (shared := small & (counts > 1) & np.isin(levels, own)).any():
-            codes = tables.held.codes(name)
+        if (shared := shared & ((seen - 3) * tables.held.height < 10 * counts * tables.study.height)).any():
             members, sizes = np.unique(codes[np.isin(codes, levels[shared])], return_counts=True)
-            found |= np.isin(own, members[counts[shared] >= 0.2 * sizes])
+            found |= np.isin(codes[rows], members[counts[shared] >= 0.2 * sizes])
     return found
 
 

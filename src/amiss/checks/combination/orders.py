@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from string import digits
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ import polars as pl
 from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
 from amiss.engines.arithmetic import utc_column
 from amiss.formulas import UNITS, Formula, spell_name
-from amiss.knowledge.names import name_words
+from amiss.knowledge.names import name_words, named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import blocks
@@ -25,7 +27,7 @@ NEAR = 10
 BY_CHANCE = 8
 # Rows that lie close against the limit. With fewer, the gap merely fades out before it.
 WALL = 10
-_SCREENED, _MOST_PAIRS = 100, 60
+_SCREENED, _MOST_PAIRS, _MOST_ALIKE = 100, 60, 10
 _HOUR = 3600e6
 # The words of columns that come in this order.
 _LADDERS = (
@@ -113,21 +115,35 @@ def date_rules(tables: Tables, found: Sequence[Lag]) -> Iterator[Learned]:
 
 
 def stated_length(tables: Tables, lag: Lag) -> Learned | None:
-    """The rule that some measure is the time between two dates, if every row keeps to one."""
-    rows = np.flatnonzero(lag.seconds > 0)[:200]
+    """The rule that some measure is the time between two dates, in a usual unit."""
+    some = np.flatnonzero(lag.seconds > 0)[:200]
     for name in tables.measures if not lag.turned_back else ():
-        ratio = np.median(lag.seconds[rows] / tables.held.numbers(name)[rows])
-        for unit in (unit for unit, seconds in UNITS.items() if abs(ratio / seconds - 1) < 0.1):
-            misses = np.abs(lag.seconds / UNITS[unit] - tables.held.numbers(name))
-            if (worst := np.nanmax(misses)) <= 1 and worst < 0.25 * np.nanstd(tables.held.numbers(name)):
+        stated = tables.held.numbers(name)
+        ratios = np.sort(np.nan_to_num(lag.seconds[some] / stated[some]))
+        for unit in (unit for unit, seconds in UNITS.items() if abs(ratios[len(some) // 2] / seconds - 1) < 0.1):
+            expected, spread = lag.seconds / UNITS[unit], np.nanstd(tables.study.numbers(name))
+            misses = np.abs(expected - stated)
+            within = float(np.count_nonzero((misses > 1e-6) & (misses <= 1)) > 0)
+            rows, support = np.flatnonzero(misses > within + 1e-6), int(np.count_nonzero(misses <= within + 1e-6))
+            if len(rows) <= MOST_BROKEN * support and within < spread / 4:
                 text = f"{spell_name(name)} == ({spell_name(lag.end)} - {spell_name(lag.start)}) / 1 {unit}"
-                return Learned(Rule(name, Formula.of(text, float(worst > 1e-9))))
+                rule, share = Rule(name, Formula.of(text, within)), len(rows) / (support + len(rows))
+                return Learned(rule, [
+                    Suspect(
+                        row, name, (lag.end, lag.start), "sum", float(f"{expected[row]:.6g}"), float(misses[row]),
+                        {"terms": 1, "share": share, "size": math.log1p(10 * misses[row] / spread)},
+                        settled=False, support=support, rule=rule,
+                    )
+                    for row in rows[:MOST_SUSPECTS].tolist()
+                ])  # fmt: skip
     return None
 
 
 def number_rules(tables: Tables, tied: Sequence[set[str]]) -> Iterator[Learned]:
     """Orders between measures that press against their limit, or whose names promise one. Those `tied` have a rule."""
-    pairs = []
+    pairs, stems = [], Counter(name.rstrip(digits) for name in tables.measures)
+    # Labels have no order. And in a long run of like columns, some neighbours are in order by chance.
+    idle = {name for name in tables.measures if named_as_label(name) or stems[name.rstrip(digits)] > _MOST_ALIKE}
     for block in blocks(len(tables.measures)):
         first = tables.studied[block, :_SCREENED]
         above = (first[:, None] > first).sum(axis=2)
@@ -135,7 +151,7 @@ def number_rules(tables: Tables, tied: Sequence[set[str]]) -> Iterator[Learned]:
         likely = np.argwhere((above <= 4) & (3 * above + 2 < above.T) & (crossed > above))
         for low, high in block[likely[np.argsort(-crossed[*likely.T], kind="stable")[:_MOST_PAIRS]]]:
             names, values = (tables.measures[low], tables.measures[high]), tables.studied[[low, high]]
-            if _is_ordered(*values) and (_named_in_order(*names) or _presses(*values)):
+            if idle.isdisjoint(names) and _is_ordered(*values) and (_named_in_order(*names) or _presses(*values)):
                 pairs.append(names)
     copies = {max(sorted(columns), key=len) for columns in tied if len(columns) == 2}
     for low, high in sorted(_direct([pair for pair in pairs if copies.isdisjoint(pair)])):
@@ -172,7 +188,6 @@ def _order(tables: Tables, low: str, high: str, gaps: Floats, within: float = 0)
     rows = rows[np.argsort(gaps[rows], kind="stable")[:MOST_SUSPECTS]]
     odd = [oddness(tables.study.numbers(name), tables.held.numbers(name)[rows]) for name in (low, high)]
     column, other = (low, high) if np.mean(odd[0] > odd[1] + 0.1) > 0.5 else (high, low)
-    # With a margin for the clocks, the formula would miss some of these rows.
     rule = Rule(column, Formula.of(f"{spell_name(high)} >= {spell_name(low)}", within))
     # A gap that merely fades out through zero, like early deliveries, has few rows just short of it either.
     wall = np.searchsorted(ordered, np.median(-gaps[rows]), side="right") / broken
