@@ -183,7 +183,8 @@ FOREIGN = {
     "seconds": pa.array([0, None], pa.timestamp("s", "-09:30")),
     "coded": pa.array([0, None], pa.timestamp("us", "+05:30")).dictionary_encode(),
     "json": pa.array(["{}", None], pa.json_()),
-    "viewed": pa.array([[1], None], pa.list_view(pa.int8())),
+    # The oldest pyarrow that we allow cannot write a list view to Parquet.
+    "viewed": pa.array([[1], None], (pa.list_view if int(pa.__version__.split(".")[0]) >= 27 else pa.list_)(pa.int8())),
     "pairs": pa.array([[("a", b"\xff")], None], pa.map_(pa.string(), pa.binary())),
     "record": pa.array([{"at": date(2024, 1, 1)}, None]),
     "bytes": pa.array([b"\xff\x00", None]),
