@@ -123,3 +123,9 @@ def test_any_short_column_has_limits_around_its_median():
         body = Tally(values, rng.choice([1, 1, 1, 2, 500], len(values)))
         low, high = limits(body, 2000)
         assert low <= body.median <= high, body
+
+
+def test_the_few_values_beside_a_pile_are_not_lone():
+    values = np.append(np.random.default_rng(0).uniform(0.1, 0.96, 16) ** 2, np.ones(9984))
+    low, high = limits(Tally.of(values), 2000)
+    assert low <= values.min() < 1 <= high

@@ -79,7 +79,7 @@ def _tail_ends(body: Tally, rows: int, leeway: Leeway) -> tuple[float, float]:
 def _attached(body: Tally) -> Tally:
     """Leave out the few values at either end that a wide gap parts from the rest."""
     core, ends = without_pile(body), [-math.inf, math.inf]
-    lone = min(max(1, LONE_SHARE * body.n), MOST_LONE)
+    lone = max(1, min(LONE_SHARE * body.n, core.n / 10, MOST_LONE))
     for side in SIDES:
         x, counts = _outward(core, side)
         few = int(np.searchsorted(np.cumsum(counts[::-1]), lone, side="right"))

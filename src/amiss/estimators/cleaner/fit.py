@@ -25,11 +25,12 @@ from amiss.estimators.cleaner.steps import (
     Cleaning,
     Indicator,
     columns_of,
-    fits_floats,
     floats,
 )
 from amiss.estimators.cleaner.tightening import tightened
 from amiss.files import type_frame
+from amiss.files.types.formats import named
+from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, TypingTrial
 from amiss.findings import Column, Finding, Outcome
 from amiss.plans import Plan, propose_entries
 from amiss.rules.sample import Sample
@@ -58,7 +59,7 @@ def learn(
     numbers = frozenset(
         name
         for name in table.columns
-        if name not in categorical and fits_floats(frame[name], typed[name], table.reading)
+        if name not in categorical and _fits_floats(frame[name], typed[name], table.reading)
     )
     kinds = EXTREME_KINDS | CLUSTER_KINDS if extremes != "keep" and rule is None else frozenset()
 
@@ -132,6 +133,19 @@ def _audit(table: Table | pl.DataFrame, kinds: set[str]) -> Outcome:
     if not table.columns:
         return Outcome(name="table", rows=0, columns=(), findings=())
     return audit_source(open_source(table), kinds=kinds, locate=False)
+
+
+def _fits_floats(given: pl.Series, typed: pl.Series, reading: Reading) -> bool:
+    """Whether a column holds numbers that floats can stand for: not codes such as "038.9", nor long identifiers."""
+    numbers = typed.alias("")
+    if not numbers.dtype.is_numeric() or (
+        given.dtype == pl.String and TypingTrial(named(reading.formats[given.name])).see(given, numbers).loss
+    ):
+        return False
+    if numbers.dtype.is_decimal():
+        return not numbers.cast(pl.String).str.replace(".", "", literal=True).str.contains(TOO_LONG).any()
+    extent: list[Any] = [numbers.min() or 0, numbers.max() or 0]
+    return numbers.dtype.is_float() or bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
 
 
 def _passes(numbers: Floats, fences: Fences) -> bool:

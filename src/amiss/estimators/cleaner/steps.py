@@ -24,7 +24,7 @@ from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords, means_
 from amiss.estimators.cleaner.tightening import capped_in_order
 from amiss.files import spell, type_frame
 from amiss.files.types.formats import named
-from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, TypingTrial
+from amiss.files.types.losses import TypingTrial
 from amiss.plans import Entry, Plan
 from amiss.plans.expressions import BoundPlan
 from amiss.plans.typed_values import as_float32
@@ -294,19 +294,6 @@ class Cleaning:
         if (was, now) == ("text", "numbers") or (now == "text" and (was == "numbers" or name in self.reading.formats)):
             return column.cast(pl.String)
         raise AmissError(f"column {name!r} held {was} in fit, and now holds {now}")
-
-
-def fits_floats(given: pl.Series, typed: pl.Series, reading: Reading) -> bool:
-    """Whether a column holds numbers that floats can stand for: not codes such as "038.9", nor long identifiers."""
-    numbers = typed.alias("")
-    if not numbers.dtype.is_numeric() or (
-        given.dtype == pl.String and TypingTrial(named(reading.formats[given.name])).see(given, numbers).loss
-    ):
-        return False
-    if numbers.dtype.is_decimal():
-        return not numbers.cast(pl.String).str.replace(".", "", literal=True).str.contains(TOO_LONG).any()
-    extent: list[Any] = [numbers.min() or 0, numbers.max() or 0]
-    return numbers.dtype.is_float() or bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
 
 
 def columns_of(table: Table) -> dict[str, pl.Series]:
