@@ -13,10 +13,9 @@ import polars as pl
 
 import amiss
 from amiss.checks.order.kinds import ORDER_KINDS
-from training.simulated_series import SORTS, between, plant, simulate
+from training.simulated_series import PLAIN, SORTS, between, plant, simulate
 
 KINDS = [kind.name for kind in ORDER_KINDS]
-PLAIN = ("noise", "walk", "price", "season", "trend", "counts", "steps")
 LARGE = ((1_000_000, 1), (1_000, 1_000), (100_000, 1), (100, 1_000))
 
 
@@ -28,7 +27,7 @@ def table_of(panel):
 
 
 def warnings(panel):
-    return [finding for finding in amiss.audit(table_of(panel)).warnings if finding.kind in KINDS]
+    return {finding.kind for finding in amiss.audit(table_of(panel)).warnings}
 
 
 def small(rng, sort):
@@ -37,7 +36,7 @@ def small(rng, sort):
 
 
 def false_alarms(rng, tables):
-    print("| clean series | tables | with a warning | sorts warned of |\n| --- | --- | --- | --- |")
+    print("| clean series | tables | warned of by these kinds | which sorts | by any kind |\n" + "| --- " * 5 + "|")
     groups = {
         "plain, 50 to 20,000 points": ((sort, small(rng, sort)) for sort in PLAIN for _ in range(2 * tables)),
         "plain, 100,000 or 1,000,000 points in 1 or 1,000 series": (
@@ -46,10 +45,11 @@ def false_alarms(rng, tables):
         "look-alikes": ((sort, small(rng, sort)) for sort in SORTS if sort not in PLAIN for _ in range(tables)),
     }
     for name, panels in groups.items():
-        results = [(sort, bool(warnings(panel))) for sort, panel in panels]
-        warned = Counter(sort for sort, is_warned in results if is_warned)
+        results = [(sort, warnings(panel)) for sort, panel in panels]
+        warned = Counter(sort for sort, kinds in results if kinds & set(KINDS))
         sorts = ", ".join(f"{sort} {count}" for sort, count in warned.most_common())
-        print(f"| {name} | {len(results)} | {warned.total() / len(results):.1%} | {sorts} |", flush=True)
+        ours, every = warned.total() / len(results), np.mean([bool(kinds) for _, kinds in results])
+        print(f"| {name} | {len(results)} | {ours:.1%} | {sorts} | {every:.1%} |", flush=True)
 
 
 def power(rng, tables):

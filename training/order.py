@@ -21,14 +21,15 @@ import amiss
 from amiss.checks.judge import shipped_weights
 from amiss.checks.order import series
 from amiss.checks.order.layout import SHORTEST
-from amiss.checks.order.search import MEASURES, confidences
+from amiss.checks.order.search import MEASURES, confidences, measured
 from amiss.checks.resolve import WARN
 from amiss.stats.order.traces import Traces
 from training import curves
-from training.simulated_series import SORTS, between, plant, simulate
+from training.simulated_series import PLAIN, SORTS, between, plant, simulate
 
 KINDS = [topic.name for topic in MEASURES]
 SIMULATED = 3_000
+LARGE = (*[(100, 1_000)] * 3, (300, 200), (1_000, 50), (1_000, 300), (1_000, 1_000), (300_000, 1), (60_000, 1))
 HONEST, UNSURE, ANY = 0, -1, len(KINDS) + 1
 # The kinds that may be credited with an event of each label.
 _LABELS = {"spike": "blip", "dropout": None, "other": None}
@@ -77,13 +78,13 @@ def public(listing):
 
 def simulated(rng):
     sorts = [*SORTS, *["season"] * 6, "solar", "solar", "noise", "floor", "epidemic"]
+    shapes = [(sort, n, count, 1) for sort in PLAIN for n, count in LARGE]
     for number in range(SIMULATED):
-        sort, n = (
-            sorts[number % len(sorts)],
-            int(between(rng, 60, 600) if rng.random() < 0.25 else between(rng, 600, 6_000)),
-        )
-        n = min(n, 600) if sort == "peg" else n
-        panel = simulate(rng, sort, n, rng.choice([1, 1, 3]), rng.choice([1, 1, 2]))
+        sort = sorts[number % len(sorts)]
+        n = between(rng, 60, 600) if rng.random() < 0.25 or sort == "peg" else between(rng, 600, 6_000)
+        shapes.append((sort, int(n), rng.choice([1, 1, 3]), rng.choice([1, 1, 2])))
+    for sort, n, *shape in shapes:
+        panel = simulate(rng, sort, n, *shape)
         columns, count, _ = panel.values.shape
         clock = np.tile(np.arange(n) * panel.tick, count)
         for _ in range(rng.choice([0, 0, 1, 4]) * (n > 200)):  # outages, across which the level may move
@@ -145,7 +146,7 @@ def lessons_of(case, found, verdict):
     lessons = []
     for fault, most in (True, 1 if case.planted else 6), (False, 30):
         own = np.flatnonzero(verdict == fault) if fault or not case.planted else []
-        each = weight * min(1, (most / max(len(own), 1)) ** 0.5)
+        each = weight * max(min(1, (most / max(len(own), 1)) ** 0.5), 0.5 * (not fault))
         lessons += [
             curves.Lesson(
                 {name: figures[at] for name, figures in found.evidence.items()},
@@ -159,13 +160,9 @@ def lessons_of(case, found, verdict):
 
 def study(cases):
     """Each topic with every case's lessons. A kind sees the traces less what the earlier ones would take out."""
-    for topic, measure in MEASURES.items():
+    for topic in MEASURES:
         with np.errstate(all="ignore"):
-            founds = [measure(replace(case.traces)) for case in cases]
-        founds = [
-            each.take(case.traces.sizes[case.traces.trace(each.first)] >= SHORTEST)
-            for case, each in zip(cases, founds, strict=True)
-        ]
+            founds = [measured(topic, replace(case.traces)) for case in cases]
         taught = [
             (case, lessons_of(case, found, verdicts(topic.name, case, found)))
             for case, found in zip(cases, founds, strict=True)

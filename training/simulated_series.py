@@ -167,6 +167,9 @@ SORTS = {
 }
 
 
+PLAIN = ("noise", "walk", "price", "season", "trend", "counts", "steps")  # the rest are look-alikes of faults
+
+
 @dataclass
 class Panel:
     """`values` has one line for each column and series, and `tick` is in days."""

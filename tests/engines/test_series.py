@@ -16,7 +16,7 @@ def sites():
     rng, n = np.random.default_rng(0), 8_000
     level = (50 + 5 * np.sin(np.arange(n) * np.pi / 12) + rng.normal(0, 0.4, (3, n))).round(2)
     level[0, 3_000:3_040] = level[0, 2_999]
-    level[1, 6_006] -= 9
+    level[1, 6_006] -= 20
     level[2, 1_000:1_031] = np.linspace(level[2, 1_000], level[2, 1_030], 31)
     time = np.datetime64("2020-01-01", "us") + np.arange(n) * np.timedelta64(1, "h")
     return pl.DataFrame({"time": np.tile(time, 3), "site": np.repeat(["a", "b'", "c"], n), "level": level.ravel()})

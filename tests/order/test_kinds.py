@@ -55,7 +55,9 @@ def test_a_finding_names_the_series_the_times_and_the_length(weather, hourly):
         [hourly(level=y).with_columns(site=pl.lit(name)) for name, y in [("a", weather()), ("b", frozen)]]
     )
     (finding,) = amiss.audit(table).warnings
-    assert finding.message.startswith('in site "b", 17.31 repeats for 48 readings, from 2021-01-03 to 2021-01-04 23:00')
+    assert finding.message.startswith(
+        'in site "b", 17.31 repeats for 48 readings, from 2021-01-03 00:00 to 2021-01-04 23:00'
+    )
     assert (finding.group, finding.values, finding.count) == ("b", (17.31,), 48)
 
 

@@ -76,7 +76,7 @@ def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) 
             reasons = {"seam": "the series jumps where they join it", "aligned": "the two are whole days apart"}
             message = f"{readings} {span} are the same as those {' '.join(origin)}"
             return Words(message, f"Was {name} really measured {span}?", _DOUBTS | reasons, (other,) * (other != name))
-    usual = f"nearby steps are seldom over {figure(facts['usual'])}"
+    usual = f"{'nearby' if seen.topic.name == 'blip' else 'earlier'} steps are seldom over {figure(facts['usual'])}"
     reasons = _DOUBTS | dict.fromkeys(["height", "kink", "calm", "rare", "relative", "clear", "sudden"], usual)
     if seen.topic.name == "blip":
         furthest = first + int(np.abs(traces.y[first : last + 1] - traces.y[first - 1]).argmax())

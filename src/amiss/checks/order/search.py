@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from amiss.stats.order.copies import copies
 from amiss.stats.order.jumps import blips, shifts
 from amiss.stats.order.lines import lines
 from amiss.stats.order.repeats import repeats
-from amiss.stats.order.traces import Stretches, Traces
+from amiss.stats.order.traces import Stretches, Traces, log_over
 from amiss.tally import Floats
 
 MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
@@ -39,15 +39,24 @@ class Sighting:
 
 
 def search(traces: Traces) -> Iterator[Sighting]:
-    for topic, measure in MEASURES.items():
+    for topic in MEASURES:
         if len(traces.y) < SHORTEST:
             return
-        found = measure(traces)
-        if found := found.take(traces.sizes[traces.trace(found.first)] >= SHORTEST):
+        if found := measured(topic, traces):
             confidence = confidences(judge.shipped_weights(topic.name), found)
             yield Sighting(topic, traces, found, confidence)
             if topic is not topics.SHIFT:
                 traces = traces.without(found.take(confidence >= WARN))
+
+
+def measured(topic: Topic, traces: Traces) -> Stretches:
+    """A kind's stretches, with two more clues: the larger the table, and the more of them, the more are chance."""
+    found = MEASURES[topic](traces)
+    found = found.take(traces.sizes[traces.trace(found.first)] >= SHORTEST)
+    columns = traces.column(found.first)
+    looks = np.full(len(found), log_over(len(traces.y), 30_000))
+    rivals = log_over(np.bincount(columns)[columns], 100)
+    return replace(found, evidence={**found.evidence, "looks": looks * (rivals > 0), "rivals": rivals})
 
 
 def confidences(weights: judge.Weights, found: Stretches) -> Floats:

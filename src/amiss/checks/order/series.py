@@ -39,7 +39,8 @@ class Ordered:
         (parts,), clock = self.cells(self.layout.time, [row]), self.layout.clock
         if clock.since_1970 and (len(parts) > 1 or isinstance(parts[0], datetime)):
             moment = parts[0] if len(parts) == 1 else EPOCH + timedelta(seconds=round(self.traces.clock[row] * 86_400))
-            return re.sub(r"(:\d\d):00$", r"\1", spell(moment))
+            is_daily = self.traces.tick.min() > 0.9
+            return re.sub(r"(:\d\d):00$", r"\1", spell(moment) if is_daily else str(moment))
         if clock.dated and len(parts) == 1:
             return spell(parts[0])
         return " ".join(f"{name} {spell(part)}" for name, part in zip(self.layout.time, parts, strict=True))

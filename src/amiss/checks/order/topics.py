@@ -6,8 +6,8 @@ from amiss.checks.candidate import Clue, Topic
 
 
 def _topic(name: str, *, own: str, against: str, around: str) -> Topic:
-    """The stretch's own clues add suspicion. The habits of its series, and what other series do, take it away."""
-    families = {"stretch": own, "habit": against, "fellows": around}
+    """The stretch's own clues add suspicion. Its series' habits, other series and the table's size take it away."""
+    families = {"stretch": own, "habit": against, "fellows": around, "chance": "looks rivals"}
     return Topic(
         name,
         {
@@ -33,7 +33,7 @@ COPIED = _topic(
 INTERPOLATED = _topic(
     "interpolated",
     own="length surprise overall rough corners finer together",
-    against="sag even company cycle total slow",
+    against="sag common still even company cycle total slow",
     around="",
 )
 BLIP = _topic(

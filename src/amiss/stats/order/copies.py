@@ -52,7 +52,9 @@ def copies(traces: Traces) -> Stretches:
     )
     steps, bends = np.abs(traces.steps[first[:, None] + offsets]), traces.bends[first[:, None] + offsets]
     unit = np.maximum(traces.grid[trace], traces.least_step[trace] / 30)[:, None]
-    information = (length - 2) * np.log1p(np.minimum(steps, bends) / unit).mean(axis=1)
+    moves = np.sort(np.abs(traces.steps[traces.sampled[trace]]), axis=1)
+    variety = 1 + (np.diff(moves, axis=1) > unit / 2).sum(axis=1, keepdims=True)  # a price may move by few amounts
+    information = (length - 2) * np.log1p(np.minimum(np.minimum(steps, bends) / unit, variety**2 / 50)).mean(axis=1)
     stride = np.fmax(
         quantiles(np.abs(traces.beside(traces.steps, first, last + 1, 24)), 0.75)[0], traces.least_step[trace]
     )

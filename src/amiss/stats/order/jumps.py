@@ -221,7 +221,8 @@ def shifts(traces: Traces) -> Stretches:
     near = traces.beside(traces.steps, at, at, 30)
     noise = np.stack([quantiles(np.abs(part), 0.6)[0] for part in (near[:, :30], near[:, 30:])])
     ratio = np.abs(np.log(after / before))
-    misses = np.abs(ratio[:, None] - np.log(FACTORS))
+    ratios = ratio, np.abs(np.log(traces.y[at] / traces.y[at - 1]))  # the nearest readings do better on a slope
+    misses = np.fmin(*(np.abs(each[:, None] - np.log(FACTORS)) for each in ratios))
     blur = np.fmax(noise[0] / np.abs(before), noise[1] / np.abs(after)) + 0.003
     factor = log_over(np.minimum(ratio, 3) / 8, misses.min(axis=1) + blur)
     peers = traces.company(at, sizes[kept], size / 2, every[kept]) - 1
@@ -250,4 +251,14 @@ def shifts(traces: Traces) -> Stretches:
         "slow": traces.slowness(at),
     }
     known = np.where(factor > 0.5, FACTORS[np.nan_to_num(misses).argmin(axis=1)], np.nan)
-    return Stretches(at, at, evidence, {"before": before, "after": after, "usual": rough, "factor": known})
+    return Stretches(
+        at,
+        at,
+        evidence,
+        {
+            "before": before,
+            "after": after,
+            "usual": traces.usual(traces.steps, at, at - 1 + len(traces.y), 200, 0.9)[0],
+            "factor": known,
+        },
+    )

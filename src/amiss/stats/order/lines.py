@@ -55,6 +55,14 @@ def lines(traces: Traces) -> Stretches:
         "finer": (means(off_grid(inside, grid[:, None])) - means(off_grid(outside, grid[:, None]))).clip(0),
         "together": traces.fellows(end, end)[1],
         "sag": (sag - 0.5).clip(0),
+        "common": log_over(
+            1
+            + 100
+            * means(np.abs(traces.steps[traces.sampled[trace]] - slope[:, None]) < grid[:, None] / 50)
+            * (length < size / 10),
+            1,
+        ),
+        "still": means(traces.steps[traces.sampled[trace]] == 0),
         "even": (np.abs(slope / grid - np.rint(slope / grid)) < 0.02) * 1.0,
         "company": log_over(1 + 1000 * (traces.company(start, length * 1.0, length / 2) - 1) / size, 1),
         "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),

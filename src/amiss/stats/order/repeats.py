@@ -107,4 +107,8 @@ def _same_value(values: Floats, owner: Ints, lengths: Ints, chosen: Ints) -> tup
     )
     mean = total / np.maximum(count, 1)
     spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - mean**2, 0))
-    return count, rows, np.where((count >= 5) & (spread < 0.6), logs[chosen] - mean - 3 * spread - 0.3, 0).clip(0, 2)
+    return (
+        count,
+        rows,
+        np.where((count >= 5) & (mean > 1.9) & (spread < 0.5), logs[chosen] - mean - 3 * spread - 0.3, 0).clip(0, 2),
+    )
