@@ -62,7 +62,8 @@ function store(piece) {
 
 // Whether some of the cells already hold what they would become.
 function idles(piece) {
-  const { edits, numeric, after } = offerOf(piece);
+  const { does, edits, numeric, after } = offerOf(piece);
+  if (does === "blank") return piece.values.includes("nan");
   if (edits === "factor") return !after && piece.values.includes("0");
   return edits === "to" && piece.values.includes(numeric ? literal(piece) : valueOf(piece));
 }
