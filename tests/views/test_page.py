@@ -132,6 +132,14 @@ def test_a_scatter_names_what_is_off_its_scale_and_owns_up_to_what_it_omits(make
     assert "It marks 4 of the 115 suspect rows" in shown
 
 
+def test_slight_misses_of_a_sum_are_drawn_as_differences(make):
+    x = np.linspace(100, 9000, 50)
+    scatter = Scatter("the sum", x, x, x[:2], x[:2] + np.array([3, -2]), x[:2])
+    finding = make.finding("total", 103, 280, kind="combination", scatter=scatter)
+    shown = card(page.render(make.outcome([make.column("total", x)], [finding])), 0)
+    assert [words for words in ("total, less the value expected", ">3 over<", ">2 under<") if words not in shown] == []
+
+
 def test_the_example_rows_are_those_that_the_message_names(make):
     source = open_source({"x": np.arange(100)})
     finding = make.finding("x", 99, 97, 98, 96, kind="extreme", count=9, cells=(Cells("x", above=90),))

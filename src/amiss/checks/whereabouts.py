@@ -23,7 +23,7 @@ def located(source: Source, summary: Summary, columns: Sequence[Column], finding
     wanted = [
         (cells, list(dict.fromkeys([finding.column, *finding.related, *first]))[:_EXAMPLE_COLUMNS])
         for finding, named in placed
-        for cells in (finding.cells, *([case] for case in named))
+        for cells in (finding.cells, *named)
     ]
     answers = iter(source.locate(wanted) if wanted else [])
     results = [finding for finding in findings if not finding.cells]
@@ -50,15 +50,15 @@ def _examples(finding: Finding, rows: Sequence[Example]) -> tuple[Example, ...]:
     return tuple(sorted(first, key=lambda row: ranks.get(row.cells.get(finding.column), len(ranks))))
 
 
-def _named(finding: Finding) -> list[Cells]:
-    """The cells of the most suspect values, which the message names, where the first rows might not hold them."""
+def _named(finding: Finding) -> list[list[Cells]]:
+    """The cells of each of the most suspect values, which the message names, where the first rows might not hold them."""
     if 0 < finding.count <= EXAMPLES or len(finding.values) < 2:
         return []
     own = [case for case in finding.cells if case.column == finding.column]
     if all(len(case.values) == 1 for case in own):  # a message names such cases one by one
-        return [case for case in own if case.values == finding.values[:1]][:1] + own[:EXAMPLES]
+        clearest = [case for case in own if case.values == finding.values[:1]][:1]
+        return [[case] for case in clearest + own[:EXAMPLES]]
     return [
-        replace(case, where=(*case.where, Condition(finding.column, (value,))))
-        for value in finding.values[:EXAMPLES]
-        for case in [case for case in own if value in case.values][:1] or own[:2]  # a range may be either tail
+        [replace(case, where=(*case.where, Condition(finding.column, (value,)))) for case in own]
+        for value in finding.values[: 1 if finding.line else EXAMPLES]  # of a series it names one stretch
     ]

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias, get_args
 
 from rich.cells import cell_len
 
+from amiss.cells import Key
 from amiss.checks.registry import KINDS
 from amiss.findings import Column, Finding, Outcome
 from amiss.tally import Value
@@ -95,6 +96,13 @@ def gist(message: str) -> str:
     """
     clause = re.match(r'(?:"[^"]*"|(?!; ).)+', message, re.DOTALL)
     return clause[0] if clause else message
+
+
+def subject(finding: Finding) -> str:
+    """Its column, with its group if it has one. Rows that repeat a key of several columns have none to blame."""
+    if finding.rule and isinstance(key := finding.rule.claim, Key) and len(key.columns) > 1:
+        return listed(key.columns) if len(key.columns) == 2 else counted(len(key.columns), "column")
+    return finding.column + ("" if finding.group is None else f" ({clip(cell(finding.group), 24)})")
 
 
 def headline(finding: Finding) -> str:

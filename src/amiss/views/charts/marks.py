@@ -30,7 +30,8 @@ def has_shape(tally: Tally) -> bool:
 
 def backdrop(finding: Finding, columns: Mapping[str, Column]) -> Tally | None:
     """The values to draw a finding among, if they would show it. Placeholders would distort any other picture."""
-    if finding.column not in columns or KINDS[finding.kind].picture == "none":
+    picture = KINDS[finding.kind].picture
+    if finding.column not in columns or picture == "none" or (picture == "scatter" and not finding.scatter):
         return None
     body, whole = columns[finding.column].body, columns[finding.column].tally
     marks = marked(whole, [finding]).sum()

@@ -22,6 +22,8 @@ HEIGHT, BASE, RISE = 264, 228, 206
 MOST_POINTS = 500
 # So many suspect rows are named, and so many are joined to the value expected. More would hide the picture.
 NAMED, JOINED = 3, 12
+# Suspect rows that miss by less than this share of the axis would vanish in the cloud, so the misses are drawn instead.
+_SLIGHT = 0.04
 
 
 def plot_of(finding: Finding, columns: Mapping[str, Column]) -> SeriesPlot | ScatterPlot | None:
@@ -85,10 +87,11 @@ class Plot(ABC):
 
 @dataclass(frozen=True, eq=False)
 class ScatterPlot(Plot):
-    """`ordinary` holds x and y, and `suspects` hold x, y and the y expected."""
+    """`ordinary` holds x and y, and `suspects` hold x, y and the y expected. With `misses`, y is less that."""
 
     ordinary: Floats
     suspects: Floats
+    misses: bool = False
 
     @classmethod
     def of(cls, scatter: Scatter, x_type: Type, y_type: Type) -> ScatterPlot | None:
@@ -99,7 +102,17 @@ class ScatterPlot(Plot):
             return None
         across = Scale.of(ordinary[:, 0], suspects[:, 0], x_type)
         up = Scale.of(ordinary[:, 1], np.append(suspects[:, 1], suspects[:JOINED, 2]), y_type)
+        x, y, expected = suspects.T
+        slight = np.median(np.abs(up.place(y) - up.place(expected))) < _SLIGHT
+        if slight and y_type == "number" and np.array_equal(x, expected):
+            ordinary[:, 1:] -= ordinary[:, :1]
+            suspects[:, 1:] -= suspects[:, :1]
+            up = Scale.of(np.append(ordinary[:, 1], suspects[:, 1]), np.zeros(1), may_log=False)
+            return cls(across, up, scatter.x_name, ordinary, suspects, misses=True)
         return cls(across, up, scatter.x_name, ordinary, suspects)
+
+    def picture(self, y_name: str, description: str) -> Picture:
+        return super().picture(y_name + ", less the value expected" * self.misses, description)
 
     def _draw(self, canvas: Canvas, base: float, rise: float) -> None:
         (x, y, expected), ordinary = self.suspects.T, self.ordinary[:: 1 if canvas.description else 3]
@@ -117,12 +130,15 @@ class ScatterPlot(Plot):
             # A label beyond the other end of its dotted line would seem to name that end.
             seen, ring = (BASE - RISE * self.up.place(np.array([y, expected]))).tolist()
             upper, lower = {"floor": min(seen, ring) + 9}, {"ceiling": max(seen, ring)}
-            self._name(canvas, x, y, self.up.spell(y), **(upper if seen < ring else lower))
-            if not any(callout.after for callout in canvas.callouts):
+            said = f"{figure(abs(y))} {'over' if y > 0 else 'under'}" if self.misses else self.up.spell(y)
+            self._name(canvas, x, y, said, **(upper if seen < ring else lower))
+            if not self.misses and not any(callout.after for callout in canvas.callouts):
                 said = figure(expected) if self.up.tally.type == "number" else self.up.spell(expected)
                 self._name(canvas, x, expected, said, "expected", style="aside", **(lower if seen < ring else upper))
-        rings = f"the first {JOINED}" if len(self.suspects) > JOINED else "each" if len(self.suspects) > 1 else "it"
-        return f"Suspect rows among ordinary ones, and a ring where {rings} should be", len(self.suspects)
+        if (count := len(self.suspects)) == 1:
+            return "The suspect row among ordinary ones, and a ring where it should be", count
+        rings = f"the first {JOINED}" if count > JOINED else "they"
+        return f"Suspect rows among ordinary ones, and rings where {rings} should be", count
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +162,9 @@ class SeriesPlot(Plot):
     def _draw(self, canvas: Canvas, base: float, rise: float) -> None:
         points, suspect = self._points(self.line.x, self.line.y, base, rise), self.line.suspect
         first, after = np.flatnonzero(np.diff(suspect, prepend=False, append=False)).reshape(-1, 2).T
-        runs = [(a - 4, b + 4, base - rise, base) for a, b in zip(points[first, 0], points[after - 1, 0], strict=True)]
+        runs = [
+            (a - 4, b + 4, base - rise, base - 1) for a, b in zip(points[first, 0], points[after - 1, 0], strict=True)
+        ]
         canvas.boxes("wash", runs, solid=False)
         steps = np.diff(points[:, 0])
         joined = steps <= max(8 * np.median(steps), 30) if len(steps) else steps > 0  # a long gap is left open

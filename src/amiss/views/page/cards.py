@@ -14,7 +14,6 @@ from amiss.findings import LISTED, Column, Finding, Outcome
 from amiss.views import summary
 from amiss.views.charts.canvas import Picture
 from amiss.views.charts.pictures import picture, thumbnail
-from amiss.views.escaping import clip
 from amiss.wording import counted, figure, listed, share, spell
 
 # In characters: about how wide the example rows may be.
@@ -44,9 +43,7 @@ class Card:
 
     @property
     def subject(self) -> str:
-        """Its column, and its group if it has one."""
-        group = self.finding.group
-        return self.finding.column + ("" if group is None else f" ({clip(summary.cell(group), 24)})")
+        return summary.subject(self.finding)
 
     @property
     def gist(self) -> str:
