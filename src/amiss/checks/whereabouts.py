@@ -51,7 +51,7 @@ def _examples(finding: Finding, rows: Sequence[Example]) -> tuple[Example, ...]:
 
 
 def _named(finding: Finding) -> list[list[Cells]]:
-    """The cells of each of the most suspect values, which the message names, where the first rows might not hold them."""
+    """The cells of each value that the message names, where the first rows might not hold them."""
     if 0 < finding.count <= EXAMPLES or len(finding.values) < 2:
         return []
     own = [case for case in finding.cells if case.column == finding.column]

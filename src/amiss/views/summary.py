@@ -98,11 +98,12 @@ def gist(message: str) -> str:
     return clause[0] if clause else message
 
 
-def subject(finding: Finding) -> str:
-    """Its column, with its group if it has one. Rows that repeat a key of several columns have none to blame."""
-    if finding.rule and isinstance(key := finding.rule.claim, Key) and len(key.columns) > 1:
-        return listed(key.columns) if len(key.columns) == 2 else counted(len(key.columns), "column")
-    return finding.column + ("" if finding.group is None else f" ({clip(cell(finding.group), 24)})")
+def whole_rows(finding: Finding) -> str:
+    """Name the columns of a repeated key, if there are several. The finding's own is then only a label."""
+    key = finding.rule.claim if finding.rule else None
+    if not isinstance(key, Key) or len(key.columns) == 1:
+        return ""
+    return listed(key.columns) if len(key.columns) == 2 else counted(len(key.columns), "column")
 
 
 def headline(finding: Finding) -> str:
@@ -171,7 +172,7 @@ class Movement:
 
 def movements(finding: Finding) -> list[Movement]:
     found = []
-    for key, name in STATISTICS.items():
+    for key, name in () if whole_rows(finding) else STATISTICS.items():
         before, after = finding.impact.get(key, math.nan), finding.impact.get(f"{key}_without", math.nan)
         if not (math.isnan(before) or math.isnan(after)):
             matters = not math.isclose(before, after, rel_tol=MATTERS)

@@ -24,6 +24,8 @@ MOST_POINTS = 500
 NAMED, JOINED = 3, 12
 # Suspect rows that miss by less than this share of the axis would vanish in the cloud, so the misses are drawn instead.
 _SLIGHT = 0.04
+# A leap in a series shows best to scale, so its axis stretches this far before it breaks.
+_LEAP = 8
 
 
 def plot_of(finding: Finding, columns: Mapping[str, Column]) -> SeriesPlot | ScatterPlot | None:
@@ -155,7 +157,7 @@ class SeriesPlot(Plot):
             return None
         across = Scale(Axis(float(x.min()), float(x.max())), speller(line.x_type), x[:0], x[:0])
         long = 5 * suspect.sum() > len(y)  # such a stretch keeps its shape, however far from the rest
-        up = Scale.of(y[~suspect | long], y[suspect], type, may_log=0 < y.min() < y.max() / 1000)
+        up = Scale.of(y[~suspect | long], y[suspect], type, may_log=0 < y.min() < y.max() / 1000, reach=_LEAP)
         original = None if line.original is None else line.original[known] & ~suspect
         return cls(across, up, line.x_name, replace(line, x=x, y=y, suspect=suspect, original=original))
 

@@ -24,11 +24,14 @@ class Scale:
     above: Floats
 
     @classmethod
-    def of(cls, ordinary: Floats, suspects: Floats, type: Type = "number", *, may_log: bool = True) -> Scale:
+    def of(
+        cls, ordinary: Floats, suspects: Floats, type: Type = "number", *, may_log: bool = True, reach: float = 2
+    ) -> Scale:
+        """The axis takes in whatever lies within `reach` times the span of the ordinary values."""
         values = np.sort(ordinary if len(ordinary) else suspects)
         axis = stretch(values, np.ones(len(values), np.int64), may_log=may_log and type == "number" and values[0] > 0)
         every = np.unique(np.append(values, suspects))
-        near = every[np.abs(axis.place(every) - 0.5) < 2]
+        near = every[np.abs(axis.place(every) - 0.5) < reach]
         axis = Axis(float(near.min(initial=axis.low)), float(near.max(initial=axis.high)), axis.log)
         return cls(axis, speller(type), every[every < axis.low], every[every > axis.high])
 

@@ -14,6 +14,7 @@ from amiss.findings import LISTED, Column, Finding, Outcome
 from amiss.views import summary
 from amiss.views.charts.canvas import Picture
 from amiss.views.charts.pictures import picture, thumbnail
+from amiss.views.escaping import clip
 from amiss.wording import counted, figure, listed, share, spell
 
 # In characters: about how wide the example rows may be.
@@ -43,7 +44,13 @@ class Card:
 
     @property
     def subject(self) -> str:
-        return summary.subject(self.finding)
+        """Its column, with its group if it has one."""
+        group = "" if self.finding.group is None else f" ({clip(summary.cell(self.finding.group), 24)})"
+        return self.whole_rows or self.finding.column + group
+
+    @property
+    def whole_rows(self) -> str:
+        return summary.whole_rows(self.finding)
 
     @property
     def gist(self) -> str:
@@ -94,7 +101,7 @@ class Card:
             "extent": f"{self.size}, {share(finding.count / rows)} of the table" if sizeable else self.size,
             "also flagged as": ", ".join(self._overlaps()),
             "confidence": self.sureness and f"{self.sureness.removesuffix(' likely')} of such findings prove right",
-            "column read as": summary.reading(column),
+            "column read as": "" if self.whole_rows else summary.reading(column),
             "compared with": finding.related,
             **{said: finding.evidence.get(key) for key, said in KINDS[finding.kind].terms.items()},
             "impact": "under 1% on mean, median, spread and total" if slight else None,

@@ -87,7 +87,8 @@ class _Diagnostics:
         finding, standing = kin.first, summary.standing(kin.first)
         sure = summary.sureness(finding)
         said = finding.message + f" ({sure})" * bool(sure and standing == "warning")
-        title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(finding.column, 40), "bold"), ": "
+        rows = summary.whole_rows(finding)
+        title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(rows or finding.column, 40), "bold"), ": "
         yield self.paragraph(*title, finding.question or said)
         yield from self.details({"seen": finding.question and said})
         # What only the rest of a row makes odd does not show in a histogram, unless one value has one expectation.
@@ -97,7 +98,7 @@ class _Diagnostics:
         impact = "; ".join(f"{each.name} {each.before} -> {each.after}" for each in moved)
         yield from self.details(
             {
-                "read as": summary.reading(self.columns.get(finding.column)),
+                "read as": not rows and summary.reading(self.columns.get(finding.column)),
                 "where": summary.whereabouts(finding, self.outcome.unit),
                 "impact": impact and f"without {'it' if finding.count == 1 else 'them'}, {impact}",
                 "if not" if finding.question else "help": finding.advice,
@@ -123,7 +124,7 @@ class _Diagnostics:
         yield Text(MARGIN + clip(encodable(drawn.labels, self.encoding), room), "dim")
 
     def examples(self, finding: Finding, style: str) -> Iterator[RenderableType]:
-        rows = summary.example_rows(finding, self.outcome.unit, 0)
+        rows = summary.example_rows(finding, self.outcome.unit, self.width * bool(summary.whole_rows(finding)))
         cells = [[clip(encodable(cell, self.encoding), summary.CELL_WIDTH) for cell in row] for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
         fitting = sum(end <= self.width - len(MARGIN) + 2 for end in accumulate(width + 2 for width in widths))
