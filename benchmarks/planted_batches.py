@@ -18,6 +18,7 @@ SHARE = 0.02  # of the batch's rows, for a fault in single cells
 UNITS = [(10, 0), (100, 0), (1000, 0), (0.01, 0), (0.001, 0), (2.20462, 0), (1 / 2.54, 0), (1.8, 32)]
 UNITS += [(1.60934, 0), (0.3048, 0), (3.78541, 0)]
 WORDS = ["unknown", "?", "N/A", "missing", "-", "not recorded"]
+ADDED = "extra"
 _MOST_COLUMNS = 25  # searched for sums and orders
 
 
@@ -113,7 +114,10 @@ def broken_sum(halves: Halves, rng: np.random.Generator, share: float = SHARE) -
     ]
     if not totals and len(x) >= 2:
         a, b = rng.permutation(list(x))[:2].tolist()
-        halves, totals = halves.adding(lambda half: (_numbers(half[a]) + _numbers(half[b])).round(6).rename("z")), ["z"]
+        halves, totals = (
+            halves.adding(lambda half: (_numbers(half[a]) + _numbers(half[b])).round(6).rename(ADDED)),
+            [ADDED],
+        )
     if not totals:
         return None
     total = _numbers(halves.new[_one(rng, totals)])
@@ -138,10 +142,10 @@ def reversed_order(halves: Halves, rng: np.random.Generator, share: float = SHAR
 
         def later(half: pl.DataFrame) -> pl.Series:
             days = _moments(half[start]).dt.date().cast(pl.Int32) + pl.Series(rng.integers(1, 31, len(half)))
-            return days.cast(pl.Date).cast(pl.String).rename("z") + half[start].str.slice(10)
+            return days.cast(pl.Date).cast(pl.String).rename(ADDED) + half[start].str.slice(10)
 
         halves = halves.adding(later)
-        pairs = [(start, "z", dates[start].is_not_null())]
+        pairs = [(start, ADDED, dates[start].is_not_null())]
     if not pairs:
         return None
     a, b, strictly = _one(rng, pairs)

@@ -13,9 +13,9 @@ import numpy as np
 
 from amiss.auditing import assemble
 from amiss.batches.column import ASK, BatchColumn, is_plain
-from amiss.batches.drift import changed_type, frozen, losses, piles, rates
+from amiss.batches.drift import changed_type, losses, piles, rates, reloaded
 from amiss.batches.level import Strata, in_groups, moved
-from amiss.batches.news import as_usual, examine
+from amiss.batches.news import as_usual, examine, found_rate
 from amiss.cells import Cells
 from amiss.checks.roles import role_of
 from amiss.engines import open_source
@@ -27,7 +27,6 @@ from amiss.findings import Column, Finding
 from amiss.plans import Plan, propose_entries
 from amiss.plans.baseline import Baseline, dated_by
 from amiss.plans.broken_rules import broken_rules
-from amiss.plans.habits import groups_of, months_of
 from amiss.plans.review import decided_entries, review
 from amiss.report import Report
 from amiss.table import Reading, ReadingOptions
@@ -81,9 +80,7 @@ def check(
     """
     plan = Plan.of(plan)
     if not (plan.baseline or plan.valid or plan.rules):
-        raise AmissError(
-            "the plan has no baseline, rules or valid ranges to check against; `amiss plan` adds a baseline"
-        )
+        raise AmissError("the plan has no baseline, rules or valid ranges to check against; `amiss plan` adds them")
     reading = plan.reading_with(Reading.of(options))
     reading = replace(reading, formats={**reading.formats, **dict.fromkeys(_fixed_width(plan, reading), DIGITS)})
     source = open_source(_as_table(batch, plan), reading=reading, key=key, table=table)
@@ -136,32 +133,24 @@ def _judge(plan: Plan, source: Source, summary: Summary, gone: Sequence[str], ne
     columns = _with_decisions(plan, {name: known[name] for name in known if name not in retyped}, sound, findings)
     judged = {name: column for name, column in columns.items() if column.baseline.role != "empty"}
     checked, news = examine(plan, source, summary, judged)
-    by = checked.context.by
-    months = any(column.baseline.months for column in judged.values())
-    dated = [name for name in dated_by(plan.baseline, plan.time) if name in judged and months]
-    strata = Strata(summary.sample, by, groups_of(summary.sample, by) if by else {}, months_of(summary.sample, dated))
+    strata = Strata.of(summary.sample, checked.context.by, judged.keys() & dated_by(plan.baseline, plan.time))
 
-    broken = _broken(plan, source, summary, columns)
-    novel = list[Finding]()
-    for name, column in columns.items():
-        findings += rates(column)
-        if name in judged:
-            novel += _once_each(
-                column, strata, [one for one in news if one.column == name and not _restates(one, broken)]
-            )
+    broken, novel = _broken(plan, source, summary, columns), list[Finding]()
+    for name, column in judged.items():
+        novel += _once_each(column, strata, [one for one in news[name] if not _restates(one, broken)])
+    findings += [found for column in columns.values() for found in rates(column)]
     findings += [*retyped.values(), *broken, *_uncovered(novel, columns, source)]
     findings += [_missing(name, source, new, summary.rows) for name in gone]
+    repeats = any(one.kind == "duplicate" and (one.level == "warning" or one.decided) for one in findings)
+    if judged and 0 < summary.held.height == summary.rows and not repeats:
+        findings += reloaded(summary.held, next(iter(judged.values())), found_rate("duplicate", columns.values()))
 
     notes = [f"checked against a plan made from {counted(plan.rows, 'row')}"] if plan.baseline else []
     notes += [f"not checked, since the plan has no baseline for them: {listed(new, most=8)}"] if new else []
     looked = {kind: tuple(scope.columns) for kind, scope in checked.scopes.items()} | {"out-of-range": tuple(tallies)}
-    ruled = {finding.rule for finding in broken}
-    held = tuple(
-        one.rule
-        for one in plan.rules
-        if one.rule and one.rule not in ruled and {r.name for r in sound} >= set(one.columns)
-    )
-    return replace(assemble(source, summary, records, findings, [*notes, *checked.notes]), checked=looked, rules=held)
+    tested = (one.rule for one in plan.rules if tallies.keys() - retyped.keys() >= set(one.columns))
+    kept = tuple(rule for rule in tested if rule and all(rule != one.rule for one in broken))
+    return replace(assemble(source, summary, records, findings, [*notes, *checked.notes]), checked=looked, rules=kept)
 
 
 def _typed(tally: Tally, baseline: Baseline) -> Tally:
@@ -189,51 +178,49 @@ def _broken(plan: Plan, source: Source, summary: Summary, columns: Mapping[str, 
     """The broken rules. One that was learned with exceptions, and that nobody has reviewed, may have as many again."""
     proposed = {entry.rule.subject for entry in plan.rules if entry.rule and entry.proposed}
     return [
-        as_usual(one, columns, sure=True)
-        if one.rule and one.rule.subject in proposed and one.column in columns
-        else one
+        as_usual(one, columns) if one.rule and one.rule.subject in proposed and one.column in columns else one
         for one in broken_rules(plan, source, summary)
     ]
 
 
 def _restates(finding: Finding, broken: Sequence[Finding]) -> bool:
     """Whether a finding only learns again, from the batch, a rule that the plan has."""
+    rivals = [one for one in broken if one.kind == finding.kind]
+    if finding.level == "warning":  # known exceptions do not excuse others
+        rivals = [one for one in rivals if one.level == "warning" or one.decided]
     concerned = {finding.column, *finding.related}
-    rivals = (
-        one
-        for one in broken
-        if one.kind == finding.kind and (one.level == "warning" or one.decided or finding.level != "warning")
-    )
     return any(one.kind == "duplicate" or len(concerned & {one.column, *one.related}) > 1 for one in rivals)
 
 
 def _once_each(column: BatchColumn, strata: Strata, news: Sequence[Finding]) -> list[Finding]:
     """A column's findings, one for each cause. A change in all of it explains all but a plain code."""
-    codes = [one for one in news if one.blankable or one.kind == "duplicate"]
-    lost, piled = list(losses(column)), list(piles(column))
-    if (column.baseline.limits or not lost) and (stuck := frozen(column)):
-        return codes if any(one.values == stuck.values for one in codes) else [stuck, *codes]
-    level, grouped = moved(column, strata), list(in_groups(column, strata))
-    level = None if piled and level and not level.repair else level
-    if level and level.level == "warning" and (level.repair or not any(one.kind == "shift" for one in grouped)):
-        return [level, *codes]
-    if any(one.kind == "shift" for one in grouped):
-        level, news = None, [one for one in news if one.kind not in ("extreme", "unit-slip", "shift", "combination")]
-    found = [*news, *([level] if level else lost)]
-    for finding in (*grouped, *piled):
-        if not any(one.level == "warning" and set(one.values) & set(finding.values) for one in found):
+    lost, piled, grouped = list(losses(column)), list(piles(column)), list(in_groups(column, strata))
+    level, by_group = moved(column, strata), any(one.kind != "extreme" for one in grouped)
+    if level and not level.repair and (piled or by_group):
+        level = None
+    if piled and len(column.rest) == 1:
+        whole = lost if lost and not column.baseline.limits else piled
+    else:
+        whole = [level] if level and level.level == "warning" else []
+    if whole:
+        found, more = [one for one in news if one.blankable or one.kind == "duplicate"], whole
+    else:
+        found = [
+            one for one in news if not by_group or one.kind not in ("extreme", "unit-slip", "shift", "combination")
+        ]
+        more = [*([level] if level else lost), *grouped, *piled]
+    for finding in more:
+        named = (value for one in found if one.level == "warning" for value in one.values)
+        if finding.repair or set(finding.values).isdisjoint(named):
             found.append(finding)
     return found
 
 
 def _uncovered(findings: Sequence[Finding], columns: Mapping[str, BatchColumn], source: Source) -> Iterator[Finding]:
     """Leave out the findings whose cells all fall under the plan's entries. One pass settles them all."""
+    pairs = ((found, columns[found.column].covered) for found in findings if found.cells)
     doubtful = [
-        (found, covered)
-        for found in findings
-        if found.cells
-        and (covered := columns[found.column].covered)
-        and not all(map(is_plain, [*covered, *found.cells]))
+        (found, covered) for found, covered in pairs if covered and not all(map(is_plain, [*covered, *found.cells]))
     ]
     wanted = [([*covered, *more], ()) for found, covered in doubtful for more in ((), found.cells)]
     counts = [located.count for located in source.locate(wanted)] if wanted else []

@@ -83,6 +83,17 @@ class BatchColumn:
         """Rates from the baseline, under their values as this batch types them."""
         return {typed: rate for value, rate in pairs for typed in alike([value], self.tally.type)}
 
+    def rate_of(self, value: Value) -> float:
+        """The most that the baseline allows for one value's rate. It is 1 where the baseline does not say."""
+        baseline = self.baseline
+        unlisted = baseline.zeros if value == 0 and baseline.zeros is not None else baseline.commonest
+        return self.rates(baseline.common).get(value, 1 if unlisted is None else unlisted)
+
+    @property
+    def filled(self) -> float:
+        """The rate of ordinary values in the baseline."""
+        return 1 - self.baseline.missing - sum(dict(self.baseline.placeholders).values())
+
     @cached_property
     def body(self) -> Tally:
         """The finite values, without the known placeholders."""

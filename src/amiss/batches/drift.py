@@ -6,16 +6,18 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from amiss.batches.column import ACCEPT, ASK, CHANCE, BatchColumn
 from amiss.checks.evidence.shapes import Shape, shape_of
-from amiss.findings import LISTED, Finding
+from amiss.findings import LISTED, Cause, Finding
 from amiss.plans.baseline import is_calendar
 from amiss.plans.typed_values import HOLDS
 from amiss.tally import Value
 from amiss.wording import counted, listed, share, spell
 
 _FEWEST = 5
+_TURNS = 30  # changes from one row to the next, which chance would not repeat
 
 
 def changed_type(column: BatchColumn) -> Finding | None:
@@ -54,56 +56,40 @@ def rates(column: BatchColumn) -> Iterator[Finding]:
         )  # fmt: skip
     for value, rate, count in known:
         if column.jumped(count, rate):
-            yield _commoner(column, "placeholder", value, count, rate, f"it was in {share(rate)}", ASK)
+            yield _commoner(column, "placeholder", value, count, rate, ASK, cause="error")
 
 
-def _commoner(column: BatchColumn, kind: str, value: Value, count: int, rate: float, was: str, advice: str) -> Finding:
+def _commoner(
+    column: BatchColumn, kind: str, value: Value, count: int, rate: float, advice: str, cause: Cause = "unclear"
+) -> Finding:
+    was = f"{'at most ' * (rate == column.baseline.commonest)}{share(rate)}"
     return column.finding(
-        kind, "warning", "unclear" if advice != ASK else "error", [value], count, advice=advice,
-        message=f"{column.holding([value], count)}; {was} when the plan was made",
+        kind, "warning", cause, [value], count, advice=advice,
+        message=f"{column.holding([value], count)}; it was in {was} when the plan was made",
         evidence={"share": count / column.tally.rows, "baseline_share": rate},
     )  # fmt: skip
 
 
-def frozen(column: BatchColumn) -> Finding | None:
-    """One value in every row of a column that used to vary. A batch may well be of one day."""
-    rest, baseline = column.rest, column.baseline
-    if len(rest) != 1 or rest.unlisted or rest.type == "date" or is_calendar(column.name) or 2 * rest.n < column.body.n:
-        return None
-    value = rest.decode(rest.values[0])
-    usual = column.rates(baseline.common).get(value, baseline.commonest)
-    others = 1 - baseline.missing - sum(dict(baseline.placeholders).values()) - (1 if usual is None else usual)
-    # A few rows may all be of one site or one order, so a label needs more of them than a reading.
-    fewest = _FEWEST if baseline.limits else 10 * _FEWEST
-    if rest.n < fewest or not _missed(
-        column, others * rest.n / (others + (usual or 0) or 1) / column.tally.rows, CHANCE / 100
-    ):
-        return None
-    was = f"it was in {'at most ' * (value not in column.rates(baseline.common))}{share(usual or 0)}"
-    kind = "placeholder" if _is_code(value) else "stuck"
-    return _commoner(column, kind, value, rest.n, usual or 0, was, f"a sensor or a feed may have frozen: {ASK}")
-
-
 def piles(column: BatchColumn) -> Iterator[Finding]:
-    """Readings that have become far commoner than they were, while the others still vary."""
-    rest, baseline = column.rest, column.baseline
-    if not baseline.limits or baseline.commonest is None or len(rest) < 2 or is_calendar(column.name):
+    """Values that have become far commoner than they were, or that fill the batch. A batch may well be of one day."""
+    rest, measured = column.rest, bool(column.baseline.limits)
+    if not len(rest) or rest.unlisted or rest.type == "date" or is_calendar(column.name):
         return
-    common = column.rates(baseline.common) | ({} if baseline.zeros is None else {0: baseline.zeros})
     counts = rest.counts * rest.exact
-    for at in dict.fromkeys([int(counts.argmax()), *np.flatnonzero(rest.x == 0).tolist()]):
+    for at in dict.fromkeys([int(counts.argmax()), *(np.flatnonzero(rest.x == 0).tolist() if measured else ())]):
         value, count = rest.decode(rest.values[at]), int(counts[at])
-        usual = common.get(value, baseline.commonest)
-        coded = _is_code(value) or (value == 0 and usual < 0.2)
-        stands_out = len(rest) >= 10 and count > 5 * np.delete(rest.counts, at).max()
-        if count >= _FEWEST and (coded or stands_out) and column.jumped(count, max(usual, 0.015)):
-            was = f"it was in {'at most ' * (value not in common)}{share(usual)}"
-            advice = f"it may be a default or a stuck reading: {ASK}"
-            yield _commoner(column, "placeholder" if coded else "spike", value, count, usual, was, advice)
-
-
-def _is_code(value: Value) -> bool:
-    return isinstance(value, int | float) and shape_of(value) >= Shape.SHORT
+        usual, next_most = column.rate_of(value), np.delete(rest.counts, at).max(initial=0)
+        coded = isinstance(value, int | float) and (shape_of(value) >= Shape.SHORT or (value == 0 and usual < 0.2))
+        if frozen := not next_most and 2 * count >= column.body.n:
+            others = (1 - usual / max(column.filled, usual, CHANCE)) * count / column.tally.rows
+            # A few rows may all be of one site or one order, so a label needs more of them than a reading.
+            grown = count >= _FEWEST * (1 if measured else 10) and _missed(column, others, CHANCE / 100)
+        else:
+            stands_out = count > next_most * (5 if len(rest) >= 10 else 20)
+            grown = measured and count >= _FEWEST and (coded or stands_out) and column.jumped(count, max(usual, 0.015))
+        if grown:
+            kind = "placeholder" if coded else "stuck" if frozen else "spike"
+            yield _commoner(column, kind, value, count, usual, f"it may be a default or a stuck reading: {ASK}")
 
 
 def losses(column: BatchColumn) -> Iterator[Finding]:
@@ -113,9 +99,7 @@ def losses(column: BatchColumn) -> Iterator[Finding]:
         return
     lost: dict[str, float] = {}
     absent = [(value, rate) for value, rate in baseline.common if not column.part([value])]
-    levelled = baseline.role in ("category", "flag") or (
-        (baseline.commonest or 0) < 0.01 and len(baseline.common) > 1 and len(tally) <= LISTED and baseline.steady
-    )
+    levelled = baseline.role in ("category", "flag") or (len(absent) <= 2 < len(tally) <= LISTED)
     # A batch has a few of the months or years. Only one missing from among them all is telling.
     if levelled and (not is_calendar(column.name) or len(absent) == 1 < len(baseline.common) - 2 >= len(tally) - 3):
         # Each level gets its share of the chance, so that many rare ones do not add up to an alarm.
@@ -136,3 +120,25 @@ def _missed(column: BatchColumn, rate: float, chance: float) -> bool:
     """Whether it is under `chance` that all the rows of some sort would fall to the plan, and none to the batch."""
     rows, seen = column.tally.rows / column.baseline.run, max(column.seen, 1) / column.baseline.run
     return rate > 0 and rate * seen * math.log1p(rows / seen) > -math.log(chance)
+
+
+def reloaded(held: pl.DataFrame, column: BatchColumn, usual: float) -> Iterator[Finding]:
+    """A batch that was loaded twice, in whole or in part, though its rows are so alike that each could repeat."""
+    hashes = held.hash_rows().to_numpy()
+    sizes, count = np.unique(hashes, return_counts=True)[1], 0
+    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))[::-1]
+    # Where else the last turns occur. In many places they are a pattern, such as the design of an experiment.
+    turns, echoes = hashes[starts], np.arange(_TURNS, len(starts) - _TURNS + 1)
+    for back in range(_TURNS * bool(len(echoes))):
+        echoes = echoes[turns[echoes + back] == turns[back]]
+    if len(sizes) >= _TURNS and np.ptp(sizes) and (times := int(np.gcd.reduce(sizes))) > 1:
+        count, message = len(hashes) - len(hashes) // times, f"every row occurs a multiple of {times} times"
+    elif 0 < len(echoes) <= 2 and len(set(turns[:_TURNS])) > 3:
+        same = turns[echoes[0] :][: echoes[0]] == turns[: min(echoes[0], len(turns) - echoes[0])]
+        count = len(hashes) - int(starts[np.append(same, False).argmin() - 1])
+        message = f"the last {count:,} rows repeat earlier ones, in the same order"
+    if count > 1.1 * usual * len(hashes):
+        yield column.finding(
+            "duplicate", "warning", "error", (), count, message=message, headline="Rows were loaded twice",
+            advice=f"look for a file that was appended twice: {ASK}",
+        )  # fmt: skip

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Repair
 from amiss.knowledge.quantities import FLIP, POWERS, Measure, conversions, measure_of
 from amiss.plans.baseline import is_calendar, later_limits, spread_of
-from amiss.plans.habits import numbers_in, spread_in
+from amiss.plans.habits import groups_of, months_of, numbers_in, spread_in
 from amiss.plans.parts import Part
 from amiss.tally import Ints, Tally
 from amiss.wording import figure, spell
@@ -40,6 +41,13 @@ class Strata:
     groups: Mapping[str, Ints]
     months: Mapping[str, Ints]
 
+    @classmethod
+    def of(cls, sample: pl.DataFrame, by: Sequence[str], dated: Iterable[str]) -> Strata:
+        return cls(sample, by, groups_of(sample, by) if by else {}, months_of(sample, sorted(dated)))
+
+    def where(self, group: str) -> tuple[Condition, ...]:
+        return tuple(Condition(name, (nameless(self.sample[name])[int(self.groups[group][0])],)) for name in self.by)
+
 
 @dataclass(frozen=True)
 class _Move:
@@ -58,6 +66,14 @@ class _Move:
         return f"the typical value is {figure(self.now[2])} where the plan saw {figure(self.was[2])}"
 
     @property
+    def evidence(self) -> dict[str, float]:
+        return {"median": self.now[2], "baseline_median": self.was[2]}
+
+    @property
+    def step(self) -> float:
+        return self.now[2] - self.was[2]
+
+    @property
     def width(self) -> float:
         return max(self.was[3] - self.was[1], abs(self.was[2]) / 20, math.ulp(0))  # the tiniest numbers divide to 0
 
@@ -74,6 +90,12 @@ class _Move:
         noise = (2 if signed else abs(np.log(was[2] / was[0]))) * 2 / math.sqrt(self.rows)
         return bool(max(logs.min(), -logs.max()) > 0.25 + noise)
 
+    @property
+    def keeps_shape(self) -> bool:
+        """Whether one large factor restores every quartile closely. A batch of a drifting column is seldom so wide."""
+        close = self.misfit(Repair("", self.ratio)) < 0.02 + self.rows**-0.5
+        return close and self.rows >= 100 and not 0.5 < self.ratio < 2
+
     def misfit(self, repair: Repair) -> float:
         """How far the repaired quartiles lie from the old ones, in widths."""
         now, noise = sorted(value * repair.factor + repair.offset for value in self.now[1:4]), self.rows**-0.5
@@ -85,16 +107,15 @@ class _Move:
 
     def repair(self, measure: Measure | None, *, roughly: bool) -> Repair | None:
         """The conversion that restores the old quartiles, if it does so as well as a plain step would."""
-        noise, step = self.rows**-0.5, self.misfit(Repair("", 1, self.was[2] - self.now[2]))
+        noise, step = self.rows**-0.5, self.misfit(Repair("", 1, -self.step))
         unitless = measure and replace(measure, unit=replace(measure.unit, name=""))
         units = [replace(one, name=f"converting {one.name}") for one in conversions(unitless)]
         tolerance = min(0.15, step + 0.05) + 1.5 * noise
         # With a dozen conversions on offer one will often fit, unless the name puts it forward or the fit is close.
-        allowed = dict.fromkeys(units, tolerance if measure else 0.05 * (self.rows >= 100)) | dict.fromkeys(
-            POWERS, tolerance
-        )
+        allowed = dict.fromkeys(units, tolerance if measure else 0.05 * (self.rows >= 100))
+        allowed |= dict.fromkeys(POWERS, tolerance)
         # A mirror image about zero is also where a step would put a bell.
-        allowed[FLIP] = tolerance if measure and measure.negative == "never" else min(tolerance, step / 2 - 2 * noise)
+        allowed[FLIP] = tolerance if measure and measure.negative == "never" else min(tolerance, step - noise)
         if fitting := [repair for repair, most in allowed.items() if self.misfit(repair) < most]:
             return min(fitting, key=self.misfit)
         rough = Repair(f"multiplying by about {figure(self.ratio)}", self.ratio)
@@ -106,32 +127,27 @@ def moved(column: BatchColumn, strata: Strata) -> Finding | None:
     baseline, body = column.baseline, column.body
     if not (baseline.spread and body.type == "number" and (baseline.limits or baseline.role == "category")):
         return None
-    was, where = _expected(column, strata)
-    if found := _moved(column, body, was, where):
-        left = Part.of(body, column.treated).removed_from(body)
-        return found if len(left) == len(body) else _moved(column, left, was, where)
-    return None
+    expected, left = _expected(column, strata), Part.of(body, column.treated).removed_from(body)
+    found = _moved(column, body, *expected)
+    return _moved(column, left, *expected) if found and len(left) < len(body) else found
 
 
 def _expected(column: BatchColumn, strata: Strata) -> tuple[Sequence[float], str]:
     """The spread that the baseline has in the batch's months, or else in its mix of groups."""
-    baseline = column.baseline
-    whole: list[float] = np.array(baseline.spread, dtype=np.float64).tolist()
-    for spreads, parts, where in (
-        (baseline.months, strata.months, " in this season"),
-        (baseline.groups, strata.groups, ""),
-    ):
-        if spreads and parts:
-            sizes = {key: 3 + 2000 * len(rows) // strata.sample.height for key, rows in parts.items()}
-            return spread_in(np.concatenate([filled(spreads.get(key, whole), sizes[key]) for key in parts])), where
-    return whole, ""
+    baseline, whole = column.baseline, np.array(column.baseline.spread, dtype=np.float64).tolist()
+    seasonal = bool(baseline.months and strata.months)
+    spreads, parts = (baseline.months, strata.months) if seasonal else (baseline.groups, strata.groups)
+    if not (spreads and parts):
+        return whole, ""
+    each = [
+        filled(spreads.get(key, whole), 3 + 2000 * len(rows) // strata.sample.height) for key, rows in parts.items()
+    ]
+    return spread_in(np.concatenate(each)), " in this season" * seasonal
 
 
-def _moved(column: BatchColumn, body: Tally, was: Sequence[float], where: str) -> Finding | None:
+def _moved(column: BatchColumn, body: Tally, was: Sequence[float], season: str) -> Finding | None:
     baseline, values = column.baseline, body.take(body.x != 0)
-    seen = column.seen * (
-        1 - baseline.missing - dict(baseline.common).get(0, 0) - sum(dict(baseline.placeholders).values())
-    )
+    seen = column.seen * (column.filled - dict(baseline.common).get(0, 0))
     if min(values.n, seen / 3) < _FEWEST or len(values) < 2:
         return None
     move = _Move.of(was, values, seen)
@@ -142,97 +158,76 @@ def _moved(column: BatchColumn, body: Tally, was: Sequence[float], where: str) -
     def beyond(ends: Sequence[float]) -> bool:
         return bool(ends) and values.counts[(values.x < ends[0]) | (values.x > ends[-1])].sum() >= max(3, values.n / 10)
 
-    steady = baseline.steady and not is_calendar(column.name)
-    unseen = not was[0] <= median <= was[4]
-    cells = (Cells(column.name, between=body.ends),)
-    opening = f"{move}{where}"
-    evidence = {"median": median, "baseline_median": was[2]}
+    timely, apart = is_calendar(column.name), move.now[3] < was[1] or move.now[1] > was[3]
+    steady, cells = baseline.steady and not timely, (Cells(column.name, between=body.ends),)
     large = abs(np.log(move.ratio)) > math.log(_LARGE_FACTORS[steady])
     repair = move.repair(measure_of(column.name, Tally.of(np.array(baseline.spread))), roughly=large)
-    if repair and (beyond(was) or (scaled and (steady or not 0.5 < move.ratio < 2))):
+    # While most values are among those seen, a season or a trend could also explain a small factor.
+    telling = beyond(was) or (move.rows >= 50 and (steady or not 0.5 < move.ratio < 2))
+    if repair and (apart or move.scaled) and telling:
         return column.finding(
             "unit-slip", "warning", "error", values.commonest(LISTED), body.n, cells=cells, repair=repair,
-            headline="The unit has changed", message=f"{opening}; it would look as it did after {repair.name}",
-            advice=f"check the unit, and {ASK}", evidence=evidence | {"factor": repair.factor},
+            headline="The unit has changed", message=f"{move}{season}; it would look as it did after {repair.name}",
+            advice=f"check the unit, and {ASK}", evidence=move.evidence | {"factor": repair.factor},
         )  # fmt: skip
-    stark = (unseen and move.rows >= 20 and (steady or bool(where))) or (scaled and (steady or large))
-    if (warn := stark or (unseen and beyond(baseline.limits))) or (
-        baseline.limits
-        and not is_calendar(column.name)
-        and move.rows >= 20
-        and (move.now[3] < was[1] or move.now[1] > was[3])
-    ):
-        return column.finding(
-            "shift", "warning" if warn else "note", "unclear", (), body.n, cells=cells if warn else (),
-            evidence=evidence, headline="The level moved", message=f"the level moved: {opening}",
-            advice=f"a season, a trend or a new instrument may be the cause; {ACCEPT}",
-        )  # fmt: skip
-    return None
-
-
-def in_groups(column: BatchColumn, strata: Strata) -> Iterator[Finding]:
-    """Groups whose level has moved while the others' has not, and values past the limits of their own group."""
-    if not (spreads := column.baseline.groups) or not column.baseline.spread:
-        return
-    x, seen = numbers_in(strata.sample, column.name, column.rest, column.tally), max(column.seen, 1) / len(spreads)
-
-    own = {key: Tally.of(x[rows][np.isfinite(x[rows])]) for key, rows in strata.groups.items() if key in spreads}
-    moves = {key: _Move.of(spreads[key], values, seen) for key, values in own.items() if len(values)}
-    steps = {
-        key: move.now[2] - move.was[2]
-        for key, move in moves.items()
-        if own[key].counts[own[key].x != 0].sum() >= _FEWEST
-    }
-    found = list[Finding]()
-    for key, move in moves.items():
-        first, others = int(strata.groups[key][0]), [step for other, step in steps.items() if other != key]
-        where = tuple(Condition(name, (nameless(strata.sample[name])[first],)) for name in strata.by)
-        place = " where " + " and ".join(f"{one.column} is {spell(one.values[0])}" for one in where)
-        step, shared = steps.get(key, 0), statistics.median(others or [0])  # what all share is the weather
-        alone = min(abs(step), abs(step - shared)) / max(move.width, (move.was[4] - move.was[0]) / 10)
-        if alone > 0.75 + 3 / math.sqrt(move.rows):
-            findings = [_group_moved(column, move, key, where, place, compared=bool(others))]
-        else:
-            findings = list(_far_in_group(column, move, own[key], shared, where, place))
-        found += [
-            replace(one, group=where[0].values[0] if len(where) == 1 else key, related=tuple(strata.by))
-            for one in findings
-        ]
-    for _, same in groupby(sorted(found, key=lambda one: (one.kind, one.level)), lambda one: (one.kind, one.level)):
-        if len(alike := list(same)) > _MOST_TOLD:
-            message = f"{alike[0].message}; so too in {len(alike) - 1:,} other groups"
-            alike = [
-                replace(alike[0], cells=tuple(case for one in alike for case in one.cells), group=None, message=message)
-            ]
-        yield from alike
-
-
-def _group_moved(
-    column: BatchColumn, move: _Move, key: str, where: tuple[Condition, ...], place: str, *, compared: bool
-) -> Finding:
-    """In a column that drifts each group may go its own way, unless that is to the very place of another."""
-    median, spreads = move.now[2], column.baseline.groups or {}
-    like = min(spreads, key=lambda other: abs(spreads[other][2] - median))
-    resembles = like != key and spreads[like][1] <= median <= spreads[like][3]
-    warn = column.baseline.steady or (
-        compared and (resembles or abs(median - move.was[2]) > 2 * (move.was[4] - move.was[0]))
-    )
+    unseen = not was[0] <= median <= was[4] and ((move.rows >= 20 and (steady or season)) or beyond(baseline.limits))
+    warn = unseen or (scaled and (steady or large or move.keeps_shape))
+    if not warn and not (apart and baseline.limits and move.rows >= 20 and not timely):
+        return None
     return column.finding(
-        "shift", "warning" if warn else "note", "unclear", (), 0, cells=(Cells(column.name, where=where),),
-        headline=f"The level moved{place}", evidence={"median": median, "baseline_median": move.was[2]},
-        message=f"the level moved{place}: {move}" + f"; it reads like {like}" * resembles,
-        advice=f"look for crossed labels or a changed instrument; {ACCEPT}",
+        "shift", "warning" if warn else "note", "unclear", (), body.n, cells=cells if warn else (),
+        evidence=move.evidence, headline="The level moved", message=f"the level moved: {move}{season}",
+        advice=f"a season, a trend or a new instrument may be the cause; {ACCEPT}",
     )  # fmt: skip
 
 
-def _far_in_group(
-    column: BatchColumn, move: _Move, own: Tally, shared: float, where: tuple[Condition, ...], place: str
-) -> Iterator[Finding]:
-    if move.was[0] - 2 * move.width <= move.now[0] and move.now[4] <= move.was[4] + 2 * move.width:
+def in_groups(column: BatchColumn, strata: Strata) -> Iterator[Finding]:
+    """Each group against its own spread. A step that all the groups take is the weather, and is allowed for."""
+    if not (spreads := column.baseline.groups):
         return
-    rows = int(min(max(column.seen / len(column.baseline.groups or ()), 20), 200))
-    low, high = later_limits(column.name, Tally.of(filled(move.was, rows)))
-    low, high = (float(f"{end:.5g}") for end in (low + min(shared, 0), high + max(shared, 0)))
-    for bound in Cells(column.name, below=low, where=where), Cells(column.name, above=high, where=where):
-        if len(far := own.take(Part.of(own, [bound]).entries)):
-            yield past_limit(column, far, bound, move.was, place)
+    x, seen = numbers_in(strata.sample, column.name, column.rest, column.tally), max(column.seen, 1) / len(spreads)
+    own = {key: Tally.of(x[rows][np.isfinite(x[rows])]) for key, rows in strata.groups.items() if key in spreads}
+    moves = {key: _Move.of(spreads[key], values, seen) for key, values in own.items() if len(values)}
+    steps = {key: moves[key].step for key, one in own.items() if one.counts[one.x != 0].sum() >= _FEWEST}
+    found = defaultdict[tuple[str, str], list[Finding]](list)
+    for key, move in moves.items():
+        where, others = strata.where(key), [step for other, step in steps.items() if other != key]
+        for one in _in_group(column, own[key], move, where, statistics.median(others) if others else None):
+            group = where[0].values[0] if len(where) == 1 else key
+            found[one.kind, one.level].append(replace(one, group=group, related=tuple(strata.by)))
+    for first, *rest in found.values():
+        if len(rest) < _MOST_TOLD:
+            yield from (first, *rest)
+        else:
+            cells = tuple(case for one in (first, *rest) for case in one.cells)
+            yield replace(
+                first, cells=cells, group=None, message=f"{first.message}; so too in {len(rest):,} more groups"
+            )
+
+
+def _in_group(
+    column: BatchColumn, own: Tally, move: _Move, where: tuple[Condition, ...], shared: float | None
+) -> Iterator[Finding]:
+    """`shared` is the step that the other groups took, if the batch has any."""
+    spreads, was, median, weather = column.baseline.groups or {}, move.was, move.now[2], shared or 0
+    place = " where " + " and ".join(f"{one.column} is {spell(one.values[0])}" for one in where)
+    alone = min(abs(move.step), abs(move.step - weather)) / max(move.width, (was[4] - was[0]) / 10)
+    details: dict[str, Any] = {"cells": (Cells(column.name, where=where),), "evidence": move.evidence}
+    if len(own) == 1 and own.x[0] and was[1] < was[2] < was[3] and own.n >= 6 * _FEWEST * column.baseline.run:
+        message = f"{figure(median)} is in all {own.n:,} rows{place}, which varied when the plan was made"
+        yield column.finding("stuck", "warning", "unclear", [median], own.n, message=message, advice=ASK, **details)
+    elif own.counts[own.x != 0].sum() >= _FEWEST and alone > 0.75 + 3 / math.sqrt(move.rows):
+        like = min(spreads, key=lambda other: abs(spreads[other][2] - median))
+        resembles = spreads[like] != was and spreads[like][1] <= median <= spreads[like][3]
+        # In a column that drifts each group may go its own way, unless that is far, or to the place of another.
+        warn = column.baseline.steady or (shared is not None and (resembles or abs(move.step) > 2 * (was[4] - was[0])))
+        yield column.finding(
+            "shift", "warning" if warn else "note", "unclear", (), own.n, headline=f"The level moved{place}",
+            message=f"the level moved{place}: {move}" + f"; it reads like {like}" * resembles,
+            advice=f"look for crossed labels or a changed instrument; {ACCEPT}", **details,
+        )  # fmt: skip
+    elif move.now[0] < was[0] - 2 * move.width or move.now[4] > was[4] + 2 * move.width:
+        low, high = later_limits(column.name, Tally.of(filled(was, min(max(column.seen // len(spreads), 20), 200))))
+        low, high = (float(f"{end:.5g}") for end in (low + min(weather, 0), high + max(weather, 0)))
+        for bound in Cells(column.name, below=low, where=where), Cells(column.name, above=high, where=where):
+            yield from past_limit(column, own, bound, was, place)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from amiss.checks.evidence.rows import Rows
 from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.checks.judge import shipped_judge
 from amiss.checks.registry import KINDS
+from amiss.checks.resolve import WARN
 from amiss.checks.stages import Checked, run_stages
 from amiss.checks.subject import Subject
 from amiss.engines.source import Source, Summary
@@ -36,8 +38,8 @@ _SURE = 0.9
 
 def examine(
     plan: Plan, source: Source, summary: Summary, columns: Mapping[str, BatchColumn]
-) -> tuple[Checked, list[Finding]]:
-    """What the stages made of these columns, and the news among their findings."""
+) -> tuple[Checked, dict[str, list[Finding]]]:
+    """What the stages made of these columns, and the news in each."""
     summary = replace(summary, tallies={name: column.tally for name, column in columns.items()})
     company = {name: stand_in(column) for name, column in columns.items()}
     subjects = {name: _subject(column, company[name], summary) for name, column in columns.items()}
@@ -51,26 +53,14 @@ def examine(
     ]
     context = Context(
         source=source, summary=summary, subjects=subjects, rows=Rows(summary.sample, summary.tallies),
-        findings=tuple(known), by=plan.by if columns.keys() >= set(plan.by) else (),
+        findings=tuple(known), by=plan.by if summary.rows and columns.keys() >= set(plan.by) else (),
         time=plan.time if plan.time is False or plan.time in columns else None,
     )  # fmt: skip
-    checked, news = run_stages(context, _KINDS, shipped_judge), list[Finding]()
-    found = [finding for finding in checked.context.findings if finding.message]
-    for name, column in columns.items():
-        own = [finding for finding in found if finding.column == name]
-        by_value = [one for one in own if one.cells and all(map(is_plain, one.cells))]
-        by_row = [one for one in own if one not in by_value and one.level == "warning"]
-        by_row = [as_usual(one, columns, sure=(one.confidence or 0) >= _SURE) for one in by_row]
-        # A stretch that holds every cell with its values has said all that there is to say of them.
-        parts = ((one, column.part(one.values)) for one in by_row if one.level == "warning")
-        told = [Cells(name, one.values) for one, part in parts if 0 < part.count(column.tally) <= one.count]
-        news += [
-            *by_row,
-            *_new_values(
-                replace(column, covered=[*column.covered, *told]) if told else column, company[name], by_value
-            ),
-        ]
-    return checked, news
+    checked, found = run_stages(context, _KINDS, shipped_judge), defaultdict[str, list[Finding]](list)
+    for finding in checked.context.findings:
+        if finding.message and (finding.level == "warning" or finding.question):
+            found[finding.column].append(finding)
+    return checked, {name: _news(one, company[name], found[name], columns) for name, one in columns.items()}
 
 
 def _subject(column: BatchColumn, company: Tally, summary: Summary) -> Subject:
@@ -81,16 +71,46 @@ def _subject(column: BatchColumn, company: Tally, summary: Summary) -> Subject:
     return replace(subject, tally=column.tally, role=role)
 
 
-def as_usual(finding: Finding, columns: Mapping[str, BatchColumn], *, sure: bool) -> Finding:
-    """The warning, or a note in its place if the plan's own table makes it no surprise."""
-    key, column = doubt_of(finding), columns[finding.column]
-    concerned = columns.keys() if key == "duplicate" else columns.keys() & {finding.column, *finding.related}
-    found = [columns[name].baseline.found or {} for name in concerned]
-    rate = min(sum(own.get(key, 0) for own in found), 1)
-    if (sure and not rate) or jumped(finding.count, column.tally.rows, rate, column.seen, slack=0):
+def _news(
+    column: BatchColumn, company: Tally, findings: Sequence[Finding], columns: Mapping[str, BatchColumn]
+) -> list[Finding]:
+    by_value, by_row = list[Finding](), list[Finding]()
+    for finding in findings:
+        if finding.cells and (
+            all(map(is_plain, finding.cells)) or (finding.kind, finding.group) == ("placeholder", None)
+        ):
+            by_value.append(finding)
+        elif (judged := as_usual(finding, columns)).level == "warning" or finding.level == "warning":
+            by_row.append(judged)
+            # A stretch that holds every cell with its values has said all that there is to say of them.
+            if judged.level == "warning" and 0 < column.part(finding.values).count(column.tally) <= finding.count:
+                column = replace(column, covered=[*column.covered, Cells(column.name, finding.values)])
+    return [*by_row, *_new_values(column, company, by_value)]
+
+
+def found_rate(doubt: str, columns: Iterable[BatchColumn]) -> float:
+    """The share of the planned table's rows that the audit doubted so, in any of these columns."""
+    return min(sum((column.baseline.found or {}).get(doubt, 0) for column in columns), 1)
+
+
+def as_usual(finding: Finding, columns: Mapping[str, BatchColumn]) -> Finding:
+    """A finding about rows or their order: a warning if the planned table makes it a surprise, and otherwise a note."""
+    concerned = columns.keys() if finding.kind == "duplicate" else columns.keys() & {finding.column, *finding.related}
+    rate, column = found_rate(doubt_of(finding), (columns[name] for name in sorted(concerned))), columns[finding.column]
+    if rate:
+        finding = replace(finding, message=f"{finding.message}; {share(rate)} of the plan's rows were like this")
+    sure = (finding.confidence or 1) >= _SURE and not rate
+    if sure or jumped(finding.count, column.tally.rows, rate, column.seen, slack=0):
+        return _answered(finding)
+    return replace(finding, level="note")
+
+
+def _answered(finding: Finding) -> Finding:
+    """The warning for what the audit would only have asked about: the baseline has the answer."""
+    if finding.level == "warning":
         return finding
-    usual = f"; {share(rate)} of rows were like this when the plan was made" if rate else ""
-    return replace(finding, level="note", message=finding.message + usual)
+    message = f"{finding.message}; that is new since the plan was made"
+    return replace(finding, level="warning", question=None, confidence=None, message=message)
 
 
 def _new_values(column: BatchColumn, company: Tally, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -99,18 +119,14 @@ def _new_values(column: BatchColumn, company: Tally, findings: Sequence[Finding]
     wordy = len(baseline.placeholders) >= LISTED  # the baseline lists only the commonest
     for finding in findings:
         part = Part.of(rest, finding.cells)
-        if not part or not (finding.level == "warning" or finding.question) or (part.words and wordy):
+        if not part or (part.words and wordy):
             continue
-        rate = Part.of(company, finding.cells).count(company) / max(company.n, 1)
+        rate, warned = Part.of(company, finding.cells).count(company) / max(company.n, 1), finding.level == "warning"
         new = not rate and (not (part - Part.of(rest, bounds)).entries.any() or _is_new_code(column, finding))
-        if finding.level == "warning" and (new or _has_grown(column, finding, part.count(rest), rate)):
-            yield finding
-        elif new and finding.kind == "placeholder":  # the baseline answers the question
-            message = f"{finding.message}; the plan has not met that"
-            yield replace(finding, level="warning", question=None, confidence=None, message=message)
-        else:
-            continue
-        rest = part.removed_from(rest)
+        grown = warned and not new and _has_grown(column, finding, part.count(rest), rate)
+        if grown or (new and (warned or finding.kind == "placeholder")):
+            yield _answered(finding)
+            rest = part.removed_from(rest)
     if rest.words:
         words, count = sorted(rest.words, key=lambda word: -rest.words[word]), sum(rest.words.values())
         yield column.finding(
@@ -119,8 +135,7 @@ def _new_values(column: BatchColumn, company: Tally, findings: Sequence[Finding]
             advice=f"add an entry that blanks it, or {ASK}", headline=f"A word among {HOLDS[rest.type]}",
         )  # fmt: skip
     for bound in bounds:
-        if len(far := rest.take(Part.of(rest, [bound]).entries)):
-            yield past_limit(column, far, bound, baseline.spread)
+        yield from past_limit(column, rest, bound, baseline.spread)
     if baseline.categories and len(rest):
         yield from _categories(column, rest)
 
@@ -131,26 +146,26 @@ def _is_new_code(column: BatchColumn, finding: Finding) -> bool:
     if finding.kind != "placeholder" or value is None or not (baseline.categories or baseline.spread):
         return finding.blankable
     if isinstance(value, str):
-        return finding.level == "warning" or sense_of(value) is not None
+        return (finding.confidence or 0) >= _SURE or sense_of(value) not in (None, "phrase", "vague")
     if not isinstance(value, int | float):
         return finding.blankable
     seen = np.array(baseline.spread or alike(baseline.categories, "number"), dtype=np.float64)
     unseen = not seen.min(initial=np.inf) <= value <= seen.max(initial=-np.inf)
-    return unseen and ((finding.confidence or 0) >= _SURE or shape_of(value) == Shape.LONG)
+    sure = WARN if value < 0 <= seen.min(initial=0) else _SURE
+    return unseen and ((finding.confidence or 0) >= sure or shape_of(value) == Shape.LONG)
 
 
 def _has_grown(column: BatchColumn, finding: Finding, count: int, rate: float) -> bool:
     """Whether values that the planned table held at some `rate`, or may have, are now far commoner."""
     baseline, rest = column.baseline, column.rest
-    usual = max(rate, (baseline.found or {}).get(finding.kind, 0))
+    usual = max(rate, found_rate(finding.kind, [column]))
     if finding.kind in ("extreme", "unit-slip"):  # inside the limits, distance alone is no news
         return finding.cause == "error" and column.jumped(count, usual)
     if baseline.role == "date":  # a batch is of a few days, so a date is common only beside the batch's others
         others = rest.take(~Part.of(rest, finding.cells).entries)
         if len(others) < 30 if finding.kind == "coarse-date" else count <= 5 * max(others.counts, default=count):
             return False
-    common = column.rates(baseline.common)
-    piled = sum(common.get(value, baseline.commonest or 0) for value in alike(finding.values[:3], rest.type))
+    piled = sum(map(column.rate_of, alike(finding.values[:3], rest.type)))
     return column.jumped(count, min(max(usual, piled), 1), slack=0 if finding.kind == "placeholder" else 0.01)
 
 
@@ -162,16 +177,22 @@ def _bounds(column: BatchColumn) -> list[Cells]:
         least, most = float(tally.encode(spread[0])), float(tally.encode(spread[-1]))
         span, decade = most - least, 3652 * (1 if tally.type == "date" else DAY)
         ends = tally.decode(least - max(span / 2, decade)), tally.decode(most + max(2 * span, 3 * decade))
+    elif spread and not ends and tally.encode(spread[0]) >= 0:  # labels have no limits, but nor do they turn negative
+        return [Cells(column.name, below=0)]
     return [Cells(column.name, below=ends[0]), Cells(column.name, above=ends[1])] if ends else []
 
 
-def past_limit(column: BatchColumn, far: Tally, bound: Cells, spread: Sequence[Value], place: str = "") -> Finding:
-    """The finding for the values beyond one limit, in the whole column or in one `place`."""
+def past_limit(
+    column: BatchColumn, own: Tally, bound: Cells, spread: Sequence[Value], place: str = ""
+) -> Iterator[Finding]:
+    """The values beyond one limit, in the whole column or in one `place`."""
+    if not len(far := own.take(Part.of(own, [bound]).entries)):
+        return
     side, limit = ("below", bound.below) if bound.above is None else ("above", bound.above)
     values = [far.decode(value) for value in far.values[far.exact][:: 1 if bound.above is None else -1]]
     few = len(values) <= LISTED and far.exact.all()
     seen = f"; the plan saw only {spell(spread[0])} to {spell(spread[-1])}" if spread else ""
-    return column.finding(
+    yield column.finding(
         "extreme", "warning", "unclear", values, far.n,
         cells=(Cells(column.name, tuple(values), where=bound.where) if few else bound,),
         message=f"{column.holding(values, far.n)}, {side} the limit of {spell(limit)}{place}{seen}",
@@ -189,7 +210,7 @@ def _categories(column: BatchColumn, rest: Tally) -> Iterator[Finding]:
     folded = {_folded(value): value for value in known if isinstance(value, str)}
     twins = [value for value in values if isinstance(value, str) and _folded(value) in folded]
     scale = np.array(known if rest.type == "number" else [0], dtype=np.float64)
-    far = bool(np.ptp(scale) and np.abs(new.x - scale.mean()).max() > 6 * np.ptp(scale))
+    far = np.ptp(scale) and (np.abs(new.x - scale.mean()).max() > 6 * np.ptp(scale) or new.x[0] < 0 <= scale.min())
     settled = column.seen >= 20 * len(known) and column.baseline.role != "constant" and not is_calendar(column.name)
     respelled = bool(twins) and len(folded) == len(known)
     tail = f"the plan knows {listed(list(map(spell, known)), most=5)}"

@@ -39,7 +39,7 @@ def stand_in(column: BatchColumn) -> Tally:
     counts = Counter(
         {tally.encode(value): max(round(rate * rows), 1) for value, rate in column.rates(baseline.common).items()}
     )
-    filling = round(rows * (1 - baseline.missing - sum(dict(baseline.placeholders).values()))) - counts.total()
+    filling = round(rows * column.filled) - counts.total()
     if others := [level for level in map(tally.encode, alike(baseline.categories, tally.type)) if level not in counts]:
         counts.update(dict.fromkeys(others, max(filling // len(others), 1)))
     elif baseline.spread:
