@@ -2,8 +2,8 @@
 
 python -m benchmarks.learned_rules
 
-Prints each with what its table's documentation says of its columns, then the share of those in
-`learned_rules.csv` that a language model, reading the same, judged that the table's owner would accept.
+Prints each with what its table's documentation says of its columns. `learned_rules.csv` holds the one draw that was
+read, and a language model's verdict on whether each table's owner would accept the rule.
 """
 
 from __future__ import annotations
@@ -33,7 +33,9 @@ if __name__ == "__main__":
     rules = [(name, entry) for name, plan in plans for entry in plan.rules if not entry.question]
     print(f"{len(rules)} rules in {len({name for name, _ in rules})} of {len(names)} tables")
     for name, entry in sorted(random.Random(0).sample(rules, 100), key=lambda drawn: drawn[0]):
-        print(f"{name}: {entry.rule.text}", *(f"{one}: {documented(name, one)}" for one in entry.columns[:4]), sep=" | ")
+        print(
+            f"{name}: {entry.rule.text}", *(f"{one}: {documented(name, one)}" for one in entry.columns[:4]), sep=" | "
+        )
     with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
         verdicts = [row["verdict"] for row in csv.DictReader(file)]
     print(f"accepted when read: {verdicts.count('accepted')} of {len(verdicts)}")

@@ -116,6 +116,28 @@ def test_a_wrong_part_is_blamed_rather_than_its_total(trips):
     assert (finding.column, finding.rows, finding.repair.factor) == ("fare", (7,), 0.01)
 
 
+def test_a_sum_that_is_not_believed_leaves_a_plan_that_can_be_used(trips):
+    member = np.arange(ROWS) % 14 == 0
+    table = trips.with_columns(total=(trips["total"] * np.where(member, 0.9, 1)).round(2), member=member)
+    report = amiss.audit(table)
+    assert [(one.level, one.count) for one in report.findings if one.kind == "combination"] == [("note", member.sum())]
+    assert Plan.from_toml(report.plan().to_toml()).apply(table).equals(table)
+
+
+def test_dates_packed_as_numbers_have_an_order():
+    rng = np.random.default_rng(0)
+    opened = pl.Series(np.datetime64("2015-01-01") + rng.integers(0, 2000, 300))
+    closed = opened + pl.Series(rng.integers(0, 90, 300).astype("timedelta64[D]").astype("timedelta64[ms]"))
+    table = pl.DataFrame({"opened": opened, "closed": closed}).select(pl.all().dt.strftime("%Y%m%d").cast(int))
+    assert "closed >= opened" in learned(table)
+
+
+def test_a_placeholder_is_neither_present_nor_absent(trips):
+    cash = trips["payment"].eq("cash").arg_true()[:4]
+    table = put(trips.with_columns(limit=pl.when(payment="card").then(pl.col("trip_id") % 97 + 20)), cash, limit=-999)
+    assert [(one.kind, one.count) for one in amiss.audit(table).warnings] == [("placeholder", 4)]
+
+
 def test_a_placeholder_breaks_no_rule(trips):
     table = put(trips, np.arange(0, ROWS, 40), tip=-999.0)
     report = amiss.audit(table)

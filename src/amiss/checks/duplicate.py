@@ -110,10 +110,10 @@ def _keys(rows: _Rows, copies: Mask) -> Iterator[tuple[Key, Mask]]:
         return
     whole = [one for one in rows.subjects.values() if one.tally.missing <= 0.02 * one.tally.rows and _can_label(one)]
     whole.sort(key=lambda one: (not named_as_label(one.name), -one.tally.distinct))
-    singles = [(one,) for one in whole if one.role in ("identifier", "date")][:_MOST_PARTS]
-    parts = [
-        one for one in whole if 2 * one.tally.distinct <= one.tally.n and not (one.is_quantity and one.tally.x[0] < 0)
-    ][:_MOST_PARTS]
+    # Copied rows cost an identifier its role.
+    alone = [one for one in whole if one.role in ("identifier", "date") or (copies.any() and not one.is_quantity)]
+    singles = [(one,) for one in alone if one.tally.distinct >= 0.95 * len(distinct)][:_MOST_PARTS]
+    parts = [one for one in whole if 2 * one.tally.distinct <= one.tally.n and _counts_off(one)][:_MOST_PARTS]
     pairs = [pair for pair in combinations(parts, 2) if _pair_chance(pair, len(distinct))]
     serials = [one for (one,) in singles if one.tally.type == "number" and not named_as_label(one.name)]
     found: list[tuple[bool, int, Key, Mask]] = []
@@ -137,6 +137,14 @@ def _can_label(subject: Subject) -> bool:
         and subject.role != "text"
         and (subject.tally.type != "number" or is_whole(subject.tally))
     )
+
+
+def _counts_off(subject: Subject) -> bool:
+    """Whether a column can be part of a key: it is a label, or it counts periods or places in even steps."""
+    if not subject.is_quantity or named_as_label(subject.name):
+        return True
+    steps = np.diff(subject.tally.x)
+    return bool(subject.tally.x[0] >= 0 and np.median(steps) <= 3 * steps.min())
 
 
 def _single_chance(subject: Subject) -> float:

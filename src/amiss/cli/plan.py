@@ -42,4 +42,6 @@ def run(file: str, *, output: Path | None, **settings: Any) -> None:
     for action in ("blank", "flag", "keep"):
         if columns := list(dict.fromkeys(entry.column for entry in added if entry.action == action)):
             print(plain(f"  {action:<5}  in {listed(columns, most=6)}"))
+    if rules := [entry.rule.text for entry in proposal.rules[len(earlier.rules) if earlier else 0 :] if entry.rule]:
+        print(plain(f"  {counted(len(rules), 'rule')}: {'; '.join(rules[:3])}{'; ...' * (len(rules) > 3)}"))
     print("Read it and edit it; then `amiss clean` applies it, and `amiss check` judges new batches.")

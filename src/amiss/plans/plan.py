@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from amiss.errors import AmissError
-from amiss.files.write.output import PathLike, atomic
+from amiss.files.write.output import PathLike, atomic, guard
 from amiss.plans.contents import Contents
 from amiss.plans.write import HEAD, reading_settings, spell_entry, spell_tail
 from amiss.table import Reading
@@ -125,6 +125,7 @@ class Plan(Contents):
         Anything else that would be lost at `path` is replaced only with `force`.
         """
         plan = self
+        guard(path)
         if not force and Path(path).is_file() and Path(path).stat().st_size:
             earlier = Plan.load(path)
             own = self._texts or self.valid or self.quantities

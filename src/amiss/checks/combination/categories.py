@@ -66,7 +66,7 @@ def _worth_writing(
 
     for lookup in sorted(lookups, key=lambda lookup: (len(lookup.levels), lookup.source)):
         source, target = lookup.source, lookup.target
-        if target in done or frozenset((source, target)) in pairs:
+        if target in done or names[target] in tables.numbered or frozenset((source, target)) in pairs:
             continue
         # The rows of one subject agree in everything, so they count once.
         finer = [one for one, its in likely if its == source and one != target and (one, target) in likely]

@@ -8,9 +8,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from amiss.cells import Cells, Condition
 from amiss.checks import extreme
 from amiss.checks.candidate import Candidate
 from amiss.checks.combination.orders import Lag
+from amiss.checks.combination.table import MOST_SUSPECTS
 from amiss.checks.context import Context
 from amiss.engines import matches
 from amiss.engines.memory import MemorySource
@@ -19,6 +21,7 @@ from amiss.findings import LISTED
 from amiss.formulas import UNITS, Formula, spell_name
 from amiss.row_rules import Rule
 from amiss.table import Table
+from amiss.tally import Ints
 from amiss.wording import counted, figure
 
 _NAME = "lag"
@@ -39,12 +42,13 @@ def odd_durations(context: Context, lag: Lag) -> Iterator[Candidate]:
 
 
 def _described(
-    context: Context, lag: Lag, candidate: Candidate, rows: np.ndarray, next_longest: float, usual: float
+    context: Context, lag: Lag, candidate: Candidate, rows: Ints, next_longest: float, usual: float
 ) -> Candidate:
     shortest = float(lag.seconds[rows[-1]])
     limit = _round_between(next_longest, shortest)
     rule = Rule(lag.end, Formula.of(f"{spell_name(lag.end)} - {spell_name(lag.start)} <= {limit}"))
-    ends = nameless(context.summary.held[lag.end]).gather(rows[:LISTED])
+    held = context.summary.held
+    ends = nameless(held[lag.end]).gather(rows[:LISTED])
     span = f"from {lag.start} to {lag.end}"
     finding = replace(
         candidate.finding, column=lag.end, related=(lag.start,), values=tuple(dict.fromkeys(ends)), count=len(rows),
@@ -55,7 +59,11 @@ def _described(
         f"the next longest is {_spelled(next_longest)} and the median {_spelled(usual)}",
         advice=f"check both dates at the source; a late {lag.end} often means that nobody recorded the real one",
     )  # fmt: skip
-    note = candidate.otherwise and replace(finding, cause="genuine", rule=None, advice=candidate.otherwise.advice)
+    # No limit is written down for durations that look real, so a note names them by their dates.
+    dates = zip(*(nameless(held[name]).gather(rows[:MOST_SUSPECTS]) for name in (lag.start, lag.end)), strict=True)
+    cells = tuple(Cells(lag.end, (end,), where=(Condition(lag.start, (start,)),)) for start, end in dates)
+    advice = "keep them unless the source shows a mistake"
+    note = candidate.otherwise and replace(finding, cause="genuine", rule=None, cells=cells, advice=advice)
     return replace(
         candidate, finding=finding, reasons={}, question=f"Can the time {span} be over {limit}?", otherwise=note
     )

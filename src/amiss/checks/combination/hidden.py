@@ -14,31 +14,32 @@ from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Finding
 from amiss.row_rules import Rule
+from amiss.tally import Mask
 
 
 class Hidden:
-    """The cells of some findings, by column."""
+    """The cells of some findings, in the `held` rows."""
 
-    def __init__(self, findings: Iterable[Finding]) -> None:
-        self.cells = defaultdict[str, list[Cells]](list)
+    def __init__(self, findings: Iterable[Finding], held: pl.DataFrame) -> None:
+        self._held, self._cells = held, defaultdict[str, list[Cells]](list)
         for case in (case for finding in findings for case in finding.cells):
-            self.cells[case.column].append(case)
+            self._cells[case.column].append(case)
+        self.rows: dict[str, Mask] = {name: matches(held, cells) for name, cells in self._cells.items()}
 
     def masked(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The frame with these cells blank."""
-        blanked = {
-            name: nameless(frame[name]).clone().scatter(np.flatnonzero(matches(frame, cells)), None).alias(name)
-            for name, cells in self.cells.items()
-        }
+        """The held rows, or a sample of them, with these cells blank."""
+        blanked = {}
+        for name, cells in self._cells.items():
+            rows = self.rows[name] if frame is self._held else matches(frame, cells)
+            blanked[name] = nameless(frame[name]).clone().scatter(np.flatnonzero(rows), None).alias(name)
         return pl.DataFrame([blanked.get(column.name, column) for column in frame]) if blanked else frame
 
-    def sparing(self, rule: Rule, held: pl.DataFrame) -> Rule | None:
+    def sparing(self, rule: Rule) -> Rule | None:
         """The rule with the conditions that pass over these cells, or None if conditions cannot do that."""
-        for cells in (self.cells[name] for name in rule.columns if name in self.cells):
-            if (hidden := matches(held, cells))[matches(held, rule.cells)].any():
-                name, values = cells[0].column, tuple(dict.fromkeys(value for case in cells for value in case.values))
-                spared = [Condition(name, values, negate=True)] if values else []
-                rule = replace(rule, where=(*rule.where, *spared))
-                if hidden[matches(held, rule.cells)].any():
+        for name in filter(self.rows.__contains__, rule.columns):
+            if self.rows[name][matches(self._held, rule.cells)].any():
+                values = tuple(dict.fromkeys(value for case in self._cells[name] for value in case.values))
+                rule = replace(rule, where=(*rule.where, Condition(name, values, negate=True)))
+                if self.rows[name][matches(self._held, rule.cells)].any():
                     return None
         return rule

@@ -209,12 +209,13 @@ def _is_telling(identity: Identity, values: Floats, blur: float) -> bool:
     if blur > VAGUEST * values[0].std() or np.count_nonzero(values[0] != np.median(values[0])) < FEWEST_ROWS / 2:
         return False
     if identity.product:
-        return len(weights) <= 4 and weights.sum() <= len(weights) + 1
+        fudged = identity.constant != 1 and abs(identity.constant - 1) < 0.05
+        return len(weights) <= 4 and weights.sum() <= len(weights) + 1 and not fudged
     if len(weights) == 1:  # a column that is nearly another, or that was centred on its mean, follows no rule
         degrees = math.isclose(max(weights[0], 1 / weights[0]), 1.8, rel_tol=0.01)
         return not blur or degrees or not (identity.constant or (weights[0] == 1 and np.all(values % 1 == 0)))
     if np.ptp(weights):
-        return not blur and bool(np.median(np.ptp(values[1:], axis=0)) > 0)
+        return not blur and not (weights % 1).any() and bool(np.median(np.ptp(values[1:], axis=0)) > 0)
     # The mean of columns that hardly differ is as good as any one of them.
     return bool(
         weights[0] == 1 or (np.median(np.ptp(values[1:], axis=0)) * weights[0] > 4 * blur and not identity.constant)

@@ -68,7 +68,7 @@ def _study(context: Context) -> _Study:
             (), Scope((), [f"combinations of columns were not checked: that takes at least {FEWEST_ROWS} rows"])
         )
     warnings = [finding for finding in context.findings if finding.level == "warning"]
-    hidden = Hidden(finding for finding in warnings if finding.kind not in _WEAKER)
+    hidden = Hidden([finding for finding in warnings if finding.kind not in _WEAKER], summary.held)
     held = hidden.masked(summary.held)
     tables = Tables(held, held if summary.sample is summary.held else hidden.masked(summary.sample), roles)
 
@@ -76,7 +76,7 @@ def _study(context: Context) -> _Study:
     lengths = {lag: learned for lag in lags if (learned := orders.stated_length(tables, lag))}
     tied = [set(learned.rule.columns) for learned in sums]
     pairings, mismatched = mappings(tables)
-    presences = presence_rules(tables, Columns.of(summary.held))
+    presences = presence_rules(tables, Columns.of(summary.held), hidden)
     sorts = [
         [*sums, *lengths.values()], [*orders.date_rules(tables, lags), *orders.number_rules(tables, tied)],
         pairings, list(presences),
@@ -89,7 +89,7 @@ def _study(context: Context) -> _Study:
     candidates = list(_candidates(context, tables, hidden, suspects))
     candidates += [one for lag in lags if lag not in lengths for one in odd_durations(context, lag)]
     unbroken = ([one.rule for one in sort if not one.suspects][:_MOST_RULES] for sort in sorts)
-    rules = [spared for sort in unbroken for rule in sort if (spared := hidden.sparing(rule, summary.held))]
+    rules = [spared for sort in unbroken for rule in sort if (spared := hidden.sparing(rule))]
     return _Study(candidates, Scope(varied, list(_limits(tables)), rules))
 
 
@@ -101,7 +101,7 @@ def _limits(tables: Tables) -> Iterator[str]:
 
 
 def _candidates(context: Context, tables: Tables, hidden: Hidden, suspects: Sequence[Suspect]) -> Iterator[Candidate]:
-    held, causes = context.summary.held, defaultdict[object, list[Suspect]](list)
+    causes = defaultdict[object, list[Suspect]](list)
     by_rule = defaultdict[int, list[Suspect]](list)
     for suspect in suspects:
         by_rule[id(suspect.rule)].append(suspect)
@@ -113,7 +113,7 @@ def _candidates(context: Context, tables: Tables, hidden: Hidden, suspects: Sequ
         if first.pattern not in ("swap", "sum") and _warned(context, "unit-slip", cause) > 0.5:
             continue  # a run of slips comes with its repair
         if first.rule and 2 * len(cause) > len(whole := by_rule[id(first.rule)]):
-            cause, rule = whole, hidden.sparing(first.rule, held)
+            cause, rule = whole, hidden.sparing(first.rule)
         far = max(_warned(context, kind, cause) for kind in _WEAKER)
         for tier in [cause] if first.pattern in (*_OF_RULES, "swap") else _tiers(cause):
             yield _candidate(tables, tier, rule, {"far": far, "busy": math.log(len(causes))})
@@ -161,12 +161,12 @@ def _candidate(tables: Tables, suspects: list[Suspect], rule: Rule | None, known
         "crowd": "other rows miss by nearly as much",
         "strange_row": "the rest of the row is unusual too",
     }
-    note = replace(
-        finding, cause="unclear", rule=None, advice="look at these rows; keep them unless the source shows a mistake"
-    )
+    # A sum that is not believed is not written down, so its note names the cells by their values.
+    advice = "look at these rows; keep them unless the source shows a mistake"
+    note = replace(describe(tables, suspects, None), cause="unclear", advice=advice) if first.pattern == "sum" else None
     return Candidate(
         finding=finding, topic=topic, evidence={name: float(clues[name]) for name in topic.clues if name in clues},
-        reasons=reasons, question=question(finding, first), otherwise=note if first.pattern == "sum" else None,
+        reasons=reasons, question=question(finding, first), otherwise=note,
     )  # fmt: skip
 
 

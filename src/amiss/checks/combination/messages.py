@@ -79,7 +79,7 @@ def _message(tables: Tables, suspects: list[Suspect]) -> str:
             rows = counted(len(suspects), "row")
             return f"{value} looks swapped with {others} ({beside}) in {rows}; each value fits the other column"
         case "order":
-            words = ("before", "follows", "after", "precedes") if first.column in tables.dates else _SIDES
+            words = ("before", "follows", "after", "precedes") if first.clues["dates"] else _SIDES
             wrong, right = words[:2] if first.clues["upper"] else words[2:]
             lead = f"{value} is {wrong} {others} ({beside}), which it {right} in {agreeing}"
         case "sum":

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from string import digits
 
 import numpy as np
 import polars as pl
@@ -27,7 +25,7 @@ NEAR = 10
 BY_CHANCE = 8
 # Rows that lie close against the limit. With fewer, the gap merely fades out before it.
 WALL = 10
-_SCREENED, _MOST_PAIRS, _MOST_ALIKE = 100, 60, 10
+_SCREENED, _MOST_PAIRS = 100, 60
 _HOUR = 3600e6
 # The words of columns that come in this order.
 _LADDERS = (
@@ -141,9 +139,9 @@ def stated_length(tables: Tables, lag: Lag) -> Learned | None:
 
 def number_rules(tables: Tables, tied: Sequence[set[str]]) -> Iterator[Learned]:
     """Orders between measures that press against their limit, or whose names promise one. Those `tied` have a rule."""
-    pairs, stems = [], Counter(name.rstrip(digits) for name in tables.measures)
-    # Labels have no order. And in a long run of like columns, some neighbours are in order by chance.
-    idle = {name for name in tables.measures if named_as_label(name) or stems[name.rstrip(digits)] > _MOST_ALIKE}
+    idle = tables.numbered | set(filter(named_as_label, tables.measures))
+    packed = [name for name in tables.numeric if tables.roles[name] == "date"][:NEAR]  # such as 20240131
+    pairs = [(low, high) for low in packed for high in packed if _is_ordered(*tables.study.stack([low, high]))]
     for block in blocks(len(tables.measures)):
         first = tables.studied[block, :_SCREENED]
         above = (first[:, None] > first).sum(axis=2)
@@ -193,8 +191,8 @@ def _order(tables: Tables, low: str, high: str, gaps: Floats, within: float = 0)
     wall = np.searchsorted(ordered, np.median(-gaps[rows]), side="right") / broken
     usual = float(np.median(ordered[ordered > 0])) if ordered[-1] > 0 else 1
     shared = {
-        "share": broken / (support + broken), "wall": math.log1p(wall), "order": 1, "dates": low in tables.dates,
-        "named": _named_in_order(low, high), "upper": column == high,
+        "share": broken / (support + broken), "wall": math.log1p(wall), "order": 1,
+        "dates": tables.roles[low] == "date", "named": _named_in_order(low, high), "upper": column == high,
     }  # fmt: skip
     return Learned(rule, [
         Suspect(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from amiss.checks.combination.hidden import Hidden
 from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables
 from amiss.row_rules import Presence, Rule
 from amiss.stats.categories import MISSING
@@ -21,8 +22,8 @@ FEWEST = 15
 _SCREENED, _MOST_PER_FLAG = 2000, 4
 
 
-def presence_rules(tables: Tables, raw: Columns) -> Iterator[Learned]:
-    """`raw` are the held rows as they came, in which a placeholder is still a value."""
+def presence_rules(tables: Tables, raw: Columns, hidden: Hidden) -> Iterator[Learned]:
+    """`raw` are the held rows as they came, since a hidden cell is neither a blank nor a value."""
     blanks: dict[str, Mask] = {}
     for name in tables.roles:
         words = raw.series.get(word_column(name))
@@ -43,18 +44,18 @@ def presence_rules(tables: Tables, raw: Columns) -> Iterator[Learned]:
         likely = np.flatnonzero(strays <= 2 * MOST_BROKEN * among.sum() + 2)
         for at in [at for at in likely if names[at] not in (flag, *done)][:_MOST_PER_FLAG]:
             when = levels[2 * empty[:, at] < among.sum(axis=1)]
-            if learned := _learned(raw, flag, names[at], np.isin(codes, when), blanks[names[at]]):
+            known = (codes != MISSING) & ~(hidden.rows.get(flag, np.False_) | hidden.rows.get(names[at], np.False_))
+            if learned := _learned(raw, flag, names[at], np.isin(codes, when), blanks[names[at]], known):
                 done.add(names[at])
                 yield learned
 
 
-def _learned(raw: Columns, flag: str, name: str, due: Mask, blank: Mask) -> Learned | None:
-    known = raw.codes(flag) != MISSING
+def _learned(raw: Columns, flag: str, name: str, due: Mask, blank: Mask, known: Mask) -> Learned | None:
     rows = np.flatnonzero(known & (due == blank))
-    rarer = min(np.count_nonzero(due & ~blank), np.count_nonzero(known & ~due & blank))
+    rarer = min(np.count_nonzero(known & due & ~blank), np.count_nonzero(known & ~due & blank))
     if rarer < FEWEST + 10 * len(rows) or len(rows) > MOST_BROKEN * known.sum():
         return None
-    rule = Rule(flag, Presence(name, tuple(raw.series[flag].filter(due).unique().sort())))
+    rule = Rule(flag, Presence(name, tuple(raw.series[flag].filter(due & known).unique().sort())))
     support = int(known.sum()) - len(rows)
     clues = {"presence": 1, "share": len(rows) / known.sum(), "level_support": math.log(rarer)}
     return Learned(rule, [

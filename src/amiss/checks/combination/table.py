@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import digits
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -155,6 +157,12 @@ class Tables:
         joining = {*self.measures, *_exactly_tied(self.study, doubtful, self.measures)}
         self.measures = [name for name in roles if name in joining]
         self.relations = find_relations(self.studied) if self.measures else []
+
+    @cached_property
+    def numbered(self) -> set[str]:
+        """The columns in long runs such as V1 to V60, among which some pair follows any weak rule by chance."""
+        stems = Counter(name.rstrip(digits) for name in self.roles)
+        return {name for name in self.roles if stems[name.rstrip(digits)] > 10}
 
     @cached_property
     def studied(self) -> Floats:
