@@ -18,41 +18,73 @@ PIECES = 4
 
 @dataclass(frozen=True)
 class Lesson:
-    """A candidate whose truth is known. Planted ones get a bias of their own, so only real ones set the level."""
+    """A candidate whose truth is known. Planted ones get a bias of their own, so only real ones set the level.
+
+    So do those of `tidier` tables than users bring, though theirs is held closer.
+    """
 
     evidence: Mapping[str, float]
     fault: bool
     weight: float = 1.0
     planted: bool = False
+    tidier: bool = False
 
 
-def fit(topic: Topic, lessons: Sequence[Lesson], *, penalty: float = 0.1, without: Collection[str] = ()) -> Weights:
-    """`penalty` is the ridge on each piece's rise in log-odds, and `without` names families of clues to leave out."""
+def fit(
+    topic: Topic, lessons: Sequence[Lesson], *, penalty: float = 0.1, prior: float = 0, without: Collection[str] = ()
+) -> Weights:
+    """`penalty` is the ridge that holds each clue's whole rise in log-odds near `prior`.
+
+    `without` names families of clues to leave out.
+    """
     clues = {name: clue for name, clue in topic.clues.items() if clue.family not in without}
     figures = np.nan_to_num([[lesson.evidence.get(name, 0) for name in clues] for lesson in lessons], nan=0)
-    fault, weight, planted = (
-        np.array([getattr(one, key) for one in lessons]) for key in ("fault", "weight", "planted")
+    fault, weight, planted, tidier = (
+        np.array([getattr(one, key) for one in lessons]) for key in ("fault", "weight", "planted", "tidier")
     )
     knots = {name: _knots(column, fault) for name, column in zip(clues, figures.T, strict=True)}
     ramps = [clues[name].sign * _ramps(column, knots[name]) for name, column in zip(clues, figures.T, strict=True)]
-    design = np.column_stack([np.ones(len(lessons)), planted & ~planted.all(), *ramps])
+    design = np.column_stack([np.ones(len(lessons)), planted & ~planted.all(), tidier, *ramps])
     # A clue in many pieces pays as much for a whole rise as one in a single piece.
-    ridge = penalty * np.concatenate([[0.01, 0.01], *(np.full(ramp.shape[1], ramp.shape[1]) for ramp in ramps)])
+    ridge = penalty * np.concatenate([[0.01, 0.01, 10], *(np.full(ramp.shape[1], ramp.shape[1]) for ramp in ramps)])
+
+    expected = np.concatenate([np.zeros(3), *(np.full(ramp.shape[1], prior) / ramp.shape[1] for ramp in ramps)])
 
     def loss(rises):
         odds = design @ rises
         misfit = weight @ (np.logaddexp(0, odds) - fault * odds)
-        return misfit + ridge @ rises**2 / 2, design.T @ (weight * (expit(odds) - fault)) + ridge * rises
+        return misfit + ridge @ (rises - expected) ** 2 / 2, design.T @ (weight * (expit(odds) - fault)) + ridge * (
+            rises - expected
+        )
 
-    bounds = [(None, None)] * 2 + [(0, None)] * (design.shape[1] - 2)
+    bounds = [(None, None)] * 3 + [(0, None)] * (design.shape[1] - 3)
     rises = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
     curves = {}
-    for name, own in zip(clues, np.split(rises[2:], np.cumsum([ramp.shape[1] for ramp in ramps])), strict=False):
+    for name, own in zip(clues, np.split(rises[3:], np.cumsum([ramp.shape[1] for ramp in ramps])), strict=False):
         if own.sum() >= 0.01:
             adds = clues[name].sign * np.concatenate([[0], np.cumsum(own)])
             adds -= np.interp(0, knots[name], adds)
             curves[name] = {"at": knots[name].tolist(), "adds": (adds.round(2) + 0.0).tolist()}
     return Weights(round(float(rises[0]), 2), curves)
+
+
+def calibrated(weights: Weights, odds: Sequence[float], lessons: Sequence[Lesson]) -> Weights:
+    """Stretch and shift the log-odds until they are true of these lessons, given the `odds` that each earned unseen."""
+    fault, weight = (np.array([getattr(lesson, key) for lesson in lessons]) for key in ("fault", "weight"))
+
+    weight = weight * (np.asarray(odds) > -4)  # only what could be reported matters
+
+    def loss(change):
+        moved = np.exp(change[0]) * np.asarray(odds) + change[1]
+        # A few lessons move it only a little.
+        return weight @ (np.logaddexp(0, moved) - fault * moved) + 3 * change[0] ** 2 + change[1] ** 2 / 2
+
+    stretch, shift = minimize(loss, np.zeros(2)).x
+    curves = {
+        name: {"at": curve["at"], "adds": ((np.exp(stretch) * np.array(curve["adds"])).round(2) + 0.0).tolist()}
+        for name, curve in weights.curves.items()
+    }
+    return Weights(round(float(np.exp(stretch) * weights.bias + shift), 2), curves)
 
 
 def _knots(figures, fault):

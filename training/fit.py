@@ -5,8 +5,9 @@ python -m training.fit
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from amiss.checks import cap, coarse_date, extreme, unit_slip
 from amiss.checks.candidate import Topic
@@ -15,47 +16,53 @@ from amiss.checks.judge import Weights
 from amiss.checks.placeholder import codes, dates, labels, words, zeros
 from training import curves, lessons
 from training.lessons import Case, weighted
-from training.tables import Labelled, labelled_tables, unlabelled_names
+from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
 
-TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip, extreme)]
-TOPICS += [*cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
-SIMULATED = 2500
+TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
+TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
+PLANTINGS, SIMULATED = 2, 6000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How much each source counts beside a case from a labelled table, and the ridge on the curves."""
+    """What each source counts for beside a labelled table, the ridge on the curves, and clues to leave out."""
 
     unlabelled: float = 0.5
-    planted: float = 0.3
+    planted: float = 0.2
+    simulated: float = 0.4
     nameless: float = 0.2
-    penalty: float = 0.03
+    penalty: float = 0.08
+    prior: float = 1.5
+    without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Cases:
-    labelled: dict[str, list[Case]]
+    labelled: list[list[Case]]  # by fold
     unlabelled: list[Case]
     planted: list[Case]
+    simulated: list[Case]
 
     @classmethod
     def gather(cls) -> Cases:
-        names = unlabelled_names()
+        names, tables = unlabelled_names(), labelled_tables()
         return cls(
-            {table.path.name: lessons.from_labelled(table) for table in labelled_tables()},
+            [
+                [case for table in tables if fold_of(table.family) == fold for case in lessons.from_labelled(table)]
+                for fold in range(FOLDS)
+            ],
             [case for name in names for case in lessons.from_unlabelled(name)],
-            [case for name in names for case in lessons.from_planted(name)]
-            + [case for seed in range(SIMULATED) for case in lessons.from_simulated(seed)],
+            [case for name in names for seed in range(PLANTINGS) for case in lessons.from_planted(name, seed)],
+            [case for seed in range(SIMULATED) for case in lessons.from_simulated(seed)],
         )
 
-    def fit(self, topic: Topic, tables: Iterable[Labelled], recipe: Recipe, without: Collection[str] = ()) -> Weights:
+    def _curves(self, topic: Topic, real: list[Case], recipe: Recipe) -> Weights:
         def own(cases: Iterable[Case]) -> list[Case]:
             return [case for case in cases if case.topic == topic.name]
 
-        real = own(case for table in tables for case in self.labelled[table.path.name])
-        taught = [*weighted(real, 1), *weighted(own(self.unlabelled), recipe.unlabelled)]
-        # Planted faults need honest values to be told from, and those of their own tables serve.
-        taught += weighted(own([*self.planted, *self.unlabelled]), recipe.planted, planted=True)
+        taught = [*weighted(real, 1), *weighted(own(self.unlabelled), recipe.unlabelled, tidier=True)]
+        taught += weighted(own(self.planted), recipe.planted, planted=True)
+        taught += weighted(own(self.simulated), recipe.simulated)
         # Each case is also taught as it would be under a meaningless name, so that names help but are not needed.
         named = {name for name, clue in topic.clues.items() if clue.family == "names"}
         taught += [
@@ -67,10 +74,34 @@ class Cases:
             for lesson in taught
             if named & lesson.evidence.keys()
         ]
-        return curves.fit(topic, taught, penalty=recipe.penalty, without=without)
+        return curves.fit(topic, taught, penalty=recipe.penalty, prior=recipe.prior, without=recipe.without)
+
+    def fit(self, topic: Topic, recipe: Recipe, left_out: Sequence[int | None] = (None,)) -> list[Weights]:
+        """For each fold that is to be left out (None for none), weights that have seen nothing of it."""
+        by_fold = [[case for case in cases if case.topic == topic.name] for cases in self.labelled]
+
+        @cache
+        def without(*folds: int | None) -> Weights:
+            return self._curves(topic, [case for k in range(FOLDS) if k not in folds for case in by_fold[k]], recipe)
+
+        def calibrated(fold: int | None) -> Weights:
+            """Planted cases shape the curves, but only real ones can say how often such a case is a fault."""
+            odds, met = [], []
+            for inner in set(range(FOLDS)) - {fold}:
+                weights, unseen = without(*sorted({inner, fold} - {None})), list(weighted(by_fold[inner], 1))
+                odds += [weights.bias + sum(weights.weigh(lesson.evidence).terms.values()) for lesson in unseen]
+                met += unseen
+            return curves.calibrated(without(fold), odds, met)
+
+        return [calibrated(fold) for fold in left_out]
+
+    def by_fold(self, recipe: Recipe) -> list[dict[str, Weights]]:
+        """For each fold, the weights of every topic, fitted without it."""
+        fitted = {topic.name: self.fit(topic, recipe, range(FOLDS)) for topic in TOPICS}
+        return [{name: weights[fold] for name, weights in fitted.items()} for fold in range(FOLDS)]
 
 
 if __name__ == "__main__":
     cases = Cases.gather()
     for topic in TOPICS:
-        curves.save(topic, cases.fit(topic, labelled_tables(), Recipe()))
+        curves.save(topic, *cases.fit(topic, Recipe()))

@@ -98,37 +98,40 @@ def model_labels() -> dict[tuple[str, str, object], bool | None]:
     return {(row["table"], *scorer().claim(row["column"], row["value"])): verdicts[row["verdict"]] for row in rows}
 
 
-def from_unlabelled(name: str) -> list[Case]:
+def _as_read(name: str, candidate: Candidate) -> bool | None:
     """A value that has no label was too plainly honest to be read."""
+    claims = (scorer().claim(candidate.finding.column, value) for value in candidate.finding.values)
+    return _by_vote([model_labels().get((name, *claim), False) for claim in claims])
+
+
+def from_unlabelled(name: str) -> list[Case]:
+    return _cases(name, unlabelled_table(name), lambda candidate: _as_read(name, candidate))
+
+
+def _as_planted(plants: list[planting.Plant], candidate: Candidate) -> bool | None:
+    verdicts = (plant.verdict(candidate) for plant in plants if plant.column == candidate.finding.column)
+    return next((verdict for verdict in verdicts if verdict is not None), None)
+
+
+def from_planted(name: str, seed: int = 0) -> list[Case]:
+    """The honest values of the columns that were left alone are what the planted faults must be told from."""
+    table, plants = planting.plant(unlabelled_table(name), np.random.default_rng([seed, zlib.crc32(name.encode())]))
+    touched = {plant.column for plant in plants}
 
     def truth(candidate: Candidate) -> bool | None:
-        claims = (scorer().claim(candidate.finding.column, value) for value in candidate.finding.values)
-        return _by_vote([model_labels().get((name, *claim), False) for claim in claims])
+        return _as_planted(plants, candidate) if candidate.finding.column in touched else _as_read(name, candidate)
 
-    return _cases(name, unlabelled_table(name), truth)
-
-
-def _from_plants(name: str, data: Any, plants: list[planting.Plant]) -> list[Case]:
-    def truth(candidate: Candidate) -> bool | None:
-        finding = candidate.finding
-        verdicts = (plant.verdict(candidate) for plant in plants if plant.column == finding.column)
-        return next((verdict for verdict in verdicts if verdict is not None), None)
-
-    return [case for case in _cases(name, data, truth) if case.fault is not None]
-
-
-def from_planted(name: str) -> list[Case]:
-    rng = np.random.default_rng(zlib.crc32(name.encode()))
-    return _from_plants(f"planted in {name}", *planting.plant(unlabelled_table(name), rng))
+    return _cases(f"{name} planted {seed}", table, truth)
 
 
 def from_simulated(seed: int) -> list[Case]:
-    return _from_plants(f"simulated {seed}", *simulation.table(np.random.default_rng([7, seed])))
+    table, plants = simulation.table(np.random.default_rng([7, seed]))
+    return _cases(f"simulated {seed}", table, lambda candidate: _as_planted(plants, candidate))
 
 
-def weighted(cases: list[Case], weight: float, *, planted: bool = False) -> Iterator[Lesson]:
+def weighted(cases: list[Case], weight: float, **origin: bool) -> Iterator[Lesson]:
     """Twenty columns with one code are not twenty facts, so the like cases of a table share their say."""
     alike = Counter((case.table, case.fault) for case in cases)
     for case in cases:
         if case.fault is not None:
-            yield Lesson(case.evidence, case.fault, weight / math.sqrt(alike[case.table, case.fault]), planted)
+            yield Lesson(case.evidence, case.fault, weight / math.sqrt(alike[case.table, case.fault]), **origin)

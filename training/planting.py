@@ -12,7 +12,7 @@ from amiss.checks.candidate import Candidate
 from amiss.checks.subject import Subject
 from amiss.tally import Tally
 
-FAR = ("extreme", "slip")
+FAR = ("strays", "cluster", "slip")
 
 
 @dataclass(frozen=True)
@@ -85,15 +85,19 @@ def floor(rng, name, x):
 def filled(rng, name, x):
     if len(np.unique(x)) < 15 or np.isnan(x).any():
         return None
-    rows, median = some(rng, len(x), 0.02), rng.random() < 0.25
+    rows, median = some(rng, len(x), 0.008), rng.random() < 0.25
     x[rows] = np.nan
     x[rows] = value = np.nanmedian(x) if median else round(np.nanmean(x), places(x) + rng.choice([0, 1, 2, 6]))
+    changed = rng.choice(len(x), rng.choice([0, len(x) // 30]))  # the mean has moved since, as rows came and went
+    x[changed] = rng.choice(x, len(changed))
     return Plant(name, [value], ("filled",))
 
 
 def default(rng, name, x):
     if len(values := np.unique(x[~np.isnan(x)])) < 60 or len(x) < 200:
         return None
+    if np.unique(x, return_counts=True)[1].max() > 0.02 * len(x) + 3:
+        return None  # among popular values, one more cannot be told
     token = np.nanmedian(x) > 100 and np.nanmin(x) > 1 and rng.random() < 0.6
     x[some(rng, len(x), 0.003 if token else 0.015, 0.15)] = value = 1 if token else rng.choice(values)
     return Plant(name, [value], ("pile", "default"))
@@ -122,6 +126,15 @@ def other_unit(rng, name, x):
     return Plant(name, set(x[rows].tolist()), FAR)
 
 
+def trifles(rng, name, x):
+    """Amounts given in millions, or a token typed for want of the real one."""
+    if np.nanmin(x) <= 0 or np.nanmedian(x) < 3000:
+        return None
+    rows = some(rng, len(x), high=0.02)
+    x[rows] = rng.integers(1, max(np.nanmedian(x) // 2000, 2) + 1, len(rows))
+    return Plant(name, set(x[rows].tolist()), FAR[:2])
+
+
 def refunds(rng, name, x):
     if np.nanmin(x) < 0 or len(np.unique(x)) < 12:
         return None
@@ -141,6 +154,7 @@ IN_NUMBERS: list[Planter] = [
     default,
     typing_error,
     other_unit,
+    trifles,
     refunds,
 ]
 _FOR_TEXT = "? unknown Unknown UNKNOWN N/A - Missing nk unk -1 999 . n/a desconocido inconnu U".split()

@@ -28,12 +28,12 @@ def _noise(rng, n):
         lambda: rng.beta(*rng.uniform(0.8, 4, 2), n) + rng.choice([0, 1]),
         lambda: rng.negative_binomial(rng.uniform(0.5, 20), rng.uniform(0.1, 0.9), n) / scale,
     ][rng.integers(7)]()
-    return (x * scale).round(rng.choice([0, 0, 1, 2, 4]))
+    return (x * scale).round(rng.choice([0, 0, 1, 2, 4, -1 * (scale > 10)]))
 
 
 def noise(rng):
-    n = _size(rng, most=3000)
-    return _honest({f"x{number}": _noise(rng, n) for number in range(rng.integers(1, 8))})
+    n = _size(rng, most=20_000)
+    return _honest({f"x{number}": _noise(rng, n) for number in range(rng.integers(1, 8 if n < 3000 else 3))})
 
 
 def faulty_noise(rng):
@@ -56,7 +56,26 @@ def strays(rng):
         + rng.normal(0, rng.choice([0, 4]), count)
     ).round(1)
     x = np.append(rng.normal(centre, 10, n).round(1), far)
-    return {"x": x}, [Plant("x", set(far.tolist()), ("extreme",), unless=("slip",))]
+    return {"x": x}, [Plant("x", set(far.tolist()), planting.FAR[:2], unless=("slip",))]
+
+
+def minus_one(rng):
+    x = rng.poisson(rng.uniform(0.5, 3), _size(rng, 200))
+    x[some(rng, len(x), 0.007, 0.25)] = -1
+    return {"x": x}, [Plant("x", [-1], ("code",))]
+
+
+def stray_amount(rng):
+    x = rng.lognormal(rng.uniform(2, 8), rng.uniform(0.3, 1.5), _size(rng, 30)).round(2)
+    x[0] = round(x.max() * 10 ** rng.uniform(1.3, 3.5), 2)
+    return {"x": x}, [Plant("x", [x[0]], planting.FAR[:2])]
+
+
+def few_values(rng):
+    """A handful of values, of which one is of quite another size."""
+    x = rng.normal(80, rng.choice([0, 4, 10]), rng.integers(5, 16)).round()
+    far = float(rng.choice([x[0] * 1000, x[0] * 10 + 3, rng.integers(3, 15)]))
+    return {"x": np.append(x, far)}, [Plant("x", [far], planting.FAR[:2])]
 
 
 def large_in_everything(rng):
@@ -68,9 +87,13 @@ def large_in_everything(rng):
 
 
 def scales(rng):
-    n, top, low = _size(rng, 50), rng.choice([4, 5, 5, 7, 7, 9, 10, 15, 20, 100]), rng.choice([0, 1, 1, -1, -2, -3])
+    n, top, low = (
+        _size(rng, 50),
+        rng.choice([4, 5, 5, 7, 7, 9, 10, 15, 20, 100]),
+        rng.choice([0, 0, 1, 1, 1, -1, -2, -3]),
+    )
     levels = np.arange(low, top + 1 if low >= 0 else 1 - low)
-    shares = rng.dirichlet(np.full(len(levels), 2)) + rng.choice([0, 0, 0.5]) * (levels == levels[-1])
+    shares = rng.dirichlet(np.full(len(levels), rng.choice([2, 20]))) + rng.choice([0, 0.3, 1]) * (levels == levels[-1])
     uneven = rng.choice([1, 2, 3, 4, 6, 7, 8, 9, 12], rng.integers(3, 6), replace=False)
     return _honest({"x": rng.choice(levels, n, p=shares / shares.sum()), "y": rng.choice(uneven, n)})
 
@@ -133,6 +156,29 @@ def _days(rng, n):
     span = int(np.exp(rng.uniform(np.log(200), np.log(20_000))))
     ago = rng.integers(0, span, n) if rng.random() < 0.5 else rng.exponential(span / 4, n).astype(int)
     return np.datetime64("2024-12-31") - rng.integers(0, 5000) - ago
+
+
+def honest_births(rng):
+    year = rng.normal(1970, 12, _size(rng, 1500, 9000)).round()
+    for boom in rng.choice(year, 4):
+        year[some(rng, len(year), 0.003, 0.012)] = boom
+    return _honest({"birth_year": year})
+
+
+def none_for_some(rng):
+    """An amount that is 0 just where a flag says so, or else for no reason."""
+    n, name, fault = _size(rng, 100), rng.choice(["x", "rent", "price", "salary", "area"]), rng.random() < 0.4
+    has = rng.random(n) < rng.uniform(0.15, 0.95)
+    amount = (rng.normal(1, rng.uniform(0.05, 0.2), n) * 10 ** rng.uniform(2, 4)).round() * has
+    return {name: amount, "has": rng.permutation(has) if fault else has}, [Plant(name, [0], ("zero",), fault)]
+
+
+def twins(rng):
+    """Two columns in lockstep, of which one is 0 in some rows at random."""
+    a = rng.gamma(rng.uniform(1, 3), 5, n := _size(rng, 500)).round(2)
+    b = (a * rng.uniform(1, 9) * rng.normal(1, 0.03, n)).round(1)
+    b[some(rng, n, 0.03, 0.2)] = 0
+    return {"a": a, "b": b}, [Plant("b", [0], ("zero",))]
 
 
 def honest_dates(rng):
@@ -198,7 +244,10 @@ def questionnaire(rng):
         for code in codes:
             x[some(rng, n, 0.0005, 0.05) if code else some(rng, n, 0.1, 0.5)] = code
         table[name] = x if rng.random() < 0.97 or codes[-1] < 99 else np.full(n, codes[-1])
-        plants += [Plant(name, codes, ("code", "zero") if top == 2 else ("code",))]
+        plants += [
+            Plant(name, codes, ("code", "zero") if top == 2 else ("code",)),
+            Plant(name, [0], ("zero",), 0 in codes),
+        ]
     return table, plants
 
 
@@ -231,9 +280,10 @@ def postcodes(rng):
     ]
 
 
-MAKERS = [noise] * 8 + [faulty_noise] * 8 + [strays] * 2 + [questionnaire] * 2 + [honest_words] * 2
-MAKERS += [large_in_everything, scales, open_ended_count, price_list, closed_days, odd_words, honest_dates]
-MAKERS += [default_date, coarse_dates, default_year, default_position, labels, postcodes]
+MAKERS = [noise] * 16 + [faulty_noise] * 8 + [strays, questionnaire, honest_words, scales] * 2
+MAKERS += [few_values, few_values, large_in_everything, open_ended_count, price_list, closed_days, none_for_some]
+MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_dates, default_year, default_position]
+MAKERS += [labels, postcodes, stray_amount, minus_one]
 
 
 def table(rng) -> tuple[pl.DataFrame, list[Plant]]:

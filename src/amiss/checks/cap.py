@@ -14,8 +14,9 @@ from amiss.checks.context import Context
 from amiss.checks.evidence.markers import markers
 from amiss.checks.evidence.repeats import piles_of, size_clues
 from amiss.checks.evidence.shapes import Shape, decimals, is_round, is_years, shape_of
-from amiss.checks.evidence.witnesses import copies
+from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.kind import Kind, over_amounts_and_dates
+from amiss.checks.roles import is_coordinate, is_whole
 from amiss.checks.subject import Subject
 from amiss.knowledge.missing_words import sense_of
 from amiss.knowledge.names import name_words, named_as_label
@@ -25,10 +26,10 @@ from amiss.tally import Floats, Ints, Tally
 from amiss.wording import counted, spell
 
 _CLUES = {
-    "pile": "+ratio +excess +share +rows +alone +commonest +rare_ties -lumps -favour -few_values -strays",
-    "tail": "+rise +rise_sure +falling +half_limit -first_step -steep -detached",
-    "shape": "+round +nines +odd_precision -whole -period -calendar -scale",
-    "siblings": "-fellow_scales",
+    "pile": "+ratio +excess +share +rows +alone +commonest +rare_ties -lumps -other_piles -favour -few_values -strays",
+    "tail": "+rise +rise_sure +falling +rebound -crowded +half_limit -first_step -steep -detached",
+    "shape": "+round +nines +odd_precision -whole -period -calendar -scale -full_marks",
+    "siblings": "+faulty_table -fellow_scales",
     "rows": "+flagged -copies -explained",
     "names": "+top_code -natural_bound -customary",
 }
@@ -45,11 +46,13 @@ def _propose(context: Context) -> Iterator[Candidate]:
         graded = subject.role == "category" and tally.type == "number" and not named_as_label(subject.name)
         if len(tally) < 5 or not (subject.is_quantity or graded or tally.type in ("date", "datetime")):
             continue
+        if tally.type == "number" and is_coordinate(subject.name, tally):
+            continue
         if tally.type == "number" and (limits := _flagged_limits(context, subject)):
             yield limits
         for side in SIDES:
             if (entry := _last_pile(subject, side)) is not None:
-                yield _candidate(context, subject, entry, side, ranges[tally.ends] - 1)
+                yield _candidate(context, subject, entry, side, (ranges[tally.ends] - 1) * (len(tally) <= 30))
 
 
 def _last_pile(subject: Subject, side: Side) -> int | None:
@@ -64,7 +67,8 @@ def _last_pile(subject: Subject, side: Side) -> int | None:
         return None
     entry = int(order[possible[-1]])
     count, inner = tally.counts[entry], tally.counts[entry - side :: -side][:3]
-    if count < max(4, 1.5 * tally.ceiling) or tally.x[entry] == 0:
+    first_of_a_count = side < 0 and tally.x[entry] == 1 and is_whole(tally)
+    if count < max(4, 1.5 * tally.ceiling) or tally.x[entry] == 0 or first_of_a_count:
         return None
     if before[possible[-1]]:
         return entry if count > 3 * inner.max() else None
@@ -84,6 +88,10 @@ def _candidate(context: Context, subject: Subject, entry: int, side: Side, fello
     clues = size_clues(tally, pile, piles_of(context, subject)) | _tail_clues(within, side)
     clues |= {"strays": math.log1p(30 * strays / pile.count), "fellow_scales": math.log1p(max(fellows, 0))}
     clues |= _shape_clues(subject, within, number, side) if tally.type == "number" else {"calendar": 1}
+    if tally.type != "number":  # the first of a month is also where an extract starts
+        clues["whole"] = str(value)[8:10] == "01"
+    clues["full_marks"] = bool(clues.get("scale")) and clues["falling"] < 0.7
+    clues["faulty_table"] = faults_elsewhere(context, subject)
     rows = context.rows.holding(subject.name, [value])
     marker = next(iter(markers(context, subject, rows)), None) if pile.ratio > 1.5 else None
     if marker:
@@ -111,7 +119,7 @@ def _candidate(context: Context, subject: Subject, entry: int, side: Side, fello
         "natural_bound": f"{measure and measure.noun} ends there by nature",
         "half_limit": "it stands apart as a stand-in for readings under a detection limit does",
     }
-    question = f'Does {spell(value)} mean exactly that in {subject.name}, and never "{spell(value)} {beyond}"?'
+    question = f'Is {spell(value)} an exact {subject.name}, rather than "{spell(value)} {beyond}"?'
     return Candidate(finding=finding, topic=TOPICS[side], evidence=clues, reasons=reasons, question=question)
 
 
@@ -129,10 +137,16 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
     count, before, step = counts[0], counts[1:4], float(np.median(np.abs(np.diff(x[1:9]))))
     trend = _trend(before)
     hole = abs(x[0] - x[1]) / step
+    # Rows in the last fifth of the range, the pile aside, over their share if all were spread evenly.
+    near = np.abs(x[1:] - x[0]) <= max(abs(x[0] - float(tally.quantile(0.5 - 0.48 * side))) / 5, abs(x[1] - x[0]))
+    density = tally.counts[::-side][1:][near].sum() / (tally.n - count) / max(0.2, 1 / len(near))
+    rise, falling = max(math.log(count / trend), 0), max(-math.log(density), 0)
     return {
-        "rise": max(math.log(count / trend), 0),
+        "rise": rise,
+        "rebound": min(rise, falling),
+        "crowded": max(math.log(density), 0),
         "rise_sure": math.log1p(max(2 * (math.sqrt(count) - math.sqrt(max(trend, before[0]))), 0)),
-        "falling": math.log(counts[1:].max() / before[:2].mean()),
+        "falling": min(falling, 5),
         # Laboratories write the limit over 2 or over its square root.
         "half_limit": side < 0 and hole > 1.9 and len(tally) >= 30 and 1.3 < x[1] / x[0] < 2.1,
         # Counts and waiting times are commonest at their first step, and fall away steeply.
@@ -153,8 +167,8 @@ def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> d
         "period": side > 0 and number in _PERIODS and lowest <= 1,
         "calendar": is_years(tally) and side > 0,
         # Full marks, or the top of an averaged rating.
-        "scale": (stepped and (side < 0 or number in (5, 7, 10, 20)))
-        or (number in (4, 5, 6, 7, 10) and 0 < lowest <= 2),
+        "scale": (stepped and (side < 0 or number in (5, 7, 10, 15, 20)))
+        or (number in (4, 5, 6, 7, 10) and lowest >= 0 and not stepped and side > 0),
         "top_code": bool(measure and number in measure.top_codes),
         "natural_bound": bool(measure and number in measure.natural_bounds),
         "customary": bool(measure and number in measure.customary),

@@ -57,4 +57,6 @@ def is_it_real(values: Sequence[Value], column: str) -> str:
     """
     if len(values) == 1:
         return f"Is {named(values)} a real value of {column}?"
-    return f"Are {named(values, most=2)} real values of {column}?"
+    if len(values) <= 3:
+        return f"Are {named(values)} real values of {column}?"
+    return f"Are values such as {named(values[:2])} real in {column}?"

@@ -14,9 +14,9 @@ from amiss.checks.kind import Kind
 from amiss.engines import matches
 from amiss.findings import Finding
 
-BLANK = 0.98  # about one in fifty would be honest, before those with an honest reading are left out
-WARN = 0.5
-ASK = 0.15
+BLANK = 0.97  # and no honest reading is left
+WARN = 0.6
+ASK = 0.12
 # The log-odds that a clue must have added, or taken away, to be named in a message.
 _TELLING = 0.5
 _MOST_REASONS = 2
@@ -73,7 +73,7 @@ def _standing(finding: Finding) -> tuple[bool, int, float]:
 def _same_cells(finding: Finding, better: Finding) -> bool:
     """Whether a better finding names one of its values in the same rows."""
     if finding.kind == "mixture" and better.count < finding.count / 2:
-        return False
+        return False  # a few of its values do not speak for a whole population
     places = [{case.where for case in one.cells} for one in (finding, better)]
     return bool(places[0] & places[1]) and not set(finding.values).isdisjoint(better.values)
 

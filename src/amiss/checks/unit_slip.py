@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from amiss.checks import groups, phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence import distance, meaning
-from amiss.checks.evidence.shapes import is_years
+from amiss.checks.evidence.shapes import is_clock, is_years
 from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Repair
-from amiss.knowledge.quantities import FLIP, POWERS, conversions
+from amiss.knowledge.quantities import FLIP, POWERS, Unit, conversions
 from amiss.tally import Floats, Mask, Tally
 from amiss.wording import figure
 
@@ -77,7 +77,7 @@ class _Fit:
 def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.quantities:
         tally = subject.rest
-        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.5 * tally.n:
+        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.5 * tally.n or is_clock(tally):
             continue
         taken, chosen = np.zeros(len(tally), dtype=bool), []
         for fit in sorted(_fits(subject), key=lambda fit: fit.rank):
@@ -94,7 +94,10 @@ def _fits(subject: Subject) -> Iterator[_Fit]:
         body = _Body.of(tally, logged=logged)
         if not 0 < body.spread < math.inf or (np.abs(body.scores(tally.x[[0, -1]])) < _AWAY).all() or is_years(tally):
             continue
-        scores, own = np.nan_to_num(body.scores(tally.x), nan=-np.inf), conversions(subject.measure)
+        scores, own = (
+            np.nan_to_num(body.scores(tally.x), nan=-np.inf),
+            conversions(subject.measure and replace(subject.measure, unit=Unit(""))),
+        )
         for repair in (*POWERS, FLIP, *own):
             if logged == (repair.factor > 0 and not repair.offset) and (fit := _fit(tally, repair, body, scores)):
                 fit.clues["named" if subject.measure else "hunch"] = repair in own
@@ -111,6 +114,8 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | No
     entries[:start] = entries[stop:] = False
     if not 0 < (slipped := tally.take(entries)).n <= 0.35 * tally.n:
         return None
+    if body.logged and body.spread > 0.5 and slipped.n < 5:
+        return None  # so wide a column has room for any one value, by some factor
     quantiles = body.scores(slipped.quantile([0.1, 0.5, 0.9]))
     side, (near, middle, _) = np.sign(quantiles[1]), np.sort(np.abs(quantiles))
     outwards, counts = side * scores[~entries], tally.counts[~entries]
@@ -128,7 +133,7 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | No
         "clearance": math.log1p(min(max(clearance, 0), 1e3)),
         "on_the_way": math.log1p(4 * counts[(outwards > 4) & (outwards < near)].sum() / slipped.n),
         "strays": math.log1p(counts[np.abs(outwards) > 4].sum() / slipped.n),
-        # A wide column has room for any value by some factor, and on a log scale it has a long low tail.
+        # On a log scale, any body that reaches down towards zero has a long low tail.
         "wide": body.logged * body.spread,
         "low_tail": body.logged and side < 0,
         "few_rows": max(math.log(100 / tally.n), 0),

@@ -13,9 +13,8 @@ from amiss.checks.subject import Subject
 from amiss.stats.tails import Gap, outward
 from amiss.tally import Floats, Mask, Tally
 
-GAP = (
-    "+unlikely +leap +spreads +log_spreads +bell +only_negative -skewed -few_rows -few_values -cluster -share -low_tail"
-)
+GAP = "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +only_negative "
+GAP += "-skewed -few_rows -few_values -cluster -share -low_tail"
 SUPPORT = "+unmoved -vouched -explained"
 
 
@@ -23,23 +22,24 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
     far, near, side = tally.take(gap.outside), tally.take(gap.inside), gap.side
     x = outward(tally, side)[0]
     body, first = Tally(x[: len(near)], near.counts[::side]), x[len(near)]
-    spreads, skew = _spreads(body, first)
-    logged = spreads
+    spreads, skew, bell = _spreads(body, first)
+    logged, log_bell = spreads, 0.0
     if min(near.x[0], far.x[0]) > 0 and len(near) > 1:
         logs = side * np.log(tally.x[::side])
-        logged = (
-            _spreads(Tally(logs[: len(near)], body.counts), logs[len(near)])[0] if np.ptp(logs[: len(near)]) else logged
-        )
-    tidy = (
-        abs(skew) < 0.3 + 2 * math.sqrt(6 / near.n)
-        and _spreads(body, body.x[-1])[0] < math.sqrt(2 * math.log(near.n + 1)) + 0.7
-    )
+        if np.ptp(logs[: len(near)]):
+            logged, _, log_bell = _spreads(Tally(logs[: len(near)], body.counts), logs[len(near)])
+    edge, inner = abs(near.x[::-side][0]), abs(far.x[::side][0])
     return {
         "unlikely": -math.log10(max(gap.chance, 1e-9)),
         "leap": math.log1p(min(gap.leap, 1e3)),
         "spreads": math.log1p(min(spreads, 1e4) / 5),
         "log_spreads": math.log1p(min(logged, 1e3) / 3),
-        "bell": tidy * math.log1p(min(max(min(spreads, 2 * logged) - 4, 0), 100)),
+        "bell": min(bell, math.log1p(max(2 * logged - 4, 0))),
+        "log_bell": log_bell,
+        "alarming": gap.alarming,
+        "times": min(abs(math.log10(inner) - math.log10(edge)), 4)
+        if 0 < inner < math.inf and 0 < edge < math.inf
+        else 0,
         "only_negative": side < 0 and far.x[-1] < 0 <= near.x[0],
         "skewed": math.log1p(max(skew, 0)),
         "few_rows": max(math.log(300 / near.n), 0),
@@ -50,11 +50,15 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
     }
 
 
-def _spreads(body: Tally, value: float) -> tuple[float, float]:
-    """A value's distance above a body in standard deviations, and the body's skew."""
+def _spreads(body: Tally, value: float) -> tuple[float, float, float]:
+    """A value's distance above a body in standard deviations, the body's skew, and that distance if it is a bell."""
     if not body.std:
-        return math.inf, 0
-    return max((value - body.mean) / body.std, 0), float(((body.x - body.mean) / body.std) ** 3 @ body.counts) / body.n
+        return math.inf, 0, 0
+    scores, distance = (body.x - body.mean) / body.std, max((value - body.mean) / body.std, 0)
+    skew = float(scores**3 @ body.counts) / body.n
+    tidy = abs(skew) < 0.3 + 2 * math.sqrt(6 / body.n) and np.abs(scores).max() < math.sqrt(2 * math.log(body.n)) + 0.5
+    # The fewer the rows, the further a heavy tail's first value can lie from what looks like a bell.
+    return distance, skew, math.log1p(min(max(distance - 3 - 8 / body.n**0.5, 0), 100)) if tidy else 0
 
 
 def support(

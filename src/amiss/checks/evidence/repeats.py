@@ -15,7 +15,7 @@ from amiss.checks.evidence import meaning
 from amiss.checks.evidence.calendar import days_of, is_epoch
 from amiss.checks.evidence.markers import Marker, markers
 from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_round, is_years, shape_of
-from amiss.checks.evidence.witnesses import copies
+from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.knowledge.names import name_words
@@ -23,7 +23,7 @@ from amiss.stats.piles import Pile, count_lumps, find_piles, measure_piles
 from amiss.tally import Mask, Tally, Value
 from amiss.wording import spell
 
-_SIZE = "+ratio +excess +share +rows +alone +rare_ties -lumps -favour -few_values"
+_SIZE = "+ratio +excess +share +rows +alone +rare_ties -lumps -other_piles -favour -few_values"
 PILE = Topic.of(
     "pile",
     pile=_SIZE,
@@ -37,7 +37,7 @@ DEFAULT = Topic.of(
     pile=_SIZE,
     shape="+long +token +only_negative +default_year +epoch -ending_in_nine -latest",
     gap="+isolated",
-    siblings="+known_code +position +point",
+    siblings="+faulty_table +known_code +position +point",
     rows="+with_missing +marked_year -explained -copies",
     names=f"+birth_year -customary {meaning.CLUES}",
 )
@@ -45,7 +45,7 @@ FILLED = Topic.of(
     "filled",
     pile=f"{_SIZE} +commonest",
     shape="+near_mean +rounded_mean +median +odd_precision -round",
-    siblings="-has_blanks",
+    siblings="+filled_elsewhere -has_blanks",
     rows="+flagged -explained -copies",
     names="-customary",
 )
@@ -100,13 +100,17 @@ def repeats(context: Context) -> list[Repeat]:
         others = [spot for spot in points if spot[0] is not subject] if (subject, pile) in points else []
         partner = next((spot for spot in others if _is_one_point(context, subject, spot[0], rows, spots[spot])), None)
         found.append(_measure(context, subject, pile, rows, codes, partner))
+    filled = [one for one in found if one.statistic and one.clues["odd_precision"] >= 1]
+    for one in found:
+        one.clues["filled_elsewhere"] = math.log1p(sum(other.subject is not one.subject for other in filled))
     return found
 
 
 def _worth_trying(subject: Subject, piles: Sequence[Pile]) -> list[Pile]:
     """The largest piles inside a column, and slighter ones whose value is odd in itself."""
     tally = subject.rest
-    inside = [pile for pile in piles if 0 < pile.index < len(tally) - 1 and tally.x[pile.index] != 0]
+    first = int(tally.x[0] == 0)  # what follows the zeros is the low end
+    inside = [pile for pile in piles if first < pile.index < len(tally) - 1 and tally.x[pile.index] != 0]
     largest = sorted(inside, key=lambda pile: pile.expected - pile.count)[:_MOST_PILES]
     odd = set(_odd_entries(tally)) if tally.type == "number" and tally.counts.max() > 1 else set()
     odd |= {
@@ -140,7 +144,10 @@ def _odd_entries(tally: Tally) -> Iterator[int]:
 def _is_token(tally: Tally, entry: int) -> bool:
     """Whether it is a 1 among much larger amounts: what people type where a form will not take 0."""
     return bool(
-        tally.x[entry] == 1 and tally.median >= 15 and tally.counts[entry] > tally.counts[entry + 1 : entry + 4].sum()
+        tally.x[entry] == 1
+        and tally.x[0] >= 0
+        and tally.median >= 15
+        and tally.counts[entry] > tally.counts[entry + 1 : entry + 4].sum()
     )
 
 
@@ -170,20 +177,21 @@ def _measure(
 ) -> Repeat:
     tally, value, piles = subject.rest, subject.value(pile.index), piles_of(context, subject)
     number, is_number = float(tally.x[pile.index]), tally.type == "number" and subject.role != "date"
-    clues = size_clues(tally, pile, piles) | {"isolated": _isolation(tally, pile.index)}
+    clues = size_clues(tally, pile, piles) | {"isolated": max(_isolation(tally, pile.index) - 1.5, 0)}
     clues |= {"copies": 0 if partner else copies(context, subject, rows), "has_blanks": subject.tally.missing > 0}
+    clues["faulty_table"] = faults_elsewhere(context, subject)
     reasons, statistic = {"rare_ties": "the column has few other ties"}, None
     if is_number:
         known, said = meaning.meaning(subject, number)
         clues, reasons = clues | known | _shape_clues(subject, pile, codes), reasons | said
         statistic = None if clues["long"] else _statistic(tally, pile, clues)
         if clues["token"] or clues["odd_precision"] >= 1:  # no liking for round numbers would make this one popular
-            clues |= {"lumps": 0, "favour": 0, "few_values": 0}
+            clues |= {"lumps": 0, "other_piles": 0, "favour": 0, "few_values": 0}
     elif tally.type != "time":
         clues["epoch"] = is_epoch(days_of(tally)[pile.index])
     if timed := subject.role == "date" or is_years(tally):
         clues["latest"] = number > tally.x[-1] - 0.03 * (tally.x[-1] - tally.x[0])
-        clues["birth_year"] = bool(_BIRTH_WORDS & set(name_words(subject.name)))
+        clues["birth_year"] = bool(_BIRTH_WORDS & set(name_words(subject.name))) and pile.z > 4
 
     # An amount that a category fixes is a tariff. A year that one fixes, or anything that a blank does, is a default.
     found = [one for one in markers(context, subject, rows, precision=0.5) if one.condition]
@@ -225,6 +233,7 @@ def size_clues(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> dict[str, flo
             1 - 4 * float(counts[counts > 1].sum()) / max(tally.n - pile.count - tally.counts[is_zero].sum(), 1), 0
         ),
         "lumps": math.log1p(count_lumps(tally, piles) + len(rivals)),
+        "other_piles": math.log1p(len(rivals)),
         "favour": math.log(pile.favour),
         "few_values": max(math.log(30 / tally.distinct), 0),
     }
@@ -241,7 +250,7 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
         "long": shape == Shape.LONG,
         "short": shape == Shape.SHORT,
         "known_code": shape >= Shape.SHORT and number in codes,
-        "token": _is_token(tally, pile.index),
+        "token": _is_token(tally, pile.index) and math.log(tally.median / 5),
         "only_negative": number < 0
         and tally.counts[(tally.x < 0) & (tally.counts < 5)].sum() < 0.01 * tally.n
         and tally.x[pile.index + 1 :][:4].max(initial=0) >= 0,
@@ -264,4 +273,4 @@ def _statistic(tally: Tally, pile: Pile, clues: dict[str, float]) -> str | None:
     clues["median"] = low <= number <= high
     if clues["rounded_mean"] or clues["near_mean"] > 0.8 or (clues["near_mean"] and clues["odd_precision"]):
         return "median" if clues["median"] and not (clues["rounded_mean"] or clues["odd_precision"]) else "mean"
-    return "median" if clues["median"] else None
+    return "median" if clues["median"] and pile.index > 2 else None

@@ -76,6 +76,12 @@ def is_round(value: float) -> bool:
     return len(digits) <= 2 or (len(digits) == 3 and digits[-1] == "5")
 
 
+def is_clock(tally: Tally) -> bool:
+    """Whether the numbers are times of day such as 1345, among which 5 is not far from 2355."""
+    whole = tally.type == "number" and len(tally) >= 30 and tally.x[0] >= 0 and 1000 < tally.x[-1] <= 2400
+    return bool(whole and (tally.x % 100 < 60).all() and not (tally.x % 1).any() and np.ptp(tally.x) > 500)
+
+
 def is_years(tally: Tally) -> bool:
     """Whether nearly all the values are calendar years."""
     low, high = tally.quantile([0.05, 0.95])

@@ -87,19 +87,25 @@ def overlap(rows: Mask, theirs: Mask) -> float:
     return float((both / fewer - base) / (1 - base) * (fewer / more) ** 0.25)
 
 
+def faults_elsewhere(context: Context, subject: Subject) -> float:
+    """A table that holds codes in other columns has not been tidied, so this one is likelier to be untidy too."""
+    coded = context.derived(_coded_rows)
+    return math.log1p(len(coded) - (subject.name in coded))
+
+
 def among_placeholders(context: Context, subject: Subject, rows: Mask) -> tuple[float, str, int]:
-    """The best overlap of these rows with another column's placeholders, that column, and the rows in common."""
+    """How far another column's codes account for these rows, that column, and the rows in common."""
     near, best = context.rows.neighbourhoods[subject.name], (0.0, "", 0)
-    for name, theirs in context.derived(_placeholder_rows).items():
-        if name != subject.name and name in near:
-            best = max(best, (overlap(rows, theirs), name, int((rows & theirs).sum())))
+    for name, theirs in context.derived(_coded_rows).items():
+        if name != subject.name and name in near and (both := int((rows & theirs).sum())):
+            best = max(best, (overlap(rows, theirs) * both / int(rows.sum()), name, both))
     return best
 
 
-def _placeholder_rows(context: Context) -> dict[str, Mask]:
+def _coded_rows(context: Context) -> dict[str, Mask]:
     rows: dict[str, Mask] = {}
     for found in context.findings:
-        if found.kind == "placeholder" and found.level == "warning":
+        if found.kind == "placeholder" and found.level == "warning" and not isinstance(found.values[0], str):
             rows[found.column] = context.rows.holding(found.column, found.values) | rows.get(found.column, False)
     return rows
 
@@ -109,7 +115,7 @@ def copies(context: Context, subject: Subject, rows: Mask) -> float:
     chosen, best = np.flatnonzero(rows), 0.0
     tallies = context.rows.tallies
     varied = [name for name in context.rows.neighbourhoods[subject.name] if 12 <= len(tallies[name]) < tallies[name].n]
-    for name in sorted(varied, key=lambda name: -len(tallies[name]))[:12] if len(chosen) >= 2 else ():
+    for name in sorted(varied, key=lambda name: -len(tallies[name]))[:12] if len(chosen) >= 3 else ():
         tally = tallies[name]
         if name == subject.name or (tally.type == "text" and len(tally) > 5000):
             continue

@@ -26,7 +26,7 @@ TOPIC = Topic.of(
     shape="+long +short +nines +several +whole_column "
     "+whole_among_fractions -ending_in_nine -slipped_sign -round_amounts",
     gap="+unlikely +leap +places +missed_rows +only_negative +unbroken -signed -about_zero -lone_value -holes",
-    pile="+rows +landing +above_edge +cliff -thinning",
+    pile="+rows +landing +above_edge +cliff -thinning -continues",
     siblings="+fellows +coded_table",
     rows="+unmoved -moved",
     names=meaning.CLUES,
@@ -86,7 +86,7 @@ def _outer_codes(tally: Tally, side: Side) -> int:
     """How many of the outermost entries look like codes, and are cut off by a gap, a cliff or their sign."""
     x, counts = tally.x[::-side][: _LONGEST_BLOCK + 1].tolist(), tally.counts[::-side]
     run = next((i for i, value in enumerate(x[:-1]) if not shape_of(value) or (value < 0) != (side < 0)), len(x) - 1)
-    if run < 1:
+    if run < 1 or (shape_of(x[0]) == Shape.DIGIT and counts[:run].sum() < 3 and not is_whole(tally)):
         return 0
     if side < 0 and x[run] >= 0:  # all the negatives, unless the inner ones mirror the rest of a scale about zero
         mirrored = sum(-value <= tally.x[-1] <= 5 for value in x[:run])
@@ -96,7 +96,7 @@ def _outer_codes(tally: Tally, side: Side) -> int:
     widths = [abs(x[i] - x[i + 1]) for i in range(run)]
     gaps = [(width >= 2 * step) * width / (abs(x[i + 1] - far_end) + step) for i, width in enumerate(widths)]
     cliffs = [counts[i + 1] / counts[: i + 1].sum() for i in range(run)]
-    if max(gaps):
+    if max(gaps) and not (len(tally) > 30 and widths[int(np.argmax(gaps))] <= 4 and run > 2):
         return int(np.argmax(gaps)) + 1
     return int(np.argmax(cliffs)) + 1 if max(cliffs) >= 15 and side > 0 else 0
 
@@ -156,6 +156,7 @@ def _detachment(block: _Block) -> dict[str, float]:
         "above_edge": max(math.log(outwards.max() / edge[:3].max()), 0),
         "cliff": max(math.log(following / codes.n), 0),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
+        "continues": places < 1.5 and len(core) > 4 and outwards[0] <= edge[0] < min(edge[1:3].max(), 0.04 * core.n),
         "only_negative": inner < 0 <= core.x[0] and len(codes) < codes.n / 2 + 1 and math.log(len(core)),
         "round_amounts": inner < -10 and shape_of(inner) == Shape.SHORT and len(codes),
         "signed": inner < 0 and core.x[0] < 0,
@@ -172,9 +173,11 @@ def _could_be_real(block: _Block, clues: dict[str, float], fellows: int) -> bool
     """A negative could be a refund, 8 a number of cylinders, and 99 or 999 a price or the last of a long tail."""
     shape, remote = min(map(shape_of, block.codes.x.tolist())), clues.get("leap", math.inf) >= math.log(2)
     if block.side < 0:
-        return not (clues.get("impossible") or fellows >= 2 or (shape == Shape.LONG and (remote or block.codes.n >= 5)))
+        trifling = len(block.core) > 1 and block.core.x[0] > -50 * block.codes.x[0] and block.codes.counts.min() >= 3
+        long = shape == Shape.LONG and (remote or block.codes.n >= 5)
+        return not (clues.get("impossible") or fellows >= 2 or trifling or long)
     if clues.get("ending_in_nine", 0) > 0.25 or clues.get("moved", 0) > max(clues.get("unmoved", 0), 0.25):
         return True
     if shape == Shape.DIGIT:
-        return fellows < 2
+        return fellows < (1 if clues.get("unbroken") else 2)
     return not (clues.get("impossible") or fellows or (remote and (block.codes.n >= 3 or block.codes.x[0] > 9000)))

@@ -26,7 +26,7 @@ def _candidate(context: Context, repeat: Repeat) -> Candidate:
         other, theirs = repeat.partner
         both = context.rows.holding(subject.name, [value]) & context.rows.holding(other, [theirs])
         count, where = round(both.sum() * subject.tally.rows / len(both)), (Condition(other, (theirs,)),)
-        looks, honest = f"with {other} = {spell(theirs)}, it looks like a default position", True
+        looks, honest = f"it looks like a default position in the {count:,} where {other} is {spell(theirs)}", True
     elif (marker := repeat.marker) and marker.condition:
         count, where = round(pile.count * marker.recall), (marker.condition,)
         looks = f"it looks like a default in the {count:,} where {marker}"

@@ -16,7 +16,7 @@ KIND = Kind(
         "limits": lambda context: chain(labels.propose(context), defaults.propose(context)),
     },
     scope=over_all,
-    headline="{what} look{s} like a stand-in for missing",
+    headline="{what} look{s} like code for missing",
     action="flag",
     blanks=True,
     hides=True,

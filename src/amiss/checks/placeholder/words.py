@@ -104,12 +104,6 @@ def propose(context: Context) -> Iterator[Candidate]:
             yield _candidate(words, sorted(users[words.first.casefold()] - {words.subject.name}))
 
 
-def stand_ins(subject: Subject) -> Iterator[Candidate]:
-    """The candidates of one column of text, with no other column to go by."""
-    for words in _words_of(subject):
-        yield from _null(words) if words.sense == "null" else [_candidate(words, ())]
-
-
 def _words_of(subject: Subject) -> Iterator[_Words]:
     tally, company = subject.rest, list[str]()
     if tally.type == "text":
@@ -159,22 +153,30 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
         "question_mark": "?" in words.first,
         "other_sort": among_text and (1 - with_digits if re.search(r"\d", words.first) else with_digits) > 0.9,
         "third_answer": words.third_answer,
-        "alike": words.alike,
+        "alike": words.alike * min(len(company) / 4, 1),
         "opposite": among_text and _has_opposite(words),
         "banded": not among_text and 2 < tally.distinct < 12 and words.sense not in _PLAIN,
         "wordy": math.log(len(values)) if words.sense is None else 0,
         "many_levels": among_text and max(math.log(tally.distinct / 10), 0),
         "rows": math.log(words.rows),
         "stands_out": max(math.log(max(words.rows / usual, 1)), 0),
-        "once": words.rows <= 2 and usual < math.inf,
+        "once": words.rows <= 2 and among_text and tally.distinct >= 12,
         "fellows": math.log1p(len(fellows)),
     } | {sense: 1 for sense in TOPIC.clues if sense == words.sense}
     where = "and would be counted as a real value" if among_text else f"in a column of {_holds(subject)}"
     advice = phrases.treat_as_missing(phrases.named(values, most=3))
+    headline = None
     if words.sense == "sheet_date":
+        headline = "Some values have been turned into dates"
         where, advice = "as if a spreadsheet had turned a range such as 2-3 into a date", "restore them from the source"
     finding = subject.finding(
-        "placeholder", "error", values, count=words.rows, message=f"{words.opening}, {where}", advice=advice
+        "placeholder",
+        "error",
+        values,
+        count=words.rows,
+        message=f"{words.opening}, {where}",
+        advice=advice,
+        headline=headline,
     )
     reasons = {
         "fellows": f"it is also in {listed(fellows, most=2)}",

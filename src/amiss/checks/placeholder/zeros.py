@@ -14,7 +14,14 @@ from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import markers
 from amiss.checks.evidence.shapes import is_years
-from amiss.checks.evidence.witnesses import LOCKSTEP, among_placeholders, equal_pair, overlap, witnesses
+from amiss.checks.evidence.witnesses import (
+    LOCKSTEP,
+    among_placeholders,
+    equal_pair,
+    faults_elsewhere,
+    overlap,
+    witnesses,
+)
 from amiss.checks.roles import is_coordinate, is_whole
 from amiss.checks.subject import Subject
 from amiss.knowledge.names import name_words, named_as_label
@@ -24,9 +31,10 @@ from amiss.wording import share
 
 TOPIC = Topic.of(
     "zero",
-    gap="+start +lowest +hole +tight +years +varied +dip -signed -counting -few_rows",
+    gap="+start +lowest +hole +fading +tight +spreads +years +varied +dip -signed -counting -few_rows",
     pile="+rare +piled -common",
-    siblings="+coded_column +with_false_zeros +with_placeholders -sparse_table -has_blanks",
+    siblings="+coded_column +with_false_zeros +with_placeholders +faulty_table +doubted_table "
+    "-sparse_table -has_blanks",
     rows="+unmoved +unmoved_twin +with_blanks -moved -explained -clustered -sums_up",
     names="+never_zero +seldom_zero +label +position -often_zero -logarithm",
 )
@@ -65,7 +73,10 @@ class _Zeros:
             "has_blanks": subject.tally.n < 0.99 * subject.tally.rows,
         }
         low, high = others.quantile([0.01, 0.99])
-        if low < 0 < high:
+        crossing = (
+            0 < np.searchsorted(others.x, 0) < len(others) and min((others.x < 0).sum(), (others.x > 0).sum()) >= 5
+        )
+        if low < 0 < high or crossing:
             entry = np.flatnonzero(subject.rest.x == self.values[0])
             ratio = measure_piles(subject.rest, entry)[0].ratio if len(others) > 3 else 1
             return clues | {"signed": 1, "piled": max(math.log(ratio), 0), "start": _off_centre(others)}
@@ -93,7 +104,7 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
     low, further = sizes.ranked([skipped, min(skipped + window, sizes.n - 1)])
     steps = np.diff(sizes.x[:12]) if len(sizes) > 1 else sizes.x
     step, first, second = float(steps.min()), sizes.counts[0], sizes.counts[:2][-1]
-    counting = bool(sizes.x[0] <= 1.5 * np.median(steps[:7]))
+    counting = bool(sizes.x[0] <= 1.5 * np.median(steps[:7]) and low <= 10 * step)
     spread = float(np.ptp(sizes.quantile([0.05, 0.95]))) / sizes.median
     return {
         "start": 0 if counting and len(sizes) < 12 else float(low / sizes.median),
@@ -101,7 +112,10 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
         # The rows that would lie between 0 and the lowest others, if those went on as thickly.
         "hole": math.log1p(max(window * (low - step) / max(further - low, step), 0)),
         "tight": min(max(-math.log(spread or 1), 0), 3) * (len(sizes) >= 8),
+        "spreads": math.log(min(max(sizes.mean / (sizes.std or math.inf) / 3, 1), 20)) * (len(sizes) >= 5),
         "counting": counting,
+        # Amounts thin out towards 0 unless they are none at all; what runs down to 0 is thickest there.
+        "fading": max(math.log(float(sizes.ranked(sizes.n // 20)) / sizes.median * 10), 0) * (len(sizes) >= 30),
         "piled": max(math.log(zeros / sizes.counts[:3].max()), 0) if len(sizes) >= 4 else 0,
         # Codes that start at 1 leave far fewer rows at 0 than a count's own slope would.
         "dip": max(math.log(first * min(first / second, 1) / (zeros + 1)), 0) if counting and is_whole(sizes) else 0,
@@ -126,7 +140,7 @@ def _zeros_of(subject: Subject) -> _Zeros | None:
     tally = subject.rest
     if tally.type != "number" or subject.role in ("date", "identifier") or len(tally) < 3:
         return None
-    nothing = tally.x == 0
+    nothing = (tally.x == 0) & tally.exact
     if not nothing.any() and tally.values.dtype.kind == "f":
         nothing = (np.abs(tally.x) < _NOTHING * min(abs(tally.median), 1)) & (tally.counts > 1) & tally.exact
     if np.count_nonzero(nothing) != 1 or (others := tally.take(~nothing)).n < 4 or not others.median:
@@ -137,6 +151,8 @@ def _zeros_of(subject: Subject) -> _Zeros | None:
 def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, Mask]], sparse: float) -> Candidate:
     subject, others, count = zeros.subject, zeros.others, zeros.count
     rows, clues = context.rows.holding(subject.name, zeros.values), zeros.clues | {"sparse_table": sparse}
+    clues["faulty_table"] = faults_elsewhere(context, subject)
+    clues["doubted_table"] = math.log1p(sum(other.doubt**2 for other, _ in fellows if other is not zeros))
     related = [] if clues.get("signed") else witnesses(context, subject, rows, -1 if others.median > 0 else 1)
     twins = {one.column for one in related if one.strength > LOCKSTEP}
     shared = {other.subject.name: overlap(rows, theirs) * other.doubt for other, theirs in fellows}
@@ -200,7 +216,7 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
         )  # fmt: skip
     return Candidate(
         finding=finding, topic=TOPIC, evidence=clues, reasons=reasons, question=f"Can {noun} be 0?",
-        honest_reading=accounted or _could_mean_none(clues), otherwise=note,
+        honest_reading=(accounted and not clues.get("years")) or _could_mean_none(clues), otherwise=note,
         declared=subject.settled and bool(clues["never_zero"]),
     )  # fmt: skip
 
