@@ -9,7 +9,7 @@ from typing import Any
 
 from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
-from amiss.plans.baseline import freeze
+from amiss.plans.baseline import freeze, with_habits
 from amiss.plans.entries import PROPOSED, Action, Entry
 from amiss.plans.plan import Plan
 from amiss.plans.write import action_settings, assignments
@@ -31,7 +31,9 @@ def propose(outcome: Outcome) -> Plan:
         reading=replace(outcome.reading, **unset),
         layout=layout,
         rows=outcome.rows,
-        baseline={column.name: freeze(column, found[column.name]) for column in outcome.columns},
+        by=outcome.by,
+        time=outcome.time,
+        baseline=with_habits({column.name: freeze(column, found[column.name]) for column in outcome.columns}, outcome),
     )
 
 
