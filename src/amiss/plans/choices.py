@@ -130,14 +130,14 @@ def _options(entry: Entry, finding: Finding, column: Column | None) -> dict[str,
     if entry.bounded:
         options |= doing("cap")
     expected = [_like(value, column) for value in finding.expected] if entry.cells == finding.cells else []
-    if len(set(expected)) == 1:
-        options |= doing("replace", "the value expected", to=expected[0])
-    elif column.role in ("measure", "count") and len(body := column.body) and column.tally.type == "number":
-        options |= doing("replace", "the column's median", to=_like(float(body.ranked(body.n // 2)), column))
     if 1 < len(set(expected)) <= len(expected) <= _MOST_EXPECTED:
         each = zip(entry.cells, expected, strict=True)
         further = (Entry(column=entry.column, cells=(case,), action="replace", to=to) for case, to in each)
         options["expected"] = Option(replace(bare, action="flag"), further=tuple(further))
+    if len(set(expected)) == 1:
+        options |= doing("replace", "the value expected", to=expected[0])
+    elif column.role in ("measure", "count") and len(body := column.body) and column.tally.type == "number":
+        options |= doing("replace", "the column's median", to=_like(float(body.ranked(body.n // 2)), column))
     if finding.repair:
         options |= doing("rescale", factor=finding.repair.factor, offset=finding.repair.offset)
     return options | doing("drop")
