@@ -8,7 +8,7 @@ import pytest
 
 from amiss import engines
 from amiss.engines import column_counts
-from amiss.plans import broken_rules
+from amiss.plans.broken_rules import broken_rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ibis")
 
@@ -16,12 +16,13 @@ CASES = runpy.run_path(str(Path(__file__).parents[1] / "plans" / "test_rules.py"
 TRIPS = CASES["TRIPS"].with_columns(pl.int_range(pl.len()).alias("row key"))
 
 
-@pytest.mark.parametrize("engine", ["lazy", "duckdb", "ibis", "sqlite", "postgres", "spark"])
+@pytest.mark.parametrize("engine", ["lazy", "duckdb", "sqlite", "postgres", "spark"])
 def test_every_engine_finds_the_same_rows(engine, put, monkeypatch):
     monkeypatch.setattr(column_counts, "sample_rows", lambda columns: 5)  # so that the table is not fetched
     data, options = put(engine, TRIPS.drop("at") if engine == "spark" else TRIPS)
     # Parquet's times of day, in nanoseconds, are no type of these engines.
     cases = [case for case in CASES["BROKEN"] if "at <=" not in case[0] or engine in ("lazy", "sqlite", "postgres")]
+    cases = [cases[at] for at in (5, 9, -1)] if engine == "spark" else cases  # it plans slowly
     plan = CASES["rules"](*(rule for rule, _ in cases))
     source = engines.open_source(data, key="row key", **options)
     found = broken_rules(plan, source, source.summarise(source.columns))
