@@ -86,18 +86,10 @@ def trial(
             new = (one for one in found if (one.kind, one.column, one.count) not in old)
             caught = any({one.column, *one.related} & {name.strip() for name in spoiled.spoiled} for one in new)
             yield fault, caught
-            if spoiled.added:
+            if spoiled.added and "one row" not in fault:
                 yield f"{fault}: of those, with a column added", caught
             if options.verbose and not caught:
-                cells = spoiled.new[spoiled.spoiled[0]]
-                changed = (
-                    cells.filter(cells.ne_missing(halves.new.get_column(cells.name, default=cells).head(len(cells))))
-                    .head(2)
-                    .to_list()
-                    if len(cells) == halves.new.height
-                    else len(cells) / halves.new.height
-                )
-                print(f"{name}: missed {fault} in {spoiled.spoiled[:2]} {changed}", flush=True)
+                print(f"{name}: missed {fault} in {', '.join(spoiled.spoiled[:2])}", flush=True)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ or None if the table has no place for its fault.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
@@ -127,30 +127,40 @@ def broken_sum(halves: Halves, rng: np.random.Generator, share: float = SHARE) -
     return halves.having(halves.new[total.name].clone().scatter(rows, off.cast(pl.String).str.strip_suffix(".0")))
 
 
-def reversed_order(halves: Halves, rng: np.random.Generator, share: float = SHARE) -> Halves | None:
-    """Two cells swapped, of columns whose ranges overlap though one is the less in 99.5% of rows.
+def _ordered(columns: Iterable[pl.Series]) -> list[tuple[str, str, pl.Series]]:
+    """The pairs whose ranges overlap though one is the less in 99.5% of rows, and the rows in which it is."""
+    return [
+        (a.name, b.name, a < b)
+        for a, b in permutations(columns, 2)
+        if ((a <= b).mean() or 0) >= 0.995 and (a < b).mean() > 0.5 and ((a > b.shuffle(0)).mean() or 0) > 0.1
+    ]
 
-    Where there is no such pair, a date gets a second one, up to 30 days later.
-    """
-    dates, pairs = halves.typed(_moments), []
-    for columns in dates, dict(list(halves.amounts().items())[:_MOST_COLUMNS]):
-        for a, b in permutations(columns.values(), 2):
-            if ((a <= b).mean() or 0) >= 0.995 and (a < b).mean() > 0.5 and (a > b.shuffle(0)).mean() > 0.1:
-                pairs.append((a.name, b.name, a < b))
-    if not pairs and dates:
+
+def _swapped(halves: Halves, rng: np.random.Generator, pairs: Sequence, share: float) -> Halves | None:
+    if not pairs:
+        return None
+    a, b, strictly = _one(rng, pairs)
+    rows, first, second = _some(rng, strictly, share), halves.new[a], halves.new[b]
+    return halves.having(first.clone().scatter(rows, second[rows]), second.clone().scatter(rows, first[rows]))
+
+
+def reversed_dates(halves: Halves, rng: np.random.Generator, share: float = SHARE) -> Halves | None:
+    """A start and an end swapped. Where no dates are in order, one gets a second, up to 30 days later."""
+    dates = halves.typed(_moments)
+    if not (pairs := _ordered(dates.values())) and dates:
         start = _one(rng, list(dates))
 
         def later(half: pl.DataFrame) -> pl.Series:
             days = _moments(half[start]).dt.date().cast(pl.Int32) + pl.Series(rng.integers(1, 31, len(half)))
             return days.cast(pl.Date).cast(pl.String).rename(ADDED) + half[start].str.slice(10)
 
-        halves = halves.adding(later)
-        pairs = [(start, ADDED, dates[start].is_not_null())]
-    if not pairs:
-        return None
-    a, b, strictly = _one(rng, pairs)
-    rows, first, second = _some(rng, strictly, share), halves.new[a], halves.new[b]
-    return halves.having(first.clone().scatter(rows, second[rows]), second.clone().scatter(rows, first[rows]))
+        halves, pairs = halves.adding(later), [(start, ADDED, dates[start].is_not_null())]
+    return _swapped(halves, rng, pairs, share)
+
+
+def reversed_amounts(halves: Halves, rng: np.random.Generator) -> Halves | None:
+    """Two numbers swapped, whether their order is a law or an accident."""
+    return _swapped(halves, rng, _ordered(list(halves.amounts().values())[:_MOST_COLUMNS]), SHARE)
 
 
 def frozen_column(halves: Halves, rng: np.random.Generator) -> Halves | None:
@@ -184,11 +194,12 @@ FAULTS = {
     "a new code": new_code,
     "a unit": unit,
     "a broken sum": broken_sum,
-    "a reversed order": reversed_order,
+    "a reversed order of dates": reversed_dates,
+    "a reversed order of amounts": reversed_amounts,
     "a frozen column": frozen_column,
     "repeated rows": repeated_rows,
     "a lost category": lost_category,
     "a new code, one cell": lambda halves, rng: new_code(halves, rng, 0),
     "a broken sum, one row": lambda halves, rng: broken_sum(halves, rng, 0),
-    "a reversed order, one row": lambda halves, rng: reversed_order(halves, rng, 0),
+    "a reversed order of dates, one row": lambda halves, rng: reversed_dates(halves, rng, 0),
 }

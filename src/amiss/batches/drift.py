@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from amiss.batches.column import ACCEPT, ASK, CHANCE, BatchColumn
 from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.findings import LISTED, Cause, Finding
 from amiss.plans.baseline import is_calendar
-from amiss.plans.typed_values import HOLDS
+from amiss.plans.typed_values import HOLDS, alike
 from amiss.tally import Value
 from amiss.wording import counted, listed, share, spell
 
@@ -100,8 +101,12 @@ def losses(column: BatchColumn) -> Iterator[Finding]:
     lost: dict[str, float] = {}
     absent = [(value, rate) for value, rate in baseline.common if not column.part([value])]
     levelled = baseline.role in ("category", "flag") or (len(absent) <= 2 < len(tally) <= LISTED)
-    # A batch has a few of the months or years. Only one missing from among them all is telling.
-    if levelled and (not is_calendar(column.name) or len(absent) == 1 < len(baseline.common) - 2 >= len(tally) - 3):
+    if is_calendar(column.name):
+        # A batch has a few of the months or years. Only one missing from among all the others is telling.
+        inner = tally.type != "number" or (absent and tally.spans(np.array(alike([absent[0][0]], "number"))).all())
+        levelled = bool(inner) and len(absent) == 1 and len(baseline.common) > 3
+        column = replace(column, baseline=replace(baseline, run=1))
+    if levelled:
         # Each level gets its share of the chance, so that many rare ones do not add up to an alarm.
         lost = {spell(value): rate for value, rate in absent if _missed(column, rate, CHANCE * rate)}
     if baseline.negatives and tally.x[0] >= 0 and _missed(column, baseline.negatives, CHANCE):

@@ -92,9 +92,9 @@ class _Move:
 
     @property
     def keeps_shape(self) -> bool:
-        """Whether one large factor restores every quartile closely. A batch of a drifting column is seldom so wide."""
+        """Whether one factor restores every quartile closely. A batch of a drifting column is seldom so wide."""
         close = self.misfit(Repair("", self.ratio)) < 0.02 + self.rows**-0.5
-        return close and self.rows >= 100 and not 0.5 < self.ratio < 2
+        return close and self.rows >= 100 and not 2 / 3 < self.ratio < 1.5
 
     def misfit(self, repair: Repair) -> float:
         """How far the repaired quartiles lie from the old ones, in widths."""

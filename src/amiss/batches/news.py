@@ -80,6 +80,11 @@ def _news(
             all(map(is_plain, finding.cells)) or (finding.kind, finding.group) == ("placeholder", None)
         ):
             by_value.append(finding)
+        elif finding.kind == "combination" and (finding.question or finding.rule):
+            # Had the planned table kept this rule, the plan would have it, unless someone has deleted it.
+            by_row += [replace(finding, level="note")] * (finding.level == "warning")
+        elif finding.kind == "extreme" and not finding.rule:
+            continue  # far within its group, which the baseline knows better than the batch does
         elif (judged := as_usual(finding, columns)).level == "warning" or finding.level == "warning":
             by_row.append(judged)
             # A stretch that holds every cell with its values has said all that there is to say of them.
