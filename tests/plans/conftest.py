@@ -9,8 +9,9 @@ from amiss.cli import main
 
 @pytest.fixture(scope="session")
 def visits():
-    """Makes the example table from a seed."""
-    return runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_clinic.py"))["visits"]
+    """Makes the example table from a seed, less its sum and its series, so that a test can change a column alone."""
+    make = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_clinic.py"))["visits"]
+    return lambda seed=7: make(seed).drop("insurer_paid", "patient_paid", "room_temp_c")
 
 
 @pytest.fixture
