@@ -132,3 +132,10 @@ def test_an_option_overrules_the_formats_that_it_contradicts():
     plan = Plan(reading=Reading(day_first=False, formats={"day": "date %m/%d/%Y", "n": "integer"}))
     assert plan.reading_with(Reading()) == plan.reading
     assert plan.reading_with(Reading(day_first=True)) == Reading(day_first=True, formats={"n": "integer"})
+
+
+@pytest.mark.parametrize(("between", "added"), [((5000, 9000), True), ((5, 20), False), ((20_000, 30_000), False)])
+def test_a_new_run_of_slips_is_added_unless_an_entry_speaks_of_it(plan_of, between, added):
+    old = plan_of('column = "kg"; between = [1, 9]; action = "blank"', 'column = "kg"; above = 10000; action = "cap"')
+    slip = proposal("kg", "keep", between=between)
+    assert old.renewed(Plan(entries=(slip,))).entries == old.entries + (slip,) * added
