@@ -22,8 +22,10 @@ from amiss.checks.combination.presence import presence_rules
 from amiss.checks.combination.swaps import crossed_ranges
 from amiss.checks.combination.table import Columns, Pattern, Suspect, Tables
 from amiss.checks.context import Context
+from amiss.checks.evidence.shapes import is_clock
 from amiss.checks.kind import Kind, Scope
 from amiss.engines import matches
+from amiss.findings import Role
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import BLOCK
@@ -59,7 +61,9 @@ class _Study:
 
 def _study(context: Context) -> _Study:
     summary = context.summary
-    roles = {name: subject.role for name, subject in context.subjects.items()}
+    # Clock times such as 2355 wrap at midnight, so they keep to no line and no order.
+    clocks = {one.name for one in context.quantities if len(one.body) and is_clock(one.body)}
+    roles: dict[str, Role] = {name: "text" if name in clocks else one.role for name, one in context.subjects.items()}
     varied = [name for name, role in roles.items() if role not in ("constant", "empty")]
     if len(varied) < 2:
         return _Study((), Scope(()))
