@@ -111,7 +111,7 @@ def audit_source(
     for name in {*groups, target, time} - {None, False, *summary.tallies}:
         raise AmissError(f"column {name!r} holds nested or binary values, so it cannot be used as by, target or time")
     with np.errstate(all="ignore"):  # values near 1e308 overflow harmlessly: an infinite gap is still a gap
-        measures = _measures(plan, summary)
+        measures = _measures(plan, summary, source.columns)
         checked = run_stages(Context.of(source, summary, measures, by=groups, target=target, time=time), kinds, judge)
         findings = [
             finding for finding in checked.context.findings if finding.kind in kinds and finding.column in audited
@@ -166,11 +166,16 @@ def _columns(source: Source, names: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_column(source, name) for name in ([names] if isinstance(names, str | int) else names)))
 
 
-def _measures(plan: Plan | None, summary: Summary) -> dict[str, Measure | None]:
+def _measures(plan: Plan | None, summary: Summary, names: Sequence[str]) -> dict[str, Measure | None]:
     if plan is None:
         return {}
     from amiss.plans.quantities import measures
+    from amiss.plans.read import inside
 
+    for name in plan.quantities:
+        if name not in names:
+            with inside(f"[quantities] {name!r}"):
+                raise unknown("column", name, names)
     return measures(plan, summary.tallies)
 
 
