@@ -1,6 +1,7 @@
 """Questions beside entries, and what columns are said to measure."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -59,3 +60,15 @@ def test_quantities(plan_of):
     assert Plan.from_toml(Plan(quantities=plan.quantities).to_toml()) == plan
     with pytest.raises(AmissError, match=r"\[quantities\] 'd': .*needs a `name`"):
         plan_of(tail="[quantities]\nd = { min = 0 }")
+
+
+def test_a_flag_that_the_first_release_proposed_is_still_a_proposal(plan_of):
+    flag = 'column = "a"; values = [0]; action = "flag"; reason = "proposed: a placeholder that honest rows may share"'
+    assert plan_of(flag).entries[0].proposed
+
+
+def test_the_command_names_the_open_questions(run, visits):
+    visits().write_csv("clinic.csv")
+    assert "1 question to answer: Is 212 a real value of height_cm?" in run("plan clinic.csv -o plan.toml")[1]
+    Path("plan.toml").write_text(Path("plan.toml").read_text().replace("\nquestion =", '\nanswer = "yes"\nquestion ='))
+    assert "question" not in run("plan clinic.csv -o plan.toml")[1]

@@ -16,11 +16,14 @@ Answer: TypeAlias = Literal["yes", "no"]
 # The reasons that amiss itself gives. An entry that still has its own has not been reviewed.
 PROPOSED: dict[Action, str] = {
     "keep": "proposed: nothing proves it wrong",
-    "flag": "proposed: a placeholder that honest rows may share",
+    "flag": "proposed: suspect, but it could be real",
     "blank": "a placeholder that no honest row could hold",
 }
 LEARNED = "proposed: learned from the table"
-_PROPOSALS: dict[str, Action] = {reason: action for action, reason in PROPOSED.items()} | {LEARNED: "keep"}
+_PROPOSALS: dict[str, Action] = {reason: action for action, reason in PROPOSED.items()} | {
+    LEARNED: "keep",
+    "proposed: a placeholder that honest rows may share": "flag",  # in stored plans of version 1
+}
 
 
 @dataclass(frozen=True, kw_only=True)
