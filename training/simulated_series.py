@@ -236,9 +236,9 @@ def plant(rng, kind, y, tick, other=None):
         new = y[first - lag : first - lag + length] if other is None else other[part]
         if len(np.unique(new)) < 5:
             return None
-    elif kind == "blip" and (np.diff(y) >= 0).all() and rough and rng.random() < 0.6:  # a total is revised
+    elif kind == "blip" and (np.diff(y) >= 0).all() and rough and rng.random() < 0.7:  # a total is revised
         change = (
-            -rough * between(rng, 0.02, 20) - y[first] + y[first - 1]
+            -rough * between(rng, 0.003, 10) - y[first] + y[first - 1]
             if rng.random() < 0.6
             else rough * between(rng, 4, 50)
         )
@@ -253,7 +253,9 @@ def plant(rng, kind, y, tick, other=None):
             return None
     else:
         moved = (old + rng.choice([-1, 1]) * rough * between(rng, 1.3, 20)).round(digits)
-        factor = rng.choice([2.20462, 2.54, 3.28084, 10, 100, 1000, 1000, between(rng, 1.3, 4)]) ** rng.choice([-1, 1])
+        factor = rng.choice([2.20462, 2.54, 3.28084, 10, 100, 1000, 1000, 1e6, between(rng, 1.3, 4)]) ** rng.choice(
+            [-1, 1]
+        )
         new = moved if tick <= 1 and rng.random() < 0.5 else (old * factor).round(digits + 3 * (factor < 0.2))
         if not np.median(np.abs(new - old)[:5]) > 1.2 * rough * min(factor, 1) ** (new is not moved) > 0:
             return None

@@ -19,7 +19,7 @@ def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
         return Scope((), [f"the order of {context.time} was not used: {needs}"] if context.time else []), ()
     from amiss.checks.order.search import search
     from amiss.checks.order.series import pieces
-    from amiss.checks.order.stretches import candidates
+    from amiss.checks.order.stretches import candidates, excuses
 
     note = f"read in order of {listed(layout.time, most=6)}"
     note += f", as one series for each {listed(layout.by)}" if layout.by else ", as one series"
@@ -38,7 +38,10 @@ def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
             " suspect stretches were judged, and searched for copies"
         )
     tables = pieces(context, layout, frame, stretch)
-    found = [each for table in tables for seen in search(table.traces) for each in candidates(table, seen)]
+    found: list[Candidate] = []
+    for table in tables:
+        for seen in search(table.traces):
+            found += [*candidates(table, seen), *excuses(table, seen, context.findings)]
     return Scope(layout.columns, [note]), found
 
 
@@ -49,6 +52,7 @@ def _kind(name: str, finds: str, headline: str, replaces: str) -> Kind:
         propose={"order": lambda context: [each for each in context.derived(_examine)[1] if each.finding.kind == name]},
         scope=lambda context: context.derived(_examine)[0],
         headline=headline,
+        terms={"stretches": "when"},
         picture="line",
         action="flag",
         hides=True,

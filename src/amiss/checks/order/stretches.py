@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from amiss.checks.candidate import Candidate
 from amiss.checks.order.messages import describe
 from amiss.checks.order.search import Sighting
 from amiss.checks.order.series import Ordered, between
-from amiss.checks.resolve import WARN
+from amiss.checks.resolve import ASK, WARN
 from amiss.findings import LISTED, Finding, Line
 from amiss.stats.order.traces import spanned
 from amiss.tally import DAY, Ints, Value
+from amiss.wording import spell
 
 # A column's findings in more series than this are told as one.
 _SERIES_TOLD = 4
@@ -50,6 +51,37 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
         for told in [own] if len(own) > _SERIES_TOLD else own[:, None]:
             chosen = np.isin(trace, told)
             yield _candidate(table, seen, believed[chosen], first[chosen], last[chosen])
+
+
+def excuses(table: Ordered, seen: Sighting, earlier: Sequence[Finding]) -> Iterator[Candidate]:
+    """Notes to stand in for a pile that is only a price or a rate, held for a while in a series that moves by steps."""
+    if seen.topic.name != "stuck":
+        return
+    found, traces = seen.found, seen.traces
+    is_held = (seen.confidence < ASK) & ((found.evidence["slow"] > 5) | (found.evidence["restful"] > 0.7))
+    for pile in earlier:
+        if pile.kind in ("spike", "cap") and pile.level == "warning" and pile.column in table.layout.columns:
+            own = is_held & (traces.column(found.first) == table.layout.columns.index(pile.column))
+            own &= np.isin(traces.y[found.first], [value for value in pile.values if isinstance(value, int | float)])
+            if own.sum() <= 5 * len(pile.values) and (found.last - found.first + 1)[own].sum() > 0.8 * pile.count:
+                since = table.when(int(traces.row(found.first[own])[0]))
+                message = (
+                    f"{spell(pile.values[0])} is common only because the series holds it for a while, from {since}"
+                )
+                advice = "keep it, unless the value cannot have been set"
+                yield Candidate(
+                    finding=Finding(
+                        kind="stuck",
+                        level="note",
+                        cause="genuine",
+                        column=pile.column,
+                        count=pile.count,
+                        cells=pile.cells,
+                        message=message,
+                        advice=advice,
+                        headline="A value is held for a while",
+                    )
+                )
 
 
 def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
@@ -107,7 +139,9 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
         message=message,
         advice=_ADVICE[kind],
         evidence={"stretches": listed} if len(members) > 1 else {},
-        headline=f"{_SEVERAL[kind].format(len(members))}, {len(places):,} rows in all" if len(members) > 1 else None,
+        headline=_SEVERAL[kind].format(len(members)) + f", {len(places):,} rows in all" * (len(places) > len(members))
+        if len(members) > 1
+        else None,
         cells=cells,
         repair=words.repair if len(members) == 1 else None,
         line=_line(table, seen, index, start, end, places),

@@ -39,13 +39,13 @@ INTERPOLATED = _topic(
 BLIP = _topic(
     "blip",
     own="height kink calm seasonal rare relative excess lone island outside unvisited returns zero falls plunge"
-    " glitchy ",
+    "  glitchy unbound",
     against="width open restart steady wild volatile rests spiky bursts company crowd tail cycle short slow",
     around="shared echoed",
 )
 SHIFT = _topic(
     "shift",
-    own="clear height rare sudden relative lasting distinct ratio factor lone",
-    against="still idle gap company often cycle total slow",
+    own="clear height rare sudden relative lasting distinct ratio vast factor lone",
+    against="still idle familiar gap company often cycle total slow",
     around="shared echoed",
 )

@@ -70,7 +70,7 @@ def copies(traces: Traces) -> Stretches:
         "whole": length / np.minimum(traces.sizes[trace], traces.sizes[kin]),
         "bound": (delay == 0)
         * ~((above > 0).any(axis=1) & (above < 0).any(axis=1))
-        * (np.maximum(*seams) < 4 * stride)
+        * (np.maximum(*seams) < 6 * stride)
         * 1.0,
         "touching": means(np.where(np.isnan(outside), np.nan, outside == 0)),
         "elsewhere": ((trace != kin) & (delay != 0)) * 1.0,

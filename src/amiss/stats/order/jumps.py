@@ -88,7 +88,7 @@ def _excursions(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
     last, missed = first + width * ~is_open, np.where(is_open, np.nan, missed)
     kept = np.flatnonzero((size > 2 * traces.least_step[trace]) | (is_open & (traces.steps[first] < 0) & (size > 0)))
     # The way back from one excursion is not the way into another.
-    order = kept[np.argsort(-size[kept] / (1 + width[kept] * ~is_open[kept]) ** 0.3, kind="stable")]
+    order = kept[np.argsort(-(size / np.where(is_open, 3, (1 + width) ** 0.3))[kept], kind="stable")]
     for _ in range(2):
         places, ranks = np.unique(np.column_stack([first[order], last[order] + ~is_open[order]]), return_index=True)
         owners = ranks[np.searchsorted(places, [first[order], last[order] + ~is_open[order]])] // 2
@@ -119,7 +119,7 @@ def blips(traces: Traces) -> Stretches:
     trace, value, before = traces.trace(first), traces.y[first], traces.y[first - 1]
 
     usual, rough, roughest = traces.usual(traces.steps, first, last + 1, 200, 0.5, 0.9, 0.98)
-    low, high = quantiles(traces.y[traces.sampled[trace]], 0.02, 0.98)
+    low, lower, higher, high = quantiles(traces.y[traces.sampled[trace]], 0.02, 0.1, 0.9, 0.98)
     near = traces.beside(traces.y, first, last, 100)
     near_low, middle, near_high = quantiles(near, 0.05, 0.5, 0.9)
     relative, wildness = _relative(traces, first, last + 1, jump, before, rough)
@@ -133,6 +133,7 @@ def blips(traces: Traces) -> Stretches:
     smaller = traces.company(first, sizes, size / 4, every) - 1 - peers
     sites, columns = traces.fellows(first, every)
     is_lone = (peers + smaller / 3 <= 1 + traces.sizes[trace] / 1000) & (last - first < 3)
+    per_mille = 1000 / (traces.sizes[trace] + 500) * ~fell  # other leaps are no excuse for a fall
     is_zero = (value == 0) & (before != 0)
     evidence = {
         "height": tallness,
@@ -149,21 +150,29 @@ def blips(traces: Traces) -> Stretches:
         "volatile": (wildness - 0.2).clip(0) * (jump < 0),
         "rests": (means(np.where(np.isnan(near), np.nan, near == near_low[:, None])) - 0.1).clip(0),
         "outside": log_over(np.fmax(low - value, value - high), (high - low) / 8).clip(max=5),
+        "unbound": log_over(
+            np.fmax(low - value, value - high),
+            2 * np.where(value < low, lower - low, high - higher) + (high - low) / 50,
+        ).clip(max=4)
+        * (lower < higher),
         "unvisited": log_over(np.fmax(near_low - value, value - near_high), (near_high - near_low) / 8).clip(max=5),
         "returns": log_over(size, missed + usual).clip(max=4),
         "zero": is_zero * log_over(near_low, rough / 2).clip(max=3),
         "falls": fell * log_over(traces.rises[trace], 10 * traces.falls[trace]),
         "plunge": fell * np.log1p(size / usual).clip(max=4),
-        "steady": fell * (size < 4 * usual) * log_over(2 * usual, rough - usual).clip(max=2),
+        "steady": fell
+        * (size < 4 * usual)
+        * np.where(traces.grid[trace] == 1, 0.3, 1)
+        * log_over(2 * usual, rough - usual).clip(max=2),
         "width": np.log(last - first + 1),
         "open": np.isnan(missed) * ~fell * 1.0,
         "restart": restarts[chosen] * np.log(traces.falls[trace].clip(1, 5)),
         "spiky": log_over(roughest, 3 * usual),
         "bursts": (jump > 0) * log_over(near_high - middle, middle - near_low + usual),
-        "company": log_over(1 + 1000 * peers / traces.sizes[trace], 1),
-        "crowd": log_over(1 + 1000 * np.minimum(peers, smaller) / traces.sizes[trace], 1),
-        "tail": log_over(1 + 1000 * smaller / traces.sizes[trace], 1),
-        "cycle": cycle,
+        "company": log_over(1 + peers * per_mille, 1),
+        "crowd": log_over(1 + np.minimum(peers, smaller) * per_mille, 1),
+        "tail": log_over(1 + smaller * per_mille, 1),
+        "cycle": cycle * ~fell,
         "shared": sites,
         "echoed": columns * np.clip(3 - tallness, 0.2, 1),
         "short": log_over(500, traces.sizes[trace]),
@@ -203,10 +212,12 @@ def shifts(traces: Traces) -> Stretches:
     (before,), (after,) = sides(every, 3, 0.5)
     old, new = sides(every, WIDEST, 0.2, 0.5, 0.8)
     jump, lasting = after - before, new[1] - old[1]
-    sizes = np.minimum(np.abs(jump), np.abs(lasting)) * (jump * lasting > 0) * (2 * traces.steps[every] / jump > 0.5)
+    is_vast = np.isfinite(leap := np.abs(np.log(after / before))) & (leap > 4)  # soaring prices have no level to leave
+    sizes = np.where(is_vast, np.abs(jump), np.minimum(np.abs(jump), np.abs(lasting)) * (jump * lasting > 0))
+    sizes *= 2 * traces.steps[every] / jump > 0.5
     least = traces.least_step[traces.trace(every)] / 2
     narrow, broad = np.sort([old[2] - old[0] + least, new[2] - new[0] + least], axis=0)
-    spread = np.maximum(np.sqrt(narrow * broad), broad / 4)
+    spread = np.maximum(np.sqrt(narrow * broad), broad / 4 * ~is_vast)
     kept = np.flatnonzero(sizes > spread)
     kept = kept[apart(every[kept] - 2, every[kept] + 2, np.abs(traces.steps[every[kept]]))]
     chosen = kept[best(sizes[kept] / spread[kept], 1.5)]
@@ -224,7 +235,14 @@ def shifts(traces: Traces) -> Stretches:
     ratios = ratio, np.abs(np.log(traces.y[at] / traces.y[at - 1]))  # the nearest readings do better on a slope
     misses = np.fmin(*(np.abs(each[:, None] - np.log(FACTORS)) for each in ratios))
     blur = np.fmax(noise[0] / np.abs(before), noise[1] / np.abs(after)) + 0.003
-    factor = log_over(np.minimum(ratio, 3) / 8, misses.min(axis=1) + blur)
+    # In a new unit the steps are as large as before, for their level. Those of a machine that has stopped are not.
+    shares = [
+        means(np.abs(traces.around(traces.steps, at, reach) / traces.around(traces.y, at, reach))) + 0.002
+        for reach in (np.arange(-5, 0), np.arange(1, 6))
+    ]
+    is_familiar = (clearance < -size / 2) & (traces.slowness(at) < 3)  # both levels are seen on both sides, within days
+    is_scaled = (np.abs(np.log(shares[0] / shares[1])) < 2) & (np.fmax(*shares) < 0.6) & ~is_familiar
+    factor = log_over(np.minimum(ratio, 3) / 8, misses.min(axis=1) + blur) * is_scaled
     peers = traces.company(at, sizes[kept], size / 2, every[kept]) - 1
     still = means(np.where(np.isnan(near), np.nan, near == 0))
     sites, columns = traces.fellows(at, every[kept])
@@ -236,19 +254,21 @@ def shifts(traces: Traces) -> Stretches:
         "relative": _relative(traces, at, at, jump, before, rough)[0],
         "lasting": log_over(size + 2 * clearance, size / 2).clip(max=2),
         "distinct": log_over(2 * size, np.fmax(old[2] - old[0], new[2] - new[0]) + traces.least_step[trace]),
-        "ratio": np.nan_to_num(ratio, posinf=0).clip(max=7) * (blur < 0.3),
+        "ratio": np.nan_to_num(ratio, posinf=0).clip(max=7) * is_scaled,
+        "vast": np.nan_to_num(ratio - 4, posinf=0).clip(0, 6) * is_scaled,
         "factor": factor,
         "lone": log_over(size + 2 * clearance, np.fmax(rough, size / 20)) * (peers <= 1) * (still < 0.5),
         "still": still,
-        "idle": (np.minimum(np.abs(before), np.abs(after)) < 0.2 * size) * (blur >= 0.3) * 1.0,
+        "idle": (np.minimum(np.abs(before), np.abs(after)) < 0.2 * size) * ~is_scaled * 1.0,
+        "familiar": is_familiar * 1.0,
         "gap": np.log(traces.gap(at)),
         "company": np.log1p(peers),
-        "often": log_over(1 + 1000 * peers / traces.sizes[trace], 1),
+        "often": log_over(1 + 1000 * peers / (traces.sizes[trace] + 500), 1),
         "cycle": _cycle(traces, at, jump)[0],
         "total": traces.is_total[trace] * 1.0,
         "shared": sites,
         "echoed": columns * np.clip(4 - log_over(step, rough), 0.2, 1),
-        "slow": traces.slowness(at),
+        "slow": traces.slowness(at) * ~(is_scaled & (ratio > 4)),
     }
     known = np.where(factor > 0.5, FACTORS[np.nan_to_num(misses).argmin(axis=1)], np.nan)
     return Stretches(

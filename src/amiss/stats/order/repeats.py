@@ -20,7 +20,13 @@ def repeats(traces: Traces) -> Stretches:
     long = np.flatnonzero(lengths >= SHORTEST - 1)
     owner = traces.trace(starts[long])
     others = np.diff(edges)[owner] - 1
-    usual = (traces.sizes[owner] - lengths[long]) / np.maximum(others, 1)
+    # That a series rests at 0 or at its floor, as by night, is no excuse for a rest at any other value.
+    lowest = np.minimum.reduceat(traces.y, traces.edges[:-1])
+    is_floor = (traces.y[starts[long]] == lowest[owner]) | (traces.y[starts[long]] == 0)
+    resting = np.bincount(owner, (lengths[long] - 1) * is_floor)[owner] * ~is_floor
+    usual = (traces.sizes[owner] - lengths[long] - resting) / np.maximum(others, 1)
+    active = lengths.copy()
+    active[long[is_floor]] = 1
     chosen = best(_surprise(lengths[long], usual) * (lengths[long] >= SHORTEST) * (others >= 10), 5)
     if not len(chosen):
         return NONE
@@ -29,7 +35,12 @@ def repeats(traces: Traces) -> Stretches:
     last, value = first + length - 1, traces.y[first]
 
     def neighbours(reach: int) -> Floats:
-        return windows(lengths, edges, trace, run[:, None] + np.r_[-reach:0, 1 : reach + 1])
+        places = run[:, None] + np.r_[-reach:0, 1 : reach + 1]
+        return np.where(is_floor[chosen, None], *(windows(each, edges, trace, places) for each in (lengths, active)))
+
+    def as_long(least: Floats) -> Ints:
+        counts = (traces.company(first, each[long] * 1.0, least, starts[long]) - 1 for each in (lengths, active))
+        return np.where(is_floor[chosen], *counts)
 
     wide = neighbours(40)
     # Other faults may lie near, so no run counts for much more than most do.
@@ -48,9 +59,10 @@ def repeats(traces: Traces) -> Stretches:
     is_limit = ((value <= low + slack) & (under >= -slack)) | ((value >= high - slack) & (over <= slack))
     is_limit &= ~traces.is_total[trace]
     again, held, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
-    peers = traces.company(first, lengths[long] * 1.0, length / 3, starts[long]) - 1
-    shorter = traces.company(first, lengths[long] * 1.0, length / 6, starts[long]) - 1 - peers
+    peers = as_long(length / 3)
+    shorter = as_long(length / 6) - peers
     echoes = traces.echoes((first + last) // 2)
+    echoes[(echoes >= first[:, None, None]) & (echoes <= last[:, None, None])] = -1
     echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
     sites, columns = traces.fellows(last, starts[long] + lengths[long] - 1)
     digits = sum(~off_grid(value, traces.grid[trace] * 10**power) for power in (1, 2, 3))
@@ -64,7 +76,7 @@ def repeats(traces: Traces) -> Stretches:
         * (is_limit * settled < 0.5)
         * (held < length)
         * (digits < 2)
-        * (peers < others[chosen] / 150),
+        * (peers < 2 + others[chosen] / 150),
         "near": log_over(_surprise(length, means(neighbours(3))), 2),
         "beyond": log_over(length, quantiles(wide, 0.95)[0]),
         "lively": log_over(stride, traces.grid[trace]).clip(max=3),
@@ -75,7 +87,7 @@ def repeats(traces: Traces) -> Stretches:
         "together": columns * (value != 0),
         "restful": np.log(usual),
         "eventful": np.log(usual) * log_over(large_move, 4 * common_move),
-        "company": log_over(1 + 300 * peers / others[chosen], 1),
+        "company": log_over(1 + 300 * peers / (others[chosen] + 200), 1),
         "tail": log_over(1 + 300 * shorter / others[chosen], 1),
         "recurs": np.log1p(again),
         "held": np.log1p(3 * held / length),
