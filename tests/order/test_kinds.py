@@ -67,6 +67,26 @@ def test_a_shift_names_a_known_factor_and_its_repair(weather, hourly):
     assert finding.repair.factor == 0.001
 
 
+def test_a_slipped_decimal_point_keeps_its_repair(weather, hourly):
+    y = weather()
+    y[700] *= 10
+    (finding,) = amiss.audit(hourly(level=y)).warnings
+    assert (finding.kind, finding.repair.factor) == ("blip", 0.1)
+
+
+def test_a_frozen_value_is_found_beside_the_nights(hourly):
+    power = (np.sin(np.arange(2_000) * np.pi / 12).clip(0) * np.random.default_rng(0).uniform(200, 900, 2_000)).round(1)
+    power[700:730] = power[700]
+    assert flagged(hourly(power=power)) == {("stuck", "power"): list(range(700, 730))}
+
+
+@pytest.mark.parametrize("slip", [-5_000, 5_000])
+def test_a_slip_in_a_running_total_blames_that_reading(slip, hourly):
+    total = np.random.default_rng(0).poisson(300, 400).cumsum()
+    total[200] += slip
+    assert [each.rows for each in warnings(hourly(total=total))] == [(200,)]
+
+
 def test_a_shift_that_is_undone_flags_what_lies_between(weather, hourly):
     y = weather()
     y[900:1_100] *= 100

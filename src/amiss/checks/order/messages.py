@@ -30,6 +30,10 @@ class Words:
     repair: Repair | None = field(default=None)
 
 
+def _repair(factor: float, *, is_larger: bool) -> Repair:
+    return Repair(f"{'divide' if is_larger else 'multiply'} by {factor:,.7g}", 1 / factor if is_larger else factor)
+
+
 def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) -> Words:
     """`first` and `last` are the places flagged, which for a shift lie to one side of its break."""
     traces, facts = seen.traces, {name: each[index] for name, each in seen.found.facts.items()}
@@ -84,14 +88,20 @@ def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) 
         message = f"{verb} from {value(first - 1)} to {value(furthest)} {span}"
         message += "" if facts["open"] else f", then returns to {value(last + 1)}"
         reasons |= {"falls": "a running total should never fall", "zero": "no reading nearby comes close to 0"}
-        return Words(f"the series {message}", f"Did {name} really reach {value(furthest)} {span}?", reasons)
+        power = np.log10(2 * traces.y[furthest] / traces.y[[first - 1, first - 1 if facts["open"] else last + 1]].sum())
+        slip = None
+        if length == 1 and 0.8 < abs(power) < 7 and abs(power - round(power)) < 0.15:
+            factor = 10.0 ** round(abs(power))
+            slip = _repair(factor, is_larger=power > 0)
+            message += f", and would fit if {'divided' if power > 0 else 'multiplied'} by {factor:,.0f}"
+        return Words(
+            f"the series {message}", f"Did {name} really reach {value(furthest)} {span}?", reasons, repair=slip
+        )
     message = f"the level moves from about {figure(facts['before'])} to {figure(facts['after'])} at {when(at)}"
     repair = None
     if np.isfinite(factor := float(facts["factor"])):
         message += f", a factor of {factor:,.7g}"
         is_larger = (abs(facts["after"]) > abs(facts["before"])) == (first == at)
-        repair = Repair(
-            f"{'divide' if is_larger else 'multiply'} by {factor:,.7g}", 1 / factor if is_larger else factor
-        )
+        repair = _repair(factor, is_larger=is_larger)
     message += f", which sets apart the {readings} {span}"
     return Words(message, f"Did {name} really change its level at {when(at)}?", reasons, repair=repair)

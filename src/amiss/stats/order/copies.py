@@ -25,10 +25,8 @@ def copies(traces: Traces) -> Stretches:
     opens |= (np.diff(traces.trace(at), prepend=0) != 0) | (np.diff(traces.trace(at - lag), prepend=0) != 0)
     heads = np.flatnonzero(opens)
     first, last, lag = at[heads], at[np.append(heads[1:], len(at)) - 1] + width - 1, lag[heads]
-    spans = last - first + 1.0
-    twice = np.bincount(traces.trace(np.append(first, first - lag)), np.tile(spans, 2), len(traces.sizes))
-    chosen = best(spans, 0)
-    first, last, lag, spans = first[chosen], last[chosen], lag[chosen], spans[chosen]
+    chosen = best(last - first + 0.0, 0)
+    first, last, lag = first[chosen], last[chosen], lag[chosen]
 
     def difference(at: Ints, offsets: Ints) -> Floats:
         return np.abs(traces.around(traces.y, at, offsets) - traces.around(traces.y, at - lag, offsets))
@@ -54,7 +52,12 @@ def copies(traces: Traces) -> Stretches:
     unit = np.maximum(traces.grid[trace], traces.least_step[trace] / 30)[:, None]
     moves = np.sort(np.abs(traces.steps[traces.sampled[trace]]), axis=1)
     variety = 1 + (np.diff(moves, axis=1) > unit / 2).sum(axis=1, keepdims=True)  # a price may move by few amounts
-    information = (length - 2) * np.log1p(np.minimum(np.minimum(steps, bends) / unit, variety**2 / 50)).mean(axis=1)
+    detail = np.log1p(np.minimum(np.minimum(steps, bends) / unit, variety**2 / 50)).mean(axis=1)
+    # Neighbouring sites that are always close agree by chance far more easily.
+    distance = np.where(delay == 0, np.log1p(quantiles(outside, 0.5)[0] / unit[:, 0]), np.nan)
+    information = (length - 2) * np.fmin(detail, distance)
+    spans = length * (information > 8)
+    twice = np.bincount(np.append(trace, kin), np.tile(spans, 2), len(traces.sizes))
     stride = np.fmax(
         quantiles(np.abs(traces.beside(traces.steps, first, last + 1, 24)), 0.75)[0], traces.least_step[trace]
     )

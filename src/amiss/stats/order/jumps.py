@@ -240,7 +240,9 @@ def shifts(traces: Traces) -> Stretches:
         means(np.abs(traces.around(traces.steps, at, reach) / traces.around(traces.y, at, reach))) + 0.002
         for reach in (np.arange(-5, 0), np.arange(1, 6))
     ]
-    is_familiar = (clearance < -size / 2) & (traces.slowness(at) < 3)  # both levels are seen on both sides, within days
+    is_familiar = np.abs(after - after.clip(old[0], old[2])) < size / 4
+    is_familiar &= (np.abs(before - before.clip(new[0], new[2])) < size / 4) | (traces.edges[trace + 1] - at < 100)
+    is_familiar &= traces.slowness(at) < 3  # both levels are seen on both sides, within days
     is_scaled = (np.abs(np.log(shares[0] / shares[1])) < 2) & (np.fmax(*shares) < 0.6) & ~is_familiar
     factor = log_over(np.minimum(ratio, 3) / 8, misses.min(axis=1) + blur) * is_scaled
     peers = traces.company(at, sizes[kept], size / 2, every[kept]) - 1
