@@ -13,7 +13,7 @@ from amiss.batches.column import ACCEPT, ASK, CHANCE, BatchColumn
 from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.findings import LISTED, Cause, Finding
 from amiss.plans.baseline import is_calendar
-from amiss.plans.typed_values import HOLDS, alike
+from amiss.plans.typed_values import HOLDS
 from amiss.tally import Value
 from amiss.wording import counted, listed, share, spell
 
@@ -99,11 +99,11 @@ def losses(column: BatchColumn) -> Iterator[Finding]:
     if not column.body.n or tally.unlisted:
         return
     lost: dict[str, float] = {}
-    absent = [(value, rate) for value, rate in baseline.common if not column.part([value])]
+    absent = [pair for pair in column.rates(baseline.common).items() if tally.encode(pair[0]) not in tally.values]
     levelled = baseline.role in ("category", "flag") or (len(absent) <= 2 < len(tally) <= LISTED)
     if is_calendar(column.name):
         # A batch has a few of the months or years. Only one missing from among all the others is telling.
-        inner = tally.type != "number" or (absent and tally.spans(np.array(alike([absent[0][0]], "number"))).all())
+        inner = tally.type != "number" or (absent and tally.spans(np.array([absent[0][0]])).all())
         levelled = bool(inner) and len(absent) == 1 and len(baseline.common) > 3
         column = replace(column, baseline=replace(baseline, run=1))
     if levelled:

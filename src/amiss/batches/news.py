@@ -80,9 +80,11 @@ def _news(
             all(map(is_plain, finding.cells)) or (finding.kind, finding.group) == ("placeholder", None)
         ):
             by_value.append(finding)
-        elif finding.kind == "combination" and (finding.question or finding.rule):
+        elif finding.question and finding.kind not in ("extreme", "duplicate"):
+            continue  # the planned table may have fallen just short of the same question
+        elif finding.kind == "combination" and finding.rule:
             # Had the planned table kept this rule, the plan would have it, unless someone has deleted it.
-            by_row += [replace(finding, level="note")] * (finding.level == "warning")
+            by_row.append(replace(finding, level="note"))
         elif finding.kind == "extreme" and not finding.rule:
             continue  # far within its group, which the baseline knows better than the batch does
         elif (judged := as_usual(finding, columns)).level == "warning" or finding.level == "warning":
@@ -105,7 +107,9 @@ def as_usual(finding: Finding, columns: Mapping[str, BatchColumn]) -> Finding:
     if rate:
         finding = replace(finding, message=f"{finding.message}; {share(rate)} of the plan's rows were like this")
     sure = (finding.confidence or 1) >= _SURE and not rate
-    if sure or jumped(finding.count, column.tally.rows, rate, column.seen, slack=0):
+    # Some rows repeat by chance in many tables, and one step sets any number of rows apart.
+    slack = {"duplicate": 0.02 * bool(finding.question), "shift": 0.5}.get(finding.kind, 0)
+    if sure or jumped(finding.count, column.tally.rows, rate, column.seen, slack):
         return _answered(finding)
     return replace(finding, level="note")
 

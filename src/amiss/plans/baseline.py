@@ -94,11 +94,15 @@ def with_habits(baseline: Mapping[str, Baseline], outcome: Outcome) -> dict[str,
     for column in outcome.columns:
         was, body = frozen[column.name], column.body
         if len(body) > 1:
-            ordinary = body.take(Tally.of(np.array(was.spread)).spans(body.x)) if was.limits else None
+            ordinary = _without(body, was.known) if was.limits else None
             more = habits.of_measure(column.name, ordinary, column.tally) if ordinary else {}
             more |= {} if more.get("steady") else {"negatives": None}
             frozen[column.name] = replace(was, run=habits.run(column.name, column.tally), **more)
     return frozen
+
+
+def _without(body: Tally, far: Sequence[Value]) -> Tally:
+    return body.take(~np.isin(body.x, np.array(far))) if far else body
 
 
 def dated_by(baseline: Mapping[str, Baseline], time: str | Literal[False] | None) -> tuple[str, ...]:
@@ -222,6 +226,7 @@ def later_limits(name: str, body: Tally, leeway: Leeway = WARNING_LEEWAY) -> tup
 def _rounded_limits(name: str, body: Tally) -> tuple[float, float]:
     """Short figures read better, but a narrow column far from zero needs more of its digits."""
     low, high = later_limits(name, body)
+    low = 0 if 0 < low < body.median / 100 else low  # a column that comes so near 0 may reach it
     inside = body.x[(body.x >= low) & (body.x <= high)]
     width, size = high / 2 - low / 2, max(abs(low), abs(high))
     digits = 3 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 17

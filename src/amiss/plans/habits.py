@@ -90,16 +90,31 @@ class Habits:
         run = by_chance / max(len(cells.rle()) - 1, 1)
         return round(run * self.rows / len(self._order)) if run >= 2 else 1
 
+    @cached_property
+    def _month(self) -> Ints:
+        month = np.zeros(self.sample.height, dtype=np.int64)
+        for number, rows in enumerate(self.months.values(), start=1):
+            month[rows] = number
+        return month
+
+    def _follows_months(self, x: Floats) -> bool:
+        """A quick sign of seasons: far more values are high in one month than in another."""
+        if len(self.months) != 12 or not (known := ~np.isnan(x)).any():
+            return False
+        month, high = self._month[known], x[known] > x[known].mean()
+        return bool(np.ptp((np.bincount(month, high, 13) / np.bincount(month, minlength=13))[1:]) > 0.45)
+
     def of_measure(self, name: str, ordinary: Tally, whole: Tally) -> dict[str, Any]:
         """The baseline's `steady`, `groups` and `months`."""
         x = numbers_in(self.sample, name, ordinary, whole)
         groups = _spreads(x, {} if name in self.by else self.groups)
-        months = _spreads(x, {} if name in self.dated else self.months)
         centred = x.copy()
         for key, spread in groups.items():
             centred[self.groups[key]] -= spread[2]
+        steady = _is_steady(np.where(x == 0, np.nan, centred)[self._order])
+        months = _spreads(x, self.months) if name not in self.dated and self._follows_months(x) else {}
         return {
-            "steady": _is_steady(np.where(x == 0, np.nan, centred)[self._order]),
+            "steady": steady and not months,
             "groups": dict(sorted(groups.items())) or None,
             "months": {str(month): months[str(month)] for month in range(1, 13)} if _is_seasonal(months, x) else None,
         }
