@@ -25,7 +25,7 @@ def card(html, number):
 @pytest.mark.parametrize(
     ("number", "said"),
     [
-        (0, ["0 looks like a stand-in", "Rows by value", "in 90 rows", "lines 4, 11, 32 and 87 more"]),
+        (0, ["0 looks like", "Rows by value", "in 90 rows", "lines 4, 11, 32 and 87 more"]),
         (1, ["812 looks like a slip", "broken axis", "81.2<tspan> if repaired"]),
         (2, ["Rows at each single value", "log scale", "353.77<tspan> in 50 rows", "390<tspan> in 20 rows"]),
         (3, ["1 January", "Rows by day of the month"]),

@@ -174,7 +174,8 @@ def movements(finding: Finding) -> list[Movement]:
     found = []
     for key, name in () if whole_rows(finding) else STATISTICS.items():
         before, after = finding.impact.get(key, math.nan), finding.impact.get(f"{key}_without", math.nan)
-        if not (math.isnan(before) or math.isnan(after)):
+        summed_readings = key == "total" and finding.line is not None  # as of temperatures, which means nothing
+        if not (math.isnan(before) or math.isnan(after) or summed_readings):
             matters = not math.isclose(before, after, rel_tol=MATTERS)
             found.append(Movement(name, figure(before), figure(after), matters))
     return found

@@ -23,7 +23,7 @@ MOST_POINTS = 500
 # So many suspect rows are named, and so many are joined to the value expected. More would hide the picture.
 NAMED, JOINED = 3, 12
 # Suspect rows that miss by less than this share of the axis would vanish in the cloud, so the misses are drawn instead.
-_SLIGHT = 0.04
+_SLIGHT = 0.1
 # A leap in a series shows best to scale, so its axis stretches this far before it breaks.
 _LEAP = 8
 

@@ -104,7 +104,7 @@ class Card:
             "column read as": "" if self.whole_rows else summary.reading(column),
             "compared with": finding.related,
             **{said: finding.evidence.get(key) for key, said in KINDS[finding.kind].terms.items()},
-            "impact": "under 1% on mean, median, spread and total" if slight else None,
+            "impact": "under 1% on mean, median and spread" if slight else None,
         }
         return [(name, lines) for name, value in facts.items() if any(lines := _lines(value))]
 
