@@ -61,6 +61,12 @@ NEW = Plan(
 )
 
 
+def test_a_value_gets_no_second_entry_as_a_range(plan_of):
+    old = plan_of('column = "kg"; values = [647]; where = { cm = [166] }; action = "keep"')
+    lone, several = (Plan(entries=(proposal("kg", "keep", between=(647, high)),)) for high in (647, 700))
+    assert (len(old.renewed(lone).entries), len(old.renewed(several).entries)) == (1, 2)
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_planning_again_keeps_decisions_and_comments(tmp_path, newline):
     path = tmp_path / "plan.toml"

@@ -76,6 +76,8 @@ def _remainder(case: Cells, earlier: Sequence[Cells]) -> Cells | None:
     if case in earlier:
         return None
     left = replace(case, values=tuple(value for value in case.values if not any(_names(c, value) for c in earlier)))
+    if case.between and len(set(case.between)) == 1 and any(case.between[0] in other.values for other in earlier):
+        left = replace(left, between=None)  # a range of one value is that value
     for test in ("below", "above", "between", "day"):
         if any(_speaks_of(other, case, test) for other in earlier if other.where in ((), case.where)):
             gone: dict[str, Any] = {test: None} | ({"month": None} if test == "day" else {})
