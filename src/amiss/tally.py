@@ -107,27 +107,30 @@ class Tally:
     @cached_property
     def cumulative(self) -> Ints:
         """Rows at or below each entry."""
-        return np.cumsum(self.counts)
+        return self.counts.cumsum()
 
     def ranked(self, ranks: ArrayLike) -> Floats:
         """The values at these 0-based positions of the sorted column."""
-        return np.asarray(self.x[np.searchsorted(self.cumulative, np.asarray(ranks), side="right")])
+        return np.asarray(self.x[self.cumulative.searchsorted(np.asarray(ranks), side="right")])
 
     def quantile(self, shares: ArrayLike) -> Floats:
         """Quantiles, interpolated as NumPy and R do by default."""
         position = np.asarray(shares, dtype=np.float64) * (self.n - 1)
-        low, high = self.ranked(np.floor(position)), self.ranked(np.ceil(position))
-        weight = position - np.floor(position)
+        below = np.floor(position)
+        # Whole ranks, or the search would first make floats of all the running totals.
+        low, high = self.ranked(np.array([below, np.ceil(position)], dtype=np.int64))
+        weight = position - below
         with np.errstate(invalid="ignore", over="ignore"):  # high - low can overflow near 1e308
-            return np.where(low == high, low, low * (1 - weight) + high * weight)
+            return np.asarray(np.where(low == high, low, low * (1 - weight) + high * weight))
 
     @cached_property
     def median(self) -> float:
-        return float(self.quantile(0.5))
+        low, high = self.ranked([(self.n - 1) // 2, self.n // 2]).tolist()
+        return float(low if low == high else low / 2 + high / 2)
 
     @cached_property
     def mean(self) -> float:
-        return float(np.clip(np.sum(self.x * (self.counts / self.n)), self.x[0], self.x[-1]))
+        return float(min(max((self.x * (self.counts / self.n)).sum(), self.x[0]), self.x[-1]))
 
     @cached_property
     def std(self) -> float:
@@ -138,6 +141,8 @@ class Tally:
 
     def take(self, entries: Mask | Ints | slice) -> Tally:
         """Keep only these entries."""
+        if isinstance(entries, np.ndarray) and entries.dtype == bool and entries.all():
+            return self  # with all that has been worked out
         folded = None if self.folded is None else self.folded[entries]
         return replace(self, values=self.values[entries], counts=self.counts[entries], folded=folded)
 

@@ -62,7 +62,14 @@ class _Rows:
         return np.asarray(np.all([np.any(own, axis=0) for own in parts], axis=0))
 
 
+def _any_repeat(hashes: Hashes) -> bool:
+    ascending = np.sort(hashes)  # several times quicker than a hash table
+    return bool((ascending[1:] == ascending[:-1]).any())
+
+
 def _repeats(hashes: Hashes) -> Mask:
+    if not _any_repeat(hashes):
+        return np.zeros(len(hashes), dtype=bool)
     return ~pl.Series(hashes).is_first_distinct().to_numpy()
 
 
@@ -80,7 +87,7 @@ def _study(context: Context) -> _Study:
     # A column without a repeat rules out repeated rows, and spares a pass over every cell.
     if not any(_is_unique(subject) for subject in rows.subjects.values()):
         finest = sorted(names, key=lambda name: -rows.subjects[name].tally.distinct)[:4]
-        if _repeats(rows.hashes(finest)).any() and not _restate(rows, finest[0], names):
+        if _any_repeat(rows.hashes(finest)) and not _restate(rows, finest[0], names):
             copies = _repeats(rows.hashes(names))
     key, repeats = next(_keys(rows, copies), (None, copies))
     candidates = [] if not copies.any() else [_repeated_rows(rows, copies, key, repeats)]

@@ -21,7 +21,8 @@ def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
     chosen = np.zeros(len(tally), dtype=bool)
     for case in cells:
         values = [tally.encode(value) for value in case.values if isinstance(value, str) == (tally.type == "text")]
-        chosen |= np.isin(tally.values, values)
+        if values:
+            chosen |= np.isin(tally.values, values, kind="sort")
         if case.below is not None:
             chosen |= tally.values < tally.encode(case.below)
         if case.above is not None:

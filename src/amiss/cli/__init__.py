@@ -5,8 +5,6 @@ It is built on argparse because start-up is most of a small audit's time, and Ty
 
 from __future__ import annotations
 
-import gc
-import os
 import signal
 import sys
 from argparse import ArgumentParser
@@ -44,19 +42,15 @@ def main(arguments: Sequence[str]) -> NoReturn:
 
 def start() -> NoReturn:
     """The `amiss` program: `main`, in a process that is tuned for a short life."""
-    gc.set_threshold(500_000)  # imports make objects by the hundred thousand, and none is garbage
-    if sys.argv[1:2] != ["compare"]:  # only small matrices are multiplied, and idle BLAS threads spin
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     process.heed_termination()
-    try:
-        main(sys.argv[1:])
-    except SystemExit:
-        raise
-    except BaseException as error:  # a panic in Polars is no Exception
-        process.report_fault(error)
-        sys.exit(70)  # Python's own 1 would pass for a batch with warnings
-    finally:
-        gc.freeze()  # nor need they be searched on the way out
+    with process.short_lived(fits_models=sys.argv[1:2] == ["compare"]):
+        try:
+            main(sys.argv[1:])
+        except SystemExit:
+            raise
+        except BaseException as error:  # a panic in Polars is no Exception
+            process.report_fault(error)
+            sys.exit(70)  # Python's own 1 would pass for a batch with warnings
 
 
 def _parser() -> ArgumentParser:

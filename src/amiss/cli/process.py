@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -21,6 +23,11 @@ from amiss.passwords import masked, passwords_in
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF, errno.EPIPE)
 # Seconds to tidy up in. `docker stop` waits for 10.
 _GRACE = 5
+# Polars' allocator hands memory back to the system within a second, and large blocks at once. Asking for it again
+# is a tenth of a large audit's time.
+_ALLOCATOR = f"dirty_decay_ms:5000,oversize_threshold:0,narenas:{max((os.cpu_count() or 1) // 2, 1)}"
+# These hold connections and scratch files, which their objects give up only when they are taken apart.
+_ENGINES = ("duckdb", "ibis", "pyspark")
 
 
 class Terminated(KeyboardInterrupt):
@@ -28,6 +35,33 @@ class Terminated(KeyboardInterrupt):
 
     def __init__(self, number: int) -> None:
         self.number = number
+
+
+@contextmanager
+def short_lived(*, fits_models: bool) -> Iterator[None]:
+    """Spare the process the housekeeping that only a long life repays. Enter before NumPy and Polars are imported."""
+    gc.set_threshold(500_000)  # imports make objects by the hundred thousand, and none is garbage
+    os.environ.setdefault("_RJEM_MALLOC_CONF", _ALLOCATOR)
+    if not fits_models:  # only small matrices are multiplied, and idle BLAS threads spin
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        yield
+    except SystemExit as stop:
+        is_alone = all(each.daemon or each is threading.main_thread() for each in threading.enumerate())
+        if isinstance(stop.code, int) and is_alone and sys.modules.keys().isdisjoint(_ENGINES):
+            _leave(stop.code)
+        raise
+    finally:
+        gc.freeze()  # nor need they be searched on the way out
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit as Python does, scratch files removed, but without freeing each object: a twentieth of a small audit."""
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def heed_termination() -> None:

@@ -16,7 +16,6 @@ from amiss.engines.frames import all_named, is_from, like, to_polars
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import check_key
 from amiss.engines.source import Source
-from amiss.engines.streaming.source import StreamingSource, reading_errors
 from amiss.errors import AmissError
 from amiss.files import is_url as is_url
 from amiss.findings import Finding
@@ -42,7 +41,11 @@ def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None,
 
         return RemoteSource(remote)
     opened = _open_local(data, reading, key)
-    return MemorySource(opened, key) if isinstance(opened.frame, pl.DataFrame) else StreamingSource(opened, key)
+    if isinstance(opened.frame, pl.DataFrame):
+        return MemorySource(opened, key)
+    from amiss.engines.streaming.source import StreamingSource
+
+    return StreamingSource(opened, key)
 
 
 def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
@@ -80,6 +83,8 @@ def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = 
     elif isinstance(data, str | PathLike):
         opened = files.load(data, reading, stored=stored)
     elif isinstance(data, pl.LazyFrame):
+        from amiss.engines.streaming.source import reading_errors
+
         with reading_errors("the lazy frame"):
             opened = files.type_frame(all_named(data), reading)
     else:

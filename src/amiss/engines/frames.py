@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files import unique_names
-from amiss.files.arrow_types import to_series
 from amiss.files.types.common import column_of
 
 _Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
@@ -109,7 +108,7 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if is_from(values, "pyarrow", "Array", "ChunkedArray"):
-        return to_series(values)
+        return _from_arrow(values)
     if is_from(values, "pandas", "Series", "Index"):
         return _from_pandas(sys.modules["pandas"].Series(values))
     if isinstance(values, np.ndarray) and values.ndim == 1:
@@ -156,6 +155,12 @@ def _from_numpy(array: NDArray[Any]) -> pl.Series:
     return pl.Series(np.ascontiguousarray(array, dtype=dtype))
 
 
+def _from_arrow(values: Any) -> pl.Series:
+    from amiss.files.arrow_types import to_series
+
+    return to_series(values)
+
+
 def _from_pandas(column: Any) -> pl.Series:
     pandas, dtype = sys.modules["pandas"], column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
@@ -174,7 +179,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(column.dt.to_timestamp())
     if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
-        return to_series(column.array.__arrow_array__())
+        return _from_arrow(column.array.__arrow_array__())
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return _blanked(pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=0)), column.isna().to_numpy())
     return _from_objects(column.astype(object).where(column.notna(), None).tolist())

@@ -45,7 +45,9 @@ class MemorySource:
         size = column_counts.sample_rows(len(tallies))
         sample = held
         if held.height > size:
-            sample = held[np.sort(np.random.default_rng(0).choice(held.height, size, replace=False, shuffle=False))]
+            chosen = np.zeros(held.height, dtype=bool)  # a mask is twice as quick as positions on a file's many chunks
+            chosen[np.random.default_rng(0).choice(held.height, size, replace=False, shuffle=False)] = True
+            sample = held.filter(pl.Series(chosen)).rechunk()
         rows = len(next(iter(self._own.values()), ()))
         notes = (*self._table.notes, *conversion_notes(dtypes, self._plains))
         return Summary(rows, tallies, sample, held, notes, self._table.codebooks)

@@ -17,10 +17,8 @@ from typing import IO, Any, Unpack
 import polars as pl
 
 from amiss.errors import AmissError, AmissWarning
-from amiss.files.columnar import load_columnar
 from amiss.files.csv.blocks import Stream, naming
 from amiss.files.csv.reader import load_delimited, load_many
-from amiss.files.json_records import load_json
 from amiss.table import Reading, ReadingOptions, Table, word_column
 from amiss.threads import check_not_forked
 from amiss.wording import counted, listed, spell
@@ -146,8 +144,12 @@ def _load_one(stream: Stream, reading: Reading) -> Table:
         case "delimited":
             return load_delimited(stream, reading, lazy=lazy)
         case "Parquet" | "Arrow":
+            from amiss.files.columnar import load_columnar
+
             return load_columnar(kind, [stream], reading)
         case "JSON":
+            from amiss.files.json_records import load_json
+
             return load_json([stream], reading, lazy=lazy)
         case "workbook":
             from amiss.files.workbook import load_workbook
@@ -181,10 +183,14 @@ def _load_several(paths: Sequence[Path], reading: Reading, place: Path) -> Table
     lazy = sum(stream.size for stream in streams) > MOST_BYTES_HELD
     match kind := next(iter(kinds)):
         case "Parquet" | "Arrow":
+            from amiss.files.columnar import load_columnar
+
             table = load_columnar(kind, streams, reading, place)
         case _ if len(streams) == 1:
             return _load_one(streams[0], reading)
         case "JSON":
+            from amiss.files.json_records import load_json
+
             table = load_json(streams, reading, lazy=lazy)
         case "delimited":
             table = load_many(

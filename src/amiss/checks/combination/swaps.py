@@ -85,27 +85,29 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
     with np.errstate(over="ignore", invalid="ignore"):
         span = np.where((high > low) & ((np.diff(ordered) > 0).sum(axis=1) >= 10), high - low, np.nan)
         floors, ceilings, bottoms, tops = low - span, high + span, low - span / 2, high + span / 2
-    arrays = [tables.held.numbers(name) for name in tables.measures]
+
+    def held(column: int) -> Floats:
+        return tables.held.numbers(tables.measures[column])
 
     # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
     for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)).tolist():
-        sunk = np.flatnonzero(arrays[larger] < floors[larger])
-        if not len(sunk):
+        if not tables.held.least(tables.measures[larger]) < floors[larger]:
             continue
-        small = arrays[larger][sunk]
-        near = np.arange(max(larger - BLOCK // 2, 0), min(larger + BLOCK // 2, len(arrays)))
+        sunk = np.flatnonzero(held(larger) < floors[larger])
+        small = held(larger)[sunk]
+        near = np.arange(max(larger - BLOCK // 2, 0), min(larger + BLOCK // 2, len(tables.measures)))
         for smaller in near[
             (ceilings[near] < tops[larger]) & (bottoms[near] <= small.max()) & (tops[near] >= small.min())
         ]:
-            large = arrays[smaller][sunk]
+            large = held(smaller)[sunk]
             fits = (large > ceilings[smaller]) & (large >= bottoms[larger]) & (large <= tops[larger])
             rows = sunk[fits & (small >= bottoms[smaller]) & (small <= tops[smaller])]
             if not len(rows):
                 continue
-            risen = int(np.count_nonzero(arrays[smaller] > ceilings[smaller]))
+            risen = int(np.count_nonzero(held(smaller) > ceilings[smaller]))
             # Two long tails meet by chance now and then; swaps account for much of both.
             if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
                 for row in rows[_harmless(tables, rows, larger, smaller)].tolist():
-                    strength = float((low[larger] - arrays[larger][row]) / span[larger])
+                    strength = float((low[larger] - held(larger)[row]) / span[larger])
                     names, clues = (tables.measures[larger], tables.measures[smaller]), {"crossed": math.log(strength)}
                     yield from swapped_pair(tables, row, *names, strength, clues | {"size": math.log1p(4 * strength)})

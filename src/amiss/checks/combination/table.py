@@ -115,6 +115,10 @@ class Columns:
             self._numbers[name] = as_numbers(self.series[name])
         return self._numbers[name]
 
+    def least(self, name: str) -> float:
+        """Of a numeric column, without converting it. NaN if it is blank."""
+        return float(np.float64(self.series[name].min()))  # type: ignore[arg-type]
+
     def codes(self, name: str) -> Ints:
         if name not in self._codes:
             self._codes[name] = codes_of(self.series[name])

@@ -87,7 +87,8 @@ class Rows:
 
 def as_numbers(column: pl.Series) -> Floats:
     """A typed column on its tally's scale."""
-    if column.dtype == pl.Datetime:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and dtype != pl.Datetime("us", None):
         column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
-    numbers = column.to_physical().cast(pl.Float64).to_numpy()
-    return numbers / 1000 if column.dtype == pl.Time else numbers
+    numbers = (column if dtype.is_numeric() else column.to_physical()).cast(pl.Float64).to_numpy()
+    return numbers / 1000 if dtype == pl.Time else numbers

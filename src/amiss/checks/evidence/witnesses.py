@@ -43,10 +43,10 @@ def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list
     names = [name for name in context.rows.neighbourhoods[subject.name] if context.subjects[name].is_quantity]
     if not rows.any() or subject.name not in names or len(names) < 2:
         return []
-    ranks = np.array([_ranks(context, name) for name in names])
+    ranks, known, theirs = context.derived(_Ranks).of(tuple(names))
     mine = ranks[names.index(subject.name)]
     usable = ~np.isnan(mine) & ~rows[context.rows.studied]
-    known, theirs, mine = ~np.isnan(ranks[:, usable]), np.nan_to_num(ranks[:, usable]), mine[usable]
+    known, theirs, mine = known[:, usable], theirs[:, usable], mine[usable]
     sizes, my_sums, their_sums = known.sum(axis=1), known @ mine, theirs.sum(axis=1)
     spreads = (known @ mine**2 - my_sums**2 / sizes) * ((theirs**2).sum(axis=1) - their_sums**2 / sizes)
     correlations = np.nan_to_num((theirs @ mine - my_sums * their_sums / sizes) / np.sqrt(spreads), posinf=0, neginf=0)
@@ -61,6 +61,19 @@ def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list
             along = percentile if side * correlation > 0 else 1 - percentile
             found.append(Witness(names[place], min(abs(correlation), 1), along))
     return found
+
+
+class _Ranks:
+    """The ranks of some columns in the studied rows: with NaN for blanks, where they are known, and with 0."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._made = context, dict[tuple[str, ...], tuple[Floats, Mask, Floats]]()
+
+    def of(self, names: tuple[str, ...]) -> tuple[Floats, Mask, Floats]:
+        if names not in self._made:
+            ranks = np.array([_ranks(self._context, name) for name in names])
+            self._made[names] = ranks, ~np.isnan(ranks), np.nan_to_num(ranks)
+        return self._made[names]
 
 
 def _ranks(context: Context, name: str) -> Floats:

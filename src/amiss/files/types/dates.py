@@ -74,8 +74,9 @@ _SCHOOL_YEAR = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
 
 @cache
-def _spellings() -> list[tuple[str, re.Pattern[str]]]:
-    return [(order, re.compile(pattern, re.IGNORECASE)) for order, pattern in _SPELLINGS]
+def _compiled(spelling: str) -> re.Pattern[str]:
+    """Each takes a millisecond to compile, and most files need only the first."""
+    return re.compile(spelling, re.IGNORECASE)
 
 
 class _Parsed(NamedTuple):
@@ -86,7 +87,7 @@ class _Parsed(NamedTuple):
     match: re.Match[str]
 
     def has(self, part: str) -> bool:
-        return bool(self.match.groupdict().get(part))
+        return part in self.match.re.groupindex and bool(self.match[part])
 
     @property
     def pattern(self) -> str:
@@ -113,8 +114,8 @@ def _parse(cell: str) -> Iterator[_Parsed]:
     if len(cell) > LONGEST or not _ANY_DATE.search(cell) or _VERSION.fullmatch(cell):
         return
     cell = cell.replace("\u00a0", " ").replace("\u202f", " ")
-    for order, spelling in _spellings():
-        if (match := spelling.fullmatch(cell)) and (moment := _moment(match.groupdict(""))):
+    for order, spelling in _SPELLINGS:
+        if (match := _compiled(spelling).fullmatch(cell)) and (moment := _moment(match.groupdict(""))):
             yield _Parsed(order, moment, match)
             if not order:
                 return
@@ -132,9 +133,8 @@ def _moment(parts: dict[str, str]) -> datetime | None:
         hour = hour % 12 + 12 * (half[0] in "pP") if hour <= 12 else 99
     if (hour, minute, second) > (24, 0, 0) or max(minute, second) > 59:  # loggers end their day at 24:00
         return None
-    clock = timedelta(hours=hour, minutes=minute, seconds=second)
-    clock += timedelta(microseconds=int(parts.get("f", "")[1:7].ljust(6, "0")))
-    if offset := re.search(r"([-+])(\d\d):?(\d*)", parts.get("z", "")):
+    clock = timedelta(0, hour * 3600 + minute * 60 + second, int(parts.get("f", "")[1:7].ljust(6, "0")))
+    if (zone := parts.get("z")) and (offset := re.search(r"([-+])(\d\d):?(\d*)", zone)):
         clock -= timedelta(hours=int(offset[1] + offset[2]), minutes=int(offset[1] + (offset[3] or "0")))
     try:
         return datetime(year, month, day) + clock

@@ -16,7 +16,6 @@ from urllib.parse import unquote
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.arrow_types import with_offsets, write_restored
 from amiss.files.write.text import as_text
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -139,6 +138,8 @@ def write_frame(
 
 def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike, arrow_schema: Any = None) -> None:
     """Stream a table into an open file, in the format that the ending of `path` names."""
+    from amiss.files.arrow_types import with_offsets, write_restored
+
     match format_of(path):
         case "parquet" if arrow_schema is not None:
             write_restored(frame, file, arrow_schema)
