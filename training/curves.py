@@ -69,22 +69,24 @@ def fit(
 
 
 def calibrated(weights: Weights, odds: Sequence[float], lessons: Sequence[Lesson]) -> Weights:
-    """Stretch and shift the log-odds until they are true of these lessons, given the `odds` that each earned unseen."""
+    """Rescale the log-odds until they are true of these lessons, given the `odds` that each earned unseen."""
     fault, weight = (np.array([getattr(lesson, key) for lesson in lessons]) for key in ("fault", "weight"))
 
     weight = weight * (np.asarray(odds) > -4)  # only what could be reported matters
 
     def loss(change):
         moved = np.exp(change[0]) * np.asarray(odds) + change[1]
+        moved = np.where(moved > 0, np.exp(change[2]) * moved, moved)
         # A few lessons move it only a little.
-        return weight @ (np.logaddexp(0, moved) - fault * moved) + 3 * change[0] ** 2 + change[1] ** 2 / 2
+        return weight @ (np.logaddexp(0, moved) - fault * moved) + np.array([3, 0.5, 2]) @ change**2
 
-    stretch, shift = minimize(loss, np.zeros(2)).x
+    change = minimize(loss, np.zeros(3)).x
+    scale, stretch = np.exp(change[::2]).tolist()
     curves = {
-        name: {"at": curve["at"], "adds": ((np.exp(stretch) * np.array(curve["adds"])).round(2) + 0.0).tolist()}
+        name: {"at": curve["at"], "adds": ((scale * np.array(curve["adds"])).round(2) + 0.0).tolist()}
         for name, curve in weights.curves.items()
     }
-    return Weights(round(float(np.exp(stretch) * weights.bias + shift), 2), curves)
+    return Weights(round(scale * weights.bias + float(change[1]), 2), curves, round(stretch, 2))
 
 
 def _knots(figures, fault):
@@ -111,5 +113,5 @@ def save(topic: Topic, weights: Weights) -> None:
     """Write the weights where the package reads them, one clue to a line."""
     lines = ",\n".join(f'    "{name}": {json.dumps(curve)}' for name, curve in weights.curves.items())
     WEIGHTS.mkdir(exist_ok=True)
-    text = f'{{\n  "bias": {weights.bias},\n  "curves": {{\n{lines}\n  }}\n}}\n'
+    text = f'{{\n  "bias": {weights.bias},\n  "stretch": {weights.stretch},\n  "curves": {{\n{lines}\n  }}\n}}\n'
     (WEIGHTS / f"{topic.name}.json").write_text(text, encoding="utf-8")

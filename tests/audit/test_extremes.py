@@ -37,7 +37,8 @@ def test_a_cluster_never_masks_itself():
 
 @pytest.mark.parametrize("size", [5, 30, 150])
 def test_loose_cluster(rng, size):
-    (found,) = amiss.audit(np.concatenate([rng.normal(100, 10, 500), rng.normal(430, 4, size)])).warnings
+    report = amiss.audit(np.concatenate([rng.normal(100, 10, 500), rng.normal(430, 4, size)]))
+    (found,) = report.warnings or report.questions
     assert found.count == size
 
 
@@ -55,7 +56,9 @@ def test_integers_past_float_precision(rng, only):
 def test_row_that_is_large_in_everything_is_only_noted(rng):
     size = np.append(rng.normal(50, 5, 600), 200)
     report = amiss.audit({"staff": size, "sales": size * rng.normal(7, 0.3, 601)})
-    assert {(f.kind, f.level, f.cause) for f in report.findings} == {("extreme", "note", "genuine")}
+    assert {(f.kind, f.level, f.related) for f in report.findings} == {
+        ("extreme", "note", (name,)) for name in ("staff", "sales")
+    }
 
 
 @pytest.mark.parametrize(

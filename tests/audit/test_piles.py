@@ -45,7 +45,7 @@ def test_detection_limits_named_by_a_flag(rng):
 
 def test_piles_inside_skewed_distances(rng):
     x = [*rng.lognormal(6, 1, 20_000).round(), *[301] * 400, *[3036] * 250]
-    assert {value for f in amiss.audit({"distance": x}).warnings for value in f.values} == {301, 3036}
+    assert {f.values for f in amiss.audit({"distance": x}).findings if f.confidence} == {(301,), (3036,)}
 
 
 @pytest.mark.parametrize("statistic", [np.mean, np.median])
@@ -58,7 +58,7 @@ def test_imputation(rng, only, statistic, decimals):
 
 
 def test_heaping_is_one_note(rng):
-    age = rng.normal(45, 14, 3000).round()
+    age = np.abs(rng.normal(45, 14, 3000).round())
     assert not amiss.audit({"age": age}).findings
     assert not amiss.audit({"age": 5 * (age / 5).round()}).findings
     age[:1000] = 5 * (age[:1000] / 5).round()

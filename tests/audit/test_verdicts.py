@@ -49,10 +49,11 @@ def test_a_year_centuries_early(rng, name):
 
 
 def test_clock_times_past_midnight(rng):
-    minutes = np.clip(rng.normal(13.5 * 60, 280, 5000), 330, 1435).astype(int) // 5 * 5
-    late = (minutes + rng.exponential(12, 5000).astype(int)) % 1440
+    minutes = rng.triangular(330, 800, 1700, 5000).astype(int) // 5 * 5
+    minutes = minutes[minutes < 1440]
+    late = (minutes + rng.exponential(12, len(minutes)).astype(int)) % 1440
     clock = {"scheduled": minutes // 60 * 100 + minutes % 60, "departed": late // 60 * 100 + late % 60}
-    assert not [value for column, value in warned(clock) if value < 500]
+    assert not warned(clock)
 
 
 def test_an_identifier_with_a_letter(rng):

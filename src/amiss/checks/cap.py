@@ -51,8 +51,14 @@ def _propose(context: Context) -> Iterator[Candidate]:
         if tally.type == "number" and (limits := _flagged_limits(context, subject)):
             yield limits
         for side in SIDES:
-            if (entry := _last_pile(subject, side)) is not None:
+            if (entry := _last_pile(subject, side)) is not None and not (side > 0 and _is_marked_out_of(tally)):
                 yield _candidate(context, subject, entry, side, (ranges[tally.ends] - 1) * (len(tally) <= 30))
+
+
+def _is_marked_out_of(tally: Tally) -> bool:
+    """Whether it is a score that ends at full marks: unlike a count, that does not thin out before its last step."""
+    stepped = tally.type == "number" and len(tally) <= 21 and tally.x[0] <= 3 and (np.diff(tally.x) == 1).all()
+    return bool(stepped and tally.x[-1] in (5, 10, 15, 20) and tally.counts[:3].sum() < 1.4 * tally.counts[-4:-1].sum())
 
 
 def _last_pile(subject: Subject, side: Side) -> int | None:

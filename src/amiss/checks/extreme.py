@@ -55,7 +55,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
         yield from _infinities(subject)
     for subject, tally, gap in found:
         candidate = _candidate(context, subject, tally, gap, (with_gaps - 1) / (len(judged) + 1))
-        yield groups.unless_ordinary(context, candidate)
+        yield from groups.unless_ordinary(context, candidate)
     yield from groups.far_within(context, STRAYS)
 
 

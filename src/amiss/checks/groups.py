@@ -98,14 +98,14 @@ def _scored(context: Context) -> dict[str, tuple[Floats, Floats, Floats]]:
     return scored
 
 
-def unless_ordinary(context: Context, candidate: Candidate) -> Candidate:
-    """A note in place of a candidate whose values are usual for their own groups."""
+def unless_ordinary(context: Context, candidate: Candidate) -> list[Candidate]:
+    """A note in place of a candidate whose values are usual for their own groups, if they would have stood out."""
     finding = candidate.finding
     if not context.by or finding.column not in (scored := context.derived(_scored)):
-        return candidate
+        return [candidate]
     groups, rows = context.derived(Groups), np.flatnonzero(matches(context.summary.held, finding.cells))
     if not len(rows) or (np.abs(scored[finding.column][1][rows]) < _ORDINARY).mean() <= 0.99:
-        return candidate
+        return [candidate]
     firsts = rows[np.unique(groups.codes[rows], return_index=True)[1]].tolist()
     note = replace(
         finding, kind="mixture" if finding.kind == "mixture" else "extreme", level="note", cause="genuine",
@@ -114,7 +114,7 @@ def unless_ordinary(context: Context, candidate: Candidate) -> Candidate:
         f"{listed([groups.place(row) for row in firsts], most=3, word='or')}, though far from the rest of the column",
         advice="keep; it is usual for its group",
     )  # fmt: skip
-    return Candidate(finding=note)
+    return [Candidate(finding=note)] if candidate.otherwise or finding.kind != "extreme" else []
 
 
 def far_within(context: Context, topic: Topic) -> Iterator[Candidate]:

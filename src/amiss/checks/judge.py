@@ -34,6 +34,7 @@ class Weights:
 
     bias: float
     curves: Mapping[str, Mapping[str, list[float]]]
+    stretch: float = 1.0  # of log-odds above 0: evidence that agrees has proved surer than its sum
 
     def weigh(self, evidence: Mapping[str, float]) -> Verdict:
         """Add up the evidence.
@@ -46,7 +47,8 @@ class Weights:
             for name, figure in evidence.items()
             if figure and not math.isnan(figure) and (curve := self.curves.get(name))
         }
-        return Verdict(0.5 + 0.5 * math.tanh((self.bias + sum(terms.values())) / 2), terms)
+        odds = self.bias + sum(terms.values())
+        return Verdict(0.5 + 0.5 * math.tanh(odds * (self.stretch if odds > 0 else 1) / 2), terms)
 
 
 @cache

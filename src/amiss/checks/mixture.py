@@ -27,7 +27,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.quantities:
         tally = without_pile(subject.rest)
         if subject.role == "measure" and (cut := _valley(tally)) is not None and not is_coordinate(subject.name, tally):
-            yield groups.unless_ordinary(context, Candidate(finding=_finding(context, subject, tally, cut)))
+            yield from groups.unless_ordinary(context, Candidate(finding=_finding(context, subject, tally, cut)))
 
 
 def _valley(tally: Tally) -> float | None:

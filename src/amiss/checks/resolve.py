@@ -14,9 +14,9 @@ from amiss.checks.kind import Kind
 from amiss.engines import matches
 from amiss.findings import Finding
 
-BLANK = 0.97  # and no honest reading is left
+BLANK = 0.98  # and no honest reading is left
 WARN = 0.6
-ASK = 0.12
+ASK = 0.15
 # The log-odds that a clue must have added, or taken away, to be named in a message.
 _TELLING = 0.5
 _MOST_REASONS = 2

@@ -85,7 +85,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
                 taken |= fit.entries
                 chosen.append(fit)
         for fit in chosen:
-            yield groups.unless_ordinary(context, _candidate(context, subject, fit, tally.take(~taken)))
+            yield from groups.unless_ordinary(context, _candidate(context, subject, fit, tally.take(~taken)))
 
 
 def _fits(subject: Subject) -> Iterator[_Fit]:

@@ -67,7 +67,9 @@ def decimals(x: Floats) -> Ints:
     [0, 2, 2, 7]
     """
     scaled = x[:, None] * 10.0 ** np.arange(7)
-    return np.asarray((np.abs(scaled - np.round(scaled)) > np.minimum(1e-7 * np.abs(scaled), 1e-3)).cumprod(1).sum(1))
+    return np.asarray(
+        (np.abs(scaled - np.round(scaled)) > np.clip(1e-7 * np.abs(scaled), 1e-30, 1e-3)).cumprod(1).sum(1)
+    )
 
 
 def is_round(value: float) -> bool:

@@ -147,6 +147,8 @@ def _detachment(block: _Block) -> dict[str, float]:
     following = edge[0] * min(edge[0] / edge[:2].max(), 1) / copies  # what a tail would put in the next place
     steps, inner = np.diff(core.x), float(codes.x[::side][0])
     outwards = codes.counts[::side]
+    thin = len(core) > 4 and edge[:2].mean() < 0.4 * edge.max() and outwards.max() <= 2 * edge[:2].max() + 2
+    continues = bool(thin and places < 3.5 - 2 * (edge[0] > 5))  # as a tail does that fades through zero
     return {
         "unlikely": min(-math.log10(max(gap.chance, 1e-9)), 9),
         "leap": math.log1p(min(gap.leap, 1e3)),
@@ -156,8 +158,11 @@ def _detachment(block: _Block) -> dict[str, float]:
         "above_edge": max(math.log(outwards.max() / edge[:3].max()), 0),
         "cliff": max(math.log(following / codes.n), 0),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
-        "continues": places < 1.5 and len(core) > 4 and outwards[0] <= edge[0] < min(edge[1:3].max(), 0.04 * core.n),
-        "only_negative": inner < 0 <= core.x[0] and len(codes) < codes.n / 2 + 1 and math.log(len(core)),
+        "continues": continues,
+        "only_negative": inner < 0 <= core.x[0]
+        and not continues
+        and len(codes) < codes.n / 2 + 1
+        and math.log(len(core)),
         "round_amounts": inner < -10 and shape_of(inner) == Shape.SHORT and len(codes),
         "signed": inner < 0 and core.x[0] < 0,
         "about_zero": inner < 0 and core.x[-1] <= -3 * codes.x[0] and inner >= -2,

@@ -125,7 +125,7 @@ def _words_of(subject: Subject) -> Iterator[_Words]:
 
 
 def _sense_among_numbers(word: str, words: int) -> str | None:
-    if sense := sense_of(word) or sense_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", word)):
+    if sense := sense_of(word):
         return "null" if word == "None" else sense
     return "unreadable" if re.search(r"\d", word) or words > 10 else None
 
@@ -201,11 +201,14 @@ def _has_opposite(words: _Words) -> bool:
 def _could_be_real(words: _Words, clues: Mapping[str, float]) -> bool:
     """Any ordinary word or short code can be a real level, a name or an outcome."""
     if clues["among_numbers"]:
-        return words.sense not in (*_PLAIN, "code")
+        # Beside a short run of numbers, X may be one more of them. Among amounts it is a footnote mark.
+        return words.sense not in (*_PLAIN, "code") and not (
+            words.sense == "abbreviation" and clues["among_amounts"] > 1
+        )
     if clues["alike"] > 0 or clues["opposite"] or (clues["many_levels"] > 1 and words.rows < 5):
         return True
     if words.sense == "code":
-        return not (clues["other_sort"] and re.search(r"^-|99", words.first))
+        return not (words.first.startswith("-") or (clues["other_sort"] and "99" in words.first))
     return words.sense not in ("mark", "unknown") or (words.first == "-" and len(words.company) < 12)
 
 

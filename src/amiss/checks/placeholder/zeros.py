@@ -13,7 +13,7 @@ from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import markers
-from amiss.checks.evidence.shapes import is_years
+from amiss.checks.evidence.shapes import is_clock, is_years
 from amiss.checks.evidence.witnesses import (
     LOCKSTEP,
     among_placeholders,
@@ -124,7 +124,7 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
 
 def propose(context: Context) -> Iterator[Candidate]:
     every = [zeros for zeros in map(_zeros_of, context.subjects.values()) if zeros]
-    sparse = sum(zeros.share > 0.05 and zeros.doubt < 0.3 for zeros in every if zeros.subject.is_quantity)
+    sparse = {one for one in every if one.subject.is_quantity and one.share > 0.05 and one.doubt < 0.3}
     rows = {zeros: context.rows.holding(zeros.subject.name, zeros.values) for zeros in every if zeros.doubt >= 0.3}
     for zeros in every:
         clues = zeros.clues
@@ -133,12 +133,12 @@ def propose(context: Context) -> Iterator[Candidate]:
         if apart or piled or zeros.doubt or clues.get("dip", 0) > 2 or clues["coded_column"] or clues["seldom_zero"]:
             near = context.rows.neighbourhoods[zeros.subject.name]
             fellows = [(other, theirs) for other, theirs in rows.items() if other.subject.name in near]
-            yield _candidate(context, zeros, fellows, sparse / (len(context.quantities) + 2))
+            yield _candidate(context, zeros, fellows, (len(sparse) - (zeros in sparse)) / (len(context.quantities) + 2))
 
 
 def _zeros_of(subject: Subject) -> _Zeros | None:
     tally = subject.rest
-    if tally.type != "number" or subject.role in ("date", "identifier") or len(tally) < 3:
+    if tally.type != "number" or subject.role in ("date", "identifier") or len(tally) < 3 or is_clock(tally):
         return None
     nothing = (tally.x == 0) & tally.exact
     if not nothing.any() and tally.values.dtype.kind == "f":
