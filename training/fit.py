@@ -5,9 +5,11 @@ python -m training.fit
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
+from pathlib import Path
 
 from amiss.checks import cap, coarse_date, extreme, unit_slip
 from amiss.checks.candidate import Topic
@@ -20,6 +22,7 @@ from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
 
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
+FOLD_WEIGHTS = Path(__file__).with_name("folds.jsonl")
 PLANTINGS, SIMULATED = 2, 6000
 
 
@@ -101,7 +104,19 @@ class Cases:
         return [{name: weights[fold] for name, weights in fitted.items()} for fold in range(FOLDS)]
 
 
+def save(cases: Cases) -> None:
+    fitted = {topic: cases.fit(topic, Recipe(), [None, *range(FOLDS)]) for topic in TOPICS}
+    for topic, (weights, *_) in fitted.items():
+        curves.save(topic, weights)
+    lines = (json.dumps({topic.name: asdict(own[1 + fold]) for topic, own in fitted.items()}) for fold in range(FOLDS))
+    FOLD_WEIGHTS.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def stored_folds() -> list[dict[str, Weights]]:
+    """What `Cases.by_fold` gave at the last fit."""
+    folds = map(json.loads, FOLD_WEIGHTS.read_text(encoding="utf-8").splitlines())
+    return [{topic: Weights(**weights) for topic, weights in fold.items()} for fold in folds]
+
+
 if __name__ == "__main__":
-    cases = Cases.gather()
-    for topic in TOPICS:
-        curves.save(topic, *cases.fit(topic, Recipe()))
+    save(Cases.gather())

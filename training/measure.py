@@ -11,16 +11,17 @@ import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from amiss.auditing import audit_source
 from amiss.checks.judge import Judge, Weights, shipped_judge
 from amiss.engines import open_source
-from amiss.files import read_table
+from amiss.files import load
 from amiss.table import word_column
 from training import lessons
-from training.fit import TOPICS, Cases, Recipe
+from training.fit import TOPICS, Cases, Recipe, stored_folds
 from training.tables import Labelled, fold_of, labelled_tables
 
 Folds = Sequence[Mapping[str, Weights]]
@@ -34,7 +35,7 @@ def judge_with(weights: Mapping[str, Weights]) -> Judge:
 
 def score(table: Labelled, folds: Folds, *, renamed: bool = False, quick: bool = False):
     """The scorer's record of one table. `renamed` calls its columns x1, x2 and so on; `quick` skips order and rows."""
-    scorer, read, names = lessons.scorer(), read_table(table.path), {}
+    scorer, read, names = lessons.scorer(), load(table.path), {}
     if renamed:
         names = {f"x{place}": name for place, name in enumerate(read.columns, 1)}
         both = {spelled(old): spelled(new) for new, old in names.items() for spelled in (str, word_column)}
@@ -52,27 +53,27 @@ def _show(title: str, scores: Iterable) -> None:
     print(title, json.dumps({key: round(value, 3) for key, value in lessons.scorer().summarise(list(scores)).items()}))
 
 
-def _show_calibration(cases: Cases, folds: Folds, tables: Sequence[Labelled]) -> None:
-    unseen = {table.path.stem for table in tables}
+def _show_calibration(folds: Folds, tables: Sequence[Labelled]) -> None:
     sure, fault = np.array([
-        (folds[fold][case.topic].weigh(case.evidence).confidence, case.fault)
-        for fold, own in enumerate(cases.labelled) for case in own if case.table in unseen and case.fault is not None
+        (folds[fold_of(table.family)][case.topic].weigh(case.evidence).confidence, case.fault)
+        for table in tables for case in lessons.from_labelled(table) if case.fault is not None
     ]).T  # fmt: skip
-    for low, high in zip(BANDS, BANDS[1:], strict=False):
+    for low, high in pairwise(BANDS):
         band = (sure >= low) & (sure < high)
         print(f"confidence {low} to {min(high, 1)}: {fault[band].mean():.0%} of {band.sum()} are faults")
 
 
 def main() -> None:
-    cases, tables = Cases.gather(), [table for table in labelled_tables() if table.unseen]
-    folds = cases.by_fold(Recipe())
+    tables = [table for table in labelled_tables() if table.unseen]
+    folds = stored_folds()
     scores = {table.path: score(table, folds) for table in tables}
     _show(f"all {len(tables)}", scores.values())
     for title, aside in (("set aside", True), ("the others", False)):
         _show(title, (scores[table.path] for table in tables if table.set_aside == aside))
     _show("renamed", (score(table, folds, renamed=True) for table in tables))
-    _show_calibration(cases, folds, tables)
+    _show_calibration(folds, tables)
     if "--families" in sys.argv:
+        cases = Cases.gather()
         families = sorted({clue.family for topic in TOPICS for clue in topic.clues.values()})
         for without in [(), *zip(families, strict=True)]:
             folds = cases.by_fold(Recipe(without=without))

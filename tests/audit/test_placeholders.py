@@ -64,14 +64,17 @@ def test_zero_is_real_when_the_body_runs_down_to_it(rng):
     assert not amiss.audit({"rain": (rng.exponential(5, 2000) * (rng.random(2000) < 0.4)).round(1)}).warnings
 
 
-def test_other_columns_decide_a_doubtful_zero(rng):
-    amount, skipped = rng.lognormal(4.8, 0.65, 800).round(), rng.random(800) < 0.3
-    amount[skipped] = 0
-    pressure = np.where(skipped & (rng.random(800) < 0.4), 0, rng.normal(75, 9, 800).round())
-    assert not placeholders({"amount": amount})
-    assert placeholders({"amount": amount, "pressure": pressure}) == {("amount", 0), ("pressure", 0)}
-    explained = amiss.audit({"amount": amount, "pressure": pressure, "paid": np.where(skipped, "cash", "card")})
-    (real,) = [finding for finding in explained.findings if finding.column == "amount"]
+def test_other_columns_weigh_on_a_doubtful_zero(rng):
+    x, skipped = rng.lognormal(4.8, 0.5, 800).round(), rng.random(800) < 0.15
+    x[skipped] = 0
+    pulse = np.where(skipped & (rng.random(800) < 0.7), 0, rng.normal(75, 9, 800).round())
+
+    def found(**others):
+        return next(finding for finding in amiss.audit({"x": x, **others}).findings if finding.column == "x")
+
+    assert found().confidence < found(pulse=pulse).confidence
+    assert (found(pulse=pulse).level, found(pulse=pulse).related) == ("warning", ("pulse",))
+    real = found(paid=np.where(skipped, "cash", "card"))
     assert (real.level, real.cause, real.related) == ("note", "genuine", ("paid",))
 
 
@@ -160,7 +163,7 @@ def test_small_code_beside_large_amounts_and_real_zeros(rng, code):
 
 
 def test_zeros_may_be_the_majority(rng):
-    assert placeholders({"x": rng.normal(120, 15, 1000).round() * (rng.random(1000) < 0.2)}) == {("x", 0)}
+    assert placeholders({"systolic": rng.normal(120, 15, 1000).round() * (rng.random(1000) < 0.2)}) == {("systolic", 0)}
 
 
 def test_zeros_that_break_a_close_relation_are_flagged_not_blanked(rng, only):

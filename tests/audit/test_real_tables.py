@@ -25,3 +25,16 @@ def test_diabetes_zeros(audit):
 
 def test_no_basement_is_a_real_zero(audit):
     assert not [f for f in audit("king_county").warnings if f.column == "sqft_basement"]
+
+
+def test_the_score_on_tables_left_out_of_the_fit(shared, monkeypatch, request):
+    monkeypatch.syspath_prepend(request.config.rootpath)
+    from training import fit, lessons, measure, tables
+
+    folds = fit.stored_folds()
+    unseen = [table for table in tables.labelled_tables() if table.unseen]
+    scores = lessons.scorer().summarise([measure.score(table, folds, quick=True) for table in unseen])
+    assert scores["f1"] >= 0.78
+    assert scores["precision"] >= 0.88
+    assert scores["right_when_sure"] >= 0.97
+    assert scores["warnings_per_clean_table"] <= 0.3

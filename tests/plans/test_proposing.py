@@ -57,13 +57,14 @@ def test_firsts_of_january_are_not_blanked():
     assert report.plan().apply(table)["day"].equals(table["day"])
 
 
-def test_a_default_position_is_blanked_only_as_a_pair():
+def test_a_default_position_is_flagged_only_as_a_pair():
     rng = np.random.default_rng(0)
     lat, lon = rng.uniform(30, 48, 3000).round(4), rng.uniform(-120, -75, 3000).round(4)
     lat[:91], lon[:90] = 39.8283, -98.5795
     table = pl.DataFrame({"lat": lat, "lon": lon})
     cleaned = amiss.audit(table).plan().apply(table)
-    assert (cleaned.null_count().row(0)[:2], cleaned["lat"][90]) == ((90, 90), 39.8283)
+    assert cleaned.select(table.columns).equals(table)  # some rows may really be there
+    assert cleaned["lat_flag"].arg_true().to_list() == list(range(90))
 
 
 def test_customers_who_really_live_at_the_default_postcode_are_spared():

@@ -39,7 +39,9 @@ _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detect
 
 
 def _propose(context: Context) -> Iterator[Candidate]:
-    ranges = Counter(one.rest.ends for one in context.subjects.values() if one.rest.type == "number" and len(one.rest))
+    tops = Counter(
+        float(one.rest.x[-1]) for one in context.subjects.values() if one.rest.type == "number" and len(one.rest)
+    )
     for subject in context.subjects.values():
         yield from _worded_limits(subject)
         tally = subject.rest
@@ -52,7 +54,9 @@ def _propose(context: Context) -> Iterator[Candidate]:
             yield limits
         for side in SIDES:
             if (entry := _last_pile(subject, side)) is not None and not (side > 0 and _is_marked_out_of(tally)):
-                yield _candidate(context, subject, entry, side, (ranges[tally.ends] - 1) * (len(tally) <= 30))
+                yield _candidate(
+                    context, subject, entry, side, (tops[tally.x[-1]] - 1) * (len(tally) <= 30 or tally.x[-1] <= 10)
+                )
 
 
 def _is_marked_out_of(tally: Tally) -> bool:

@@ -247,7 +247,7 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
     usual = np.quantile(places, 0.8, method="lower")
     return {
         "odd_precision": min(max(decimals(np.array([number]))[0] - usual, 0), 3) / max((places > usual).sum(), 1),
-        "long": shape == Shape.LONG,
+        "long": shape == Shape.LONG and abs(number) > 900,
         "short": shape == Shape.SHORT,
         "known_code": shape >= Shape.SHORT and number in codes,
         "token": _is_token(tally, pile.index) and math.log(tally.median / 5),

@@ -181,7 +181,10 @@ def _could_be_real(block: _Block, clues: dict[str, float], fellows: int) -> bool
         trifling = len(block.core) > 1 and block.core.x[0] > -50 * block.codes.x[0] and block.codes.counts.min() >= 3
         long = shape == Shape.LONG and (remote or block.codes.n >= 5)
         return not (clues.get("impossible") or fellows >= 2 or trifling or long)
-    if clues.get("ending_in_nine", 0) > 0.25 or clues.get("moved", 0) > max(clues.get("unmoved", 0), 0.25):
+    if block.codes.x[0] >= 9999 and clues["nines"] and block.codes.n >= 5 and clues.get("places", 0) > 3:
+        return clues["ending_in_nine"] > 0.4
+    borne_out = block.codes.n < 5 and clues.get("moved", 0) > max(clues.get("unmoved", 0), 0.25)
+    if borne_out or clues.get("ending_in_nine", 0) > 0.25:
         return True
     if shape == Shape.DIGIT:
         return fellows < (1 if clues.get("unbroken") else 2)

@@ -22,6 +22,7 @@ def _candidate(context: Context, repeat: Repeat) -> Candidate:
     looks, advice = "it looks like a default", phrases.FLAG_ONLY
     # Where neighbouring values occur too, so would some honest rows.
     honest = not (clues.get("long") and pile.expected < 1.5 and clues["ending_in_nine"] < 0.2 and count >= 10)
+    honest &= not (clues.get("known_code") and clues.get("only_negative") and pile.ratio > 20)
     if repeat.partner:
         other, theirs = repeat.partner
         both = context.rows.holding(subject.name, [value]) & context.rows.holding(other, [theirs])

@@ -36,7 +36,7 @@ TOPIC = Topic.of(
     siblings="+coded_column +with_false_zeros +with_placeholders +faulty_table +doubted_table "
     "-sparse_table -has_blanks",
     rows="+unmoved +unmoved_twin +with_blanks -moved -explained -clustered -sums_up",
-    names="+never_zero +seldom_zero +label +position -often_zero -logarithm",
+    names="+never_zero +seldom_zero +label +position +null_island -often_zero -logarithm",
 )
 _LOG_WORDS = frozenset({"log", "ln"})  # there, 0 often stands for the logarithm of a real zero
 _NOTHING = 1e-7  # as a share of the median: what some formats and projections make of a 0
@@ -167,6 +167,8 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
     clues |= {
         "with_false_zeros": shared.get(fellow, 0),
         "unmoved": unmoved.unmoved if unmoved else 0,
+        "null_island": clues["position"]
+        and any(other.clues["position"] for other, _ in fellows if shared.get(other.subject.name, 0) > 0.8),
         "unmoved_twin": bool(unmoved and unmoved.unmoved > 0.8),
         "moved": max((one.moved for one in related), default=0),
         "explained" if marker and len(context.subjects[marker.column].body) <= 12 else "clustered": marker.fit
@@ -227,9 +229,11 @@ def _of_them(count: int, rows: Mask) -> str:
 
 def _could_mean_none(clues: dict[str, float]) -> bool:
     """Only a quantity that is never 0, or a tight body that ends far from it, leaves 0 no honest reading."""
+    if clues["null_island"]:
+        return False
     if clues.get("signed") or clues["often_zero"] or clues["logarithm"] or clues["sums_up"]:
         return True
-    known = clues["never_zero"] or clues["position"] or clues["years"]
+    known = clues["never_zero"] or clues["position"] or clues["label"] or clues["years"]
     return not (known and clues["start"] > 0.1) and not (
         clues["tight"] > 0.3 and clues["lowest"] > 0.3 and not clues["seldom_zero"]
     )
