@@ -54,34 +54,32 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
 
 
 def excuses(table: Ordered, seen: Sighting, earlier: Sequence[Finding]) -> Iterator[Candidate]:
-    """Notes to stand in for a pile that is only a price or a rate, held for a while in a series that moves by steps."""
-    if seen.topic.name != "stuck":
-        return
-    found, traces = seen.found, seen.traces
-    is_held = (seen.confidence < ASK) & ((found.evidence["slow"] > 5) | (found.evidence["restful"] > 0.7))
-    for pile in earlier:
-        if pile.kind in ("spike", "cap") and pile.level == "warning" and pile.column in table.layout.columns:
-            own = is_held & (traces.column(found.first) == table.layout.columns.index(pile.column))
-            own &= np.isin(traces.y[found.first], [value for value in pile.values if isinstance(value, int | float)])
-            if own.sum() <= 5 * len(pile.values) and (found.last - found.first + 1)[own].sum() > 0.8 * pile.count:
-                since = table.when(int(traces.row(found.first[own])[0]))
-                message = (
-                    f"{spell(pile.values[0])} is common only because the series holds it for a while, from {since}"
-                )
-                advice = "keep it, unless the value cannot have been set"
-                yield Candidate(
-                    finding=Finding(
-                        kind="stuck",
-                        level="note",
-                        cause="genuine",
-                        column=pile.column,
-                        count=pile.count,
-                        cells=pile.cells,
-                        message=message,
-                        advice=advice,
-                        headline="A value is held for a while",
-                    )
-                )
+    """Notes to stand in for piles that order explains: a price that is held, or a river that settles at freezing."""
+    found, traces, columns = seen.found, seen.traces, table.layout.columns
+    piles = (each for each in earlier if each.kind in ("spike", "cap", "placeholder") and each.level == "warning")
+    for pile in (each for each in piles if seen.topic.name == "stuck" and each.column in columns):
+        at = np.flatnonzero(np.isin(traces.y, [value for value in pile.values if isinstance(value, int | float)]))
+        at = at[traces.column(at) == columns.index(pile.column)]
+        entries, runs = at[traces.steps[at] != 0], np.isin(found.first, at)
+        if len(at) < 0.8 * pile.count or 2 * len(entries) > len(at) or (seen.confidence[runs] >= WARN).any():
+            continue
+        is_set = (seen.confidence < ASK) & ((found.evidence["slow"] > 5) | (found.evidence["restful"] > 0.7))
+        if len(entries) <= 5 and is_set[runs].any() and pile.kind != "placeholder":
+            why = "holds it for a while"
+        elif (
+            len(entries) > 5
+            and pile.kind != "cap"
+            and np.median(np.abs(traces.steps[entries]) / traces.least_step[traces.trace(entries)]) < 1.5
+        ):
+            why = "comes to it by small steps and rests there"
+        else:
+            continue
+        note = Finding(
+            kind="stuck", level="note", cause="genuine", column=pile.column, count=pile.count, cells=pile.cells,
+            message=f"{spell(pile.values[0])} is common only because the series {why}",
+            advice="keep it", headline="The series rests at one value",
+        )  # fmt: skip
+        yield Candidate(finding=note)
 
 
 def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
