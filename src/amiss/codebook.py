@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from amiss.immutable import immutable
 from amiss.tally import Value
 
 
-@dataclass(frozen=True)
+@immutable
 class Codebook:
     """One column's labels and missing codes. Codes are in the column's own type, or words such as ".a".
 

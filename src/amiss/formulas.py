@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
 from amiss.errors import AmissError, unknown
+from amiss.immutable import immutable
 from amiss.tally import Type
 
 UNITS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
@@ -36,12 +37,12 @@ _HINTS = {
 } | dict.fromkeys(["and", "&"], "write a rule for each comparison")
 
 
-@dataclass(frozen=True)
+@immutable
 class Named:
     column: str
 
 
-@dataclass(frozen=True)
+@immutable
 class Operation:
     sign: str
     left: Term
@@ -53,7 +54,7 @@ _Sort: TypeAlias = Literal["a number", "a date", "a time of day", "text"]
 _SORTS: Mapping[Type, _Sort] = {"date": "a date", "datetime": "a date", "time": "a time of day", "text": "text"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Formula:
     """A chain of comparisons that holds to `within` a margin. Two are equal if only their spelling differs.
 

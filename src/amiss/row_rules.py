@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from amiss.cells import Cells, Condition, Key
 from amiss.formulas import Formula, Operation
+from amiss.immutable import immutable
 from amiss.tally import Value
 from amiss.wording import listed, spell
 
 
-@dataclass(frozen=True)
+@immutable
 class Pairing:
     """Rows with one of these levels in the column `by` hold its partner."""
 
@@ -18,7 +17,7 @@ class Pairing:
     pairs: tuple[tuple[Value, Value], ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Presence:
     """The column `present` has a value exactly when the rule's own column holds one of `when`."""
 
@@ -26,7 +25,7 @@ class Presence:
     when: tuple[Value | None, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class Rule:
     """What holds in every row that meets `where`. A row that breaks it is blamed on its cell in `column`."""
 

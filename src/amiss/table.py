@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from amiss.codebook import Codebook
 from amiss.errors import unknown
+from amiss.immutable import immutable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,7 +62,7 @@ def word_column(column: str) -> str:
     return f"{column}\x1fword"
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Stretch:
     """Consecutive rows of a table, typed and as stored."""
 
@@ -69,7 +70,7 @@ class Stretch:
     first_row: int
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Edits:
     """What to change in a batch. Positions count from its first row.
 
@@ -81,7 +82,7 @@ class Edits:
     added: pl.DataFrame | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Table:
     """Typed columns, and the way back to the user's own file.
 

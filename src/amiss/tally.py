@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from amiss.immutable import immutable
 
 Value: TypeAlias = bool | int | float | str | date | datetime | time
 Type: TypeAlias = Literal["number", "date", "datetime", "time", "text", "boolean"]
@@ -22,7 +24,7 @@ MICROSECOND = timedelta(microseconds=1)
 DAY = timedelta(days=1) // MICROSECOND
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Tally:
     """Sorted distinct values and how often each occurs.
 

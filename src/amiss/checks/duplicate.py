@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -20,6 +19,7 @@ from amiss.checks.subject import Subject
 from amiss.engines.lookup import with_words
 from amiss.files import nameless
 from amiss.findings import LISTED, Finding
+from amiss.immutable import immutable
 from amiss.knowledge.names import named_as_label
 from amiss.row_rules import Rule
 from amiss.tally import Ints, Mask, Value
@@ -73,7 +73,7 @@ def _repeats(hashes: Hashes) -> Mask:
     return ~pl.Series(hashes).is_first_distinct().to_numpy()
 
 
-@dataclass(frozen=True)
+@immutable
 class _Study:
     candidates: Sequence[Candidate]
     scope: Scope

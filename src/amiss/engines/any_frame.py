@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,6 +19,7 @@ from amiss.engines.frames import like
 from amiss.engines.plain import plain_columns, plain_types
 from amiss.errors import unknown
 from amiss.files.write.text import as_text
+from amiss.immutable import immutable
 from amiss.table import Reading, Table, stored_column
 from amiss.tally import Value
 
@@ -58,7 +59,7 @@ def lengthened(
     return long.filter(~nw.col(next(iter(fields))).is_null())
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@immutable(eq=False, kw_only=True)
 class Typed:
     """A table's typed columns and their words, under safe names, and the way back.
 

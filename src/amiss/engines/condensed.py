@@ -11,12 +11,12 @@ A column of up to `EXACT` distinct values is not condensed. Beyond that:
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Mask, Tally, Type
 
 EXACT = 20_000
@@ -31,7 +31,7 @@ LEAST_MAGNITUDE = -46 * MAGNITUDES
 _STEPS = 4_096
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Bins:
     """Folded values: each bin's least and greatest, their mean, its rows and its distinct values."""
 
@@ -42,7 +42,7 @@ class Bins:
     distinct: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Counted:
     """Ascending distinct values. Few of a near-unique column's repeat, so only those have a count.
 

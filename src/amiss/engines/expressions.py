@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from amiss.cells import Cells, Condition, Key
 from amiss.engines.arithmetic import broken
 from amiss.engines.plain import LARGEST_INTEGER, Plain
 from amiss.errors import unknown
+from amiss.immutable import immutable
 from amiss.table import word_column
 from amiss.tally import Value
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 Expression = TypeVar("Expression", "pl.Expr", "nw.Expr")
 
 
-@dataclass(frozen=True)
+@immutable
 class Operands(Generic[Expression]):
     """The plain columns of a frame: their types, and how its library refers to a column and to a constant."""
 

@@ -7,7 +7,6 @@ so that the cost hardly depends on their number.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
@@ -21,6 +20,7 @@ from amiss.engines.expressions import Operands, fitted, is_open, meets, selectio
 from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
 from amiss.engines.repeats import keys_in, marked
 from amiss.errors import unknown
+from amiss.immutable import immutable
 from amiss.table import word_column
 from amiss.tally import Ints, Mask, Value
 
@@ -59,7 +59,7 @@ def with_words(names: Sequence[str]) -> list[str]:
     return [each for name in names for each in (name, word_column(name), utc_column(name))]
 
 
-@dataclass(frozen=True)
+@immutable
 class _Shape:
     """What `Cells` must share to be found by one join."""
 
@@ -132,7 +132,7 @@ class Lookup:
         return _Shape(cells.column, tuple(condition.column for condition in held), tested)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Join:
     """A table of keys and the list that each belongs to, with the frame's columns to join it on."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol
 
 import polars as pl
@@ -11,11 +11,12 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.codebook import Codebook
 from amiss.findings import Example
+from amiss.immutable import immutable
 from amiss.table import Reading
 from amiss.tally import Tally, Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Summary:
     """All that the checks see of a table.
 
@@ -42,7 +43,7 @@ class Summary:
     codebooks: Mapping[str, Codebook] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@immutable
 class Located:
     """Where a finding's cells are: how many in all, the first 20 rows and places, and up to 3 examples.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count, pairwise
 from typing import Any
@@ -20,6 +20,7 @@ from amiss.files.csv.blocks import Stream
 from amiss.files.csv.records import check_width
 from amiss.files.types.columns import type_frame
 from amiss.files.types.formats import BLANK, named, words_of
+from amiss.immutable import immutable
 from amiss.table import Reading, Table
 from amiss.tally import DAY, Value
 from amiss.wording import listed
@@ -32,7 +33,7 @@ _CARD = 80  # a transport file is made of records this long
 _NAME_AT = 2 * _CARD + 8
 
 
-@dataclass(frozen=True)
+@immutable
 class _Calendar:
     """How a program counts time.
 

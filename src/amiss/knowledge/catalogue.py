@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
+from amiss.immutable import immutable
 from amiss.knowledge.lists import rows
 
 Frequency: TypeAlias = Literal["never", "rare", "ordinary"]
@@ -26,7 +26,7 @@ _SIGNS: dict[str, tuple[Frequency, Frequency]] = {
 _TRAITS = frozenset("heavy tight count scale generic overrules".split())
 
 
-@dataclass(frozen=True)
+@immutable
 class Unit:
     """A quantity's ranges in one unit. `value * factor + offset` is in the quantity's first unit."""
 
@@ -38,7 +38,7 @@ class Unit:
     bulk: Range = OPEN  # where all but a few values lie, if that is narrower than the possible
 
 
-@dataclass(frozen=True)
+@immutable
 class Quantity:
     """Something that a column may measure. data/quantities.txt explains the fields, which are in the first unit."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from amiss.immutable import immutable
 from amiss.knowledge import catalogue
 from amiss.knowledge.catalogue import OPEN, Quantity, Unit
 from amiss.knowledge.lists import words
@@ -17,7 +17,7 @@ SHARES = ("%", "fraction")
 _COMPOUND_UNIT = re.compile(r"\b(?:[mnpuk]?g|[mu]mol|meq|i?u|k?m|m?l|w|beats) per (?:[dmu]?l|hr?|s|min|c?m[23]?|k?g)\b")
 
 
-@dataclass(frozen=True)
+@immutable
 class Match:
     """A quantity, with what the rest of the name says about it."""
 

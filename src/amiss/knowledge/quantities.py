@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from amiss.errors import unknown
 from amiss.findings import Repair
+from amiss.immutable import immutable
 from amiss.knowledge import catalogue
 from amiss.knowledge.catalogue import OPEN, Frequency, Quantity, Range, Unit
 from amiss.knowledge.matching import SHARES, Match, matches_of
@@ -33,7 +34,7 @@ _CODES = np.array([-math.inf, math.inf, *range(-9, 1), -77, -88, *_LONG_CODES, *
 _STRAYS = 0.03  # the share of distinct values that may break a reading
 
 
-@dataclass(frozen=True)
+@immutable
 class Measure:
     """What one column was taken to be, once the qualifiers in its name are allowed for."""
 

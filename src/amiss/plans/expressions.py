@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -20,6 +20,7 @@ from amiss.errors import AmissError
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG
 from amiss.files.types.numbers import Number
+from amiss.immutable import immutable
 from amiss.plans.cell_text import as_json, spelled_as
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry, acted_on
@@ -29,7 +30,7 @@ from amiss.tally import Type, Value
 _DROPPED = f"{HIDDEN}dropped"
 
 
-@dataclass(frozen=True)
+@immutable
 class _Step:
     """Cells that all get the same treatment, from the entry of this number. A cap makes a step for each bound."""
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from amiss.cells import Cells
 from amiss.checks.impact import entries_of
+from amiss.immutable import immutable
 from amiss.tally import Mask, Tally
 
 
-@dataclass(frozen=True)
+@immutable
 class Part:
     """Some entries of a tally, and some of its words."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.stats.relations import EXACT, Relation
 from amiss.tally import Floats, Ints, Mask
 
@@ -19,7 +19,7 @@ SECOND_SHARE = 0.25
 SECOND_GAIN = 64.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Blame:
     """For each member of a relation and each row: the case that this cell is the wrong one.
 

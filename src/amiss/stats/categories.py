@@ -6,10 +6,10 @@ Categories are integer codes, with `MISSING` for a blank. Rows must come in rand
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.stats.reach import reach
 from amiss.stats.scales import BLOCK, Scales, loggable
 from amiss.tally import Floats, Ints, Mask
@@ -36,7 +36,7 @@ def _level_mates(codes: Ints) -> tuple[Ints, Ints]:
     return order[:-1][same], order[1:][same]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Lookup:
     """Each of the `levels` of the source column goes with one of the target's, in `support` rows.
 
@@ -97,7 +97,7 @@ def fit_lookup(source: int, target: int, sources: Ints, targets: Ints) -> Lookup
     return Lookup(source, target, levels[firm], usual[firm], support[firm], int(broken))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Grouping:
     """The median and width of a numeric column's standard scores, for each level of a category."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from amiss.immutable import immutable
 from amiss.stats.reach import reach
 from amiss.stats.relations import Relation
 from amiss.stats.scales import Scales, ranked
@@ -24,7 +24,7 @@ KNOTS, KNOT_ROWS = 100, 5
 LEAST_MISS = 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Curve:
     """The target's usual `heights`, and the `widths` of its scatter, at some `knots` of the source."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Tally
 
 FEWEST_NEIGHBOURS = 15  # fewer distinct values are a scale or a set of codes, on which some are just popular
@@ -17,7 +17,7 @@ _MOST_CANDIDATES = 60
 _CLOCK = np.array([1, 10, 60, 300, 900, 1800, 3600, 86_400, 604_800]) * 1e6
 
 
-@dataclass(frozen=True)
+@immutable
 class Pile:
     """One entry's count against the count expected of it.
 

@@ -7,11 +7,12 @@ of a block of columns run as one batch.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.stats.scales import Scales, blocks, loggable, ranked
 from amiss.tally import Floats, Ints, Mask
 
@@ -29,7 +30,7 @@ LOOSEST = 0.9
 EXACT = 0.005
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Relation:
     """One column as a linear function of others, in standard scores.
 

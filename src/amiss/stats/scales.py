@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Mask
 
 # Standard scores stop here, so that their squares and products stay finite in float32.
@@ -25,7 +24,7 @@ def ranked(ordered: Floats, share: float) -> Floats:
     return np.asarray(ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)])
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scales:
     """Each column's median, spread and usual step between neighbouring values, after any logarithm.
 

@@ -8,11 +8,11 @@ widens the prediction by itself.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Tally
 
 Side: TypeAlias = Literal[-1, 1]
@@ -32,7 +32,7 @@ _BELL_NOTE, _BELL_WARNING = 5, ((8, 16, 30, 100, 400), (11.2, 9.7, 9, 8.4, 6.3))
 _BENDS = np.concatenate([[1e-9], np.geomspace(0.01, 60, 23)])  # shape over scale, in units of the median excess
 
 
-@dataclass(frozen=True)
+@immutable
 class Tail:
     """The predictive distribution beyond the last value of a body, with outward as the positive direction."""
 
@@ -74,7 +74,7 @@ class Tail:
         return np.asarray((1 + together * gap / self.totals) ** -self.size @ self.weights)
 
 
-@dataclass(frozen=True)
+@immutable
 class Gap:
     """An empty stretch with `size` entries beyond it.
 

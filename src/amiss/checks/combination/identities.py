@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from amiss.checks.combination.excuses import like_their_level, standard_rate
 from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
 from amiss.formulas import Formula, spell_name
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS, Relation
 from amiss.stats.scales import BLOCK
@@ -23,7 +24,7 @@ VAGUEST = 0.15
 _NOISE = 1e-13
 
 
-@dataclass(frozen=True)
+@immutable
 class Identity:
     """The `target` is the sum of its `terms`, each times its weight, plus `constant`.
 
@@ -92,7 +93,7 @@ def _times(factor: float, text: str) -> str:
     return text if factor == 1 else f"{factor:.10g} * {text}".replace("* 1 /", "/")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Fit:
     """An identity, how far rounding to `steps` may put it off, and the study's rows that keep to it or break it."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -26,6 +26,7 @@ from amiss.checks.evidence.shapes import is_clock
 from amiss.checks.kind import Kind, Scope
 from amiss.engines import matches
 from amiss.findings import Role
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import BLOCK
@@ -53,7 +54,7 @@ _MOST_RULES = 8
 _TIERS = 3
 
 
-@dataclass(frozen=True)
+@immutable
 class _Study:
     candidates: Sequence[Candidate]
     scope: Scope

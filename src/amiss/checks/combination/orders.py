@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ import polars as pl
 from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
 from amiss.engines.arithmetic import utc_column
 from amiss.formulas import UNITS, Formula, spell_name
+from amiss.immutable import immutable
 from amiss.knowledge.names import name_words, named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
@@ -40,7 +40,7 @@ _RUNGS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Lag:
     """The time from one date column to another in each held row, in seconds. It is seldom negative.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from string import digits
 from typing import Literal, TypeAlias
@@ -14,6 +14,7 @@ import polars as pl
 
 from amiss.checks.evidence.rows import as_numbers
 from amiss.findings import Role
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.categories import MISSING
 from amiss.stats.relations import EXACT, Relation, find_relations
@@ -33,7 +34,7 @@ PATIENCE = 4.5
 MOST_SUSPECTS = 1000
 
 
-@dataclass(frozen=True)
+@immutable
 class Suspect:
     """One cell of `held` that the `related` cells of its row contradict.
 
@@ -68,7 +69,7 @@ class Suspect:
     rule: Rule | None = field(default=None, repr=False, hash=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Learned:
     """A rule, and its exceptions if it has any. If it is `exact`, no row can be far off and yet within its margin."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import calendar
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.evidence.rows import Rows
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.stats.counts import surprise
 from amiss.tally import DAY, Ints, Mask, Value
 from amiss.wording import listed, spell
@@ -21,7 +21,7 @@ from amiss.wording import listed, spell
 _OTHER, _BLANK, _CODES = 62, 63, 64
 
 
-@dataclass(frozen=True)
+@immutable
 class Marker:
     """Levels of one column.
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from amiss.checks.context import Context
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.stats.counts import surprise
 from amiss.tally import Floats, Mask, Tally
 
@@ -16,7 +16,7 @@ LOCKSTEP = 0.97  # a rank correlation past which a column is this one again, and
 _MOST_WITNESSES = 5
 
 
-@dataclass(frozen=True)
+@immutable
 class Witness:
     """A column that goes with this one.
 

@@ -6,7 +6,6 @@ A counter counts exactly until it runs out of room. It then turns to a `CountSke
 from __future__ import annotations
 
 from collections.abc import Callable, Sized
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from amiss.engines import column_counts, condensed
 from amiss.engines.condensed import Bins, Counted
 from amiss.engines.streaming.repeats import CountSketch, Shortlist
+from amiss.immutable import immutable
 from amiss.tally import Ints, Tally, Type
 
 _Counted = TypeVar("_Counted", bound=Sized)
@@ -27,7 +27,7 @@ _MOST_COUNTERS = 2**23
 _NEIGHBOURS = 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Allowance:
     """One column's share of memory: distinct values to count exactly, and hashed counters."""
 

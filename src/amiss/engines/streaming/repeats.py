@@ -8,12 +8,12 @@ value can occur more often than the highest counter that was passed over.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from amiss.immutable import immutable
 from amiss.tally import Ints, Mask
 
 _MULTIPLIERS = (np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9))
@@ -21,7 +21,7 @@ _MULTIPLIERS = (np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9))
 _FEWEST = 512
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Shortlist:
     """Which counters' values to count in the second pass.
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from amiss.files.types.cell_shapes import commonest, is_value
 from amiss.files.types.formats import propose
+from amiss.immutable import immutable
 
 ONE_COLUMN = "\x1f"  # the separator of a file that has none
 _MARKS = "\t;|,"  # the likeliest first where several are as regular, since commas also stand in numbers and prose
@@ -16,7 +16,7 @@ _WIDEST_FIXED = 2000
 _QUOTED = re.compile(r'(?<![^\s,;|=])"[^"]*+(?:""[^"]*+)*+"')
 
 
-@dataclass(frozen=True)
+@immutable
 class Dialect:
     """How cells are told apart.
 

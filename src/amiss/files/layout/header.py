@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from amiss.errors import AmissError
@@ -12,6 +11,7 @@ from amiss.files.csv.records import Record, check_width
 from amiss.files.layout.names import names_of
 from amiss.files.layout.row_shapes import COMMENT, TIME, Profile, filled, is_rule, is_time, tidied
 from amiss.files.types.cell_shapes import is_label, is_marker, is_value
+from amiss.immutable import immutable
 
 _MOST_HEADER_ROWS = 12
 _MOST_DETAILS = 80
@@ -19,7 +19,7 @@ _DATE = re.compile(r"[\w/]*(?:date|time|datum|zeit)[\w/]*", re.IGNORECASE)
 _MOST_WORDS = 6  # in a lone name; more make a title
 
 
-@dataclass(frozen=True)
+@immutable
 class Header:
     """The top of a table.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import polars as pl
@@ -13,6 +13,7 @@ from amiss.files.types.dates import PIVOT, Moment
 from amiss.files.types.formats import Format, Text
 from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
+from amiss.immutable import immutable
 from amiss.table import Reading
 from amiss.wording import listed
 
@@ -27,7 +28,7 @@ _DAY_COUNT = (
 )
 
 
-@dataclass(frozen=True)
+@immutable
 class Settled:
     """Each column's format, the table's conventions where its columns agree, and what is worth saying."""
 
@@ -38,7 +39,7 @@ class Settled:
     unsettled: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@immutable
 class _Choice:
     """A format, and a remark on it in which {} stands for an example. `doubtful` ones deserve a warning."""
 

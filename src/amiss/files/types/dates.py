@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import ClassVar, NamedTuple
@@ -12,6 +11,7 @@ from typing import ClassVar, NamedTuple
 import polars as pl
 
 from amiss.files.types.cell_shapes import LONGEST, commonest, unread
+from amiss.immutable import immutable
 from amiss.tally import DAY
 
 PIVOT = 40  # two-digit years run from 1940 to 2039; a fixed window reads a file the same way in any year
@@ -142,7 +142,7 @@ def _moment(parts: dict[str, str]) -> datetime | None:
         return None
 
 
-@dataclass(frozen=True)
+@immutable
 class Moment:
     """One way to write dates, date-times or times: a strftime pattern.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, TypeAlias
 
@@ -14,13 +13,14 @@ from amiss.files.types import dates, numbers
 from amiss.files.types.cell_shapes import LONGEST
 from amiss.files.types.dates import Moment
 from amiss.files.types.numbers import Number
+from amiss.immutable import immutable
 
 BLANK = "blank"  # the format of a column that held nothing, which pins nothing
 DIGITS = "digits"  # whole numbers, unless one has a leading zero, which makes them all text
 _TRUTHS = {"true": "false", "wahr": "falsch", "vrai": "faux", "verdadero": "falso"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Boolean:
     """Two words, in any letter case."""
 
@@ -44,7 +44,7 @@ class Boolean:
         return pl.when(values).then(pl.lit(self.true)).when(~values).then(pl.lit(self.false))
 
 
-@dataclass(frozen=True)
+@immutable
 class Text:
     """Text, without its padding."""
 
@@ -62,7 +62,7 @@ class Text:
         return values.cast(pl.String)
 
 
-@dataclass(frozen=True)
+@immutable
 class Span:
     """A length of time in hours, minutes and seconds, as a sheet shows it: 25:30:00."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
 import polars as pl
 
 from amiss.files.types.cell_shapes import commonest, unread
+from amiss.immutable import immutable
 
 _CURRENCY = (
     r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₦₱¢]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR"
@@ -55,7 +56,7 @@ _SHAPES = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Number:
     """One way to write numbers. `marks` lets them carry footnote marks, as in "12.5*".
 
