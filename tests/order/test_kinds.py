@@ -204,3 +204,12 @@ def test_odd_series_never_break_the_search(seed, hourly):
     table = hourly(**{name: columns[name] for name in rng.permutation(list(columns))[: rng.integers(1, 5)]})
     for finding in amiss.audit(table).findings:
         assert finding.kind not in KINDS or finding.count > 0
+
+
+def test_a_peg_is_explained_and_not_called_stuck():
+    rate = (4 * np.exp(np.random.default_rng(0).normal(0, 0.015, 400).cumsum())).round(4)
+    rate[200:280] = rate[200].round(1)
+    table = {"month": np.arange("1990-01", "2023-05", dtype="datetime64[M]").astype("datetime64[D]"), "rate": rate}
+    assert [(each.level, each.cause) for each in amiss.audit(table).findings if each.kind == "stuck"] == [
+        ("note", "genuine")
+    ]
