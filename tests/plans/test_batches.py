@@ -224,6 +224,14 @@ def test_a_year_knows_its_seasons(year):
     assert (finding.kind, finding.repair.factor) == ("unit-slip", pytest.approx(1 / 1.8))
 
 
+def test_sites_far_apart_still_have_seasons():
+    apart = ("hill", 0), ("coast", 40), ("town", 80)
+    plan = planned(weather(datetime(2023, 1, 1), 8760, apart, step=12), by="site")
+    july = weather(datetime(2024, 7, 1), 200, apart, seed=1)
+    assert (len(plan.baseline["dew"].months), warned(july, plan)) == (12, [])
+    assert "dew" not in dict(warned(july.filter(site="town"), plan))
+
+
 def test_a_trend_is_no_season():
     table = weather(datetime(2023, 1, 1), 8760, step=6).with_columns(dew=row / 10 + (row * 7 % 13))
     assert planned(table).baseline["dew"].months is None

@@ -112,11 +112,12 @@ class Habits:
         for key, spread in groups.items():
             centred[self.groups[key]] -= spread[2]
         steady = _is_steady(np.where(x == 0, np.nan, centred)[self._order])
-        months = _spreads(x, self.months) if name not in self.dated and self._follows_months(x) else {}
+        follows = name not in self.dated and self._follows_months(centred)
+        months = _spreads(x, self.months) if follows and _is_seasonal(_spreads(centred, self.months), centred) else {}
         return {
-            "steady": steady and not months,
+            "steady": steady and not follows,
             "groups": dict(sorted(groups.items())) or None,
-            "months": {str(month): months[str(month)] for month in range(1, 13)} if _is_seasonal(months, x) else None,
+            "months": dict(sorted(months.items(), key=lambda pair: int(pair[0]))) or None,
         }
 
 
