@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, time
 
 import narwhals as nw
@@ -18,13 +17,14 @@ from amiss.engines.plain import (
     tally_type,
 )
 from amiss.engines.remote.engine import FIRST_DAY, LAST_DAY, MICROSECONDS, Conversion
+from amiss.immutable import immutable
 from amiss.tally import Tally, Value
 
 DATES = ("date", "datetime")
 MOMENTS = (*DATES, "time")
 
 
-@dataclass(frozen=True)
+@immutable
 class EngineOperands(Operands[nw.Expr]):
     """Plain columns in which dates and times are integers. `aliases` leads to their hidden companions."""
 
