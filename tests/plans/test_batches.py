@@ -232,6 +232,14 @@ def test_sites_far_apart_still_have_seasons():
     assert "dew" not in dict(warned(july.filter(site="town"), plan))
 
 
+@pytest.mark.parametrize("month", [1, 4, 7])
+def test_a_site_reads_like_another_in_any_season(month):
+    plan = planned(weather(datetime(2023, 1, 1), 8760, SITES, step=12), by="site")
+    assert warned(weather(datetime(2024, month, 1), 700, SITES, seed=1), plan) == []
+    (finding,) = amiss.check(weather(datetime(2024, month, 1), 700, (("hill", 12), *SITES[1:]), seed=1), plan).warnings
+    assert (finding.group, "reads like coast" in finding.message) == ("hill", True)
+
+
 def test_a_trend_is_no_season():
     table = weather(datetime(2023, 1, 1), 8760, step=6).with_columns(dew=row / 10 + (row * 7 % 13))
     assert planned(table).baseline["dew"].months is None

@@ -187,6 +187,11 @@ def in_groups(column: BatchColumn, strata: Strata) -> Iterator[Finding]:
         return
     x, seen = numbers_in(strata.sample, column.name, column.rest, column.tally), max(column.seen, 1) / len(spreads)
     own = {key: Tally.of(x[rows][np.isfinite(x[rows])]) for key, rows in strata.groups.items() if key in spreads}
+    # A season lifts every group, so its spread is moved by as much.
+    if column.baseline.months and strata.months and column.baseline.spread:
+        lift = _expected(column, strata)[0][2] - column.tally.encode(column.baseline.spread[2])
+        spreads = {key: tuple(value + lift for value in spread) for key, spread in spreads.items()}
+        column = replace(column, baseline=replace(column.baseline, groups=spreads))
     moves = {key: _Move.of(spreads[key], values, seen) for key, values in own.items() if len(values)}
     steps = {key: moves[key].step for key, one in own.items() if one.counts[one.x != 0].sum() >= _FEWEST}
     found = defaultdict[tuple[str, str], list[Finding]](list)
@@ -211,7 +216,9 @@ def _in_group(
     """`shared` is the step that the other groups took, if the batch has any."""
     spreads, was, median, weather = column.baseline.groups or {}, move.was, move.now[2], shared or 0
     place = " where " + " and ".join(f"{one.column} is {spell(one.values[0])}" for one in where)
-    alone = min(abs(move.step), abs(move.step - weather)) / max(move.width, (was[4] - was[0]) / 10)
+    # Most of a seasonal column's spread is the seasons', which the other groups show.
+    width = max(move.width / (2 if column.baseline.months and shared is not None else 1), (was[4] - was[0]) / 10)
+    alone = min(abs(move.step), abs(move.step - weather)) / width
     details: dict[str, Any] = {"cells": (Cells(column.name, where=where),), "evidence": move.evidence}
     if len(own) == 1 and own.x[0] and was[1] < was[2] < was[3] and own.n >= 6 * _FEWEST * column.baseline.run:
         message = f"{figure(median)} is in all {own.n:,} rows{place}, which varied when the plan was made"
