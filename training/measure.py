@@ -25,7 +25,7 @@ from training.fit import TOPICS, Cases, Recipe, stored_folds
 from training.tables import Labelled, fold_of, labelled_tables
 
 Folds = Sequence[Mapping[str, Weights]]
-BANDS = (0.15, 0.3, 0.6, 0.8, 0.9, 0.98, 1.01)
+BANDS = (0.2, 0.4, 0.6, 0.8, 0.9, 0.98, 1.01)
 
 
 def judge_with(weights: Mapping[str, Weights]) -> Judge:

@@ -236,5 +236,6 @@ KIND = Kind(
     scope=over_amounts_and_dates,
     headline="Values pile up at a limit: {what}",
     hides=True,
+    replaces=frozenset({"spike"}),
     urgency=1,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from amiss.cells import Condition
 from amiss.tally import Tally, Value
 from amiss.wording import counted, listed, spell
 
@@ -47,6 +48,12 @@ def spanning(tally: Tally, values: Sequence[Value]) -> str:
         low, high = map(spell, tally.ends)
         return f"{tally.n:,} values from {low} to {high}"
     return named(values) + (f" ({tally.n:,} rows)" if tally.n > len(tally) else "")
+
+
+def is_it_ever_real(value: Value, column: str, where: Sequence[Condition]) -> str:
+    """The question about a value that honest rows may share. No blanks it, so it must mean that none of them does."""
+    places = (f" where {one.column} is {'not ' * one.negate}{spell(one.values[0])}" for one in where)
+    return f"Is {spell(value)} ever the real {column}{''.join(places)}?"
 
 
 def is_it_real(values: Sequence[Value], column: str) -> str:

@@ -16,7 +16,7 @@ from amiss.findings import Finding
 
 BLANK = 0.98  # and no honest reading is left
 WARN = 0.6
-ASK = 0.15
+ASK = 0.2
 # The log-odds that a clue must have added, or taken away, to be named in a message.
 _TELLING = 0.5
 _MOST_REASONS = 2
@@ -75,6 +75,8 @@ def _same_cells(finding: Finding, better: Finding) -> bool:
     if finding.kind == "mixture" and better.count < finding.count / 2:
         return False  # a few of its values do not speak for a whole population
     places = [{case.where for case in one.cells} for one in (finding, better)]
+    if better.level == "warning" and finding.question and places[1] == {()}:
+        return bool(finding.values) and set(finding.values) <= set(better.values)
     return bool(places[0] & places[1]) and not set(finding.values).isdisjoint(better.values)
 
 

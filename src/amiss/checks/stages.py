@@ -66,7 +66,8 @@ def _in_groups(context: Context, groups: Groups, kinds: Collection[str], judge: 
     largest = 1 + np.argsort(-groups.sizes[1:], kind="stable")[:_MOST_GROUPS]
     largest = largest[groups.sizes[largest] >= _FEWEST_ROWS]
     names = tuple(name for name in context.subjects if name not in context.by)
-    known = {(one.column, value) for one in context.findings if one.level == "warning" for value in one.values}
+    warned = (one for one in context.findings if one.level == "warning" and one.kind in _IN_GROUPS)
+    known = {(one.column, value) for one in warned for value in one.values}
 
     def wary(candidate: Candidate) -> Verdict:
         """Each further group is a further chance of a false alarm."""

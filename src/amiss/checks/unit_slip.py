@@ -154,7 +154,8 @@ def _candidate(context: Context, subject: Subject, fit: _Fit, rest: Tally) -> Ca
     values, how = slipped.commonest(LISTED), repair.name if repair in (*POWERS, FLIP) else f"converting {repair.name}"
     low, high = (figure(value) for value in rest.quantile([0.05, 0.95]))
     finding = subject.finding(
-        "unit-slip", "error" if slipped.n >= 3 else "unclear", values, count=slipped.n, repair=repair, related=related,
+        "unit-slip", "error" if slipped.n >= 3 or known.get("impossible") else "unclear", values,
+        count=slipped.n, repair=repair, related=related,
         cells=(Cells(subject.name, between=slipped.ends),),
         evidence={"repair": repair.name, "factor": repair.factor, "offset": repair.offset},
         message=f"{phrases.spanning(slipped, values)} would be ordinary after {how}; "

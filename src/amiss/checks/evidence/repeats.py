@@ -168,7 +168,8 @@ def _is_one_point(context: Context, first: Subject, second: Subject, rows: Mask,
         return False
     points = (context.rows.numbers(first.name) + 1j * context.rows.numbers(second.name))[~rows]
     counts = np.unique(points[~np.isnan(points) & (points != 0)], return_counts=True)[1]
-    together = abs(np.corrcoef(points.real[kept := ~np.isnan(points)], points.imag[kept])[0, 1]) > 0.97
+    kept = points[~np.isnan(points)]
+    together = len(kept) < 3 or abs(np.corrcoef(kept.real, kept.imag)[0, 1]) > 0.97
     return bool(2 * counts.max(initial=0) <= both and not together)
 
 
@@ -253,7 +254,7 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
         "token": _is_token(tally, pile.index) and math.log(tally.median / 5),
         "only_negative": number < 0
         and tally.counts[(tally.x < 0) & (tally.counts < 5)].sum() < 0.01 * tally.n
-        and tally.x[pile.index + 1 :][:4].max(initial=0) >= 0,
+        and tally.x[pile.index + 1 :][:4].max(initial=-1) >= 0,
         "default_year": number in (1800, 1899, 1900, 1970) and is_years(tally.take(tally.x != number)),
         "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100),
         "ending_in_nine": ending_in_nine(tally),

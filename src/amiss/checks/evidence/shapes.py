@@ -40,7 +40,9 @@ def shape_of(value: float) -> Shape:
     whole = size == int(size)
     digits = str(int(size)) if whole else f"{size:.7g}".replace(".", "")
     if not whole:
-        nines = set(digits) == {"9"} or digits.startswith("99999") or digits == "99925"  # well logs use -999.25
+        nines = (
+            set(digits) == {"9"} or (digits.startswith("99999") and size > 1000) or digits == "99925"
+        )  # well logs use -999.25
         return Shape.PLAIN if not nines else Shape.LONG if len(digits) > 3 or value < 0 else Shape.SHORT
     if _LONG.fullmatch(digits) or -99 <= value <= -97:
         return Shape.LONG

@@ -41,5 +41,5 @@ def _candidate(context: Context, repeat: Repeat) -> Candidate:
     )  # fmt: skip
     return Candidate(
         finding=finding, topic=DEFAULT, evidence=clues, reasons=repeat.reasons,
-        question=f"Is {spell(value)} the real {subject.name} of all {count:,} rows?", honest_reading=honest,
+        question=phrases.is_it_ever_real(value, subject.name, where), honest_reading=honest,
     )  # fmt: skip

@@ -80,7 +80,7 @@ def _candidate(context: Context, subject: Subject, top: int, dominance: float) -
         "placeholder", "error", [value], count=count, where=where, related=(spread.places.name,) if spread else (),
         message=f"{message}, so it looks like a default", advice=advice, evidence=evidence,
     )  # fmt: skip
-    question = f"Is {spell(value)} the real {subject.name} of all {count:,} rows?"
+    question = phrases.is_it_ever_real(value, subject.name, where)
     return Candidate(finding=finding, topic=TOPIC, evidence=clues, question=question, honest_reading=not where)
 
 
