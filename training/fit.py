@@ -23,7 +23,7 @@ from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
 FOLD_WEIGHTS = Path(__file__).with_name("folds.jsonl")
-PLANTINGS, SIMULATED = 2, 6000
+PLANTINGS, SIMULATED = 2, 6600
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from training.curves import Lesson
 from training.tables import SHARED, Labelled, unlabelled_table
 
 KINDS = ("placeholder", "cap", "spike", "coarse-date", "unit-slip", "extreme")
+_MOST_READ = 22
 LABELS = Path(__file__).with_name("labels.csv")
 
 
@@ -98,10 +99,16 @@ def model_labels() -> dict[tuple[str, str, object], bool | None]:
     return {(row["table"], *scorer().claim(row["column"], row["value"])): verdicts[row["verdict"]] for row in rows}
 
 
+@cache
+def _labels_by_table() -> Counter[str]:
+    return Counter(table for table, _, _ in model_labels())
+
+
 def _as_read(name: str, candidate: Candidate) -> bool | None:
-    """A value that has no label was too plainly honest to be read."""
+    """A value that has no label was too plainly honest to be read, unless its table had too many to read them all."""
     claims = (scorer().claim(candidate.finding.column, value) for value in candidate.finding.values)
-    return _by_vote([model_labels().get((name, *claim), False) for claim in claims])
+    unread = None if _labels_by_table()[name] >= _MOST_READ else False
+    return _by_vote([model_labels().get((name, *claim), unread) for claim in claims])
 
 
 def from_unlabelled(name: str) -> list[Case]:

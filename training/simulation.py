@@ -36,6 +36,14 @@ def noise(rng):
     return _honest({f"x{number}": _noise(rng, n) for number in range(rng.integers(1, 8 if n < 3000 else 3))})
 
 
+def heavy_tails(rng):
+    """A short sample of a long tail is the look-alike of a stray."""
+    n, scale = _size(rng, most=2000), 10 ** rng.uniform(0, 3)
+    bells = {f"t{k}": rng.standard_t(rng.uniform(2.5, 4), n) + rng.choice([0, 8]) for k in range(4)}
+    amounts = {f"p{k}": 1 + rng.pareto(rng.uniform(1.1, 3), n) for k in range(4)}
+    return _honest({name: (x * scale).round(3) for name, x in (bells | amounts).items()})
+
+
 def faulty_noise(rng):
     x = (
         _noise(rng, _size(rng, 30))
@@ -280,7 +288,7 @@ def postcodes(rng):
     ]
 
 
-MAKERS = [noise] * 16 + [faulty_noise] * 8 + [strays, questionnaire, honest_words, scales] * 2
+MAKERS = [noise] * 16 + [heavy_tails] * 6 + [faulty_noise] * 8 + [strays, questionnaire, honest_words, scales] * 2
 MAKERS += [few_values, few_values, large_in_everything, open_ended_count, price_list, closed_days, none_for_some]
 MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_dates, default_year, default_position]
 MAKERS += [labels, postcodes, stray_amount, minus_one]

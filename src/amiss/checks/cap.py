@@ -101,6 +101,7 @@ def _candidate(context: Context, subject: Subject, entry: int, side: Side, fello
     if tally.type != "number":  # the first of a month is also where an extract starts
         clues["whole"] = str(value)[8:10] == "01"
     clues["full_marks"] = bool(clues.get("scale")) and clues["falling"] < 0.7
+    clues["top_code"] = clues.get("top_code", 0) * min(clues["rise_sure"] + 0.3, 1.5)
     clues["faulty_table"] = faults_elsewhere(context, subject)
     rows = context.rows.holding(subject.name, [value])
     marker = next(iter(markers(context, subject, rows)), None) if pile.ratio > 1.5 else None

@@ -28,7 +28,7 @@ from amiss.wording import spell
 _CLUES = {
     "gap": distance.GAP,
     "shape": "+typed_at_random +trifle +tenfold +years +repeated -position -recent",
-    "siblings": "+faulty_table -far_elsewhere",
+    "siblings": "+faulty_table -far_elsewhere -wide_table",
     "rows": distance.SUPPORT,
     "names": f"+understood +bounded {meaning.CLUES}",
 }
@@ -131,6 +131,7 @@ def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_e
         "bounded": bool(subject.measure and not subject.measure.heavy_tailed),
         "trifle": bool(_tokens(subject, tally, side) >= gap.size) and math.log10(tally.median / far.median),
         "faulty_table": faults_elsewhere(context, subject),
+        "wide_table": max(math.log(len(context.subjects) / 25), 0),
         "far_elsewhere": max(far_elsewhere - 0.3, 0),
     }  # fmt: skip
 

@@ -81,7 +81,11 @@ def _same_cells(finding: Finding, better: Finding) -> bool:
 
 
 def _is_replaced(old: Finding, others: Sequence[Finding], kinds: Mapping[str, Kind], held: pl.DataFrame) -> bool:
-    rivals = (new for new in others if old.kind in kinds[new.kind].replaces and new.level == "warning")
+    rivals = (
+        new
+        for new in others
+        if old.kind in kinds[new.kind].replaces and (new.level == "warning" or new.cause == "genuine")
+    )
     if not (old.cells and (better := [case for new in rivals for case in new.cells])):
         return False
     rows = matches(held, old.cells)

@@ -15,7 +15,7 @@ from amiss.tally import Floats, Mask, Tally
 
 GAP = "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +only_negative "
 GAP += "-skewed -few_rows -few_values -cluster -share -low_tail"
-SUPPORT = "+unmoved -vouched -explained"
+SUPPORT = "+unmoved -moved -vouched -explained"
 
 
 def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
@@ -68,13 +68,15 @@ def support(
     rows = far.spans(context.rows.numbers(subject.name))
     related = witnesses(context, subject, rows, side)
     least = 1 - max(0.02, 2 * far.n / subject.body.n, 2 / subject.body.n)
-    extreme = (one for one in related if one.along > least)
-    voucher = next((one for one in extreme if not _shares_the_fault(context, subject, one, rows)), None)
+    extreme = [one for one in related if one.along > least]
+    sharing = {one.column for one in extreme if _shares_the_fault(context, subject, one, rows)}
+    voucher = next((one for one in extreme if one.column not in sharing), None)
     unmoved = max(related, key=lambda one: one.unmoved, default=None)
     marker = explanation(context, subject, rows, precision=0.5)
     clues = {
         "vouched": voucher.strength if voucher else 0,
         "unmoved": unmoved.unmoved if unmoved else 0,
+        "moved": max((one.moved for one in related if one.column not in sharing), default=0),
         "explained": marker.fit if marker else 0,
     }
     same = f"in the same {'row' if far.n == 1 else 'rows'}"

@@ -27,7 +27,7 @@ _SIZE = "+ratio +excess +share +rows +alone +rare_ties -lumps -other_piles -favo
 PILE = Topic.of(
     "pile",
     pile=_SIZE,
-    shape="+odd_precision +short -round",
+    shape="+odd_precision +short -round -whole",
     gap="+isolated",
     rows="-explained -copies",
     names=f"-customary {meaning.CLUES}",
@@ -35,7 +35,7 @@ PILE = Topic.of(
 DEFAULT = Topic.of(
     "default",
     pile=_SIZE,
-    shape="+long +token +only_negative +default_year +epoch -ending_in_nine -latest",
+    shape="+long +token +only_negative +default_year +epoch -ending_in_nine -latest -whole",
     gap="+isolated",
     siblings="+faulty_table +known_code +position +point",
     rows="+with_missing +marked_year -explained -copies",
@@ -146,8 +146,9 @@ def _is_token(tally: Tally, entry: int) -> bool:
     return bool(
         tally.x[entry] == 1
         and tally.x[0] >= 0
+        and tally.x[-1] > 100
         and tally.median >= 15
-        and tally.counts[entry] > tally.counts[entry + 1 : entry + 4].sum()
+        and tally.counts[entry] > 1.3 * tally.counts[entry + 1 : entry + 4].sum()
     )
 
 
@@ -159,7 +160,12 @@ def _isolation(tally: Tally, entry: int) -> float:
 
 
 def _could_be_an_axis(tally: Tally, pile: Pile) -> bool:
-    return tally.distinct >= 50 and tally.values.dtype.kind == "f" and np.abs(tally.x[pile.index]) <= 360
+    return (
+        tally.distinct >= 50
+        and tally.values.dtype.kind == "f"
+        and np.abs(tally.x[[0, -1]]).max() <= 360
+        and tally.x[0] != 0
+    )
 
 
 def _is_one_point(context: Context, first: Subject, second: Subject, rows: Mask, theirs: Mask) -> bool:
@@ -179,7 +185,10 @@ def _measure(
     tally, value, piles = subject.rest, subject.value(pile.index), piles_of(context, subject)
     number, is_number = float(tally.x[pile.index]), tally.type == "number" and subject.role != "date"
     clues = size_clues(tally, pile, piles) | {"isolated": max(_isolation(tally, pile.index) - 1.5, 0)}
-    clues |= {"copies": 0 if partner else copies(context, subject, rows), "has_blanks": subject.tally.missing > 0}
+    clues |= {
+        "copies": copies(context, subject, rows) if not (partner and is_coordinate(subject.name, tally)) else 0,
+        "has_blanks": subject.tally.missing > 0,
+    }
     clues["faulty_table"] = faults_elsewhere(context, subject)
     reasons, statistic = {"rare_ties": "the column has few other ties"}, None
     if is_number:
@@ -197,7 +206,7 @@ def _measure(
     # An amount that a category fixes is a tariff. A year that one fixes, or anything that a blank does, is a default.
     found = [one for one in markers(context, subject, rows, precision=0.5) if one.condition]
     accounting = (one for one in found if one.recall >= 0.7 * (1 - 1 / pile.ratio) and len(one.condition.values) == 1)  # type: ignore[union-attr]
-    marker = next((one for one in accounting if one.missing or (timed and is_number)), None)
+    marker = next((one for one in accounting if one.missing or (timed and is_number and pile.ratio >= 1.5)), None)
     honest = next((one for one in found if not one.missing and one is not marker), None)
     if marker:
         clues["with_missing" if marker.missing else "marked_year"] = marker.precision
@@ -257,6 +266,7 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
         and tally.x[pile.index + 1 :][:4].max(initial=-1) >= 0,
         "default_year": number in (1800, 1899, 1900, 1970) and is_years(tally.take(tally.x != number)),
         "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100),
+        "whole": number in (1, 10, 100) and tally.quantile(0.98) <= number,
         "ending_in_nine": ending_in_nine(tally),
         "customary": bool(subject.measure and number in subject.measure.customary | subject.measure.natural_bounds),
     }

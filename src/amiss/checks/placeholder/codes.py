@@ -26,7 +26,7 @@ TOPIC = Topic.of(
     shape="+long +short +nines +several +whole_column "
     "+whole_among_fractions -ending_in_nine -slipped_sign -round_amounts",
     gap="+unlikely +leap +places +missed_rows +only_negative +unbroken -signed -about_zero -lone_value -holes",
-    pile="+rows +landing +above_edge +cliff -thinning -continues",
+    pile="+rows +landing +above_edge +cliff -thinning -continues -one_more_level",
     siblings="+fellows +coded_table",
     rows="+unmoved -moved",
     names=meaning.CLUES,
@@ -90,7 +90,8 @@ def _outer_codes(tally: Tally, side: Side) -> int:
         return 0
     if side < 0 and x[run] >= 0:  # all the negatives, unless the inner ones mirror the rest of a scale about zero
         mirrored = sum(-value <= tally.x[-1] <= 5 for value in x[:run])
-        return run - mirrored or run
+        in_use = counts[:run].sum() > 0.05 * tally.n and tally.x[-1] == -x[0]
+        return run - mirrored or (0 if in_use else run)
     far_end = float(tally.x[::side][0])
     step = float(np.median(np.abs(np.diff(tally.x[::-side][run : run + 9])))) if len(tally) > run + 1 else 1
     widths = [abs(x[i] - x[i + 1]) for i in range(run)]
@@ -158,6 +159,7 @@ def _detachment(block: _Block) -> dict[str, float]:
         "above_edge": max(math.log(outwards.max() / edge[:3].max()), 0),
         "cliff": max(math.log(following / codes.n), 0),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
+        "one_more_level": len(core) < 30 and places < 2 and 0.6 < outwards.max() / np.median(edge) < 1.6,
         "continues": continues,
         "only_negative": inner < 0 <= core.x[0]
         and not continues

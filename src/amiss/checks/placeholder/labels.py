@@ -14,6 +14,7 @@ from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.witnesses import copies
+from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
 from amiss.knowledge.names import name_words
 from amiss.tally import Ints, Mask
@@ -52,7 +53,8 @@ def _candidate(context: Context, subject: Subject, top: int, dominance: float) -
     tally, value = subject.rest, subject.value(top)
     count, text = int(tally.counts[top]), spell(value).strip('"')
     unique = tally.distinct / max(tally.n - count, 1)
-    postal = _POSTCODE_WORDS & set(name_words(subject.name)) or _POSTCODE.fullmatch(text)
+    postal = bool(_POSTCODE_WORDS & set(name_words(subject.name)) or _POSTCODE.fullmatch(text))
+    postal = postal and (tally.type == "text" or (is_whole(tally) and tally.median >= 1000))
     spread = _spread(context, subject, top) if postal and tally.folded is None else None
     if not spread and (subject.role == "measure" or dominance < 5 or unique < 0.5 or tally.distinct < 50):
         return None
