@@ -32,7 +32,7 @@ def outcome(cls, first, second):
         a, b = (cls(*values, **named) for values, named in (first, second))
     except TypeError:
         return "refused"
-    return repr(a), vars(a), a == b, hash(a), repr(replace(a, high=5))
+    return repr(a), list(vars(a).items()), a == b, hash(a), repr(replace(a, high=5))
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -43,10 +43,10 @@ def immutable(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> 
 
 def _initialiser(cls: Any) -> Callable[..., None]:
     every = fields(cls)
-    names = {each.name for each in every}
     positional = [each.name for each in every if each.init and not each.kw_only]
-    defaults = {each.name: each.default for each in every if each.default is not MISSING}
+    defaults = {each.name: each.default for each in every}
     factories = {each.name: each.default_factory for each in every if each.default_factory is not MISSING}
+    required = {name for name, default in defaults.items() if default is MISSING and name not in factories}
 
     def initialise(self: object, /, *values: object, **given: object) -> None:
         count, own = len(values) + len(given), self.__dict__
@@ -56,8 +56,8 @@ def _initialiser(cls: Any) -> Callable[..., None]:
         for name, make in factories.items():
             if name not in given:
                 own[name] = make()
-        if len(given) != count or own.keys() != names:
-            raise TypeError(f"{cls.__name__} takes each of {sorted(names)} once, and got {count}: {sorted(given)}")
+        if len(given) != count or len(own) != len(every) or not given.keys() >= required:
+            raise TypeError(f"{cls.__name__} takes each of {list(defaults)} once, and got {count}: {sorted(given)}")
 
     return initialise
 

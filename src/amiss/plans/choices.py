@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from amiss.cells import Key
 from amiss.findings import Column, Finding, Outcome
+from amiss.immutable import immutable
 from amiss.plans.entries import Action, Answer, Entry
 from amiss.plans.plan import Plan
 from amiss.plans.proposal import propose_entry
@@ -23,7 +24,7 @@ _CHOICE_KEYS = ("action", "to", "factor", "offset", "reason", "answer")
 _MOST_EXPECTED = 50
 
 
-@dataclass(frozen=True)
+@immutable
 class Option:
     """One thing to do: `entry` with a new action, then any `further` entries. `origin` explains its `to`."""
 
@@ -32,7 +33,7 @@ class Option:
     further: tuple[Entry, ...] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Piece:
     """One entry or rule of a plan. Its choice is written after `Pieces.texts[slot]`.
 
@@ -56,7 +57,7 @@ class Piece:
         return {each: replace(unanswered, answer=each).answered for each in get_args(Answer) if self.entry.question}
 
 
-@dataclass(frozen=True)
+@immutable
 class Pieces:
     """A plan's TOML with its choices cut out, one between each two `texts`. `pieces` are in the order that they act."""
 

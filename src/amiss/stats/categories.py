@@ -67,8 +67,10 @@ def likely_lookups(codes: Ints) -> Iterator[tuple[int, int]]:
     for source in range(len(codes)):
         first, second = _level_mates(codes[source])
         near = np.arange(max(source - BLOCK // 2, 0), min(source + BLOCK // 2, len(codes)))
-        both = known[near][:, first] & known[near][:, second]
-        rate = _disagreement(codes[near][:, first], codes[near][:, second], both)
+        nearby = codes[near[0] : near[-1] + 1]
+        firsts, seconds = nearby.take(first, axis=1), nearby.take(second, axis=1)
+        both = (firsts != MISSING) & (seconds != MISSING)
+        rate = _disagreement(firsts, seconds, both)
         fits = (both.sum(axis=1) >= FEWEST_PAIRS) & (rate < 0.15 * by_chance[near]) & (by_chance[near] > 0.2)
         targets = near[fits & (near != source)]
         # A few targets suffice: a wrong source cell breaks them all, and each target has other sources.

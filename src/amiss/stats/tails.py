@@ -50,19 +50,20 @@ class Tail:
         weight = np.maximum(counts / np.sort(counts[-5:])[1], 1)
         total = float(weight.sum())
         wanted = min(max(total / 2, 12), 8 * math.sqrt(total), 600)
-        used = min(max(int(np.searchsorted(np.cumsum(weight[::-1]), wanted)) + 1, 4), len(x) - 1)
+        used = min(max(int(weight[::-1].cumsum().searchsorted(wanted)) + 1, 4), len(x) - 1)
         start = (x[-used] + x[-used - 1]) / 2
         excess, weight = x[-used:] - start, weight[-used:]
         weight = np.maximum(weight * min(1, 30 * used / weight.sum()), 1)  # a coarse grid says little of shape
         size = float(weight.sum())
 
-        bends = _BENDS / max(excess[np.searchsorted(np.cumsum(weight), size / 2)], 1e-100)
+        bends = _BENDS / max(excess[weight.cumsum().searchsorted(size / 2)], 1e-100)
         stretched = np.log1p(bends[:, None] * excess)
         logs = stretched @ weight
         totals = np.maximum(logs + beyond * stretched[:, -1], 1e-300)
         shapes = totals / size
         # The prior: a third for exponential or lighter, the rest thinning out towards very heavy.
-        prior = np.concatenate([[0.5], -np.diff(np.exp(-shapes / 0.6))])
+        heavier = np.exp(-shapes / 0.6)
+        prior = np.concatenate([[0.5], heavier[:-1] - heavier[1:]])
         likelihood = -size * np.log(totals / bends) - logs
         weights = prior * np.exp(likelihood - likelihood.max()) + 1e-300
         return cls(float(x[-1]), float(start), bends, totals, weights / weights.sum(), size)
@@ -104,12 +105,12 @@ class Gap:
 
 def outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
     """Values and counts ordered towards one end, centred and scaled so that no arithmetic overflows or rounds."""
-    middle = tally.values[np.searchsorted(tally.cumulative, tally.n / 2)]
+    middle = tally.values[tally.cumulative.searchsorted((tally.n + 1) // 2)]
     if tally.values.dtype.kind == "i" and tally.x[-1] - tally.x[0] < 2.0**62:
         x = (tally.values - middle).astype(np.float64)
     else:
         unit = 2.0 ** (math.frexp(middle)[1] - 1)
-        x = np.clip(tally.x / unit - middle / unit, -1e150, 1e150)
+        x = (tally.x / unit - middle / unit).clip(-1e150, 1e150)
     return (x, tally.counts) if side > 0 else (-x[::-1], tally.counts[::-1])
 
 
@@ -147,7 +148,7 @@ def without_pile(tally: Tally) -> Tally:
 
 def _reach(x: Floats, cumulative: Ints, edges: Ints) -> Floats:
     """From the middle of the values up to each edge, to that edge; never under half their spread."""
-    middle, low = (x[np.searchsorted(cumulative, cumulative[edges] * part)] for part in (0.5, 0.1))
+    middle, low = (x[cumulative.searchsorted(cumulative[edges] * part)] for part in (0.5, 0.1))
     return np.asarray(np.maximum(x[edges] - middle, (x[edges] - low) / 2))
 
 
@@ -161,11 +162,13 @@ def _judge(x: Floats, counts: Ints, side: Side, size: int, together: float) -> G
 
 
 def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]:
-    cumulative = np.cumsum(counts)
-    first = max(int(np.searchsorted(cumulative, cumulative[-1] / 2, side="right")), 2)
-    widths = np.diff(x[first:])
+    cumulative = counts.cumsum()
+    first = max(int(cumulative.searchsorted(cumulative[-1] // 2, side="right")), 2)
+    widths = x[first + 1 :] - x[first:-1]
     edges = first + np.flatnonzero(widths > NOTE_LEAP / 2 * (x[first:-1] - x[first]))
     edges = edges[exact[edges + 1] | (len(x) - edges > 100)]
+    if not len(edges):
+        return []
     leaps = (x[edges + 1] - x[edges]) / np.maximum(_reach(x, cumulative, edges), 1e-300)
     widest = np.argsort(-leaps)[:5]
     sizes = [len(x) - 1 - int(edge) for edge in edges[widest[leaps[widest] >= NOTE_LEAP]]]
@@ -178,13 +181,15 @@ def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]
     """A tidy bell with one value far outside it, which says more than the tail alone can."""
     rest = Tally(x[:-1], counts[:-1])
     scores = (x - rest.mean) / rest.std
+    distance = float(scores[-1])
+    if counts[-1] > 2 or distance < _BELL_NOTE:
+        return []
     skew = float(scores[:-1] ** 3 @ rest.counts) / rest.n
     tidy = (
         skew < min(0.6, 2.2 * math.sqrt(6 / rest.n))
         and np.abs(scores[:-1]).max() < math.sqrt(2 * math.log(rest.n)) + 0.3
     )
-    distance = float(scores[-1])
-    if counts[-1] > 2 or not tidy or distance < _BELL_NOTE:
+    if not tidy:
         return []
     if tally.x[0] > 0 and rest.n < 40:  # so few values cannot tell a bell from the start of a lognormal
         logs = np.log(tally.x[::side])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal, TypeAlias, get_args
 
@@ -13,6 +12,7 @@ from rich.cells import cell_len
 from amiss.cells import Key
 from amiss.checks.registry import KINDS
 from amiss.findings import Column, Finding, Outcome
+from amiss.immutable import immutable
 from amiss.tally import Value
 from amiss.views.charts.marks import is_pile
 from amiss.views.escaping import clip
@@ -160,7 +160,7 @@ def reading(column: Column | None) -> str:
     return "" if column and re.sub("^an? ", "", said).lower() == column.name.lower() else said
 
 
-@dataclass(frozen=True)
+@immutable
 class Movement:
     """A statistic of the column, with and without a finding's cells."""
 

@@ -87,7 +87,7 @@ def _ranks(context: Context, name: str) -> Floats:
 
 
 def _percentiles(tally: Tally, values: Floats) -> Floats:
-    entries = np.minimum(np.searchsorted(tally.x, values), len(tally) - 1)
+    entries = np.minimum(tally.x.searchsorted(values), len(tally) - 1)
     return np.asarray((tally.cumulative[entries] - tally.counts[entries] / 2) / tally.n)
 
 

@@ -229,7 +229,10 @@ def has_leading_zeros(text: pl.Series) -> bool:
 def _has_low(text: pl.Series, pattern: str) -> bool:
     """Whether a cell that starts with a zero or a sign fits the pattern. Comparing is far quicker than matching."""
     low = text.filter(text < "1")
-    return not (low == "0").all() and low.str.contains(pattern).any()
+    if (low == "0").all():
+        return False
+    low = low.filter((low < "-") | (low > "0"))
+    return len(low) > 0 and low.str.contains(pattern).any()
 
 
 def _count(values: pl.Series) -> int:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from markupsafe import Markup
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Tally
 from amiss.views.charts.canvas import Canvas
 from amiss.views.charts.histogram import Histogram, Island
@@ -20,7 +20,7 @@ from amiss.wording import counted
 LEAST = 4
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Bars:
     """Where each bar stands: first the bins, then the islands. The tallest reach `rise` pixels above `base`."""
 

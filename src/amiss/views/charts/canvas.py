@@ -6,18 +6,18 @@ Across, positions run from 0 to 1000; down, they are pixels. The style sheet giv
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from html import escape
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
+from amiss.immutable import immutable
 from amiss.views.charts.labels import LAYOUTS, LINE, MARGIN, Callout, Labeller, Tick, width_of
 from amiss.views.escaping import plain
 
 
-@dataclass(frozen=True)
+@immutable
 class Picture:
     """A chart with its caption and the names of its axes. `shown` is how many of its finding's rows it marks."""
 

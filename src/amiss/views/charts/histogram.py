@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
 from amiss.checks.registry import KINDS
 from amiss.findings import LISTED, Finding
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Mask, Tally
 from amiss.views.charts.marks import is_pile, marked, suspect_words
 from amiss.wording import spell
@@ -23,7 +24,7 @@ CROWDED = 0.25
 NEIGHBOURS = 15
 
 
-@dataclass(frozen=True)
+@immutable
 class Axis:
     """A stretch of values, linear or logarithmic."""
 
@@ -38,7 +39,7 @@ class Axis:
             return np.asarray((at - low) / (high - low) if high > low else np.full_like(at, 0.5))
 
 
-@dataclass(frozen=True)
+@immutable
 class Island:
     """Values that stand off the axis: far numbers, or a word among numbers.
 
@@ -55,7 +56,7 @@ class Island:
         return " ".join(self.ends)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Histogram:
     """Even bins along `axis`, and what lies beyond its ends. `ends` are the outermost values in the bins."""
 
@@ -100,11 +101,12 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
 
     def islands(beyond: Mask) -> Iterator[Island]:
         """Give the values beyond one end up to three bars, keeping suspect ones apart from ordinary ones."""
-        entries = np.flatnonzero(beyond)
+        if not len(entries := np.flatnonzero(beyond)):
+            return
         parts = np.split(entries, np.flatnonzero(np.diff(marks[entries] > 0)) + 1)
         if len(parts) > 3:
             parts = sorted((entries[(marks[entries] > 0) == side] for side in (True, False)), key=lambda part: part[0])
-        for part in filter(len, parts):
+        for part in parts:
             count, suspect = (int(gather.reduce(each[part])) for each in (counts, marks))
             yield Island(ends_of(tally, part), count, suspect, int(marks[part].sum()))
 
@@ -213,7 +215,7 @@ def ends_of(tally: Tally, entries: Ints) -> tuple[str, ...]:
 
 
 def _bin_of(axis: Axis, bins: int, values: Floats | float) -> Ints:
-    return np.asarray(np.clip(axis.place(values) * bins, 0, bins - 1), dtype=np.int64)
+    return np.asarray(np.minimum(np.maximum(axis.place(values) * bins, 0), bins - 1), dtype=np.int64)
 
 
 def _words(tally: Tally, findings: Sequence[Finding]) -> list[Island]:
@@ -255,6 +257,6 @@ def _short_of_suspects(reach: Axis, ordinary: Floats, bins: int) -> Axis:
         return reach
     places = reach.place(ordinary)
     apart, gaps = 2 / bins, np.diff(places)
-    low = ordinary[0] if 3 * np.median(gaps[:10]) < places[0] < apart else reach.low
-    high = ordinary[-1] if 3 * np.median(gaps[-10:]) < 1 - places[-1] < apart else reach.high
+    low = ordinary[0] if 0 < places[0] < apart and places[0] > 3 * np.median(gaps[:10]) else reach.low
+    high = ordinary[-1] if 0 < 1 - places[-1] < apart and 1 - places[-1] > 3 * np.median(gaps[-10:]) else reach.high
     return Axis(float(low), float(high), reach.log)

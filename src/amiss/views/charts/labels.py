@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Mask
 from amiss.views.escaping import clip, plain
 
@@ -21,7 +22,7 @@ _ANCHORS = {0: "start", 0.5: "", 1: "end"}
 _BESIDE = 11
 
 
-@dataclass(frozen=True)
+@immutable
 class Tick:
     """One or two lines of text under the point (x, y) of a baseline."""
 
@@ -30,7 +31,7 @@ class Tick:
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
+@immutable
 class Callout:
     """The name of the point (x, y). It stands between the heights `ceiling` and `floor`."""
 
@@ -53,6 +54,7 @@ class Placed(NamedTuple):
     leader: float | None
 
 
+@lru_cache(maxsize=4096)
 def width_of(text: str, size: float = 11) -> float:
     """The most pixels that text takes in any of the page's fonts."""
     return size * sum(map(_ems, plain(text)))
@@ -138,11 +140,14 @@ def _places(y: int, floor: int) -> Floats:
 
 
 def _boxes(*sides: Floats) -> Floats:
-    return np.stack(np.broadcast_arrays(*sides), axis=-1)
+    boxes = np.empty((*np.broadcast(*sides).shape, 4))
+    boxes[..., 0], boxes[..., 1], boxes[..., 2], boxes[..., 3] = sides
+    return boxes
 
 
 def _meet(boxes: Floats, others: Floats) -> Mask:
     """Which of the boxes touch any of the others, at either width."""
-    a, b = boxes[:, :, None], others[:, None]
-    meets = (a[..., 0] < b[..., 1]) & (b[..., 0] < a[..., 1]) & (a[..., 2] < b[..., 3]) & (b[..., 2] < a[..., 3])
-    return np.asarray(meets.any(axis=(0, 2)))
+    if not others.size:
+        return np.zeros(boxes.shape[1], dtype=bool)
+    a, b = boxes.transpose(2, 0, 1)[..., None], others.transpose(2, 0, 1).copy()[:, :, None]
+    return np.asarray(((a[0] < b[1]) & (b[0] < a[1]) & (a[2] < b[3]) & (b[2] < a[3])).any(axis=(0, 2)))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from amiss.findings import Column, Finding, Line, Scatter
+from amiss.immutable import immutable
 from amiss.tally import Floats, Type
 from amiss.views.charts.canvas import Canvas, Picture, captioned
 from amiss.views.charts.histogram import Axis
@@ -42,7 +43,7 @@ def plot_of(finding: Finding, columns: Mapping[str, Column]) -> SeriesPlot | Sca
     return None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Plot(ABC):
     """Points on two scales."""
 
@@ -87,7 +88,7 @@ class Plot(ABC):
             canvas.callouts.append(replace(Callout(at[0], at[1], text, after, BASE - 4), **settings))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ScatterPlot(Plot):
     """`ordinary` holds x and y, and `suspects` hold x, y and the y expected. With `misses`, y is less that."""
 
@@ -143,7 +144,7 @@ class ScatterPlot(Plot):
         return f"Suspect rows among ordinary ones, and rings where {rings} should be", count
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class SeriesPlot(Plot):
     """A `line` whose points all have a value."""
 

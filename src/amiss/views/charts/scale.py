@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Tally, Type
 from amiss.views.charts.histogram import Axis, brief, ends_of, stretch
 from amiss.views.charts.ticks import ticks
@@ -14,7 +15,7 @@ from amiss.views.charts.ticks import ticks
 _EDGE, _APART = 0.04, 0.16
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scale:
     """An axis that spans the ordinary values. Those that would flatten it stand beyond a break, `below` or `above`."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ from markupsafe import Markup
 
 from amiss.checks.registry import KINDS
 from amiss.findings import LISTED, Column, Finding, Outcome
+from amiss.immutable import immutable
 from amiss.views import summary
 from amiss.views.charts.canvas import Picture
 from amiss.views.charts.pictures import picture, thumbnail
@@ -22,7 +22,7 @@ EXAMPLE_WIDTH = 72
 PLACES = 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Card:
     """The finding at position `number` of an outcome, spelled out."""
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
 from amiss.findings import Column, Finding
+from amiss.immutable import immutable
 from amiss.rules import fences
 from amiss.rules.results import spell_limits
 from amiss.tally import Tally
@@ -24,7 +24,7 @@ from amiss.wording import listed, share, spell
 BINS = 36
 
 
-@dataclass(frozen=True)
+@immutable
 class Accepted:
     """The stretch of the column's axis that one rule accepts. An end is a share of it, or None beyond every value."""
 
@@ -36,7 +36,7 @@ class Accepted:
     right: float | None
 
 
-@dataclass(frozen=True)
+@immutable
 class Glance:
     column: Column
     spark: Markup

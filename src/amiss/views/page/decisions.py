@@ -8,13 +8,14 @@ import math
 import shlex
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 from markupsafe import Markup
 
 from amiss.findings import Finding, Outcome
+from amiss.immutable import immutable
 from amiss.plans import Plan
 from amiss.plans.choices import Option, Piece, Pieces
 from amiss.plans.entries import Entry
@@ -33,7 +34,7 @@ _LABELS = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Offer:
     """One line of a menu: `label`, then a `value` that the reader may edit, then `after`.
 

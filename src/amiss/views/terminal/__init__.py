@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, compress, count
 
 from rich.cells import cell_len
@@ -12,6 +11,7 @@ from rich.text import Text
 
 from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
+from amiss.immutable import immutable
 from amiss.views import summary
 from amiss.views.causes import Kin, causes
 from amiss.views.escaping import clip
@@ -37,7 +37,7 @@ def render(
     return printed((Group(*block) for block in blocks if block), width=width, colour=colour)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Hanging:
     """A paragraph whose later lines are indented."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from rich.cells import cell_len
 
 from amiss.findings import Column, Finding
+from amiss.immutable import immutable
 from amiss.tally import Tally
 from amiss.views.charts.histogram import Histogram, Island, brief, by_day, telling
 from amiss.views.charts.marks import backdrop, has_shape
@@ -23,7 +24,7 @@ BINS = 40
 SERIES_CELLS, SERIES_LINES = 60, 3
 
 
-@dataclass(frozen=True)
+@immutable
 class Sketch:
     """Lines of bars, the positions in them that are suspect, and the position and name of a value expected."""
 
