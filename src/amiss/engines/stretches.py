@@ -7,7 +7,6 @@ blocks that stand out from their series, and their neighbours, are then fetched.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
 from typing import Protocol, runtime_checkable
@@ -20,6 +19,7 @@ from amiss.engines.any_frame import Frame
 from amiss.engines.plain import plain_of
 from amiss.engines.remote.table import decoded
 from amiss.engines.source import Summary
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints
 
 FETCHED_CELLS = 3_000_000
@@ -43,7 +43,7 @@ def on_batch(batch: pl.DataFrame, names: Sequence[str], work: Callable[[Frame], 
     return result.collect()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Fetched:
     """Plain rows, and a number for each that only the rows of one unbroken stretch of a series share."""
 

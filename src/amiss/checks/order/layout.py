@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, islice
 
@@ -17,6 +16,7 @@ from amiss.checks.context import Context
 from amiss.checks.roles import packed_days
 from amiss.checks.subject import Subject
 from amiss.errors import AmissError
+from amiss.immutable import immutable
 from amiss.tally import DAY, Floats
 
 # Readings that a series needs before its own habits can be told.
@@ -40,7 +40,7 @@ _PLACES = frozenset("site station sensor device meter machine series".split())
 _QUALIFIERS = frozenset("id name no number index of utc local unix s ms sec".split())
 
 
-@dataclass(frozen=True)
+@immutable
 class Clock:
     """The columns that give the time, coarsest first, each with the days in one of its units, or 0 if unknown."""
 
@@ -72,7 +72,7 @@ class Clock:
         return np.asarray(sum(packed_days(x + 2e7 * (x < 1e6)) if unit < 0 else x * (unit or 1) for x, unit in parts))
 
 
-@dataclass(frozen=True)
+@immutable
 class Layout:
     clock: Clock
     by: tuple[str, ...]
@@ -84,7 +84,7 @@ class Layout:
 
 
 def numbers(column: pl.Series) -> Floats:
-    return np.asarray(column.to_physical().to_numpy(), dtype=np.float64)
+    return np.asarray((column if column.dtype.is_numeric() else column.to_physical()).to_numpy(), dtype=np.float64)
 
 
 def find_layout(context: Context) -> Layout | None:
@@ -201,7 +201,8 @@ class _Probe:
         """For each column, the distance between neighbours in a series as a share of that between distant readings."""
         order = np.argsort(series := self.series(by), kind="stable")[:2_000]
         rows, series = self.rows[order], series[order]
-        values = np.array([numbers(self._held.get_column(name).gather(rows)) for name in names])
+        picked = pl.DataFrame([self._held.get_column(name) for name in names])[rows]
+        values = np.array([numbers(column) for column in picked.get_columns()])
         gaps = []
         for lag in 1, max(len(rows) // len(np.unique(series)) // 3, 2):
             roots = np.sqrt(np.abs(values[:, lag:] - values[:, :-lag]))[:, series[lag:] == series[:-lag]]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from amiss.checks.order.search import Sighting
 from amiss.checks.order.series import Ordered
 from amiss.findings import Repair
+from amiss.immutable import immutable
 from amiss.wording import counted, figure, spell
 
 _DOUBTS = {
@@ -21,7 +22,7 @@ _DOUBTS = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Words:
     message: str
     question: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from amiss.checks.candidate import Topic
 from amiss.checks.order import topics
 from amiss.checks.order.layout import SHORTEST
 from amiss.checks.resolve import WARN
+from amiss.immutable import immutable
 from amiss.stats.order.copies import copies
 from amiss.stats.order.jumps import blips, shifts
 from amiss.stats.order.lines import lines
@@ -28,7 +29,7 @@ MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Sighting:
     """One kind's stretches in the traces as they then were, with the confidence that each would be given."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.order.layout import Layout, numbers
+from amiss.immutable import immutable
 from amiss.stats.order.traces import Traces
 from amiss.tally import EPOCH, Floats, Ints, Value
 from amiss.wording import spell
@@ -21,7 +21,7 @@ from amiss.wording import spell
 PIECE = 6_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Ordered:
     """`rows` are the positions in `frame` of the rows that `traces` were taken from."""
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Mask
 
 # Stretches measured in full, of each kind. The cost of a table is then linear however rough it is.
@@ -19,7 +20,7 @@ _SAMPLED = 256
 _CYCLES = {True: (1, 7, 30.44, 365.25), False: (7, 12, 24, 48)}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Stretches:
     """Places in `Traces`, ends included, with the `evidence` for the judge and the `facts` for a message."""
 
@@ -39,7 +40,7 @@ class Stretches:
 NONE = Stretches(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Traces:
     """A trace is one column's values in one series, in order, with its blanks left out.
 
