@@ -253,3 +253,13 @@ def test_one_slip_does_not_overrule_a_format(load):
 def test_dates_in_both_orders_are_named_as_such(load):
     (note,) = load("day,n\n13/04/2024,1\n05/16/2024,2\n07/08/2024,3\n").unsettled
     assert "some dates have the day first and others the month" in note
+
+
+@pytest.mark.parametrize("zone", ["", "Z"])
+@pytest.mark.parametrize("usual", [".250", ".250000"])
+def test_fractions_of_a_second_may_change_length_after_the_first_rows(usual, zone):
+    fractions = [usual] * 30 + [".5", ".1234", "", ".000001", ".999"]
+    text = pl.DataFrame({"at": [f"2024-03-01T10:00:07{fraction}{zone}" for fraction in fractions]})
+    read = type_frame(text).frame["at"]
+    assert read.dt.microsecond().to_list() == [250_000] * 30 + [500_000, 123_400, 0, 1, 999_000]
+    assert set(read.dt.second()) == {7}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from amiss.cells import Cells
 from amiss.findings import LISTED, Cause, Finding, Level
+from amiss.immutable import immutable
 from amiss.plans.baseline import Baseline
 from amiss.plans.parts import Part
 from amiss.plans.typed_values import alike
@@ -42,7 +42,7 @@ def jumped(count: float, rows: float, rate: float, seen: float, slack: float = 0
     return rows * (found * math.log(found / allowed) + rest) > -math.log(CHANCE)
 
 
-@dataclass(frozen=True)
+@immutable
 class BatchColumn:
     """One column of a batch, with its baseline and the number of rows behind that.
 

@@ -6,7 +6,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from amiss.batches.stand_in import filled
 from amiss.cells import Cells, Condition
 from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Repair
+from amiss.immutable import immutable
 from amiss.knowledge.quantities import FLIP, POWERS, Measure, conversions, measure_of
 from amiss.plans.baseline import is_calendar, later_limits, spread_of
 from amiss.plans.habits import groups_of, months_of, numbers_in, spread_in
@@ -32,7 +33,7 @@ _LARGE_FACTORS = 15, 5
 _MOST_TOLD = 5
 
 
-@dataclass(frozen=True)
+@immutable
 class Strata:
     """The rows of the batch's `sample` in each group of `by` and in each month."""
 
@@ -49,7 +50,7 @@ class Strata:
         return tuple(Condition(name, (nameless(self.sample[name])[int(self.groups[group][0])],)) for name in self.by)
 
 
-@dataclass(frozen=True)
+@immutable
 class _Move:
     """The spread that `rows` values have, beside the one that was expected."""
 

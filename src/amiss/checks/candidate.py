@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from amiss.findings import Finding
+from amiss.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class Clue:
     """One measurement that the judge may weigh.
 
@@ -21,7 +22,7 @@ class Clue:
     family: str
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Topic:
     """One question for the judge, such as "is this 0 false?". Its weights are in `weights/NAME.json`."""
 
@@ -39,7 +40,7 @@ class Topic:
         return cls(name, {word[1:]: Clue(-1 if word[0] == "-" else 1, family) for family, word in signed})
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@immutable(kw_only=True, eq=False)
 class Candidate:
     """A possible finding.
 

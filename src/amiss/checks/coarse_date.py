@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from amiss.checks.evidence.calendar import days_of
 from amiss.checks.kind import Kind, Scope
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED
+from amiss.immutable import immutable
 from amiss.stats.counts import surprise
 from amiss.tally import DAY, Ints, Mask, Tally
 from amiss.wording import share
@@ -23,7 +24,7 @@ TOPIC = Topic.of("coarse", pile="+surprise +ratio +excess +months -nearly_all")
 _NAMES = {(1, 1): "1 January", (1, None): "the 1st of a month", (15, None): "the 15th", (1, 7): "1 July"}
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Habit:
     """An overused day of the month (and month): its entries, and the rows that chance would put there."""
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, TypeVar
 
 from amiss.checks.evidence.rows import Rows
 from amiss.checks.subject import Subject
 from amiss.engines.source import Source, Summary
 from amiss.findings import Finding
+from amiss.immutable import immutable
 from amiss.knowledge.quantities import Measure
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@immutable(kw_only=True, eq=False)
 class Context:
     """A table as one stage sees it.
 

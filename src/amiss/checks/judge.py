@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
@@ -13,11 +12,12 @@ from typing import TypeAlias
 import numpy as np
 
 from amiss.checks.candidate import Candidate
+from amiss.immutable import immutable
 
 WEIGHTS = Path(__file__).with_name("weights")
 
 
-@dataclass(frozen=True)
+@immutable
 class Verdict:
     """How likely a candidate is to be right, and what each clue added to the log-odds."""
 
@@ -28,7 +28,7 @@ class Verdict:
 Judge: TypeAlias = Callable[[Candidate], Verdict]
 
 
-@dataclass(frozen=True)
+@immutable
 class Weights:
     """One topic's fit. A clue's curve gives, `at` each of some figures, what it `adds`; it is 0 at 0."""
 

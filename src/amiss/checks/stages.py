@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ from amiss.checks.registry import KINDS
 from amiss.checks.resolve import best_explanations, decide
 from amiss.engines.memory import MemorySource
 from amiss.findings import Finding
+from amiss.immutable import immutable
 from amiss.table import Table
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -24,7 +25,7 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 _IN_GROUPS, _FEWEST_ROWS, _MOST_GROUPS = ("placeholder", "cap"), 30, 50
 
 
-@dataclass(frozen=True)
+@immutable
 class Checked:
     """The context that the last stage left, with all the findings; where each kind looked; and what was not done."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from amiss.cells import Cells, Condition
 from amiss.checks.impact import entries_of
 from amiss.checks.roles import role_of
 from amiss.findings import LISTED, Cause, Column, Finding, Level, Role
+from amiss.immutable import immutable
 from amiss.knowledge.quantities import Measure, measure_of
 from amiss.tally import Tally, Value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Subject:
     """A column, peeled in stages so that one cause neither hides nor repeats another.
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Repair
+from amiss.immutable import immutable
 from amiss.knowledge.quantities import FLIP, POWERS, Unit, conversions
 from amiss.tally import Floats, Mask, Tally
 from amiss.wording import figure
@@ -34,7 +36,7 @@ TOPIC = Topic.of(
 _HOME, _AWAY = 3.2, 5
 
 
-@dataclass(frozen=True)
+@immutable
 class _Body:
     """Where most values lie, on the plain scale or, for factors, the log scale."""
 
@@ -44,9 +46,9 @@ class _Body:
     sign: float
 
     @classmethod
-    def of(cls, tally: Tally, *, logged: bool) -> _Body:
-        unit = cls(0, 1, logged, math.copysign(1, tally.median))
-        low, middle, high = np.sort(unit.scores(tally.quantile([0.25, 0.5, 0.75])))
+    def of(cls, quartiles: Floats, *, logged: bool) -> _Body:
+        unit = cls(0, 1, logged, math.copysign(1, quartiles[1]))
+        low, middle, high = np.sort(unit.scores(quartiles))
         # Lean on the nearer quartile, since slipped values may have moved the other.
         spread = min(1.5 * (middle - low), 1.5 * (high - middle), (high - low) / 2) / 0.675
         return cls(float(middle), float(spread), logged, unit.sign)
@@ -54,12 +56,13 @@ class _Body:
     def scores(self, values: Floats) -> Floats:
         return ((np.log(self.sign * values) if self.logged else values) - self.middle) / self.spread
 
+    @cached_property
     def home(self) -> Floats:
         ends = self.middle + np.array([-_HOME, _HOME]) * self.spread
         return np.asarray(self.sign * np.exp(ends) if self.logged else ends)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Fit:
     """The entries that a repair brings home."""
 
@@ -90,8 +93,9 @@ def _propose(context: Context) -> Iterator[Candidate]:
 
 def _fits(subject: Subject) -> Iterator[_Fit]:
     tally = subject.rest
+    quartiles = tally.quantile([0.25, 0.5, 0.75])
     for logged in (True, False):  # factors are judged on the log scale, and the rest on the plain one
-        body = _Body.of(tally, logged=logged)
+        body = _Body.of(quartiles, logged=logged)
         if not 0 < body.spread < math.inf or (np.abs(body.scores(tally.x[[0, -1]])) < _AWAY).all() or is_years(tally):
             continue
         scores, own = (
@@ -107,7 +111,7 @@ def _fits(subject: Subject) -> Iterator[_Fit]:
 
 
 def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | None:
-    start, stop = np.searchsorted(tally.x, np.sort((body.home() - repair.offset) / repair.factor))
+    start, stop = sorted(tally.x.searchsorted((body.home - repair.offset) / repair.factor).tolist())
     if start == stop:
         return None
     entries = (np.abs(scores) > 4) & (tally.x != 0)

@@ -23,9 +23,9 @@ from amiss.passwords import masked, passwords_in
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF, errno.EPIPE)
 # Seconds to tidy up in. `docker stop` waits for 10.
 _GRACE = 5
-# Polars' allocator hands memory back to the system within a second, and large blocks at once. Asking for it again
+# Polars' allocator hands memory back to the system within half a second, and large blocks at once. Asking for it again
 # is a tenth of a large audit's time.
-_ALLOCATOR = f"dirty_decay_ms:5000,oversize_threshold:0,narenas:{max((os.cpu_count() or 1) // 2, 1)}"
+_ALLOCATOR = f"dirty_decay_ms:1000,oversize_threshold:0,narenas:{max((os.cpu_count() or 1) // 2, 1)}"
 # These hold connections and scratch files, which their objects give up only when they are taken apart.
 _ENGINES = ("duckdb", "ibis", "pyspark")
 

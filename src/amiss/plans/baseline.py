@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from amiss.cells import Cells
 from amiss.checks.evidence.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Outcome, Role
+from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
 from amiss.plans.habits import Habits, dating
 from amiss.plans.parts import Part
@@ -33,7 +34,7 @@ _CALENDAR = frozenset(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Baseline:
     """One column as the plan knows it. Rates are shares of all rows, and the rest leaves placeholders out.
 

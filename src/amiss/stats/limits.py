@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.stats.tails import NOTE_CHANCE, NOTE_LEAP, SIDES, WARNING_CHANCE, WARNING_LEAP, Side, Tail, without_pile
 from amiss.tally import Floats, Ints, Tally
 
@@ -14,7 +15,7 @@ from amiss.tally import Floats, Ints, Tally
 LONE_LEAP, LONE_SHARE, MOST_LONE = 2.0, 0.01, 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Leeway:
     """How much room to leave past the last value: until the tail's `chance` is this small.
 

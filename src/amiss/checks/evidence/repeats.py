@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_rou
 from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
 from amiss.stats.piles import Pile, count_lumps, find_piles, measure_piles
 from amiss.tally import Mask, Tally, Value
@@ -53,7 +53,7 @@ _BIRTH_WORDS = frozenset("birth born dob yob birthyear birthdate birthday".split
 _MOST_PILES = 3
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Repeat:
     """One repeated value. `statistic` is what of the rest it equals, and `partner` the other half of a position."""
 

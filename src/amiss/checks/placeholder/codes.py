@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from amiss.checks.evidence.shapes import Shape, ending_in_nine, is_nines, shape_
 from amiss.checks.evidence.witnesses import witnesses
 from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.stats.tails import Gap, Side, measure_gap
 from amiss.tally import Tally
 from amiss.wording import listed
@@ -34,7 +35,7 @@ TOPIC = Topic.of(
 _LONGEST_BLOCK = 6
 
 
-@dataclass(frozen=True)
+@immutable
 class _Block:
     """Some code-like values at one end, and the values inside them."""
 

@@ -41,6 +41,8 @@ def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
         clues["no_date"], years = 1, math.inf
     elif len(inner):
         years = abs(day - inner[0]) / 365
+        if years <= 1 and not clues["epoch"]:  # the usual end of a column, which need not be measured
+            return None
         dated = Tally(days[~np.isnan(days)][::-side], tally.counts[::-side][~np.isnan(days)][::-side])
         gap = measure_gap(dated if tally.type == "number" else tally, side, 1)
         ratio = measure_piles(tally, np.array([len(tally) - 1 if side > 0 else 0]))[0].ratio if len(tally) > 3 else 1

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from amiss.checks.context import Context
 from amiss.checks.evidence.witnesses import copies
 from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
 from amiss.tally import Ints, Mask
 from amiss.wording import counted, spell
@@ -26,7 +26,7 @@ _POSTCODE_WORDS = frozenset("zip zipcode postcode postal plz pincode".split())
 _MADE_UP = re.compile(r"(?i)\W*(\w)(\W*\1)*\W*|0?123456?7?8?9?0?|.*\b(test|example|dummy|none|no|noemail|default)\b.*")
 
 
-@dataclass(frozen=True)
+@immutable
 class _Spread:
     """How a code's rows fall among the places of another column, to which each other code keeps."""
 

@@ -6,7 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.knowledge.missing_words import sense_of, senses
 from amiss.tally import Ints
 from amiss.wording import listed
@@ -33,7 +34,7 @@ _COMPANY = 200  # levels enough to show what the others look like
 _MOST_DOUBTFUL = 5
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Words:
     """Words of one sense with their counts, and the column's other levels, commonest first."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +23,7 @@ from amiss.checks.evidence.witnesses import (
 )
 from amiss.checks.roles import is_coordinate, is_whole
 from amiss.checks.subject import Subject
+from amiss.immutable import immutable
 from amiss.knowledge.names import name_words, named_as_label
 from amiss.stats.piles import measure_piles
 from amiss.tally import Mask, Tally, Value
@@ -42,7 +42,7 @@ _LOG_WORDS = frozenset({"log", "ln"})  # there, 0 often stands for the logarithm
 _NOTHING = 1e-7  # as a share of the median: what some formats and projections make of a 0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Zeros:
     """A column's zeros, its other values, and what those two alone can show."""
 

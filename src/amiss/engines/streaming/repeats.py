@@ -63,7 +63,7 @@ class CountSketch:
         # Distinct values to a counter: the share left empty tells, until there are too few of those.
         load = -math.log(empty / size) if empty >= 100 else float(np.median(counters))
         chosen = min(max(int(room / (2 * load + 2)), _FEWEST), size // 2)
-        ceiling = max(int(np.partition(counters, -chosen - 1)[-chosen - 1]), 1)
+        ceiling = max(int(np.sort(counters)[-chosen - 1]), 1)  # among so many ties, partitioning is slower
         return Shortlist(counters > ceiling, ceiling, math.ceil(room / 4 / max(load, 1e-9)))
 
 

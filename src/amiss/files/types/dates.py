@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
 
@@ -217,8 +217,7 @@ class Moment:
         try:
             if self.kind == "time":
                 return text.str.to_time(self.pattern, strict=False)
-            pattern = re.sub("%:?z", "%#z", self.pattern)
-            values = text.str.strptime(self.dtype, pattern, strict=False, cache=False)  # type: ignore[arg-type]
+            values = _strptime(text, self.dtype, re.sub("%:?z", "%#z", self.pattern))
         except pl.exceptions.PolarsError:  # a pattern that Polars does not take, such as an hour without minutes
             return pl.Series(text.name, dtype=self.dtype).extend_constant(None, len(text))
         # Polars takes "24" for the year 24, and has its own window for two digits.
@@ -238,6 +237,20 @@ class Moment:
         if self.kind == "date":
             return moment.date() if moment.time() == time() else None
         return moment.time() if self.kind == "time" else moment.replace(tzinfo=UTC if self.zoned else None)
+
+
+def _strptime(text: pl.Series, dtype: Any, pattern: str) -> pl.Series:
+    """Polars reads fractions of a second six times faster if it is told how many digits they have."""
+
+    def read(cells: pl.Series, pattern: str) -> pl.Series:
+        return cells.str.strptime(dtype, pattern, strict=False, cache=False)
+
+    first = filter(None, text.head(20).to_list()) if pattern.endswith(("%.f", "%.fZ")) else ()
+    digits = {len(cell.rpartition(".")[2].removesuffix("Z")) for cell in first}
+    if digits not in ({3}, {6}):
+        return read(text, pattern)
+    values = read(text, pattern.replace("%.f", f".%{digits.pop()}f"))
+    return values if (rows := unread(text, values)) is None else values.scatter(rows, read(text[rows], pattern))
 
 
 def propose(cells: Sequence[str]) -> dict[Moment, int]:
