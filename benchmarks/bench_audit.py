@@ -18,7 +18,8 @@ import amiss
 
 ROOT = Path(__file__).resolve().parents[1]
 PROFILERS = Path(os.environ.get("AMISS_PROFILERS", ROOT / ".venv-profilers")) / "bin" / "python"
-REAL_TABLE = ROOT.parent / "shared" / "data" / "tables" / "dataCar.csv"
+# Every tenth of the real tables, from the largest down.
+REAL_TABLES = sorted((ROOT.parent / "shared/data/tables").glob("*.csv"), key=lambda path: -path.stat().st_size)[::10]
 
 LOAD = "import sys, pandas; path, out = sys.argv[1:]; table = pandas.read_{}(path)\n"
 RIVALS = {
@@ -72,13 +73,15 @@ def against_profilers(job: str, path: Path, out: Path, target: float, *options: 
 
 def whole_process(folder: Path) -> Iterator[Result]:
     out, path = folder / "report.html", folder / "table.csv"
-    if REAL_TABLE.exists():
-        yield against_profilers(REAL_TABLE.name, REAL_TABLE, out, 6)
+    for real in REAL_TABLES:
+        yield against_profilers(real.name, real, out, 7)
     mixed(1_000_000).write_csv(path)
-    yield (million := against_profilers("1M x 12", path, out, 4))
+    yield (million := against_profilers("1M x 12", path, out, 6))
     floor = seconds(partial(process, sys.executable, "-c", COUNT, path))
     yield Result("the same, against reading and counting", million.ours, {"Polars": floor}, 1 / 3)
-    for job, table in {"100 x 12": mixed(100), "1,000 x 200": mixed(1000, 200), **shaped(200_000)}.items():
+    mixed(1000, 200).write_csv(path)
+    yield against_profilers("1,000 x 200", path, out, 5)
+    for job, table in {"100 x 12": mixed(100), **shaped(200_000)}.items():
         table.write_csv(path)
         yield against_profilers(job, path, out, 2)
     mixed(200_000).with_columns(group=pl.int_range(pl.len()) % 10_000).write_csv(path)

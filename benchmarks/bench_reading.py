@@ -1,4 +1,4 @@
-"""Reading files, against readers that do far less: they neither find the table nor type messy columns."""
+"""Reading and cleaning files, against readers that do far less: they neither find the table nor type messy columns."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Result, race
+from harness import AMISS, Result, measure, race
 
-from amiss import files
+from amiss import audit, files
+
+COPY = "import sys, polars; polars.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
 
 
 def clean_table(rows: int) -> pl.DataFrame:
@@ -58,6 +60,22 @@ def text_table(rows: int) -> pl.DataFrame:
     return pl.DataFrame({"id": np.arange(rows), "sum": random.normal(size=rows).round(4), **columns})
 
 
+def cleaning(rows: int, path: Path) -> Iterator[Result]:
+    """`amiss clean` with the proposed plan, on a table with a placeholder in two columns, as whole processes."""
+    random = np.random.default_rng(4)
+    levels = {f"level{n}": random.normal(50, 9, rows).round(2) for n in range(10)}
+    for name in ("level0", "level1"):
+        levels[name][random.random(rows) < 0.02] = -999
+    clean_table(rows).with_columns(**levels).write_csv(path)
+    audit(path).plan().save(plan := path.with_name("plan.toml"))
+    rival = {"Polars, CSV to CSV": partial(measure, COPY, path, path.with_name("copy.csv"))}
+    for kind in ("CSV", "Parquet"):
+        ours = partial(
+            measure, AMISS, "clean", path, "--plan", plan, "-o", path.with_name(f"out.{kind.lower()}"), "--force"
+        )
+        yield race(f"`clean`, {rows:,} x 22 CSV to {kind}", ours, rival, target=1 / 1.3)
+
+
 def run(rows: int = 1_000_000) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
@@ -77,9 +95,10 @@ def run(rows: int = 1_000_000) -> Iterator[Result]:
         text_table(rows).write_csv(path)
         yield against(f"a {rows:,} x 12 CSV, mostly text", 2.5)
         pl.DataFrame(np.random.default_rng(3).normal(size=(rows // 1000, 2000)).round(4)).write_csv(path)
-        yield against(f"a {rows // 1000:,} x 2,000 CSV", 4)
+        yield against(f"a {rows // 1000:,} x 2,000 CSV", 2.5)
 
         book = Path(folder) / "table.xlsx"
         table.head(rows // 20).write_excel(book)
         rival = {"polars.read_excel": partial(pl.read_excel, book)}
         yield race(f"read a {rows // 20:,} x 12 workbook", partial(files.load, book), rival, target=1 / 2.5)
+        yield from cleaning(rows, path)

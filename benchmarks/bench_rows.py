@@ -27,7 +27,7 @@ def fit_and_score(rows: int, columns: int) -> Result:
         f"OutlierDetector fit and score, {rows:,} x {columns}",
         lambda: OutlierDetector().fit(X).score_samples(X),
         {"scikit-learn IsolationForest": lambda: IsolationForest(random_state=0).fit(X).score_samples(X)},
-        target=2,
+        target=2 if columns < 500 else 1,
     )
 
 

@@ -98,4 +98,4 @@ def run() -> Iterator[Result]:
         path = generate(folder / "rows_5gb.csv", CSV_ROWS)
         rival = measure(_READ_CSV, path).seconds
         # Four passes: one to type the text, two to count, and one to find the rows.
-        yield Result("audit, 5 GB CSV", audit(path).seconds, {"Polars reading it once": rival}, 1 / 8)
+        yield Result("audit, 5 GB CSV", audit(path).seconds, {"Polars reading it once": rival}, 1 / 2)
