@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from amiss.cells import Key
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.kind import Kind, Scope
+from amiss.checks.kind import Kind, Scope, Study
 from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
 from amiss.engines.lookup import with_words
 from amiss.files import nameless
 from amiss.findings import LISTED, Finding
-from amiss.immutable import immutable
 from amiss.knowledge.names import named_as_label
 from amiss.row_rules import Rule
 from amiss.tally import Ints, Mask, Value
@@ -39,7 +38,7 @@ _MOST_REPEATED, _BY_CHANCE = 0.02, 10
 _MOST_PARTS, _SCREENED, _MOST_COMPARED = 10, 2000, 20_000
 
 
-class _Rows:
+class _HashedRows:
     """The held rows, each cell as a hash."""
 
     def __init__(self, context: Context) -> None:
@@ -73,16 +72,10 @@ def _repeats(hashes: Hashes) -> Mask:
     return ~pl.Series(hashes).is_first_distinct().to_numpy()
 
 
-@immutable
-class _Study:
-    candidates: Sequence[Candidate]
-    scope: Scope
-
-
-def _study(context: Context) -> _Study:
-    rows, names = _Rows(context), sorted(context.subjects)
+def _study(context: Context) -> Study:
+    rows, names = _HashedRows(context), sorted(context.subjects)
     if not names or rows.held.height < 2:
-        return _Study((), Scope(()))
+        return Study()
     copies = np.zeros(rows.held.height, dtype=bool)
     # A column without a repeat rules out repeated rows, and spares a pass over every cell.
     if not any(_is_unique(subject) for subject in rows.subjects.values()):
@@ -94,10 +87,10 @@ def _study(context: Context) -> _Study:
     if key and (repeats & ~copies).any():
         candidates = [*candidates[: int(2 * copies.sum() > repeats.sum())], _repeated_key(rows, key, repeats)]
     unbroken = [Rule(key.columns[0], key)] if key and not repeats.any() else []
-    return _Study(candidates, Scope(list(context.subjects), rules=unbroken))
+    return Study(candidates, Scope(list(context.subjects), rules=unbroken))
 
 
-def _restate(rows: _Rows, finest: str, names: Sequence[str]) -> bool:
+def _restate(rows: _HashedRows, finest: str, names: Sequence[str]) -> bool:
     """Whether every column only bands the finest, as a month does a day. The table is then really one column."""
     order = nameless(rows.held[finest]).arg_sort().to_numpy()
     changes = (np.count_nonzero(np.diff(rows.hashes([name])[order])) for name in names)
@@ -110,7 +103,7 @@ def _is_unique(subject: Subject) -> bool:
     return tally.distinct == tally.rows and tally.folded is None and not tally.unlisted
 
 
-def _keys(rows: _Rows, copies: Mask) -> Iterator[tuple[Key, Mask]]:
+def _keys(rows: _HashedRows, copies: Mask) -> Iterator[tuple[Key, Mask]]:
     """The columns, or pairs of them, that tell the distinct rows apart, best first; and the rows that repeat them."""
     distinct = np.flatnonzero(~copies)
     if len(distinct) < _FEWEST_ROWS:
@@ -171,7 +164,7 @@ def _pair_chance(pair: Sequence[Subject], rows: int) -> float:
     return rows**2 / (2 * cells) if 0.98 * rows <= cells <= 3 * rows else 0
 
 
-def _repeated_rows(rows: _Rows, copies: Mask, key: Key | None, repeats: Mask) -> Candidate:
+def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Mask) -> Candidate:
     names, height = list(rows.subjects), rows.held.height
     hashes, count = rows.hashes(names), int(copies.sum())
     _, firsts, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
@@ -206,7 +199,7 @@ def _repeated_rows(rows: _Rows, copies: Mask, key: Key | None, repeats: Mask) ->
     )
 
 
-def _variety(rows: _Rows, distinct: Ints, repeated: Ints) -> dict[str, float]:
+def _variety(rows: _HashedRows, distinct: Ints, repeated: Ints) -> dict[str, float]:
     """The odds against a chance twin of a repeated row, by its own cells and by the twins but for one column."""
     some = np.union1d(distinct[:_MOST_COMPARED], repeated[:_SCREENED])
     whole, own = rows.hashes(list(rows.subjects))[some], np.searchsorted(some, repeated[:_SCREENED])
@@ -228,7 +221,7 @@ def _variety(rows: _Rows, distinct: Ints, repeated: Ints) -> dict[str, float]:
     }
 
 
-def _repeated_key(rows: _Rows, key: Key, repeats: Mask) -> Candidate:
+def _repeated_key(rows: _HashedRows, key: Key, repeats: Mask) -> Candidate:
     first, count, names = rows.subjects[key.columns[0]], int(repeats.sum()), listed(key.columns)
     values = nameless(rows.held[first.name]).filter(repeats).drop_nulls().unique().sort().head(LISTED).to_list()
     such = f", such as {spell(values[0])}" if values and len(key.columns) == 1 else ""

@@ -27,6 +27,14 @@ class Scope:
     rules: Sequence[Rule] = ()
 
 
+@dataclass(frozen=True)
+class Study:
+    """The outcome of a search that settles both a kind's candidates and its scope."""
+
+    candidates: Sequence[Candidate] = ()
+    scope: Scope = field(default_factory=lambda: Scope(()))
+
+
 def over_all(context: Context) -> Scope:
     return Scope([name for name, subject in context.subjects.items() if subject.tally.rows > subject.tally.missing])
 

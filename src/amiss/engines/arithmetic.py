@@ -24,7 +24,7 @@ _DAY = UNITS["day"]
 _OPPOSITES = {"==": "ne", "!=": "eq", "<=": "gt", ">=": "lt", "<": "ge", ">": "le"}
 
 
-class _Columns(Protocol):
+class _FormulaOperands(Protocol):
     @property
     def plains(self) -> Mapping[str, Plain]: ...
     @property
@@ -51,7 +51,7 @@ def with_utc(frame: Frame) -> Frame:
     return cast("Frame", frame.with_columns(**companions)) if companions else frame
 
 
-def broken(formula: Formula, operands: _Columns) -> Any:
+def broken(formula: Formula, operands: _FormulaOperands) -> Any:
     """Whether a row breaks the formula. One with a blank, a word or a division by zero breaks nothing."""
     formula.check({name: tally_type(operands.plain(name)) for name in formula.columns})
     arithmetic = _Arithmetic(formula, operands)
@@ -62,7 +62,7 @@ def broken(formula: Formula, operands: _Columns) -> Any:
 class _Arithmetic:
     """Time is counted in whole days if any column of the formula has only dates, and otherwise in seconds."""
 
-    def __init__(self, formula: Formula, operands: _Columns) -> None:
+    def __init__(self, formula: Formula, operands: _FormulaOperands) -> None:
         self._within, self._operands = formula.within, operands
         self._library: Any = pl if isinstance(operands.literal(0), pl.Expr) else import_module("narwhals")
         plains = {name: operands.plain(name) for name in formula.columns}

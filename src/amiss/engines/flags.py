@@ -10,7 +10,7 @@ import polars as pl
 
 from amiss.cells import Cells
 from amiss.engines.expressions import Operands
-from amiss.engines.lookup import Lookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of, with_words
 from amiss.engines.plain import Plain, check_columns, plain_frame, plain_types, quoted
 from amiss.engines.repeats import keys_in, marked
 from amiss.errors import AmissError
@@ -41,7 +41,7 @@ def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl
     schema, plains = table.frame.collect_schema(), plain_types(table.frame, {*with_words(names), *keys_in(sought)})
     if nested := [name for name in names if name not in plains]:
         raise AmissError(f"cannot flag cells in {quoted(nested)}: lists, records and bytes are not audited")
-    lookup = Lookup([cells for _, _, cells in parts], plains)
+    lookup = CellLookup([cells for _, _, cells in parts], plains)
     positions = {name: position for position, name in enumerate(schema)}
     labels = pl.DataFrame(
         [(name, finding.kind, finding.level) for finding, name, _ in parts],

@@ -45,7 +45,7 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
     plains = plain_types(needed)
     mask = np.zeros(frame.height, dtype=bool)
     if cells:
-        mask[Lookup([cells], plains).rows(plain_frame(needed, plains))[0]] = True
+        mask[CellLookup([cells], plains).rows(plain_frame(needed, plains))[0]] = True
     return mask
 
 
@@ -60,7 +60,7 @@ def with_words(names: Sequence[str]) -> list[str]:
 
 
 @immutable
-class _Shape:
+class _JoinKey:
     """What `Cells` must share to be found by one join."""
 
     column: str
@@ -68,7 +68,7 @@ class _Shape:
     tested: tuple[Condition, ...]
 
 
-class Lookup:
+class CellLookup:
     """Several lists of cells, prepared once and then sought in any number of plain frames.
 
     `columns` are those that it reads. A frame that is only part of a table must come with its repeats `marked`.
@@ -84,7 +84,7 @@ class Lookup:
             name: f"c{at}" for at, name in enumerate(dict.fromkeys([*self.columns, *keys_in(self._cells)]))
         }
         self._operands = Operands(plains, lambda name: pl.col(self._aliases[name]), pl.lit)
-        shapes: dict[_Shape | None, list[tuple[int, Cells]]] = {}
+        shapes: dict[_JoinKey | None, list[tuple[int, Cells]]] = {}
         for number, cells in enumerate(wanted):
             for one in cells:
                 shapes.setdefault(self._shape(one), []).append((number, one))
@@ -115,7 +115,7 @@ class Lookup:
                 found[number] = np.union1d(found[number], part) if len(found[number]) else part
         return found
 
-    def _shape(self, cells: Cells) -> _Shape | None:
+    def _shape(self, cells: Cells) -> _JoinKey | None:
         """None if a join is no help, or cannot express the cells."""
         held = [condition for condition in cells.where if condition.plain]
         plain = self._operands.plain(cells.column)
@@ -129,7 +129,7 @@ class Lookup:
         if plain == "integer" and any(isinstance(end, float) for span in ranges for end in span):
             return None
         tested = tuple(condition for condition in cells.where if not condition.plain)
-        return _Shape(cells.column, tuple(condition.column for condition in held), tested)
+        return _JoinKey(cells.column, tuple(condition.column for condition in held), tested)
 
 
 @immutable(eq=False)
@@ -147,7 +147,7 @@ class _Join:
         return rows.join(self.table.lazy(), on=on, nulls_equal=True).filter(self.after).select("number", "row")
 
 
-def _joins(shape: _Shape, members: Sequence[tuple[int, Cells]], operands: Operands[pl.Expr]) -> Iterator[_Join]:
+def _joins(shape: _JoinKey, members: Sequence[tuple[int, Cells]], operands: Operands[pl.Expr]) -> Iterator[_Join]:
     """One join for the listed values of these cells, and one for their ranges."""
     plain = operands.plain(shape.column)
     equal, ranged = [], []

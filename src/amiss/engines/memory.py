@@ -10,7 +10,7 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.engines import column_counts
 from amiss.engines.examples import Finds
-from amiss.engines.lookup import Lookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of, with_words
 from amiss.engines.plain import Plain, check_columns, conversion_notes, plain_frame, plain_types
 from amiss.engines.source import Located, Summary
 from amiss.table import Table
@@ -55,5 +55,5 @@ class MemorySource:
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)
         frame = self._plain_frame([*columns_of([one for cells, _ in wanted for one in cells]), *finds.columns])
-        finds.add(frame, self._plains, Lookup([cells for cells, _ in wanted], self._plains).rows(frame))
+        finds.add(frame, self._plains, CellLookup([cells for cells, _ in wanted], self._plains).rows(frame))
         return finds.located(self._table.places)

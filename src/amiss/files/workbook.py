@@ -25,7 +25,7 @@ from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 from amiss.wording import listed
 
-Columns: TypeAlias = list[tuple[Any, ...]]
+SheetColumns: TypeAlias = list[tuple[Any, ...]]
 
 _TOP_CELLS = 12_000
 _MOST_EMPTY_CELLS = 10_000_000
@@ -128,7 +128,7 @@ def _area(cells: list[tuple[bytes, ...]]) -> int:
     return columns * max(int(row) for _, row in cells)
 
 
-def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, Columns]:
+def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, SheetColumns]:
     names = book.sheet_names
     if wanted is not None:
         wanted = str(wanted)
@@ -139,14 +139,14 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, Columns]:
         return wanted, _columns(book, wanted)
     sheets = {each.name: each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet}
 
-    def worth(sheet: tuple[str, Columns]) -> tuple[bool, int]:
+    def worth(sheet: tuple[str, SheetColumns]) -> tuple[bool, int]:
         cells = sum(len(column) - column.count("") for column in sheet[1])
         return sheets[sheet[0]].visible == SheetVisibleEnum.Visible and cells > 0, cells
 
     return max(((name, _columns(book, name)) for name in sheets), key=worth, default=("", []))
 
 
-def _columns(book: CalamineWorkbook, name: str) -> Columns:
+def _columns(book: CalamineWorkbook, name: str) -> SheetColumns:
     """A sheet from its first row on, less the empty columns before its first."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return [("",) * sheet.start[0] + cells for cells in zip(*sheet.to_python(), strict=True)] if sheet.start else []

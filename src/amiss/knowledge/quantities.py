@@ -50,7 +50,6 @@ class Measure:
     customary: frozenset[float]  # honest popular values
     top_codes: frozenset[float]  # where such values are often censored, high or low
     heavy_tailed: bool
-    specific: bool  # more than a generic head such as "count" or "length" matched
 
     def slip(self, value: float, ordinary: Range) -> Repair | None:
         """The likely slip that brings a value into the column's ordinary range: a unit, a power of ten or a sign."""
@@ -196,7 +195,7 @@ def _measure(match: Match, unit: Unit) -> Measure:
         "ordinary" if match.optional else quantity.zero, quantity.negative, low, high,
         frozenset(round((end - unit.offset) / unit.factor, 9) for end in quantity.natural_bounds),
         quantity.customary if first else frozenset(), quantity.top_codes if first else frozenset(),
-        "heavy" in quantity.traits, "generic" not in quantity.traits,
+        "heavy" in quantity.traits,
     )  # fmt: skip
 
 

@@ -61,12 +61,4 @@ def _named(tally: Tally, case: Cells) -> Part:
 def _tested(tally: Tally, case: Cells) -> Part:
     if replace(case, where=()) == Cells(case.column):
         return Part(np.ones(len(tally), dtype=bool), frozenset(tally.words))
-    named = _named(tally, case)
-    if not case.day:
-        return named
-    unit = "D" if tally.type == "date" else "us"
-    days = tally.values.astype(f"datetime64[{unit}]").astype("datetime64[D]")
-    months = days.astype("datetime64[M]")
-    in_month = months.astype(np.int64) % 12 + 1 == case.month if case.month else True
-    on_day = ((days - months).astype(np.int64) + 1 == case.day) & in_month
-    return replace(named, entries=named.entries | on_day)
+    return _named(tally, case)

@@ -36,11 +36,6 @@ class Pile:
         return self.count / self.expected
 
     @property
-    def fashionable(self) -> bool:
-        """Whether a liking for its ending could be much of the story."""
-        return self.favour > 1.5 and self.ratio < 10
-
-    @property
     def usual(self) -> str:
         """The expected count, as a clause."""
         times = round(self.expected)
@@ -91,13 +86,6 @@ def find_piles(tally: Tally) -> list[Pile]:
     needed = math.sqrt(2 * math.log(tally.distinct / 0.002))
     piles = [pile for pile in measure_piles(tally, candidates) if pile.z >= needed and pile.ratio >= 1.7]
     return sorted(piles, key=lambda pile: -pile.z)
-
-
-def stands_alone(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> bool:
-    """Whether no other pile comes near this one's excess."""
-    rivals = (other for other in piles if other is not pile and tally.x[other.index] != 0)
-    excess = pile.count - pile.expected
-    return len(tally) >= FEWEST_NEIGHBOURS and all(other.count - other.expected < excess / 3 for other in rivals)
 
 
 def _level(counts: Floats, indices: Ints) -> Floats:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from amiss.immutable import immutable
@@ -16,6 +18,11 @@ BLOCK = 100
 def blocks(columns: int) -> list[Ints]:
     """Split column positions into equal runs of at most `BLOCK`."""
     return np.array_split(np.arange(columns), -(-columns // BLOCK)) if columns else []
+
+
+def in_name_order(names: Iterable[str]) -> list[str]:
+    """Related columns tend to be named alike, so this puts them in one block, whatever their order in the table."""
+    return sorted(names, key=lambda name: (name.casefold(), name))
 
 
 def ranked(ordered: Floats, share: float) -> Floats:

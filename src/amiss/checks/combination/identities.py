@@ -94,7 +94,7 @@ def _times(factor: float, text: str) -> str:
 
 
 @immutable
-class _Fit:
+class _TriedIdentity:
     """An identity, how far rounding to `steps` may put it off, and the study's rows that keep to it or break it."""
 
     identity: Identity
@@ -176,7 +176,7 @@ def _plain(number: float, most_digits: int) -> list[float]:
     return [one for count in digits for one in (float(f"{number:.{count}g}"), 1 / float(f"{1 / number:.{count}g}"))]
 
 
-def _fit(study: Columns, steps: _Steps, identity: Identity) -> _Fit | None:
+def _fit(study: Columns, steps: _Steps, identity: Identity) -> _TriedIdentity | None:
     values = study.stack(identity.columns)
     expected = identity.expect(values)
     misses = np.abs(values[0] - expected)
@@ -196,7 +196,9 @@ def _fit(study: Columns, steps: _Steps, identity: Identity) -> _Fit | None:
     if (misses > identity.room(values, 0 * fine))[kept].any():
         within = _rounded_up(min(room[kept].max() * (1 + identity.product), max(3 * misses[kept].max(), coarse[0])))
     blur = float(np.median(room[kept])) if within else 0
-    return _Fit(identity, within, step, kept, telling & ~kept) if _is_telling(identity, values[:, kept], blur) else None
+    if not _is_telling(identity, values[:, kept], blur):
+        return None
+    return _TriedIdentity(identity, within, step, kept, telling & ~kept)
 
 
 def _rounded_up(number: float) -> float:
@@ -223,7 +225,7 @@ def _is_telling(identity: Identity, values: Floats, blur: float) -> bool:
     )
 
 
-def _completed(tables: Tables, steps: _Steps, fit: _Fit) -> _Fit:
+def _completed(tables: Tables, steps: _Steps, fit: _TriedIdentity) -> _TriedIdentity:
     """Add the parts of a sum that a regression overlooks, being rare or constant, such as a toll."""
     while (
         not fit.identity.product
@@ -253,7 +255,7 @@ def _completed(tables: Tables, steps: _Steps, fit: _Fit) -> _Fit:
     return fit
 
 
-def _learned(tables: Tables, steps: _Steps, fit: _Fit, order: list[str]) -> Learned:
+def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str]) -> Learned:
     identity, names = fit.identity, fit.identity.columns
     values = tables.held.stack(names)
     misses = values[0] - identity.expect(values)

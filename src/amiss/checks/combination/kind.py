@@ -23,10 +23,9 @@ from amiss.checks.combination.swaps import crossed_ranges
 from amiss.checks.combination.table import Columns, Pattern, Suspect, Tables
 from amiss.checks.context import Context
 from amiss.checks.evidence.shapes import is_clock
-from amiss.checks.kind import Kind, Scope
+from amiss.checks.kind import Kind, Scope, Study
 from amiss.engines import matches
 from amiss.findings import Role
-from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import BLOCK
@@ -54,24 +53,17 @@ _MOST_RULES = 8
 _TIERS = 3
 
 
-@immutable
-class _Study:
-    candidates: Sequence[Candidate]
-    scope: Scope
-
-
-def _study(context: Context) -> _Study:
+def _study(context: Context) -> Study:
     summary = context.summary
     # Clock times such as 2355 wrap at midnight, so they keep to no line and no order.
     clocks = {one.name for one in context.quantities if len(one.body) and is_clock(one.body)}
     roles: dict[str, Role] = {name: "text" if name in clocks else one.role for name, one in context.subjects.items()}
     varied = [name for name, role in roles.items() if role not in ("constant", "empty")]
     if len(varied) < 2:
-        return _Study((), Scope(()))
+        return Study()
     if summary.sample.height < FEWEST_ROWS:
-        return _Study(
-            (), Scope((), [f"combinations of columns were not checked: that takes at least {FEWEST_ROWS} rows"])
-        )
+        note = f"combinations of columns were not checked: that takes at least {FEWEST_ROWS} rows"
+        return Study(scope=Scope((), [note]))
     warnings = [finding for finding in context.findings if finding.level == "warning"]
     hidden = Hidden([finding for finding in warnings if finding.kind not in _WEAKER], summary.held)
     held = hidden.masked(summary.held)
@@ -95,7 +87,7 @@ def _study(context: Context) -> _Study:
     candidates += [one for lag in lags if lag not in lengths for one in odd_durations(context, lag)]
     unbroken = ([one.rule for one in sort if not one.suspects][:_MOST_RULES] for sort in sorts)
     rules = [spared for sort in unbroken for rule in sort if (spared := hidden.sparing(rule))]
-    return _Study(candidates, Scope(varied, list(_limits(tables)), rules))
+    return Study(candidates, Scope(varied, list(_limits(tables)), rules))
 
 
 def _limits(tables: Tables) -> Iterator[str]:

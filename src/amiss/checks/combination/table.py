@@ -18,7 +18,7 @@ from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.categories import MISSING
 from amiss.stats.relations import EXACT, Relation, find_relations
-from amiss.stats.scales import BLOCK
+from amiss.stats.scales import BLOCK, in_name_order
 from amiss.tally import Floats, Ints, Value
 
 # Where several fit one cell, the first is the best account of it.
@@ -144,7 +144,7 @@ class Tables:
 
     def __init__(self, held: pl.DataFrame, sample: pl.DataFrame, roles: Mapping[str, Role]) -> None:
         types = sample.schema
-        self.roles = roles = {name: roles[name] for name in sorted(roles, key=lambda name: (name.casefold(), name))}
+        self.roles = roles = {name: roles[name] for name in in_name_order(roles)}
         self.numeric = [name for name, role in roles.items() if types[name].is_numeric() and role != "empty"]
         self.measures = [name for name in self.numeric if roles[name] in ("measure", "count")]
         self.dates = [name for name, role in roles.items() if role == "date" and types[name] in (pl.Date, pl.Datetime)]

@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from amiss.files import nameless
+from amiss.stats.scales import blocks, in_name_order
 from amiss.table import word_column
 from amiss.tally import Floats, Ints, Mask, Tally, Value
 
 T = TypeVar("T")
 
-# A column is compared with this many at most, which keeps wide tables linear. Related ones tend to be named alike.
-NEIGHBOURHOOD = 100
 _STUDIED = 1500  # rows enough to measure a correlation
 
 
@@ -33,10 +32,9 @@ class Rows:
     @cached_property
     def neighbourhoods(self) -> dict[str, tuple[str, ...]]:
         """For each column, the columns that it is compared with, itself among them."""
-        names = sorted(self.tallies, key=lambda name: (name.casefold(), name))
-        parts = np.array_split(np.arange(len(names)), max(-(-len(names) // NEIGHBOURHOOD), 1))
-        blocks = [tuple(names[place] for place in part) for part in parts]
-        return {name: block for block in blocks for name in block}
+        names = in_name_order(self.tallies)
+        runs = [tuple(names[place] for place in block) for block in blocks(len(names))]
+        return {name: run for run in runs for name in run}
 
     @cached_property
     def studied(self) -> Ints:

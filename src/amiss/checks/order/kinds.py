@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
-from amiss.checks.kind import Kind, Scope
+from amiss.checks.kind import Kind, Scope, Study
 from amiss.checks.order.layout import SHORTEST, find_layout
 from amiss.wording import listed
 
 
-def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
+def _study(context: Context) -> Study:
     if (layout := context.derived(find_layout)) is None:
         needs = (
             f"no series in it has {SHORTEST} numbers at distinct times; name the columns that tell them apart with by"
         )
-        return Scope((), [f"the order of {context.time} was not used: {needs}"] if context.time else []), ()
+        return Study(scope=Scope((), [f"the order of {context.time} was not used: {needs}"] if context.time else []))
     from amiss.checks.order.search import search
     from amiss.checks.order.series import pieces
     from amiss.checks.order.stretches import candidates, excuses
@@ -30,7 +28,9 @@ def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
         source, time = context.source, layout.clock.weights
         part = isinstance(source, Queried) and fetch_stretches(source, context.summary, time, layout.by, layout.columns)
         if not part:
-            return Scope((), [f"not {note}: the table is too large to be read so, in series of that shape"]), ()
+            return Study(
+                scope=Scope((), [f"not {note}: the table is too large to be read so, in series of that shape"])
+            )
         frame, stretch = part.frame, part.stretch
     if stretch is not None:
         note += (
@@ -42,15 +42,18 @@ def _examine(context: Context) -> tuple[Scope, Sequence[Candidate]]:
     for table in tables:
         for seen in search(table.traces):
             found += [*candidates(table, seen), *excuses(table, seen, context.findings)]
-    return Scope(layout.columns, [note]), found
+    return Study(found, Scope(layout.columns, [note]))
 
 
 def _kind(name: str, finds: str, headline: str, replaces: str) -> Kind:
+    def propose(context: Context) -> list[Candidate]:
+        return [each for each in context.derived(_study).candidates if each.finding.kind == name]
+
     return Kind(
         name=name,
         finds=finds,
-        propose={"order": lambda context: [each for each in context.derived(_examine)[1] if each.finding.kind == name]},
-        scope=lambda context: context.derived(_examine)[0],
+        propose={"order": propose},
+        scope=lambda context: context.derived(_study).scope,
         headline=headline,
         terms={"stretches": "when"},
         picture="line",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 
 import numpy as np
 
@@ -23,86 +22,106 @@ _DOUBTS = {
 
 
 @immutable
-class Words:
+class Telling:
     message: str
     question: str
     reasons: Mapping[str, str]
     related: tuple[str, ...] = ()
-    repair: Repair | None = field(default=None)
+    repair: Repair | None = None
+
+
+class _Flagged:
+    """One stretch, and how to name its places. `at` is where it was measured: for a shift, the break."""
+
+    def __init__(self, table: Ordered, seen: Sighting, index: int, first: int, last: int) -> None:
+        self.table, self.traces, self.first, self.last = table, seen.traces, first, last
+        self.facts = {name: each[index] for name, each in seen.found.facts.items()}
+        self.at = int(seen.found.first[index])
+        self.column = table.layout.columns[int(seen.traces.column(np.array(self.at)))]
+        self.span = f"at {self.when(first)}" if first == last else f"from {self.when(first)} to {self.when(last)}"
+        self.readings = f"{counted(last - first + 1, 'reading')} {self.span}"
+
+    def when(self, place: int) -> str:
+        return self.table.when(int(self.traces.row(np.array(place))))
+
+    def value(self, place: int) -> str:
+        return spell(float(self.traces.y[place]))
+
+
+def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) -> Telling:
+    """`first` and `last` are the places flagged, which for a shift lie to one side of its break."""
+    tell = {"stuck": _stuck, "interpolated": _interpolated, "copied": _copied, "blip": _blip, "shift": _shift}
+    return tell[seen.topic.name](_Flagged(table, seen, index, first, last))
+
+
+def _stuck(run: _Flagged) -> Telling:
+    longest, value = run.facts["usual"], run.value(run.at)
+    usual = "nearby values seldom repeat" if longest < 2 else f"nearby runs seldom pass {longest:.0f}"
+    reasons = dict.fromkeys(["surprise", "near", "beyond", "length"], usual) | {
+        "leap": "the series jumps to it and back",
+        "catch_up": "the series resumes with a jump",
+        "together": "other columns stand still too",
+        "limit": "the series may simply rest at its limit",
+        "recurs": "it rests at this value at other times",
+        "round": "so round a value may have been set",
+    }
+    message = f"{value} repeats for {counted(run.last - run.first + 1, 'reading')}, {run.span}"
+    return Telling(message, f"Did {run.column} really stay at {value} {run.span}?", _DOUBTS | reasons)
+
+
+def _interpolated(line: _Flagged) -> Telling:
+    bend = f"elsewhere a step often differs from the last by about {figure(line.facts['bend'])}"
+    reasons = dict.fromkeys(["surprise", "overall", "rough"], bend) | {
+        "finer": "they have more decimals than their neighbours",
+        "together": "other columns are straight there too",
+    }
+    message = f"{line.readings} lie on a straight line from {line.value(line.first - 1)} to {line.value(line.last + 1)}"
+    return Telling(message, f"Was {line.column} really measured {line.span}?", _DOUBTS | reasons)
+
+
+def _copied(copy: _Flagged) -> Telling:
+    places = np.array([copy.facts["source"], copy.at])
+    other, start = copy.table.layout.columns[copy.traces.column(places)[0]], copy.when(places[0])
+    theirs, own = (copy.table.series(row) for row in copy.traces.row(places))
+    related = () if other == copy.column else (other,)
+    origin = [f"of {name}" for name in related] + [f"in {theirs}"] * (theirs != own)
+    origin.append("at the same times" if start == copy.when(copy.at) else f"that start at {start}")
+    reasons = {"seam": "the series jumps where they join it", "aligned": "the two are whole days apart"}
+    message = f"{copy.readings} are the same as those {' '.join(origin)}"
+    return Telling(message, f"Was {copy.column} really measured {copy.span}?", _DOUBTS | reasons, related)
+
+
+def _blip(blip: _Flagged) -> Telling:
+    y, before, after, is_open = blip.traces.y, blip.first - 1, blip.last + 1, blip.facts["open"]
+    furthest = blip.first + int(np.abs(y[blip.first : after] - y[before]).argmax())
+    verb = "falls" if y[furthest] < y[before] else "leaps"
+    message = f"the series {verb} from {blip.value(before)} to {blip.value(furthest)} {blip.span}"
+    message += "" if is_open else f", then returns to {blip.value(after)}"
+    reasons = _jump_reasons("nearby", blip.facts["usual"])
+    reasons |= {"falls": "a running total should never fall", "zero": "no reading nearby comes close to 0"}
+    power, slip = np.log10(2 * y[furthest] / y[[before, before if is_open else after]].sum()), None
+    if blip.first == blip.last and 0.8 < abs(power) < 7 and abs(power - round(power)) < 0.15:
+        factor = 10.0 ** round(abs(power))
+        slip = _repair(factor, is_larger=power > 0)
+        message += f", and would fit if {'divided' if power > 0 else 'multiplied'} by {factor:,.0f}"
+    return Telling(message, f"Did {blip.column} really reach {blip.value(furthest)} {blip.span}?", reasons, repair=slip)
+
+
+def _shift(side: _Flagged) -> Telling:
+    before, after, when, repair = side.facts["before"], side.facts["after"], side.when(side.at), None
+    message = f"the level moves from about {figure(before)} to {figure(after)} at {when}"
+    if np.isfinite(factor := float(side.facts["factor"])):
+        message += f", a factor of {factor:,.7g}"
+        repair = _repair(factor, is_larger=(abs(after) > abs(before)) == (side.first == side.at))
+    message += f", which sets apart the {side.readings}"
+    question = f"Did {side.column} really change its level at {when}?"
+    return Telling(message, question, _jump_reasons("earlier", side.facts["usual"]), repair=repair)
+
+
+def _jump_reasons(which: str, step: float) -> dict[str, str]:
+    usual = f"{which} steps are seldom over {figure(step)}"
+    return _DOUBTS | dict.fromkeys(["height", "kink", "calm", "rare", "relative", "clear", "sudden"], usual)
 
 
 def _repair(factor: float, *, is_larger: bool) -> Repair:
     return Repair(f"{'divide' if is_larger else 'multiply'} by {factor:,.7g}", 1 / factor if is_larger else factor)
-
-
-def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) -> Words:
-    """`first` and `last` are the places flagged, which for a shift lie to one side of its break."""
-    traces, facts = seen.traces, {name: each[index] for name, each in seen.found.facts.items()}
-    at, length = int(seen.found.first[index]), last - first + 1
-    name = table.layout.columns[int(traces.column(np.array(at)))]
-
-    def when(place: int) -> str:
-        return table.when(int(traces.row(np.array(place))))
-
-    def value(place: int) -> str:
-        return spell(float(traces.y[place]))
-
-    span = f"at {when(first)}" if length == 1 else f"from {when(first)} to {when(last)}"
-    readings = counted(length, "reading")
-    match seen.topic.name:
-        case "stuck":
-            usual = (
-                "nearby values seldom repeat" if facts["usual"] < 2 else f"nearby runs seldom pass {facts['usual']:.0f}"
-            )
-            reasons = dict.fromkeys(["surprise", "near", "beyond", "length"], usual) | {
-                "leap": "the series jumps to it and back",
-                "catch_up": "the series resumes with a jump",
-                "together": "other columns stand still too",
-                "limit": "the series may simply rest at its limit",
-                "recurs": "it rests at this value at other times",
-                "round": "so round a value may have been set",
-            }
-            message = f"{value(at)} repeats for {readings}, {span}"
-            return Words(message, f"Did {name} really stay at {value(at)} {span}?", _DOUBTS | reasons)
-        case "interpolated":
-            bend = f"elsewhere a step often differs from the last by about {figure(facts['bend'])}"
-            reasons = dict.fromkeys(["surprise", "overall", "rough"], bend) | {
-                "finer": "they have more decimals than their neighbours",
-                "together": "other columns are straight there too",
-            }
-            message = f"{readings} {span} lie on a straight line from {value(first - 1)} to {value(last + 1)}"
-            return Words(message, f"Was {name} really measured {span}?", _DOUBTS | reasons)
-        case "copied":
-            source = np.array([facts["source"], at])
-            rows, other = traces.row(source), table.layout.columns[traces.column(source)[0]]
-            series = [table.series(row) for row in rows]
-            origin = [f"of {other}"] * (other != name) + [f"in {series[0]}"] * (series[0] != series[1])
-            origin.append("at the same times" if when(source[0]) == when(at) else f"that start at {when(source[0])}")
-            reasons = {"seam": "the series jumps where they join it", "aligned": "the two are whole days apart"}
-            message = f"{readings} {span} are the same as those {' '.join(origin)}"
-            return Words(message, f"Was {name} really measured {span}?", _DOUBTS | reasons, (other,) * (other != name))
-    usual = f"{'nearby' if seen.topic.name == 'blip' else 'earlier'} steps are seldom over {figure(facts['usual'])}"
-    reasons = _DOUBTS | dict.fromkeys(["height", "kink", "calm", "rare", "relative", "clear", "sudden"], usual)
-    if seen.topic.name == "blip":
-        furthest = first + int(np.abs(traces.y[first : last + 1] - traces.y[first - 1]).argmax())
-        verb = "falls" if traces.y[furthest] < traces.y[first - 1] else "leaps"
-        message = f"{verb} from {value(first - 1)} to {value(furthest)} {span}"
-        message += "" if facts["open"] else f", then returns to {value(last + 1)}"
-        reasons |= {"falls": "a running total should never fall", "zero": "no reading nearby comes close to 0"}
-        power = np.log10(2 * traces.y[furthest] / traces.y[[first - 1, first - 1 if facts["open"] else last + 1]].sum())
-        slip = None
-        if length == 1 and 0.8 < abs(power) < 7 and abs(power - round(power)) < 0.15:
-            factor = 10.0 ** round(abs(power))
-            slip = _repair(factor, is_larger=power > 0)
-            message += f", and would fit if {'divided' if power > 0 else 'multiplied'} by {factor:,.0f}"
-        return Words(
-            f"the series {message}", f"Did {name} really reach {value(furthest)} {span}?", reasons, repair=slip
-        )
-    message = f"the level moves from about {figure(facts['before'])} to {figure(facts['after'])} at {when(at)}"
-    repair = None
-    if np.isfinite(factor := float(facts["factor"])):
-        message += f", a factor of {factor:,.7g}"
-        is_larger = (abs(facts["after"]) > abs(facts["before"])) == (first == at)
-        repair = _repair(factor, is_larger=is_larger)
-    message += f", which sets apart the {readings} {span}"
-    return Words(message, f"Did {name} really change its level at {when(at)}?", reasons, repair=repair)

@@ -15,7 +15,7 @@ from amiss import progress
 from amiss.cells import Cells
 from amiss.engines import column_counts
 from amiss.engines.examples import Finds
-from amiss.engines.lookup import Lookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import (
     Plain,
@@ -103,7 +103,7 @@ class StreamingSource:
             if (frame := marked(self._table.frame, sought)) is not self._table.frame:
                 return StreamingSource(replace(self._table, frame=frame), self._key).locate(wanted)
             plains = self._plains([*columns_of(sought), *keys_in(sought), *finds.columns])
-            lookup = Lookup([cells for cells, _ in wanted], plains)
+            lookup = CellLookup([cells for cells, _ in wanted], plains)
             read = {name: plains[name] for name in lookup.columns}
             for batch in self._batches(plains, "finding rows"):
                 finds.add(batch, plains, lookup.rows(plain_frame(batch, read)))

@@ -16,7 +16,7 @@ from amiss.plans.parts import Part
 from amiss.stats.limits import FENCE_LEEWAY
 from amiss.tally import Floats, Mask, Tally
 
-Rule: TypeAlias = str | Callable[[Any], rules.Fence] | None
+FenceRule: TypeAlias = str | Callable[[Any], rules.Fence] | None
 # Low and high, or None for a column that has no spread to judge by.
 Fences: TypeAlias = tuple[float, float] | None
 
@@ -31,12 +31,12 @@ SMALL_CLUSTER = 0.05
 FEWEST_FOR_TAIL = 4
 
 
-def check_rule(rule: Rule) -> None:
+def check_rule(rule: FenceRule) -> None:
     if not (rule is None or callable(rule) or rule in RULES):
         raise unknown("rule", rule, RULES)
 
 
-def textbook_fences(numbers: Floats | Tally, rule: Rule) -> Fences:
+def textbook_fences(numbers: Floats | Tally, rule: FenceRule) -> Fences:
     """A rule's limits, unless they would leave room for just one value."""
     fence = (rule if callable(rule) else getattr(rules, str(rule)))(numbers)
     if not isinstance(fence, rules.Fence):

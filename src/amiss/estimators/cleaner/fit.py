@@ -15,8 +15,8 @@ from amiss.estimators.cleaner.fences import (
     CLUSTER_KINDS,
     EXTREME_KINDS,
     FENCED_ROLES,
+    FenceRule,
     Fences,
-    Rule,
     audit_fences,
     textbook_fences,
 )
@@ -49,7 +49,7 @@ class _Measured(NamedTuple):
 
 
 def learn(
-    frame: pl.DataFrame, y: Any, plan: Plan | None, *, fill: Any, extremes: str, rule: Rule, categorical: set[str]
+    frame: pl.DataFrame, y: Any, plan: Plan | None, *, fill: Any, extremes: str, rule: FenceRule, categorical: set[str]
 ) -> Cleaning:
     """Settle the entries, then measure medians and fences on what they leave. `categorical` columns keep their type."""
     reading = Reading() if plan is None else plan.reading

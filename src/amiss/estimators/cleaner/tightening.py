@@ -18,7 +18,7 @@ from amiss.errors import AmissError
 from amiss.tally import Floats, Ints, Mask
 from amiss.wording import counted
 
-Span: TypeAlias = tuple[float, float]
+Ends: TypeAlias = tuple[float, float]
 
 # The closer fences, in standard deviations of the capped column. The last is the textbook's three sigma.
 SIGMAS = (6.0, 4.0, 3.0)
@@ -32,8 +32,8 @@ BAND = 1e-3
 
 
 def tightened(
-    fences: Mapping[str, Span], columns: Mapping[str, Floats], marks: Sequence[Mask], y: Any
-) -> dict[str, Span]:
+    fences: Mapping[str, Ends], columns: Mapping[str, Floats], marks: Sequence[Mask], y: Any
+) -> dict[str, Ends]:
     """Choose the fences of each column in turn. `columns` are all the numbers, and `marks` the indicators."""
     chosen = dict(fences)
     if not fences or issparse(y):
@@ -61,7 +61,7 @@ def tightened(
     return chosen
 
 
-def capped_in_order(numbers: NDArray[Any], fences: Span, outer: Span) -> NDArray[Any]:
+def capped_in_order(numbers: NDArray[Any], fences: Ends, outer: Ends) -> NDArray[Any]:
     """Cap at fences that were moved in from the `outer` ones, packing the values between into a thin band at each.
 
     To a linear model that is a plain cap. A tree sees only the order, and so loses nothing.
@@ -125,7 +125,7 @@ def _targets(y: Any, count: int) -> tuple[Ints, Floats]:
     return rows, members - members.sum(axis=0) / max(len(rows), 1)
 
 
-def _filled(numbers: Floats, span: Span | None) -> Floats:
+def _filled(numbers: Floats, span: Ends | None) -> Floats:
     numbers = (numbers if span is None else numbers.clip(*span)).astype(np.float64)
     known = np.isfinite(numbers)
     return numbers if known.all() else np.where(known, numbers, np.median(numbers[known]) if known.any() else 0)
@@ -140,7 +140,7 @@ def _standard(columns: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")  # a spread that overflows moves no fence
-def _closer(numbers: Floats, outer: Span) -> list[Span]:
+def _closer(numbers: Floats, outer: Ends) -> list[Ends]:
     """The outer fences, then each closer pair that caps some value and leaves the column a shape."""
     spans, least, most = [outer], numbers.min(), numbers.max()
     capped = numbers

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from amiss.engines.frames import is_from
 from amiss.errors import AmissError, unknown
-from amiss.estimators.cleaner.fences import Rule, check_rule
+from amiss.estimators.cleaner.fences import FenceRule, check_rule
 from amiss.estimators.cleaner.fit import learn
 from amiss.estimators.cleaner.output import assemble
 from amiss.estimators.frames import checked_frame
@@ -73,7 +73,7 @@ class Cleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         *,
         fill: Literal["median"] | float | None = "median",
         extremes: Literal["keep", "cap", "blank"] = "keep",
-        rule: Rule = None,
+        rule: FenceRule = None,
     ) -> None:
         self.plan = plan
         self.fill = fill

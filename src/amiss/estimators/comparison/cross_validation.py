@@ -12,7 +12,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from amiss.engines import open_source
 from amiss.errors import AmissError, unknown
-from amiss.estimators.cleaner.fences import Rule, check_rule
+from amiss.estimators.cleaner.fences import FenceRule, check_rule
 from amiss.estimators.comparison import evidence
 from amiss.estimators.comparison.folds import split
 from amiss.estimators.comparison.models import default_model, last_step, seeded
@@ -42,7 +42,7 @@ def compare(
     time: Any = None,
     exclude: Sequence[str] | None = None,
     task: Literal["regression", "classification"] | None = None,
-    rule: Rule = None,
+    rule: FenceRule = None,
     table: str | None = None,
     **options: Unpack[ReadingOptions],
 ) -> Comparison:

@@ -14,7 +14,7 @@ from amiss.estimators.comparison.evidence import CONFIDENCE, worthwhile
 from amiss.views.escaping import plain
 from amiss.wording import counted, listed
 
-Verdict: TypeAlias = Literal[
+Conclusion: TypeAlias = Literal[
     "baseline", "helps", "gain too small", "no clear change", "hurts", "biases the total", "nothing to treat"
 ]
 WIDTH = 80
@@ -47,7 +47,7 @@ class Trial:
     low: float
     high: float
     total: float
-    verdict: Verdict
+    verdict: Conclusion
     fold_scores: tuple[float, ...] = field(repr=False)
 
 

@@ -12,7 +12,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 
 from amiss.estimators.cleaner import Cleaner
-from amiss.estimators.cleaner.fences import Rule
+from amiss.estimators.cleaner.fences import FenceRule
 from amiss.estimators.comparison.models import robust_twin
 from amiss.estimators.log_scale import LogScale
 from amiss.estimators.outlier_detector import OutlierDetector
@@ -38,12 +38,12 @@ def keeping(model: Any) -> Treatment:
     return Treatment("keep", "nothing is changed", "model", model)
 
 
-def treatments(model: Any, *, classify: bool, rule: Rule) -> list[Treatment]:
+def treatments(model: Any, *, classify: bool, rule: FenceRule) -> list[Treatment]:
     """What can be tried with this model. Ties go to the earlier."""
     whose = "rule's" if callable(rule) else rule
     extremes = f"values past the {whose} fences" if rule else "extremes"
 
-    def cleaned(name: str, meaning: str, how: Any, rule: Rule, *, log: bool = False) -> Treatment:
+    def cleaned(name: str, meaning: str, how: Any, rule: FenceRule, *, log: bool = False) -> Treatment:
         recipe = f"make_pipeline(amiss.Cleaner({_settings(how, rule)}), {'amiss.LogScale(), ' * log}model)"
         pipeline = make_pipeline(Cleaner(extremes=how, rule=rule), *[LogScale()] * log, model)
         return Treatment(name, meaning, recipe, pipeline)
@@ -71,7 +71,7 @@ def treatments(model: Any, *, classify: bool, rule: Rule) -> list[Treatment]:
     return found if classify else found + _of_target(model, extremes, rule)
 
 
-def _of_target(model: Any, extremes: str, rule: Rule) -> list[Treatment]:
+def _of_target(model: Any, extremes: str, rule: FenceRule) -> list[Treatment]:
     cleaner = Cleaner(Plan(), extremes="cap", rule=rule)
     found = [
         Treatment(
@@ -95,5 +95,5 @@ def _of_target(model: Any, extremes: str, rule: Rule) -> list[Treatment]:
     return found
 
 
-def _settings(extremes: str, rule: Rule) -> str:
+def _settings(extremes: str, rule: FenceRule) -> str:
     return f'extremes="{extremes}"' + ("" if rule is None else ", rule=rule" if callable(rule) else f', rule="{rule}"')

@@ -15,7 +15,7 @@ from amiss.errors import AmissError
 from amiss.estimators.comparison import evidence
 from amiss.estimators.comparison.folds import Split
 from amiss.estimators.comparison.models import Encoder
-from amiss.estimators.comparison.result import Trial, Verdict
+from amiss.estimators.comparison.result import Conclusion, Trial
 from amiss.estimators.comparison.scores import Metric, Total
 from amiss.estimators.comparison.task import Task
 from amiss.estimators.comparison.treatments import Treatment, keeping
@@ -114,7 +114,7 @@ class Contest:
             gains = (run.scores - untreated.scores) * (not unchanged)
             noise = evidence.row_noise(run.row_scores, untreated.row_scores)
             low, high = evidence.gain_interval(gains, test_over_train=overlap, comparisons=comparisons, noise=noise)
-            verdict: Verdict
+            verdict: Conclusion
             if unchanged:
                 verdict = "baseline" if run is untreated else "nothing to treat"
             elif high < 0 or evidence.is_large_loss(gains.mean(), untreated.scores.mean()):

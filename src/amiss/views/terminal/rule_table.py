@@ -30,10 +30,10 @@ TAGS = {
 
 def render(survey: Survey, *, width: int = 80, colour: bool = False, encoding: str = "utf-8") -> str:
     """Write the comparison in lines of at most `width` cells, using only what `encoding` can hold."""
-    return printed(_Comparison(survey, encoding).blocks(), width=max(width, 60), colour=colour)
+    return printed(_SurveyTable(survey, encoding).blocks(), width=max(width, 60), colour=colour)
 
 
-class _Comparison:
+class _SurveyTable:
     def __init__(self, survey: Survey, encoding: str) -> None:
         self.survey, self.encoding = survey, encoding
 

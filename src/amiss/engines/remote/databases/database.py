@@ -16,7 +16,7 @@ from amiss.engines.remote.engine import FIRST_DAY, LAST_DAY, MICROSECONDS, WIDES
 
 # Given pairs of a column and a whole number made from it in SQL, finds the greatest of each number, in one scan.
 Greatest: TypeAlias = Callable[[Sequence[tuple[str, str]]], list[int]]
-Rows: TypeAlias = Sequence[Sequence[Any]]
+FetchedRows: TypeAlias = Sequence[Sequence[Any]]
 
 NO_LIMIT = 2**62
 _RESULTS = {"text": dt.string, "trimmed": dt.string, "seconds": dt.float64, "float": dt.float64, "narrow": dt.float64}
@@ -96,7 +96,7 @@ class Database:
         """The parts of a `Regular`, if the database has a quicker way than regular expressions."""
         return None
 
-    def rows(self, table: Any, size: int) -> Iterator[Rows] | None:
+    def rows(self, table: Any, size: int) -> Iterator[FetchedRows] | None:
         """A query's rows from the driver itself, in batches, or None to leave the fetching to Ibis.
 
         Ibis would pass them through pandas, where a null turns large integers into floats, and it refuses the decimals
@@ -105,7 +105,7 @@ class Database:
         return None
 
 
-def batches(cursor: Any, query: str, size: int) -> Iterator[Rows]:
+def batches(cursor: Any, query: str, size: int) -> Iterator[FetchedRows]:
     try:
         cursor.execute(query)
         while rows := cursor.fetchmany(min(size, 2**31 - 1)):

@@ -15,7 +15,7 @@ import ibis.expr.datatypes as dt
 import ibis.expr.operations as ops
 import polars as pl
 
-from amiss.engines.remote.databases.database import NO_LIMIT, Database, Greatest, Rows, batches
+from amiss.engines.remote.databases.database import NO_LIMIT, Database, FetchedRows, Greatest, batches
 from amiss.engines.remote.databases.fragment import fragment
 from amiss.engines.remote.engine import MICROSECONDS, SPACES, Carrier, Conversion
 
@@ -95,7 +95,7 @@ class MySql(Database):
             return ibis.literal(nearest, node.dtype).op()
         return node
 
-    def rows(self, table: Any, size: int) -> Iterator[Rows]:
+    def rows(self, table: Any, size: int) -> Iterator[FetchedRows]:
         connection = self.backend.con
         cursors = import_module(f"{type(connection).__module__.partition('.')[0]}.cursors")
         return batches(connection.cursor(cursors.SSCursor), self.backend.compile(table), size)

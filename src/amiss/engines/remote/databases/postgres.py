@@ -13,7 +13,7 @@ import ibis.expr.datatypes as dt
 import polars as pl
 import psycopg
 
-from amiss.engines.remote.databases.database import NO_LIMIT, Database, Greatest, Rows, batches, table_of
+from amiss.engines.remote.databases.database import NO_LIMIT, Database, FetchedRows, Greatest, batches, table_of
 from amiss.engines.remote.databases.fragment import fragment
 from amiss.engines.remote.engine import (
     FAR_DATE,
@@ -120,7 +120,7 @@ class Postgres(Database):
         """The planner leaves a subquery with a limit alone."""
         return table.limit(NO_LIMIT)
 
-    def rows(self, table: Any, size: int) -> Iterator[Rows]:
+    def rows(self, table: Any, size: int) -> Iterator[FetchedRows]:
         # A named cursor keeps the rows on the server, but its query never runs in parallel.
         name = f"amiss_{next(_cursors)}" if size < NO_LIMIT else ""
         return batches(self.backend.con.cursor(name), self.backend.compile(table), size)

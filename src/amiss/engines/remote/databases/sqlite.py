@@ -13,7 +13,7 @@ import ibis.backends.sqlite
 import ibis.expr.datatypes as dt
 import polars as pl
 
-from amiss.engines.remote.databases.database import NO_LIMIT, Database, Greatest, Rows, batches, table_of
+from amiss.engines.remote.databases.database import NO_LIMIT, Database, FetchedRows, Greatest, batches, table_of
 from amiss.engines.remote.databases.fragment import fragment
 from amiss.engines.remote.engine import MICROSECONDS, SPACES, Carrier, Conversion
 
@@ -94,7 +94,7 @@ class Sqlite(Database):
             fragment("CAST(substr({0}, 6, 2) || substr({0}, 9, 2) AS INTEGER)", dt.int64, text),
         )
 
-    def rows(self, table: Any, size: int) -> Iterator[Rows]:
+    def rows(self, table: Any, size: int) -> Iterator[FetchedRows]:
         return batches(self.backend.con.cursor(), self.backend.compile(table), size)
 
 
