@@ -16,6 +16,7 @@ from amiss.checks.context import Context
 from amiss.checks.roles import packed_days
 from amiss.checks.subject import Subject
 from amiss.errors import AmissError
+from amiss.files import nameless
 from amiss.immutable import immutable
 from amiss.tally import DAY, Floats
 
@@ -84,7 +85,8 @@ class Layout:
 
 
 def numbers(column: pl.Series) -> Floats:
-    return np.asarray((column if column.dtype.is_numeric() else column.to_physical()).to_numpy(), dtype=np.float64)
+    plain = column if column.dtype.is_numeric() else nameless(column).to_physical()
+    return np.asarray(plain.to_numpy(), dtype=np.float64)
 
 
 def find_layout(context: Context) -> Layout | None:
@@ -183,7 +185,7 @@ class _Probe:
         key = np.zeros(len(self.rows), dtype=np.uint64)
         for name in by:
             if name not in self._codes:
-                self._codes[name] = self._held.get_column(name).gather(self.rows).hash().to_numpy()
+                self._codes[name] = nameless(self._held[name]).gather(self.rows).hash().to_numpy()
             key = key * np.uint64(1_000_003) + self._codes[name]
         return key
 

@@ -12,6 +12,7 @@ import polars as pl
 from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.order.layout import Layout, numbers
+from amiss.files import nameless
 from amiss.immutable import immutable
 from amiss.stats.order.traces import Traces
 from amiss.tally import EPOCH, Floats, Ints, Value
@@ -32,7 +33,7 @@ class Ordered:
 
     def cells(self, names: Sequence[str], rows: Ints | Sequence[int]) -> list[tuple[Value, ...]]:
         """What these columns hold in these of the ordered rows."""
-        columns = [self.frame.get_column(name).gather(self.rows[rows]).to_list() for name in names]
+        columns = [nameless(self.frame[name]).gather(self.rows[rows]).to_list() for name in names]
         return list(zip(*columns, strict=True)) if names else [()] * len(rows)
 
     def when(self, row: int) -> str:
@@ -59,7 +60,7 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
     clock = layout.clock.read(frame)
     series = np.zeros(frame.height, dtype=np.int64) if stretch is None else stretch
     for name in layout.by if stretch is None else ():
-        labels = frame.get_column(name)
+        labels = nameless(frame[name])
         known = labels.unique().sort()
         series = series * len(known) + labels.replace_strict(known, pl.int_range(len(known), eager=True)).to_numpy()
     rows = np.flatnonzero(np.isfinite(clock))
