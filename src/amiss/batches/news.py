@@ -186,7 +186,10 @@ def _bounds(column: BatchColumn) -> list[Cells]:
         least, most = float(tally.encode(spread[0])), float(tally.encode(spread[-1]))
         span, decade = most - least, 3652 * (1 if tally.type == "date" else DAY)
         ends = tally.decode(least - max(span / 2, decade)), tally.decode(most + max(2 * span, 3 * decade))
-    elif spread and not ends and tally.encode(spread[0]) >= 0:  # labels have no limits, but nor do they turn negative
+        # Nothing is past an end of the calendar, though a time zone may carry a moment over it.
+        bounds = Cells(column.name, below=ends[0]), Cells(column.name, above=ends[1])
+        return [bound for bound, end, seen in zip(bounds, ends, (spread[0], spread[-1]), strict=True) if end != seen]
+    if spread and not ends and tally.encode(spread[0]) >= 0:  # labels have no limits, but nor do they turn negative
         return [Cells(column.name, below=0)]
     return [Cells(column.name, below=ends[0]), Cells(column.name, above=ends[1])] if ends else []
 

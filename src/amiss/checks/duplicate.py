@@ -46,18 +46,18 @@ class _HashedRows:
         self._columns = {column.name: column for column in self.held}
         self._hashes: dict[str, Hashes] = {}
 
+    def _parts(self, name: str) -> list[pl.Series]:
+        return [nameless(self._columns[part]) for part in with_words([name]) if part in self._columns]
+
     def hashes(self, names: Sequence[str]) -> Hashes:
         for name in set(names) - self._hashes.keys():
             seed = len(self._hashes)
-            parts = [nameless(self._columns[part]) for part in with_words([name]) if part in self._columns]
+            parts = self._parts(name)
             self._hashes[name] = sum(part.hash(3 * seed + at).to_numpy() for at, part in enumerate(parts))  # type: ignore[assignment]
         return np.asarray(sum(self._hashes[name] for name in names))
 
     def filled(self, names: Sequence[str]) -> Mask:
-        parts = (
-            [self._columns[part].is_not_null().to_numpy() for part in with_words([name]) if part in self._columns]
-            for name in names
-        )
+        parts = ([part.is_not_null().to_numpy() for part in self._parts(name)] for name in names)
         return np.asarray(np.all([np.any(own, axis=0) for own in parts], axis=0))
 
 

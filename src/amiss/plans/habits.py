@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -33,6 +34,8 @@ def dating(spreads: Mapping[str, Sequence[Value]], time: str | Literal[False] | 
 def groups_of(frame: pl.DataFrame, by: Sequence[str]) -> dict[str, Ints]:
     """The rows of each group, largest first, under the name that a plan gives it."""
     keys = pl.DataFrame({str(place): nameless(frame[name]) for place, name in enumerate(by)})
+    # Python's dates end with 9999, which a time zone can carry "never" past.
+    keys = keys.with_columns(pl.col(pl.Date, pl.Datetime).clip(datetime.min, datetime.max))
     parts = keys.with_row_index("row").drop_nulls().group_by(keys.columns).agg("row")
     parts = parts.sort(-pl.col("row").list.len().cast(pl.Int64), *keys.columns).head(10 * MOST_GROUPS)
     return {

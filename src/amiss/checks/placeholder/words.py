@@ -215,6 +215,8 @@ def _could_be_real(words: _Words, clues: Mapping[str, float]) -> bool:
 
 def _null(words: _Words) -> Iterator[Candidate]:
     """Most readers already take these for blanks, so they are only noted. Beside EMEA and APAC, NA is a region."""
+    if list(words.counts) == ["Null"] and len(words.company) >= 12 and words.company[0].istitle():
+        return  # a surname
     if not (words.first.isalpha() and len(words.first) <= 3 and words.alike > 0.3):
         message = f"{words.opening}: a program's way to write a blank"
         yield _note(words, message, f"read {phrases.named(list(words.counts))} as missing", blankable=True)
