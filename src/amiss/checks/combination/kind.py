@@ -15,7 +15,7 @@ from amiss.checks.combination import orders
 from amiss.checks.combination.categories import mappings, stray_members
 from amiss.checks.combination.durations import odd_durations
 from amiss.checks.combination.hidden import Hidden
-from amiss.checks.combination.identities import identities
+from amiss.checks.combination.identity_search import identities
 from amiss.checks.combination.messages import describe, question
 from amiss.checks.combination.numbers import broken_curves, broken_relations
 from amiss.checks.combination.presence import presence_rules

@@ -13,10 +13,11 @@ from amiss.checks.order import topics
 from amiss.checks.order.layout import SHORTEST
 from amiss.checks.resolve import WARN
 from amiss.immutable import immutable
+from amiss.stats.order.blips import blips
 from amiss.stats.order.copies import copies
-from amiss.stats.order.jumps import blips, shifts
 from amiss.stats.order.lines import lines
 from amiss.stats.order.repeats import repeats
+from amiss.stats.order.shifts import shifts
 from amiss.stats.order.traces import Stretches, Traces, log_over
 from amiss.tally import Floats
 

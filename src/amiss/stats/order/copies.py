@@ -12,29 +12,15 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 # In a table of more cells than this, one block in four is looked up, chosen by its values so that its copy is too.
 _EVERY_BLOCK = 200_000
 _REACH = 32
+_OUTWARD = np.arange(1, _REACH + 1)
 
 
 def copies(traces: Traces) -> Stretches:
     later, earlier, width = _twins(traces)
     if not len(later):
         return NONE
-    # Blocks that follow each other at one lag are one copy.
-    order = np.lexsort((later, later - earlier))
-    at, lag = later[order], (later - earlier)[order]
-    opens = (np.diff(lag, prepend=0) != 0) | (np.diff(at, prepend=0) > _REACH)
-    opens |= (np.diff(traces.trace(at), prepend=0) != 0) | (np.diff(traces.trace(at - lag), prepend=0) != 0)
-    heads = np.flatnonzero(opens)
-    first, last, lag = at[heads], at[np.append(heads[1:], len(at)) - 1] + width - 1, lag[heads]
-    chosen = best(last - first + 0.0, 0)
-    first, last, lag = first[chosen], last[chosen], lag[chosen]
-
-    def difference(at: Ints, offsets: Ints) -> Floats:
-        return np.abs(traces.around(traces.y, at, offsets) - traces.around(traces.y, at - lag, offsets))
-
-    reach = np.arange(1, _REACH + 1)
-    first = first - (difference(first, -reach) == 0).cumprod(axis=1).sum(axis=1)
-    last = last + (difference(last, reach) == 0).cumprod(axis=1).sum(axis=1)
-    outside = np.hstack([difference(first, -reach), difference(last, reach)])
+    first, last, lag = _joined(traces, later, earlier, width)
+    outside = np.hstack([_difference(traces, first, lag, -_OUTWARD), _difference(traces, last, lag, _OUTWARD)])
     above = traces.beside(traces.y, first, last, _REACH) - traces.beside(traces.y, first - lag, last - lag, _REACH)
 
     # The copy is the later of the two or, at one time, the one that breaks with its neighbours.
@@ -45,17 +31,10 @@ def copies(traces: Traces) -> Stretches:
     trace, length = traces.trace(first), last - first + 1
     kin = traces.trace(source)
 
-    offsets = 2 + (np.minimum(length - 2, 64)[:, None] * np.arange(64) // 64) * np.maximum(
-        (length[:, None] - 2) // 64, 1
-    )
-    steps, bends = np.abs(traces.steps[first[:, None] + offsets]), traces.bends[first[:, None] + offsets]
     unit = np.maximum(traces.grid[trace], traces.least_step[trace] / 30)[:, None]
-    moves = np.sort(np.abs(traces.steps[traces.sampled[trace]]), axis=1)
-    variety = 1 + (np.diff(moves, axis=1) > unit / 2).sum(axis=1, keepdims=True)  # a price may move by few amounts
-    detail = np.log1p(np.minimum(np.minimum(steps, bends) / unit, variety**2 / 50)).mean(axis=1)
     # Neighbouring sites that are always close agree by chance far more easily.
     distance = np.where(delay == 0, np.log1p(quantiles(outside, 0.5)[0] / unit[:, 0]), np.nan)
-    information = (length - 2) * np.fmin(detail, distance)
+    information = (length - 2) * np.fmin(_detail(traces, first, length, unit), distance)
     spans = length * (information > 8)
     twice = np.bincount(np.append(trace, kin), np.tile(spans, 2), len(traces.sizes))
     stride = np.fmax(
@@ -83,6 +62,35 @@ def copies(traces: Traces) -> Stretches:
     return Stretches(first, last, evidence, {"source": source}).take(
         kept[apart(first[kept], last[kept], information[kept])]
     )
+
+
+def _joined(traces: Traces, later: Ints, earlier: Ints, width: int) -> tuple[Ints, Ints, Ints]:
+    """The ends and lag of each copy. Blocks that follow each other at one lag are one, as far as the values agree."""
+    order = np.lexsort((later, later - earlier))
+    at, lag = later[order], (later - earlier)[order]
+    opens = (np.diff(lag, prepend=0) != 0) | (np.diff(at, prepend=0) > _REACH)
+    opens |= (np.diff(traces.trace(at), prepend=0) != 0) | (np.diff(traces.trace(at - lag), prepend=0) != 0)
+    heads = np.flatnonzero(opens)
+    first, last, lag = at[heads], at[np.append(heads[1:], len(at)) - 1] + width - 1, lag[heads]
+    chosen = best(last - first + 0.0, 0)
+    first, last, lag = first[chosen], last[chosen], lag[chosen]
+    first = first - (_difference(traces, first, lag, -_OUTWARD) == 0).cumprod(axis=1).sum(axis=1)
+    last = last + (_difference(traces, last, lag, _OUTWARD) == 0).cumprod(axis=1).sum(axis=1)
+    return first, last, lag
+
+
+def _difference(traces: Traces, at: Ints, lag: Ints, offsets: Ints) -> Floats:
+    return np.abs(traces.around(traces.y, at, offsets) - traces.around(traces.y, at - lag, offsets))
+
+
+def _detail(traces: Traces, first: Ints, length: Ints, unit: Floats) -> Floats:
+    """How hard each value of a block would be to guess from the two before it, as a logarithm."""
+    inner = length[:, None] - 2
+    offsets = 2 + (np.minimum(inner, 64) * np.arange(64) // 64) * np.maximum(inner // 64, 1)
+    steps, bends = np.abs(traces.steps[first[:, None] + offsets]), traces.bends[first[:, None] + offsets]
+    moves = np.sort(np.abs(traces.steps[traces.sampled[traces.trace(first)]]), axis=1)
+    variety = 1 + (np.diff(moves, axis=1) > unit / 2).sum(axis=1, keepdims=True)  # a price may move by few amounts
+    return np.asarray(np.log1p(np.minimum(np.minimum(steps, bends) / unit, variety**2 / 50)).mean(axis=1))
 
 
 def _twins(traces: Traces) -> tuple[Ints, Ints, int]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.stats.order.traces import NONE, Stretches, Traces, apart, best, log_over, means, off_grid, quantiles, runs
+from amiss.tally import Floats, Ints
 
 # Values drawn between two readings.
 SHORTEST = 3
 
 
-def lines(traces: Traces) -> Stretches:
+def _straight(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
+    """The ends of each sloping run that hardly bends, the bend allowed, and how surprising so long a run is."""
     found = []
     # A line written with more decimals than the readings is far straighter than one rounded as they are.
     for slack in 0.11, 1.01:
@@ -25,6 +27,11 @@ def lines(traces: Traces) -> Stretches:
         chosen = best(surprise * sloped, 6)
         found.append((start[chosen], end[chosen], tolerance[trace[chosen]], surprise[chosen]))
     start, end, tolerance, surprise = map(np.concatenate, zip(*found, strict=True))
+    return start, end, tolerance, surprise
+
+
+def lines(traces: Traces) -> Stretches:
+    start, end, tolerance, surprise = _straight(traces)
 
     # A gentle curve bends too little to see at any one step, but leaves its chord.
     span = (end - start)[:, None]
@@ -44,6 +51,7 @@ def lines(traces: Traces) -> Stretches:
     corners = traces.beside(traces.bends, start + 2, end, 1)
     outside = traces.beside(traces.y, start, end, 20)
     slope = (traces.y[end] - traces.y[start]) / (length + 1)
+    same_slope = means(np.abs(traces.steps[traces.sampled[trace]] - slope[:, None]) < grid[:, None] / 50)
     echoes = traces.echoes((start + end) // 2)
     echoed = np.maximum(traces.bends[echoes], traces.bends.take(echoes + 1, mode="clip")) <= tolerance[:, None, None]
     evidence = {
@@ -55,13 +63,7 @@ def lines(traces: Traces) -> Stretches:
         "finer": (means(off_grid(inside, grid[:, None])) - means(off_grid(outside, grid[:, None]))).clip(0),
         "together": traces.fellows(end, end)[1],
         "sag": (sag - 0.5).clip(0),
-        "common": log_over(
-            1
-            + 100
-            * means(np.abs(traces.steps[traces.sampled[trace]] - slope[:, None]) < grid[:, None] / 50)
-            * (length < size / 10),
-            1,
-        ),
+        "common": log_over(1 + 100 * same_slope * (length < size / 10), 1),
         "still": means(traces.steps[traces.sampled[trace]] == 0),
         "even": (np.abs(slope / grid - np.rint(slope / grid)) < 0.02) * 1.0,
         "company": log_over(1 + 1000 * (traces.company(start, length * 1.0, length / 2) - 1) / size, 1),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.stats.order.traces import NONE, Stretches, Traces, best, log_over, means, off_grid, quantiles, windows
-from amiss.tally import Floats, Ints
+from amiss.tally import Floats, Ints, Mask
 
 SHORTEST = 4
 
@@ -49,21 +49,10 @@ def repeats(traces: Traces) -> Stretches:
     longest_stride = traces.usual(traces.steps, first, last + 1, 100, 0.95)[0]
     entry, leaving = np.abs(traces.beside(traces.steps, first + 1, last, 1)).T
     leap = log_over(np.fmin(np.where(entry == 0, np.nan, entry), leaving), stride)
-    # A series that runs down to a value and rests there has a reason to; one that drops to it does not.
-    sides = traces.beside(traces.y, first, last, 60) - value[:, None]
-    nearest, typical = quantiles(np.where(sides == 0, np.nan, np.abs(sides)), 0.03, 0.8)
-    settled = np.clip(2 - 4 * nearest / typical, 0, 1) * np.clip(3 - leap, 0, 1)
-    low, high = quantiles(traces.y[traces.sampled[trace]], 0.01, 0.99)
-    slack = np.minimum(2.5 * traces.grid[trace], (high - low) / 10)
-    under, over = quantiles(sides, 0.02, 0.98)
-    is_limit = ((value <= low + slack) & (under >= -slack)) | ((value >= high - slack) & (over <= slack))
-    is_limit &= ~traces.is_total[trace]
+    settled, is_limit, crossed = _position(traces, first, last, leap)
     again, held, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
     peers = as_long(length / 3)
     shorter = as_long(length / 6) - peers
-    echoes = traces.echoes((first + last) // 2)
-    echoes[(echoes >= first[:, None, None]) & (echoes <= last[:, None, None])] = -1
-    echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
     sites, columns = traces.fellows(last, starts[long] + lengths[long] - 1)
     digits = sum(~off_grid(value, traces.grid[trace] * 10**power) for power in (1, 2, 3))
     surprise = log_over(_surprise(length, means(wide)), np.log(traces.sizes[trace]) / 2)
@@ -82,7 +71,7 @@ def repeats(traces: Traces) -> Stretches:
         "lively": log_over(stride, traces.grid[trace]).clip(max=3),
         "leap": leap,
         "catch_up": log_over(leaving, np.fmax(entry, longest_stride)),
-        "crossed": ((under < -slack) & (over > slack)) * 1.0,
+        "crossed": crossed * 1.0,
         "excess": excess,
         "together": columns * (value != 0),
         "restful": np.log(usual),
@@ -94,13 +83,36 @@ def repeats(traces: Traces) -> Stretches:
         "slowing": log_over(quantiles(moves, 0.75)[0], stride),
         "limit": is_limit * settled,
         "floor": is_limit * settled * (again > 0) * (excess == 0),
-        "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),
+        "cycle": _in_other_cycles(traces, first, last, starts, lengths),
         "round": digits * (value != 0) * (leap < 2),
         "opening": (first == traces.edges[trace]) * 1.0,
         "shared": sites,
         "slow": traces.slowness(first),
     }
     return Stretches(first, last, evidence, {"usual": quantiles(wide, 0.95)[0], "stride": stride})
+
+
+def _position(traces: Traces, first: Ints, last: Ints, leap: Floats) -> tuple[Floats, Mask, Mask]:
+    """How gently the series came to each run's value, whether that is its limit, and whether it passes it both ways."""
+    trace, value = traces.trace(first), traces.y[first]
+    # A series that runs down to a value and rests there has a reason to; one that drops to it does not.
+    sides = traces.beside(traces.y, first, last, 60) - value[:, None]
+    nearest, typical = quantiles(np.where(sides == 0, np.nan, np.abs(sides)), 0.03, 0.8)
+    settled = np.clip(2 - 4 * nearest / typical, 0, 1) * np.clip(3 - leap, 0, 1)
+    low, high = quantiles(traces.y[traces.sampled[trace]], 0.01, 0.99)
+    slack = np.minimum(2.5 * traces.grid[trace], (high - low) / 10)
+    under, over = quantiles(sides, 0.02, 0.98)
+    is_limit = ((value <= low + slack) & (under >= -slack)) | ((value >= high - slack) & (over <= slack))
+    return settled, is_limit & ~traces.is_total[trace], (under < -slack) & (over > slack)
+
+
+def _in_other_cycles(traces: Traces, first: Ints, last: Ints, starts: Ints, lengths: Ints) -> Floats:
+    """How often the same point of other cycles lies in a long run too. `starts` and `lengths` are of all the runs."""
+    length = last - first + 1
+    echoes = traces.echoes((first + last) // 2)
+    echoes[(echoes >= first[:, None, None]) & (echoes <= last[:, None, None])] = -1
+    echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
+    return np.asarray(means(np.where(echoes < 0, np.nan, echoed)).max(axis=1))
 
 
 def _surprise(length: Ints, usual: Floats) -> Floats:

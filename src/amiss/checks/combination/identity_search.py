@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from amiss.checks.combination.excuses import like_their_level, standard_rate
+from amiss.checks.combination.identity import Identity
 from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
-from amiss.formulas import Formula, spell_name
+from amiss.formulas import Formula
 from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS, Relation
@@ -21,76 +22,6 @@ MOST_BROKEN = 0.1
 MOST_TRIED, MOST_TERMS = 40, 30
 # Rounding must leave less than this share of the target's spread open, or the rule says little.
 VAGUEST = 0.15
-_NOISE = 1e-13
-
-
-@immutable
-class Identity:
-    """The `target` is the sum of its `terms`, each times its weight, plus `constant`.
-
-    Or it is their product, each to the power of its weight, times `constant`.
-    """
-
-    target: str
-    terms: Mapping[str, float]
-    constant: float
-    product: bool = False
-
-    @property
-    def columns(self) -> list[str]:
-        return [self.target, *self.terms]
-
-    def expect(self, values: Floats) -> Floats:
-        """The target, given the values of the `columns`."""
-        weights = np.array(list(self.terms.values()))[:, None]
-        if self.product:
-            product = self.constant * (values[1:] ** weights).prod(axis=0)
-            return np.where(np.isinf(product), np.nan, product)
-        return np.asarray(self.constant + (weights * values[1:]).sum(axis=0))
-
-    def slopes(self, values: Floats) -> Floats:
-        """How far the miss moves with each column, in each row."""
-        weights = np.array(list(self.terms.values()))[:, None]
-        slopes = weights * (
-            np.nan_to_num(self.expect(values) / values[1:]) if self.product else np.ones_like(values[1:])
-        )
-        return np.vstack([-np.ones(values.shape[1]), slopes])
-
-    def room(self, values: Floats, steps: Floats) -> Floats:
-        """How far each row may miss, if its columns were rounded to these steps."""
-        return np.asarray((np.abs(self.slopes(values)) * (steps[:, None] / 2 + _NOISE * np.abs(values))).sum(axis=0))
-
-    def turned(self) -> Identity:
-        """The same, solved for the one column that is the total of the others, if there is one."""
-        rising = [name for name, weight in self.terms.items() if weight > 0]
-        if len(self.terms) < 2 or len(rising) != 1 or self.terms[total := rising[0]] != 1:
-            return self
-        if self.product and (self.constant != 1 or min(self.terms.values()) < -1):
-            return self
-        terms = {self.target: 1.0} | {name: -weight for name, weight in self.terms.items() if name != total}
-        return Identity(total, terms, self.constant if self.product else -self.constant, self.product)
-
-    def text(self, order: list[str]) -> str:
-        """The formula, with its terms in this order.
-
-        >>> Identity("net", {"tax": -1, "pay": 1 / 12}, 5).text(["pay", "tax"])
-        'net == pay / 12 - tax + 5'
-        """
-        terms = sorted(self.terms.items(), key=lambda term: (term[1] < 0, order.index(term[0])))
-        if self.product:
-            parts = [f" {'*' if power > 0 else '/'} {spell_name(name)}" * int(abs(power)) for name, power in terms]
-            right = _times(self.constant, ("1" + "".join(parts)).removeprefix("1 * "))
-        else:
-            signed = [(weight, _times(abs(weight), spell_name(name))) for name, weight in terms]
-            signed.insert(0 if terms[0][1] < 0 else len(signed), (self.constant, f"{abs(self.constant):.10g}"))
-            right = "".join(f" {'+' if sign > 0 else '-'} {text}" for sign, text in signed if sign).removeprefix(" + ")
-        return f"{spell_name(self.target)} == {right.strip()}"
-
-
-def _times(factor: float, text: str) -> str:
-    if len(f"{1 / factor:.10g}") < len(f"{factor:.10g}"):
-        return f"{text} / {1 / factor:.10g}"
-    return text if factor == 1 else f"{factor:.10g} * {text}".replace("* 1 /", "/")
 
 
 @immutable
@@ -255,6 +186,23 @@ def _completed(tables: Tables, steps: _Steps, fit: _TriedIdentity) -> _TriedIden
     return fit
 
 
+def _blamed(identity: Identity, values: Floats, misses: Floats, seen: Floats) -> tuple[Floats, int, Mask]:
+    """What each cell would be were it the wrong one, the column to blame, and the rows in which that is plain.
+
+    The total is blamed unless another column is plainly the odder among the values `seen`.
+    """
+    expected = values + misses / identity.slopes(values)
+    if identity.product:
+        expected[1:] = values[1:] * (values[0] / expected[0]) ** (1 / np.array(list(identity.terms.values()))[:, None])
+    odd = np.array(
+        [oddness(own, now) - oddness(own, then) for own, now, then in zip(seen, values, expected, strict=True)]
+    )
+    odd = np.where(np.isfinite(expected), np.sign(odd) * np.log1p(np.abs(odd)), -np.inf)
+    odd[0] += 0.2
+    blamed = int(np.bincount(odd.argmax(axis=0)).argmax())
+    return expected, blamed, odd[blamed] - np.delete(odd, blamed, axis=0).max(axis=0) > 0.5
+
+
 def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str]) -> Learned:
     identity, names = fit.identity, fit.identity.columns
     values = tables.held.stack(names)
@@ -272,17 +220,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
     astray, rows = rows, rows[np.argsort(-np.abs(misses[rows]), kind="stable")[:MOST_SUSPECTS]]
     values, misses, seen = values[:, rows], misses[rows], tables.study.stack(names)
 
-    # What each cell would be, were it the wrong one. The total is blamed unless another is plainly the odder.
-    expected = values + misses / identity.slopes(values)
-    if identity.product:
-        expected[1:] = values[1:] * (values[0] / expected[0]) ** (1 / np.array(list(identity.terms.values()))[:, None])
-    odd = np.array(
-        [oddness(own, now) - oddness(own, then) for own, now, then in zip(seen, values, expected, strict=True)]
-    )
-    odd = np.where(np.isfinite(expected), np.sign(odd) * np.log1p(np.abs(odd)), -np.inf)
-    odd[0] += 0.2
-    blamed = int(np.bincount(odd.argmax(axis=0)).argmax())
-    settled = odd[blamed] - np.delete(odd, blamed, axis=0).max(axis=0) > 0.5
+    expected, blamed, settled = _blamed(identity, values, misses, seen)
 
     decades = np.log10(values[blamed] / expected[blamed])
     powers = np.where(np.abs(decades - np.rint(decades)) < 0.005, np.rint(decades), 0)
