@@ -1,6 +1,6 @@
 """Plan on a random half of each table of 1,000 rows or more, and check the other half: as it is, then with a fault.
 
-python benchmarks/halves.py {tables,more-tables,unlabelled} [--honest] [--seed N] [--part I/N] [-v]
+python -m benchmarks.halves {tables,more-tables,unlabelled} [--honest] [--seed N] [--part I/N] [-v]
 
 A half fails wrongly if it earns a warning that no label of its table excuses. A planted fault is caught if it earns a
 warning, on a column that it spoiled, that the half did not earn without it.
@@ -8,7 +8,6 @@ warning, on a column that it spoiled, that the half did not earn without it.
 
 from __future__ import annotations
 
-import sys
 import zlib
 from argparse import ArgumentParser
 from collections import Counter
@@ -19,14 +18,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from planted_batches import FAULTS, Halves
 
 import amiss
-
-sys.path[:0] = [str(ROOT := Path(__file__).resolve().parents[1]), str(ROOT.parent / "shared" / "tools")]
-from score_tables import claim  # noqa: E402
-
-from training.tables import labelled_tables, unlabelled_names, unlabelled_table  # noqa: E402
+from benchmarks.planted_batches import FAULTS, Halves
+from training.tables import labelled_tables, scorer, unlabelled_names, unlabelled_table
 
 FEWEST_ROWS = 1000
 NO_LABELS: Mapping[str, Any] = {"findings": [], "arguable": [], "patterns": []}
@@ -50,6 +45,7 @@ def tables(folder: str) -> Iterator[tuple[str, pl.DataFrame, Mapping[str, Any]]]
 def is_labelled(finding: amiss.Finding, truth: Mapping[str, Any]) -> bool:
     labels = [*truth["findings"], *truth["arguable"]]
     whole = {one["column"].strip() for one in [*labels, *truth["patterns"]] if one.get("value") is None}
+    claim = scorer().claim
     named = {claim(finding.column, value) for value in finding.values}
     return finding.column.strip() in whole or not named.isdisjoint(claim(one["column"], one["value"]) for one in labels)
 

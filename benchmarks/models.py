@@ -1,16 +1,15 @@
 """What each treatment does to the held-out error of three kinds of model, on real tables.
 
-python benchmarks/models.py SCORERS MODEL [EVERY]
+python -m benchmarks.models MODEL [EVERY]
 
-SCORERS is the folder of score_models.py. Its tasks are used, or one in EVERY, from the third of the families of tables
-that was set aside while the treatments were designed. MODEL is ridge, logistic (whether the target is over its median)
-or boosting. A figure is the error of three folds over that of no treatment: root mean squared error, or log loss.
+The tasks of score_models.py are used, or one in EVERY, from the third of the families of tables that was set aside
+while the treatments were designed. MODEL is ridge, logistic (whether the target is over its median) or boosting.
+A figure is the error of three folds over that of no treatment: root mean squared error, or log loss.
 `compare` sees only the training rows of each fold, and uses five folds of them.
 """
 
 from __future__ import annotations
 
-import json
 import sys
 import warnings
 
@@ -26,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 
 import amiss
 from amiss.estimators.losses import losses
+from training.tables import scorer, truths
 
 MODELS = {
     "ridge": make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), Ridge()),
@@ -62,13 +62,11 @@ def is_fair(X: pd.DataFrame, y: pd.Series) -> bool:
     return 0.1 < min(error(name, MODELS["ridge"], X, y) for name in ("none", "textbook cap")) / y.std() < 0.97
 
 
-def set_aside(scorers: str) -> list[tuple[pd.DataFrame, pd.Series]]:
-    sys.path.insert(0, scorers)
-    from score_models import MORE_TABLES, TABLES, tasks
-
-    truths = [json.loads((folder / "truth.json").read_text(encoding="utf-8")) for folder in (TABLES, MORE_TABLES)]
-    family = {name: table.get("family", name) for truth in truths for name, table in truth.items()}
-    fair = [(family[name], X, y) for name, X, y in tasks([TABLES, MORE_TABLES]) if is_fair(X, y)]
+def set_aside() -> list[tuple[pd.DataFrame, pd.Series]]:
+    models = scorer("models")
+    folders = [models.TABLES, models.MORE_TABLES]
+    family = {name: table.get("family", name) for folder in folders for name, table in truths(folder).items()}
+    fair = [(family[name], X, y) for name, X, y in models.tasks(folders) if is_fair(X, y)]
     families = sorted({name for name, _, _ in fair})
     chosen = np.random.default_rng(17).choice(families, len(families) // 3, replace=False)
     return [(X, y) for name, X, y in fair if name in chosen]
@@ -76,6 +74,6 @@ def set_aside(scorers: str) -> list[tuple[pd.DataFrame, pd.Series]]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    model, every = MODELS[sys.argv[2]], int(sys.argv[3]) if sys.argv[3:] else 1
-    chosen = set_aside(sys.argv[1])[::every]
+    model, every = MODELS[sys.argv[1]], int(sys.argv[2]) if sys.argv[2:] else 1
+    chosen = set_aside()[::every]
     print(summary(pd.DataFrame({name: error(name, model, *task) for name in TREATMENTS} for task in chosen)))

@@ -264,7 +264,7 @@ def test_a_report_says_what_was_checked(january):
 
 
 def test_a_plan_of_version_1_still_checks(visits):
-    plan, batch = Plan.load(Path(__file__).parent / "version1" / "proposed.toml"), visits(seed=1).head(400)
+    plan, batch = Plan.load(ROOT / "tests" / "plans" / "version1" / "proposed.toml"), visits(seed=1).head(400)
     assert warned(batch, plan) == []
     assert warned(batch.head(1).with_columns(age=-999), plan) == [("age", "placeholder")]
     assert warned(batch.with_columns(col("weight_kg") / 0.4536), plan) == [("weight_kg", "unit-slip")]

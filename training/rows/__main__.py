@@ -23,19 +23,15 @@ from amiss.checks.judge import Weights, shipped_judge
 from amiss.checks.resolve import WARN
 from amiss.checks.stages import run_stages
 from amiss.engines import matches, open_source
-from training import curves, row_plants
+from training import curves
 from training.lessons import Case, weighted
+from training.rows import is_taught, planting
 from training.tables import FOLDS, fold_of, unlabelled_names, unlabelled_table
 
 TOPICS = (combination.RELATION, combination.RULE, duplicate.TOPIC)
-LABELS = Path(__file__).with_name("row_labels.csv")
+LABELS = Path(__file__).with_name("labels.csv")
 EARLIER = ("placeholder", "cap", "spike", "coarse-date", "unit-slip", "extreme")
 ROUNDS, PLANTED_ROWS = 4, 2000
-
-
-def is_taught(name: str) -> bool:
-    """Half of the packages' tables shape these checks. The others are kept for reading the rules learned on them."""
-    return zlib.crc32(f"rows {name}".encode()) % 2 == 0
 
 
 def context_of(table: pl.DataFrame, kinds: tuple[str, ...] = EARLIER) -> Context:
@@ -66,7 +62,7 @@ def natural(name: str) -> list[Case]:
 
 def planted(name: str) -> list[Case]:
     rng, whole, cases = np.random.default_rng(zlib.crc32(name.encode())), unlabelled_table(name), []
-    plants = [(combination.KIND, row_plants.BETWEEN_COLUMNS)] * ROUNDS + [(duplicate.KIND, row_plants.BETWEEN_ROWS)] * 2
+    plants = [(combination.KIND, planting.BETWEEN_COLUMNS)] * ROUNDS + [(duplicate.KIND, planting.BETWEEN_ROWS)] * 2
     for kind, planters in plants if whole.height >= 25 else ():
         if not (plant := planters[rng.integers(len(planters))](rng, whole[:PLANTED_ROWS, :40])):
             continue

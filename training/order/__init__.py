@@ -1,0 +1,1 @@
+"""What the five kinds that need order learn from. `python -m training.order` fits them."""
