@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from functools import partial
+from operator import attrgetter
 from typing import Any, NoReturn, TypeVar, dataclass_transform, overload
 
 _Class = TypeVar("_Class", bound=type)
@@ -63,16 +64,17 @@ def _initialiser(cls: Any) -> Callable[..., None]:
 
 
 def _comparisons(cls: Any) -> dict[str, Callable[..., object]]:
-    compared = [each.name for each in fields(cls) if each.compare]
-    hashed = [each.name for each in fields(cls) if (each.compare if each.hash is None else each.hash)]
-
-    def values(self: object, names: list[str]) -> tuple[object, ...]:
-        return tuple(map(self.__dict__.__getitem__, names))
+    compared = _getter([each.name for each in fields(cls) if each.compare])
+    hashed = _getter([each.name for each in fields(cls) if (each.compare if each.hash is None else each.hash)])
 
     def equal(self: object, other: object) -> object:
-        return values(self, compared) == values(other, compared) if type(other) is type(self) else NotImplemented
+        return compared(self) == compared(other) if type(other) is type(self) else NotImplemented
 
-    return {"__eq__": equal, "__hash__": lambda self: hash(values(self, hashed))}
+    return {"__eq__": equal, "__hash__": lambda self: hash(hashed(self))}
+
+
+def _getter(names: list[str]) -> Callable[[object], tuple[object, ...]]:
+    return attrgetter(*names) if len(names) > 1 else lambda self: tuple(getattr(self, name) for name in names)
 
 
 def _shown(self: Any) -> str:

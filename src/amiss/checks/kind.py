@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, TypeAlias
 
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
 from amiss.findings import FEWEST_VALUES
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 
 # The order in which kinds are asked. Stand-ins for missing come out first, or they would mask everything else.
 Stage: TypeAlias = Literal["missing", "zeros", "limits", "order", "units", "shape", "rows"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Scope:
     """The columns that a kind looked at, and what the report should say of how it looked or why it did not.
 
@@ -27,7 +28,7 @@ class Scope:
     rules: Sequence[Rule] = ()
 
 
-@dataclass(frozen=True)
+@immutable
 class Study:
     """The outcome of a search that settles both a kind's candidates and its scope."""
 
@@ -48,7 +49,7 @@ def over_amounts_and_dates(context: Context) -> Scope:
     return Scope([subject.name for subject in judged if subject.rest.n >= FEWEST_VALUES])
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@immutable(kw_only=True, eq=False)
 class Kind:
     """One kind of finding.
 

@@ -18,6 +18,8 @@ def plain(text: str) -> str:
     >>> print(plain("caf\xe9\x1b[2J\n\u202e"))
     café\x1b[2J\n\u202e
     """
+    if text.isprintable():  # most text, and none of these is
+        return str(text)
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

@@ -138,7 +138,8 @@ def spell(values: pl.Expr, format: str) -> pl.Expr:
 
 def propose(cells: Sequence[str]) -> dict[Format, int]:
     """The formats that these cells could be in, with how many of them each would read."""
-    cells = [cell for cell in cells if len(cell) <= LONGEST]
+    if max(map(len, cells), default=0) > LONGEST:
+        cells = [cell for cell in cells if len(cell) <= LONGEST]
     proposals: dict[Format, int] = dict(numbers.propose(cells).items())
     if max(proposals.values(), default=0) < len(cells):
         proposals.update(dates.propose(cells).items())

@@ -206,7 +206,7 @@ class Inference:
 
 def _sample(text: pl.Series) -> list[str]:
     text = text.drop_nulls() if text.has_nulls() else text
-    cells = (text.gather(_positions(len(text))) if len(text) > _SAMPLE else text).to_list()
+    cells = (text[_positions(len(text))] if len(text) > _SAMPLE else text).to_list()
     return [cell for cell in map(str.strip, filter(None, cells)) if cell]
 
 
