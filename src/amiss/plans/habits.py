@@ -88,7 +88,8 @@ class Habits:
         """For how many rows the column keeps one value, as a day's exchange rate does, beyond what chance gives."""
         if not self.dated or 4 * tally.distinct > 3 * tally.n:
             return 1
-        cells = nameless(self.sample[name]).gather(self._order).drop_nulls()
+        cells = nameless(self.sample[name])[self._order]
+        cells = cells.drop_nulls() if cells.has_nulls() else cells
         by_chance = len(cells) * (1 - float(((tally.counts / tally.n) ** 2).sum()))
         run = by_chance / max(len(cells.rle()) - 1, 1)
         return round(run * self.rows / len(self._order)) if run >= 2 else 1
