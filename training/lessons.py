@@ -132,8 +132,8 @@ def from_planted(name: str, seed: int = 0) -> list[Case]:
 
 
 def from_simulated(seed: int) -> list[Case]:
-    table, plants = simulation.table(np.random.default_rng([7, seed]))
-    return _cases(f"simulated {seed}", table, lambda candidate: _as_planted(plants, candidate))
+    name, table, plants = simulation.table(np.random.default_rng([7, seed]))
+    return _cases(f"{name} {seed}", table, lambda candidate: _as_planted(plants, candidate))
 
 
 def weighted(cases: list[Case], weight: float, **origin: bool) -> Iterator[Lesson]:

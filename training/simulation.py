@@ -82,6 +82,9 @@ def stray_amount(rng):
 def few_values(rng):
     """A handful of values, of which one is of quite another size."""
     x = rng.normal(80, rng.choice([0, 4, 10]), rng.integers(5, 16)).round()
+    if rng.random() < 0.3:  # mostly one value, and a step or two above it
+        x = np.append(np.full(len(x), 80), [160, 240])
+        return {"x": np.append(x, far := 80 * rng.integers(30, 200))}, [Plant("x", [far], planting.FAR[:2])]
     far = float(rng.choice([x[0] * 1000, x[0] * 10 + 3, rng.integers(3, 15)]))
     return {"x": np.append(x, far)}, [Plant("x", [far], planting.FAR[:2])]
 
@@ -294,6 +297,7 @@ MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_d
 MAKERS += [labels, postcodes, stray_amount, minus_one]
 
 
-def table(rng) -> tuple[pl.DataFrame, list[Plant]]:
-    columns, plants = MAKERS[rng.integers(len(MAKERS))](rng)
-    return pl.DataFrame({str(name): values for name, values in columns.items()}), plants
+def table(rng) -> tuple[str, pl.DataFrame, list[Plant]]:
+    maker = MAKERS[rng.integers(len(MAKERS))]
+    columns, plants = maker(rng)
+    return maker.__name__, pl.DataFrame({str(name): values for name, values in columns.items()}), plants

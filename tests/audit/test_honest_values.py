@@ -43,6 +43,7 @@ HONEST = {
     "valid": levels("valid", "invalid"),
     "given": levels("Given", "Not given"),
     "known": levels("Known", "Unknown"),
+    "people": levels("Found", "Dead", "Missing"),
     "regions": levels("NA", "EMEA", "APAC"),
     "continents": levels("NA", "SA", "EU", "AS", "AF"),
     "airports": levels("XNA", "JFK", "LAX", "ORD", "SFO"),

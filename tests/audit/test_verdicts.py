@@ -16,8 +16,9 @@ def test_one_word_does_not_make_a_label(rng, name):
     assert warned({name: [*rng.normal(500, 60, 400).round().astype(int), 48_000]}) == {(name, 48_000)}
 
 
-def test_a_far_value_among_ten():
-    assert [finding.values for finding in amiss.audit([0.1] * 7 + [0.2, 0.3, 5]).findings] == [(5,)]
+@pytest.mark.parametrize("ties", [7, 9, 12])
+def test_a_far_value_among_a_handful(ties):
+    assert [finding.values for finding in amiss.audit([0.1] * ties + [0.2, 0.3, 5]).findings] == [(5,)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,6 +55,10 @@ def test_clock_times_past_midnight(rng):
     late = (minutes + rng.exponential(12, len(minutes)).astype(int)) % 1440
     clock = {"scheduled": minutes // 60 * 100 + minutes % 60, "departed": late // 60 * 100 + late % 60}
     assert not warned(clock)
+
+
+def test_early_departures_are_no_codes(rng):
+    assert not warned({"x": (rng.exponential(25, 1000) - 5).astype(int)})
 
 
 def test_an_identifier_with_a_letter(rng):

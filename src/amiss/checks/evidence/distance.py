@@ -14,7 +14,7 @@ from amiss.stats.tails import Gap, outward
 from amiss.tally import Floats, Mask, Tally
 
 GAP = "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +only_negative "
-GAP += "-skewed -few_rows -few_values -cluster -share -low_tail"
+GAP += "-skewed -few_rows -few_and_wide -few_values -cluster -share -low_tail"
 SUPPORT = "+unmoved -moved -vouched -explained"
 
 
@@ -43,6 +43,8 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "only_negative": side < 0 and far.x[-1] < 0 <= near.x[0],
         "skewed": math.log1p(max(skew, 0)),
         "few_rows": max(math.log(300 / near.n), 0),
+        # A handful of widely spread values says little of how far the next may lie.
+        "few_and_wide": max(math.log(60 / near.n), 0) * min(near.std / (abs(near.median) or math.inf), 1),
         "few_values": max(math.log(12 / near.distinct), 0),
         "cluster": math.log(far.distinct),
         "share": math.log1p(100 * far.n / tally.n) * (far.n > 1),

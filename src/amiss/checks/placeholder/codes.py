@@ -150,7 +150,9 @@ def _detachment(block: _Block) -> dict[str, float]:
     steps, inner = np.diff(core.x), float(codes.x[::side][0])
     outwards = codes.counts[::side]
     thin = len(core) > 4 and edge[:2].mean() < 0.4 * edge.max() and outwards.max() <= 2 * edge[:2].max() + 2
-    continues = bool(thin and places < 3.5 - 2 * (edge[0] > 5))  # as a tail does that fades through zero
+    run_on = np.concatenate([outwards, edge[1:4]])
+    level = len(codes) > 1 and places < 1.5 and np.ptp(codes.x) == len(codes) - 1 and run_on.max() < 3 * run_on.min()
+    continues = bool(level or (thin and places < 3.5 - 2 * (edge[0] > 5)))  # as a tail does that fades through zero
     return {
         "unlikely": min(-math.log10(max(gap.chance, 1e-9)), 9),
         "leap": math.log1p(min(gap.leap, 1e3)),

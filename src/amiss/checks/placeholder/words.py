@@ -208,6 +208,10 @@ def _could_be_real(words: _Words, clues: Mapping[str, float]) -> bool:
         )
     if clues["alike"] > 0 or clues["opposite"] or (clues["many_levels"] > 1 and words.rows < 5):
         return True
+    if words.first.casefold() == "missing" and not (clues["fellows"] or clues["other_sort"] or clues["third_answer"]):
+        return True  # as a person or a parcel can be
+    if words.sense == "abbreviation":  # one letter could be anything, but "nk" beside yes and no throughout cannot
+        return not (clues["third_answer"] and len(words.first) > 1 and clues["fellows"] > 1)
     if words.sense == "code":
         return not (words.first.startswith("-") or (clues["other_sort"] and "99" in words.first))
     return words.sense not in ("mark", "unknown") or (words.first == "-" and len(words.company) < 12)
