@@ -161,7 +161,8 @@ def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_e
     )  # fmt: skip
     return Candidate(
         finding=finding, topic=STRAYS if few else CLUSTER, evidence=clues, reasons=reasons | said,
-        question=phrases.is_it_real(values, subject.name), otherwise=real if (gap.alarming or gap.leap > 10) and few else None,
+        question=phrases.is_it_real(values, subject.name),
+        otherwise=real if (gap.alarming or gap.leap > 10) and few else None,
         declared=subject.settled and bool(known.get("impossible")),
     )  # fmt: skip
 
