@@ -63,3 +63,25 @@ def test_an_answered_question_is_not_asked_again(answer):
         assert not amiss.audit(table, plan=amiss.Plan.from_toml(text)).questions
         asked |= {finding.kind for finding in report.questions}
     assert len(asked) > 1
+
+
+@pytest.mark.parametrize("rows", [1000, 3000])
+def test_a_total_does_not_make_chance_twins_surprising(rows):
+    rng = np.random.default_rng(0)
+    net, tax = rng.gamma(4, 4, rows).round(2), rng.gamma(2, 1, rows).round(2)
+    table = pl.DataFrame({"net": net, "tax": tax, "gross": (net + tax).round(2)})
+    assert table.is_duplicated().any()
+    assert not amiss.audit(table).warnings
+    loaded = pl.concat([table, table.sample(rows // 30, seed=0)]).sample(fraction=1, shuffle=True, seed=0)
+    assert [finding.kind for finding in amiss.audit(loaded).warnings] == ["duplicate"]
+
+
+def test_a_parquet_column_with_no_name_is_numbered(tmp_path):
+    pl.DataFrame({"x": [1.5, 2.5], "": ["a", "b"]}).write_parquet(path := tmp_path / "table.parquet")
+    assert amiss.audit(path).plan().apply(path).to_dict(as_series=False) == {"x": [1.5, 2.5], "column_2": ["a", "b"]}
+
+
+def test_planning_again_changes_nothing():
+    table = pl.DataFrame({"dose": [*map(str, np.linspace(60, 140, 200).round(1)), *["?"] * 9, *["-999"] * 5, "n.d."]})
+    plan = amiss.Plan.from_toml(amiss.audit(table).plan().to_toml())
+    assert amiss.audit(table, plan=plan).plan().to_toml() == plan.to_toml()

@@ -202,9 +202,10 @@ def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Ma
 def _variety(rows: _HashedRows, distinct: Ints, repeated: Ints) -> dict[str, float]:
     """The odds against a chance twin of a repeated row, by its own cells and by the twins but for one column."""
     some = np.union1d(distinct[:_MOST_COMPARED], repeated[:_SCREENED])
-    whole, own = rows.hashes(list(rows.subjects))[some], np.searchsorted(some, repeated[:_SCREENED])
+    names = _underived(rows, some, min(len(repeated), _SCREENED))
+    whole, own = rows.hashes(names)[some], np.searchsorted(some, repeated[:_SCREENED])
     rarity, near, promised, seen = np.zeros(len(own)), 0, 0.05, set()
-    for name in rows.subjects:
+    for name in names:
         cells = rows.hashes([name])[some]
         _, level, sizes = np.unique(cells, return_inverse=True, return_counts=True)
         # A column that restates another adds nothing.
@@ -213,12 +214,35 @@ def _variety(rows: _HashedRows, distinct: Ints, repeated: Ints) -> dict[str, flo
             rarity -= np.log(sizes[level[own]] / len(some))
         twins = np.unique(whole - cells, return_counts=True)[1]
         near = max(near, len(some) - len(twins))
-        promised = max(promised, float(twins @ (twins - 1)) / 2 * float(sizes @ sizes) / len(some) ** 2)
+        promised = max(promised, _pairs(twins) * float(sizes @ sizes) / len(some) ** 2)
     return {
         "surprise": math.log1p(max(float(np.median(rarity)) - 2 * math.log(len(distinct)), 0)),
         "near_misses": math.log1p(near / len(own)),
         "beyond_chance": max(math.log(len(own) / (promised + 2 * math.sqrt(promised))), 0),
     }
+
+
+def _pairs(sizes: Ints) -> float:
+    return float(sizes @ (sizes - 1)) / 2
+
+
+def _underived(rows: _HashedRows, distinct: Ints, repeats: int) -> list[str]:
+    """The columns, less those that seem to follow from coarser ones, as a total does from its parts.
+
+    Then the coarser ones promise about as many twins as there are repeats, yet no other rows are twins in them.
+    """
+    names = sorted(rows.subjects, key=lambda name: rows.subjects[name].tally.distinct)
+    joint, twins = np.zeros(len(distinct), dtype=np.uint64), _pairs(np.array([len(distinct)]))
+    for taken, name in enumerate(names[:-1], start=1):
+        cells = rows.hashes([name])[distinct]
+        promised = twins * 2 * _pairs(np.unique(cells, return_counts=True)[1]) / len(distinct) ** 2
+        twins = _pairs(np.unique(joint := joint + cells, return_counts=True)[1])
+        # Each further column that is to be set aside takes more twins to show.
+        if max(4 * twins, 3 * (len(names) - taken - 1), repeats / 20) < promised < 4 * repeats + 3:
+            return sorted(names[:taken])
+        if not twins:
+            break
+    return sorted(names)
 
 
 def _repeated_key(rows: _HashedRows, key: Key, repeats: Mask) -> Candidate:

@@ -22,6 +22,7 @@ from amiss.files.arrow_types import fields_of, needs_restoring, stand_in, to_ser
 from amiss.files.csv.blocks import Stream
 from amiss.files.csv.records import check_width
 from amiss.files.grid import scanned
+from amiss.files.layout.header import unique_names
 from amiss.files.types.columns import type_frame
 from amiss.files.types.common import common_types, conformed
 from amiss.table import Reading, Table
@@ -43,6 +44,8 @@ def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: 
         dtypes, mixed = common_types([frame.collect_schema() for frame in frames])
         check_width(len(dtypes))
         whole = pl.concat([conformed(frame, dtypes) for frame in frames])
+        if "" in dtypes:  # Polars loses track of a column with no name
+            whole = whole.rename({"": unique_names(dtypes)[list(dtypes).index("")]})
         if not (rows := whole.select(pl.len()).collect(engine="streaming").item() if dtypes else 0):
             raise AmissError("it has no rows")
         table = type_frame(whole if rows * len(dtypes) > _MOST_CELLS_HELD else whole.collect(), reading)

@@ -125,6 +125,8 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     suspects = [
         value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
     ]
+    # The findings' own order changes once a plan settles them, and planning again should change nothing.
+    suspects.sort(key=lambda value: (-count_of(tally, value), str(value)))
     words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
     ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
     doubted = Counter[str]()

@@ -56,7 +56,7 @@ def broken_curves(tables: Tables) -> Iterator[Suspect]:
         misses /= (limit := curve.limit(sampled, FALSE_ALARMS / (tables.held.height * len(curves))))
         if 0 < len(rows := np.flatnonzero(misses > 1)) <= min(0.05 * len(x), MOST_SUSPECTS):
             spread = np.nanstd(tables.studied[curve.target])
-            tight = -math.log(min(float(np.median(curve.widths)) / spread, 1))
+            tight = -math.log(min(max(1e-9, float(np.median(curve.widths)) / spread), 1))
             for row, to, crowd in zip(
                 rows.tolist(), curve.expect(x[rows]).tolist(), crowding(misses, rows), strict=True
             ):
