@@ -55,6 +55,7 @@ HONEST = {
     "a film": lambda rng: {"title": ["Unknown", *(f"Film {chr(65 + i % 26)}{chr(97 + i // 26)}" for i in range(200))]},
     "free": lambda rng: {"price": [*map(str, rng.lognormal(2, 1, 300).round(2)), *["Free"] * 30]},
     "did not finish": lambda rng: {"place": [*map(str, rng.integers(1, 21, 300)), *["DNF"] * 25]},
+    "a rare last level": lambda rng: {name: [*rng.integers(0, 6, 1200), *[7] * 7, 9] for name in "abc"},
     "returns": returns,
     "whole numbers about zero": lambda rng: {"x": rng.choice(np.arange(-10, 14), 21, replace=False)},
     "sundays": closed_on_sundays,

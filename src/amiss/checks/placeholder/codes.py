@@ -192,5 +192,6 @@ def _could_be_real(block: _Block, clues: dict[str, float], fellows: int) -> bool
     if borne_out or clues.get("ending_in_nine", 0) > 0.25:
         return True
     if shape == Shape.DIGIT:
-        return block.places < 2 or fellows < (1 if clues.get("unbroken") else 2)
+        # Just past the end of a scale, a 7 or an 8 may be its last, rare level.
+        return block.places < (2 if block.codes.x[0] == 9 else 3) or fellows < (1 if clues.get("unbroken") else 2)
     return not (clues.get("impossible") or fellows or (remote and (block.codes.n >= 3 or block.codes.x[0] > 9000)))
