@@ -18,7 +18,7 @@ from amiss.checks.stages import run_stages
 from amiss.checks.whereabouts import located
 from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
-from amiss.errors import AmissError, unknown
+from amiss.errors import AmissError, inside, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding
 from amiss.knowledge.quantities import Measure
 from amiss.report import Report
@@ -170,7 +170,6 @@ def _measures(plan: Plan | None, summary: Summary, names: Sequence[str]) -> dict
     if plan is None:
         return {}
     from amiss.plans.quantities import measures
-    from amiss.plans.read import inside
 
     for name in plan.quantities:
         if name not in names:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from amiss.passwords import mask_chain, masked, passwords_in
@@ -37,3 +38,12 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> AmissError:
         return AmissError(f"no {what} {name!r}; did you mean {folded[close[0]]!r}?")
     listed = ", ".join(map(repr, choices[:10])) + (", ..." if len(choices) > 10 else "")
     return AmissError(f"no {what} {name!r}; choose from {listed}")
+
+
+@contextmanager
+def inside(place: str) -> Iterator[None]:
+    """Name the place in any message that the block raises."""
+    try:
+        yield
+    except AmissError as error:
+        raise AmissError(f"{place}: {error}") from None

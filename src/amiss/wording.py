@@ -26,6 +26,15 @@ def spell(value: Value | None) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
+def to_digits(number: float, digits: int) -> float:
+    """Round to significant digits.
+
+    >>> to_digits(1234.5, 2), to_digits(0.1 + 0.2, 10)
+    (1200.0, 0.3)
+    """
+    return float(f"{number:.{digits}g}")
+
+
 def figure(number: float) -> str:
     """Spell a computed figure to about four digits.
 

@@ -24,7 +24,7 @@ from amiss.plans.baseline import is_calendar, later_limits, spread_of
 from amiss.plans.habits import groups_of, months_of, numbers_in, spread_in
 from amiss.plans.parts import Part
 from amiss.tally import Ints, Tally
-from amiss.wording import figure, spell
+from amiss.wording import figure, spell, to_digits
 
 # Fewer values have no quartiles to compare; the limits judge those one by one.
 _FEWEST = 5
@@ -236,6 +236,6 @@ def _in_group(
         )  # fmt: skip
     elif move.now[0] < was[0] - 2 * move.width or move.now[4] > was[4] + 2 * move.width:
         low, high = later_limits(column.name, Tally.of(filled(was, min(max(column.seen // len(spreads), 20), 200))))
-        low, high = (float(f"{end:.5g}") for end in (low + min(weather, 0), high + max(weather, 0)))
+        low, high = (to_digits(end, 5) for end in (low + min(weather, 0), high + max(weather, 0)))
         for bound in Cells(column.name, below=low, where=where), Cells(column.name, above=high, where=where):
             yield from past_limit(column, own, bound, was, place)

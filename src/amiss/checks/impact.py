@@ -14,6 +14,7 @@ from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Column, Finding
 from amiss.tally import Mask, Tally
+from amiss.wording import to_digits
 
 
 def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
@@ -62,5 +63,5 @@ def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str,
     for suffix, part in (("", tally), ("_without", Tally(tally.values[left], (tally.counts - removed)[left]))):
         statistics = {"mean": part.mean, "std": part.std, "median": part.median}
         statistics |= {} if len(column.body) and is_years(column.body) else {"total": part.mean * part.n}
-        figures |= {name + suffix: float(f"{value:.10g}") for name, value in statistics.items() if math.isfinite(value)}
+        figures |= {name + suffix: to_digits(value, 10) for name, value in statistics.items() if math.isfinite(value)}
     return figures

@@ -24,7 +24,7 @@ def run(
     from amiss.errors import AmissError
     from amiss.files.write.output import format_of, guard
     from amiss.plans import Plan, clean_file
-    from amiss.plans.read import entry_name
+    from amiss.plans.entries import entry_name
     from amiss.table import Reading
     from amiss.views.escaping import plain
     from amiss.wording import counted, listed

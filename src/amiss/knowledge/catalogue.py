@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from amiss.immutable import immutable
 from amiss.knowledge.lists import rows
+from amiss.wording import to_digits
 
 Frequency: TypeAlias = Literal["never", "rare", "ordinary"]
 Range: TypeAlias = tuple[float, float]
@@ -129,6 +130,6 @@ def _unit(symbol: str, first: str, ranges: list[Range]) -> Unit:
     if not stated and name != first:
         own, base = standards()[name], standards()[first]
         factor, offset = own.size / base.size, (own.offset - base.offset) / base.size
-    ends = [float(f"{(end - offset) / factor:.6g}") for pair in ranges for end in pair]
+    ends = [to_digits((end - offset) / factor, 6) for pair in ranges for end in pair]
     typical, possible, bulk = zip(ends[::2], ends[1::2], strict=True)
     return Unit(name, typical, possible, factor, offset, bulk)

@@ -18,6 +18,7 @@ from amiss.knowledge.catalogue import OPEN, Frequency, Quantity, Range, Unit
 from amiss.knowledge.matching import SHARES, Match, matches_of
 from amiss.knowledge.names import name_words
 from amiss.tally import Tally
+from amiss.wording import to_digits
 
 __all__ = ["FLIP", "POWERS", "Measure", "Quantity", "Unit", "conversions", "measure_named", "measure_of"]
 
@@ -88,7 +89,7 @@ def _conversion(start: Unit, end: Unit) -> Repair:
     known = catalogue.standards()
     name = " to ".join(known[unit.name].plural if unit.name in known else unit.name for unit in (start, end))
     factor, offset = start.factor / end.factor, (start.offset - end.offset) / end.factor
-    return Repair(name, float(f"{factor:.12g}"), float(f"{offset:.12g}"))
+    return Repair(name, to_digits(factor, 12), to_digits(offset, 12))
 
 
 class _OrdinaryValues:

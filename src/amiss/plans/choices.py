@@ -18,6 +18,7 @@ from amiss.plans.plan import Plan
 from amiss.plans.proposal import propose_entry
 from amiss.plans.write import HEAD, spell_entry, spell_subject, spell_tail
 from amiss.tally import Value
+from amiss.wording import to_digits
 
 _CHOICE_KEYS = ("action", "to", "factor", "offset", "reason", "answer")
 # An entry for each cell would swamp a plan beyond this many.
@@ -151,4 +152,4 @@ def _like(value: Value, column: Column) -> Value:
     some = column.body.x[:: len(column.body) // 50 + 1]
     with np.errstate(all="ignore"):
         decimals = next((places for places in range(7) if np.array_equal(some.round(places), some)), None)
-    return float(f"{value:.7g}") if decimals is None else round(value, decimals)
+    return to_digits(value, 7) if decimals is None else round(value, decimals)

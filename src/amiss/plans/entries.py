@@ -156,3 +156,7 @@ class OwnQuantity:
     min: float | None = None
     max: float | None = None
     zero: bool | None = None
+
+
+def entry_name(number: int, column: object) -> str:
+    return f"entry {number}" + (f" (column {column!r})" if isinstance(column, str) else "")

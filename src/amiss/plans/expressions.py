@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
-from decimal import Decimal
 
 import narwhals as nw
-import polars as pl
 from narwhals.dtypes import DType
 
 from amiss.cells import Cells
@@ -20,24 +17,14 @@ from amiss.errors import AmissError
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG
 from amiss.files.types.numbers import Number
-from amiss.immutable import immutable
 from amiss.plans.cell_text import as_json, spelled_as
 from amiss.plans.contents import Contents
 from amiss.plans.entries import Entry, acted_on
+from amiss.plans.steps import Step, can_hold, fitting, roomy, steps_of
 from amiss.plans.typed_values import bind, narrowed
-from amiss.tally import Type, Value
+from amiss.tally import Type
 
 _DROPPED = f"{HIDDEN}dropped"
-
-
-@immutable
-class _Step:
-    """Cells that all get the same treatment, from the entry of this number. A cap makes a step for each bound."""
-
-    number: int
-    entry: Entry
-    cells: Sequence[Cells]
-    to: Value | None
 
 
 class BoundPlan:
@@ -58,8 +45,8 @@ class BoundPlan:
         frame, operands = marked_in_engine(typed.frame, typed.operands, acted_on(entries))
         self.typed = typed = replace(typed, frame=frame, operands=operands)
         self._protected: dict[str, dict[int, Sequence[Cells]]] = defaultdict(dict)
-        self._steps: dict[str, list[_Step]] = defaultdict(list)
-        self._drops: list[_Step] = []
+        self._steps: dict[str, list[Step]] = defaultdict(list)
+        self._drops: list[Step] = []
         flagged: dict[str, list[Cells]] = defaultdict(list)
         narrow = {name for name, dtype in typed.schema.items() if dtype == nw.Float32}
         for number, entry in enumerate(entries):
@@ -69,12 +56,12 @@ class BoundPlan:
             if entry.protects:
                 self._protected[entry.column][number] = entry.cells
             elif entry.action == "drop":
-                self._drops.append(_Step(number, entry, entry.cells, None))
+                self._drops.append(Step(number, entry, entry.cells, None))
             elif entry.action == "flag":
                 flagged[entry.column] += entry.cells
             elif entry.action != "keep":
-                steps = _steps(number, entry)
-                self._steps[entry.column] += (_fitting(step, typed.schema[entry.column]) for step in steps)
+                steps = steps_of(number, entry)
+                self._steps[entry.column] += (fitting(step, typed.schema[entry.column]) for step in steps)
         self.touched = [name for name in typed.columns if name in self._steps]
 
         self.flags: dict[str, nw.Expr] = {}
@@ -112,7 +99,7 @@ class BoundPlan:
                 winner = first_of(rivals)
                 yield step.number, nw.when(self.typed.matches(step.cells) & (winner != step.number)).then(winner)
 
-    def _first(self, steps: Sequence[_Step]) -> nw.Expr:
+    def _first(self, steps: Sequence[Step]) -> nw.Expr:
         """The position of the first of these steps that claims a row, or null."""
         claims = []
         for number, step in enumerate(steps):
@@ -125,7 +112,7 @@ class BoundPlan:
     def value(self, name: str) -> nw.Expr:
         """A touched column after treatment. Its type widens only where the new values need that."""
         typed, steps, chosen = self.typed, self._steps[name], nw.col(self._choice(name))
-        dtype = _roomy(typed.schema[name], steps)
+        dtype = roomy(typed.schema[name], steps)
         old = _cast(typed.col(name), typed.schema[name], dtype)
         values = [nw.when(chosen.is_null()).then(old)]
         for number, step in enumerate(steps):
@@ -139,7 +126,7 @@ class BoundPlan:
     def changed(self, name: str) -> nw.Expr:
         """Whether a cell of a touched column differs from what it was."""
         was = self.typed.schema[name]
-        same = self.value(name) == _cast(self.typed.col(name), was, _roomy(was, self._steps[name]))
+        same = self.value(name) == _cast(self.typed.col(name), was, roomy(was, self._steps[name]))
         return ~nw.col(self._choice(name)).is_null() & ~same.fill_null(False)
 
     def left(self, name: str, cells: nw.Expr) -> nw.Expr:
@@ -153,10 +140,10 @@ class BoundPlan:
         typed, long = self.typed, {}
         for name in filter(self._steps.__contains__, names):
             was = typed.schema[name]
-            narrow = not (was.is_integer() or was.is_decimal()) or not _holds(
+            narrow = not (was.is_integer() or was.is_decimal()) or not can_hold(
                 was, [EXACT_IN_FLOAT // 10 ** getattr(was, "scale", 0)]
             )
-            if not narrow and _roomy(was, self._steps[name]) == nw.Float64:
+            if not narrow and roomy(was, self._steps[name]) == nw.Float64:
                 text = typed.col(name).cast(nw.String)
                 if was.is_integer():
                     test = (typed.col(name) > EXACT_IN_FLOAT) | (
@@ -247,55 +234,6 @@ def any_in(typed: Typed, frame: Frame, tests: dict[str, nw.Expr]) -> set[str]:
         return set()
     counts = frame.select(**{f"n{at}": nw.when(test).then(nw.lit(1)).count() for at, test in enumerate(tests.values())})
     return {name for name, count in zip(tests, typed.fetch(counts).row(0), strict=True) if count}
-
-
-def _steps(number: int, entry: Entry) -> Iterator[_Step]:
-    if entry.action != "cap" or entry.to is not None:
-        yield _Step(number, entry, entry.cells, entry.to)
-        return
-    for case in entry.cells:
-        if case.below is not None:
-            yield _Step(number, entry, [replace(case, above=None)], case.below)
-        if case.above is not None:
-            yield _Step(number, entry, [replace(case, below=None)], case.above)
-
-
-def _fitting(step: _Step, dtype: DType) -> _Step:
-    """The step, unless its column cannot do what it asks."""
-    name = step.entry.column
-    if step.entry.action == "rescale" and isinstance(dtype, nw.Duration):
-        raise AmissError(f"column {name!r} holds durations, which cannot be rescaled")
-    if isinstance(step.to, datetime) and isinstance(dtype, nw.Datetime):
-        zoned = pl.Series([step.to]).dt.replace_time_zone(dtype.time_zone, ambiguous="null", non_existent="null")
-        if zoned.has_nulls():
-            raise AmissError(f"column {name!r} cannot hold {step.to}, which {dtype.time_zone}'s clocks skip or repeat")
-        if dtype.time_unit == "ns" and not 1677 < step.to.year < 2262:
-            raise AmissError(f"column {name!r} cannot hold {step.to}: it counts nanoseconds, from 1678 to 2261")
-    return step
-
-
-def _roomy(dtype: DType, steps: Sequence[_Step]) -> DType:
-    """A type that holds both the old values and the new. It depends on the plan alone, so batches agree."""
-    new = [step.to for step in steps if step.to is not None]
-    if isinstance(dtype, nw.Enum):
-        return dtype if all(to in dtype.categories for to in new) else nw.String()
-    if not (dtype.is_integer() or dtype.is_decimal() or dtype == nw.Unknown):
-        return dtype
-    if dtype == nw.Unknown or any(step.entry.action == "rescale" for step in steps):
-        return nw.Float64()
-    if _holds(dtype, new):
-        return dtype
-    return nw.Int64() if dtype.is_integer() and _holds(nw.Int64(), new) else nw.Float64()
-
-
-def _holds(dtype: DType, numbers: Sequence[Value]) -> bool:
-    if isinstance(dtype, nw.Decimal):
-        scale, low, high = dtype.scale, 1 - 10**dtype.precision, 10**dtype.precision - 1
-    else:
-        bits = int("".join(filter(str.isdigit, type(dtype).__name__))) - dtype.is_signed_integer()
-        scale, low, high = 0, -(2**bits) * dtype.is_signed_integer(), 2**bits - 1
-    units = [Decimal(str(number)).scaleb(scale) for number in numbers]
-    return all(low <= unit <= high and unit == unit.to_integral_value() for unit in units)
 
 
 def _cast(column: nw.Expr, was: DType, dtype: DType) -> nw.Expr:

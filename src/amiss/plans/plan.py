@@ -65,7 +65,7 @@ class Plan(Contents):
     @classmethod
     def from_toml(cls, text: str) -> Plan:
         """Read a plan from its text. A mistake raises an `AmissError` that names the entry."""
-        from amiss.plans.read import parse
+        from amiss.plans.read.document import parse
 
         plan = cls(**parse(text))
         object.__setattr__(plan, "_texts", (text,))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
+from amiss.errors import inside
 from amiss.knowledge.quantities import Measure, Quantity, Unit, measure_named
 from amiss.plans.contents import Contents
 from amiss.plans.entries import OwnQuantity
-from amiss.plans.read import inside
 from amiss.tally import Tally
 
 

@@ -10,12 +10,11 @@ from itertools import filterfalse
 import numpy as np
 
 from amiss.cells import Cells
-from amiss.errors import unknown
+from amiss.errors import inside, unknown
 from amiss.findings import LISTED, Column, Finding
 from amiss.plans.entries import Entry, Valid
 from amiss.plans.parts import Part
 from amiss.plans.plan import Plan
-from amiss.plans.read import inside
 from amiss.plans.typed_values import bind, bind_cells
 from amiss.tally import Tally, Type
 from amiss.wording import counted, listed, spell

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from amiss.cells import Cells, Condition
-from amiss.errors import AmissError, unknown
+from amiss.errors import AmissError, inside, unknown
 from amiss.formulas import Formula
-from amiss.plans.entries import Entry
-from amiss.plans.read import entry_name, inside
+from amiss.plans.entries import Entry, entry_name
 from amiss.tally import Type, Value
 from amiss.wording import spell
 

@@ -22,7 +22,7 @@ from amiss.formulas import UNITS, Formula, spell_name
 from amiss.row_rules import Rule
 from amiss.table import Table
 from amiss.tally import Ints
-from amiss.wording import counted, figure
+from amiss.wording import counted, figure, to_digits
 
 _NAME = "lag"
 
@@ -79,7 +79,7 @@ def _spelled(seconds: float) -> str:
     >>> _spelled(690), _spelled(86_000)
     ('11.5 minutes', '23.9 hours')
     """
-    return f"{figure(float(f'{seconds / UNITS[_unit(seconds)]:.3g}'))} {_unit(seconds)}s"
+    return f"{figure(to_digits(seconds / UNITS[_unit(seconds)], 3))} {_unit(seconds)}s"
 
 
 def _round_between(low: float, high: float) -> str:
@@ -89,5 +89,5 @@ def _round_between(low: float, high: float) -> str:
     '10 hours'
     """
     unit = _unit(middle := (max(low, high / 10) * high) ** 0.5 * 0.75 + high / 4)
-    choices = (float(f"{middle / UNITS[unit]:.{digits}g}") for digits in range(1, 16))
+    choices = (to_digits(middle / UNITS[unit], digits) for digits in range(1, 16))
     return f"{next((one for one in choices if low <= one * UNITS[unit] < high), low / UNITS[unit]):.15g} {unit}s"

@@ -17,6 +17,7 @@ from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS, Relation
 from amiss.stats.scales import BLOCK
 from amiss.tally import Floats, Mask
+from amiss.wording import to_digits
 
 MOST_BROKEN = 0.1
 MOST_TRIED, MOST_TERMS = 40, 30
@@ -95,7 +96,7 @@ def _guesses(tables: Tables, relation: Relation) -> Iterator[Identity]:
             bare = Identity(target, terms, float(product), product)
             own = values[[names.index(name) for name in bare.columns]]
             left = np.nanmedian(own[0] / bare.expect(own) if product else own[0] - bare.expect(own))
-            constants = _plain(left, 4) if product else [round(left), float(f"{left:.2g}")] if np.isfinite(left) else []
+            constants = _plain(left, 4) if product else [round(left), to_digits(left, 2)] if np.isfinite(left) else []
             yield from (replace(bare, constant=one) for one in dict.fromkeys([bare.constant, *constants]))
 
 
@@ -104,7 +105,7 @@ def _plain(number: float, most_digits: int) -> list[float]:
     if not 1e-200 < abs(number) < 1e200:
         return [1.0] * 2 * most_digits
     digits = range(1, most_digits + 1)
-    return [one for count in digits for one in (float(f"{number:.{count}g}"), 1 / float(f"{1 / number:.{count}g}"))]
+    return [one for count in digits for one in (to_digits(number, count), 1 / to_digits(1 / number, count))]
 
 
 def _fit(study: Columns, steps: _Steps, identity: Identity) -> _TriedIdentity | None:
@@ -134,7 +135,7 @@ def _fit(study: Columns, steps: _Steps, identity: Identity) -> _TriedIdentity | 
 
 def _rounded_up(number: float) -> float:
     unit = 10.0 ** math.floor(math.log10(number))
-    return float(f"{math.ceil(number / unit - 1e-6) * unit:.1g}")
+    return to_digits(math.ceil(number / unit - 1e-6) * unit, 1)
 
 
 def _is_telling(identity: Identity, values: Floats, blur: float) -> bool:
@@ -233,7 +234,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
     return Learned(rule, [
         Suspect(
             int(row), rule.column, tuple(name for name in formula.columns if name != rule.column), "sum",
-            float(f"{expected[blamed, at]:.10g}"), float(sizes[at]),
+            to_digits(expected[blamed, at], 10), float(sizes[at]),
             shared | {
                 "size": math.log1p(10 * sizes[at]), "slipped": powers[at] != 0, "grouped": grouped[at],
                 "near_rounding": min(grain[at] / abs(misses[at]), 1),

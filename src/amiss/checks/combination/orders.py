@@ -17,6 +17,7 @@ from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import blocks
 from amiss.tally import DAY, Floats
+from amiss.wording import to_digits
 
 MOST_BROKEN = 0.02
 # A date column is compared with this many on either side.
@@ -128,7 +129,7 @@ def stated_length(tables: Tables, lag: Lag) -> Learned | None:
                 rule, share = Rule(name, Formula.of(text, within)), len(rows) / (support + len(rows))
                 return Learned(rule, [
                     Suspect(
-                        row, name, (lag.end, lag.start), "sum", float(f"{expected[row]:.6g}"), float(misses[row]),
+                        row, name, (lag.end, lag.start), "sum", to_digits(expected[row], 6), float(misses[row]),
                         {"terms": 1, "share": share, "size": math.log1p(10 * misses[row] / spread)},
                         settled=False, support=support, rule=rule,
                     )

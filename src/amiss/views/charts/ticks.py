@@ -8,6 +8,7 @@ from typing import cast
 
 from amiss.tally import Tally
 from amiss.views.charts.histogram import Axis, brief
+from amiss.wording import to_digits
 
 MINUTE = 60_000_000
 CLOCK_STEPS = (1, 5, 15, 60, 180, 360, 720, 1440)
@@ -54,7 +55,7 @@ def _labels(values: list[float]) -> list[str]:
     >>> _labels([0, 20_000, 1_500_000]), _labels([20240100, 20240200]), _labels([0.1, 0.30000000000000004])
     (['0', '20k', '1.5M'], ['20240100', '20240200'], ['0.1', '0.3'])
     """
-    if 1e4 <= max(map(abs, values), default=0) < 1e12 and all(float(f"{v:.4g}") == v for v in values):
+    if 1e4 <= max(map(abs, values), default=0) < 1e12 and all(to_digits(v, 4) == v for v in values):
         units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
         return [next((f"{v / size:g}{unit}" for size, unit in units if abs(v) >= size), f"{v:g}") for v in values]
     return [f"{value:.12g}" for value in values]

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from amiss.errors import AmissError
 from amiss.findings import Role
 from amiss.plans.baseline import Baseline
-from amiss.plans.settings import (
+from amiss.plans.read.settings import (
     choice,
     is_after,
     is_date,

@@ -4,34 +4,31 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any, get_args
 
-from amiss.cells import Cells, Condition, Key
+from amiss.cells import Cells, Key
 from amiss.checks.registry import KINDS
-from amiss.errors import AmissError
+from amiss.errors import AmissError, inside
 from amiss.formulas import Formula
-from amiss.plans.entries import Action, Answer, Entry, OwnQuantity, Valid
-from amiss.plans.read_baseline import read_column, read_table
-from amiss.plans.settings import (
+from amiss.plans.entries import Action, Answer, Entry, OwnQuantity, Valid, entry_name
+from amiss.plans.read.baseline import read_column, read_table
+from amiss.plans.read.cells import read_cases, read_conditions
+from amiss.plans.read.settings import (
     choice,
     is_after,
-    is_nan,
     number_of,
     one_value,
     only,
     optional,
     typed,
     values_of,
-    whole,
 )
 from amiss.plans.write import VERSION
 from amiss.row_rules import Pairing, Presence, Rule
 from amiss.table import Reading
-from amiss.tally import Value
 
 _CASE_KEYS = ("values", "below", "above", "between", "day", "month", "where", "unless", "by")
 _CHOICE_KEYS = ("action", "reason", "question", "answer")
@@ -44,19 +41,6 @@ _RULE_KEYS = {
 }
 _ACTION_KEYS = {"cap": ("to",), "replace": ("to",), "rescale": ("factor", "offset")}
 _READING_TYPES = {"sheet": str, "encoding": str, "separator": str, "decimal": str, "header_row": int, "day_first": bool}
-
-
-@contextmanager
-def inside(place: str) -> Iterator[None]:
-    """Name the place in any message that the block raises."""
-    try:
-        yield
-    except AmissError as error:
-        raise AmissError(f"{place}: {error}") from None
-
-
-def entry_name(number: int, column: object) -> str:
-    return f"entry {number}" + (f" (column {column!r})" if isinstance(column, str) else "")
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -127,7 +111,7 @@ def _entry(table: Any) -> Entry:
     cases = typed(table, "cases", list, [own])
     entry = Entry(
         column=column,
-        cells=tuple(cells for case in cases for cells in _grouped(column, only(case, _CASE_KEYS))),
+        cells=tuple(cells for case in cases for cells in read_cases(column, only(case, _CASE_KEYS))),
         action=action,
         **_remarks(table),
         to=optional(table, "to"),
@@ -165,7 +149,7 @@ def _rule_entry(table: Any) -> Entry:
             raise AmissError(f"`{key}` has no meaning beside `{sort}`")
     if (action := _action(table)) in ("cap", "replace", "rescale"):
         raise AmissError(f'action = "{action}" needs a value; a rule can keep, flag, blank or drop')
-    rule, remarks = replace(_rule(sort, table), where=_conditions(table)), _remarks(table)
+    rule, remarks = replace(_rule(sort, table), where=read_conditions(table)), _remarks(table)
     silent = action is None and remarks["answer"] is None
     return Entry(column=rule.column, cells=rule.cells, action=action or "keep", rule=rule, silent=silent, **remarks)
 
@@ -173,7 +157,7 @@ def _rule_entry(table: Any) -> Entry:
 def _rule(sort: str, table: Mapping[str, Any]) -> Rule:
     column = typed(table, "column", str, None)
     if sort == "present":
-        when = _conditions({"where": typed(table, "when", dict, {})})
+        when = read_conditions({"where": typed(table, "when", dict, {})})
         if len(when) != 1 or when[0].ranged or not when[0].values:
             raise AmissError('`present` needs the values of one other column, such as `when = { status = ["closed"] }`')
         return Rule(when[0].column, Presence(typed(table, sort, str, ""), when[0].values))
@@ -210,74 +194,6 @@ def _action(table: Mapping[str, Any]) -> Action | None:
     if table.get("action") in ("drop row", "drop-row", "drop_row"):
         return "drop"
     return choice(table, "action", get_args(Action))
-
-
-def _grouped(column: str, case: Mapping[str, Any]) -> list[Cells]:
-    """Spread `by = "ward"` and `above = { north = 1, south = 2 }` into one case for each group."""
-    by = typed(case, "by", str, None)
-    tables = {key: case[key] for key in ("values", "below", "above", "between") if isinstance(case.get(key), dict)}
-    if (by is None) == bool(tables):
-        raise AmissError('`by` and a value for each group go together: by = "ward", above = { north = 90, south = 70 }')
-    if by is None:
-        return [_cells(column, case)]
-    shared = {key: value for key, value in case.items() if key not in tables}
-    spread = []
-    for group in dict.fromkeys(group for table in tables.values() for group in table):
-        cells = _cells(column, shared | {key: table[group] for key, table in tables.items() if group in table})
-        spread.append(replace(cells, where=(Condition(by, (group,)), *cells.where)))
-    return spread
-
-
-def _cells(column: str, case: Mapping[str, Any]) -> Cells:
-    between = values_of(case, "between")
-    if between and (len(between) != 2 or is_after(*between)):
-        raise AmissError("`between` takes the lower end and the upper, such as [1, 9]")
-    cells = Cells(
-        column,
-        values=values_of(case, "values"),
-        below=optional(case, "below"),
-        above=optional(case, "above"),
-        between=(between[0], between[1]) if between else None,
-        day=whole(case, "day", 1, 31),
-        month=whole(case, "month", 1, 12),
-        where=_conditions(case),
-    )
-    if cells == Cells(column):
-        raise AmissError("say which cells it is about, with `values`, `below`, `above`, `between`, `day` or `where`")
-    if cells.month and not cells.day:
-        raise AmissError("`month` narrows a `day`, which is missing")
-    if is_after(cells.below, cells.above):
-        raise AmissError(
-            "`below` and `above` each match on their own, so these match every value; did you mean `between`?"
-        )
-    return cells
-
-
-def _conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
-    """Each column of `where` and `unless` is given a value, a range, or a list of those."""
-    conditions = []
-    for key in (key for key in table if key in ("where", "unless")):
-        for name, given in typed(table, key, dict, {}).items():
-            items = given if isinstance(given, list) else [given]
-            values = tuple(
-                None if is_nan(item) else one_value(item, key) for item in items if not isinstance(item, dict)
-            )
-            with inside(f"`{key}` on {name!r}"):
-                first, *more = [_range(item) for item in items if isinstance(item, dict)] or [(None, None)]
-                if more and key == "where":
-                    raise AmissError("it takes one range; give each range a case of its own, in `cases`")
-            conditions.append(Condition(name, values, key == "unless", *first))
-            conditions += [Condition(name, (), True, *ends) for ends in more]
-    return tuple(conditions)
-
-
-def _range(table: Any) -> tuple[Value | None, Value | None]:
-    low, high = optional(only(table, ("min", "max")), "min"), optional(table, "max")
-    if not table:
-        raise AmissError("a range needs a `min`, a `max` or both")
-    if is_after(low, high):
-        raise AmissError("`min` is greater than `max`")
-    return low, high
 
 
 def _valid(name: str, table: Any) -> Valid:

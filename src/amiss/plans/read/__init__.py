@@ -1,0 +1,1 @@
+"""From a plan's TOML to its parts. `document` is the way in."""
