@@ -218,7 +218,7 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
         )  # fmt: skip
     return Candidate(
         finding=finding, topic=TOPIC, evidence=clues, reasons=reasons, question=f"Can {noun} be 0?",
-        honest_reading=(accounted and not clues.get("years")) or _could_mean_none(clues, zeros.share), otherwise=note,
+        honest_reading=(accounted and not clues.get("years")) or _could_mean_none(zeros, clues), otherwise=note,
         declared=subject.settled and bool(clues["never_zero"]),
     )  # fmt: skip
 
@@ -227,12 +227,13 @@ def _of_them(count: int, rows: Mask) -> str:
     return "the same rows" if count == rows.sum() else f"{share(count / max(rows.sum(), 1))} of those rows"
 
 
-def _could_mean_none(clues: dict[str, float], part: float) -> bool:
+def _could_mean_none(zeros: _Zeros, clues: dict[str, float]) -> bool:
     """Only a quantity that is never 0, or a few zeros far below a tight body, leave no honest reading."""
     if clues["null_island"]:
         return False
     if clues.get("signed") or clues["often_zero"] or clues["logarithm"] or clues["sums_up"]:
         return True
     known = clues["never_zero"] or clues["position"] or clues["label"] or clues["years"]
-    remote = clues["tight"] > 0.3 and clues["lowest"] > 0.45 and part < 0.15 and not clues["seldom_zero"]
+    remote = clues["tight"] > 0.3 and clues["lowest"] > 0.45 and zeros.share < 0.15 and not clues["seldom_zero"]
+    remote &= bool(zeros.others.counts.max() < 0.3 * zeros.others.n)  # below a standard amount, 0 is just none
     return not (known and clues["start"] > 0.1) and not remote
