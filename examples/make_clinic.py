@@ -36,7 +36,7 @@ def visits(seed=7):
     patient_paid = (bill * rng.uniform(0.05, 0.4, ROWS)).round(2)
     insurer_paid = bill - patient_paid
     insurer_paid[[88, 640, 901]] += [45, 120, 80]  # corrected later, without the bill
-    height[250] = 212  # a very tall patient or a slip of the pen: only the clinic can say
+    height[250] = 218  # a very tall patient or a slip of the pen: only the clinic can say
 
     return pl.DataFrame(
         {

@@ -14,5 +14,5 @@ def test_the_demo_shows_warnings_a_question_a_stuck_run_and_a_broken_rule():
         ("cap", "bill"),
         ("coarse-date", "visit_date"),
     }
-    assert [(found.column, found.values) for found in report.questions] == [("height_cm", (212,))]
+    assert [(found.column, found.values) for found in report.questions] == [("height_cm", (218,))]
     assert "bill == insurer_paid + patient_paid" in [stated.rule.text for stated in report.plan().rules]

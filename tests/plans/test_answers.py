@@ -69,6 +69,6 @@ def test_a_flag_that_the_first_release_proposed_is_still_a_proposal(plan_of):
 
 def test_the_command_names_the_open_questions(run, visits):
     visits().write_csv("clinic.csv")
-    assert "1 question to answer: Is 212 a real value of height_cm?" in run("plan clinic.csv -o plan.toml")[1]
+    assert "1 question to answer: Is 218 a real value of height_cm?" in run("plan clinic.csv -o plan.toml")[1]
     Path("plan.toml").write_text(Path("plan.toml").read_text().replace("\nquestion =", '\nanswer = "yes"\nquestion ='))
     assert "question" not in run("plan clinic.csv -o plan.toml")[1]
