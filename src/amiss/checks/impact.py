@@ -13,7 +13,7 @@ from amiss.checks.evidence.shapes import is_years
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Column, Finding
-from amiss.tally import Mask, Tally
+from amiss.tally import Ints, Mask, Tally
 from amiss.wording import to_digits
 
 
@@ -38,8 +38,11 @@ def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
     return chosen
 
 
-def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str, float]:
-    """Each statistic with and without the cells. Placeholders are left out of any other finding's figures."""
+def impact_of(finding: Finding, column: Column, held: pl.DataFrame, rows: Ints | None) -> dict[str, float]:
+    """Each statistic with and without the cells, whose `rows` in `held` may be known already.
+
+    Placeholders are left out of any other finding's figures.
+    """
     if column.tally.type != "number" or column.role not in ("measure", "count") or not finding.cells:
         return {}
     tally = column.tally if finding.kind in ("placeholder", "out-of-range") else column.body
@@ -47,9 +50,8 @@ def impact_of(finding: Finding, column: Column, held: pl.DataFrame) -> dict[str,
     if not len(tally):
         return {}
     if any(case.where for case in finding.cells):
-        flagged = (
-            nameless(held[column.name]).filter(matches(held, finding.cells)).drop_nulls().cast(pl.Float64).to_numpy()
-        )
+        rows = np.flatnonzero(matches(held, finding.cells)) if rows is None else rows
+        flagged = nameless(held[column.name])[rows].drop_nulls().cast(pl.Float64).to_numpy()
         nearest = np.minimum(np.searchsorted(tally.x, flagged), len(tally) - 1)
         removed = np.minimum(
             np.bincount(nearest, minlength=len(tally)) * tally.rows // max(held.height, 1), tally.counts

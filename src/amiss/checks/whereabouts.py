@@ -29,6 +29,7 @@ def located(source: Source, summary: Summary, columns: Sequence[Column], finding
     results = [finding for finding in findings if not finding.cells]
     for finding, named in placed:
         found, *singly = islice(answers, 1 + len(named))
+        column = by_name.get(finding.column)
         results.append(
             replace(
                 finding,
@@ -37,7 +38,7 @@ def located(source: Source, summary: Summary, columns: Sequence[Column], finding
                 places=found.places,
                 cohorts=found.cohorts,
                 examples=_examples(finding, [*(row for each in singly for row in each.examples[:1]), *found.examples]),
-                impact=impact_of(finding, by_name[finding.column], summary.held) if finding.column in by_name else {},
+                impact=impact_of(finding, column, summary.held, found.held) if column else {},
             )
         )
     return results

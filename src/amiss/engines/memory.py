@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -55,5 +56,6 @@ class MemorySource:
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)
         frame = self._plain_frame([*columns_of([one for cells, _ in wanted for one in cells]), *finds.columns])
-        finds.add(frame, self._plains, CellLookup([cells for cells, _ in wanted], self._plains).rows(frame))
-        return finds.located(self._table.places)
+        found = CellLookup([cells for cells, _ in wanted], self._plains).rows(frame)
+        finds.add(frame, self._plains, found)
+        return [replace(one, held=rows) for one, rows in zip(finds.located(self._table.places), found, strict=True)]

@@ -13,7 +13,7 @@ from amiss.codebook import Codebook
 from amiss.findings import Example
 from amiss.immutable import immutable
 from amiss.table import Reading
-from amiss.tally import Tally, Value
+from amiss.tally import Ints, Tally, Value
 
 
 @immutable(eq=False)
@@ -47,7 +47,7 @@ class Summary:
 class Located:
     """Where a finding's cells are: how many in all, the first 20 rows and places, and up to 3 examples.
 
-    `cohorts` is as for a `Finding`.
+    `cohorts` is as for a `Finding`. `held` is the positions of all the rows, if the table is held whole.
     """
 
     count: int
@@ -55,6 +55,7 @@ class Located:
     places: tuple[Value, ...]
     examples: tuple[Example, ...]
     cohorts: Mapping[int, int] = field(default_factory=dict, compare=False)
+    held: Ints | None = field(default=None, compare=False, repr=False)
 
 
 class Source(Protocol):

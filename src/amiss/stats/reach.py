@@ -40,7 +40,8 @@ def reach(
     if len(ordered) < FEWEST:
         return BLIND_REACH * float(ordered[(len(ordered) - 1) // 2]) if len(ordered) else blind
     if step:
-        ordered = np.sort(ordered + step * (np.arange(len(ordered)) * GOLDEN % 1))
+        turns = np.arange(len(ordered)) * GOLDEN
+        ordered = np.sort(ordered + step * (turns - np.floor(turns)))  # `% 1` takes ten times as long
     logs = _attached(np.log(ordered[::-1][: len(ordered) // 2 + 1]), len(ordered))
     count = len(ordered) - (len(ordered) // 2 + 1 - len(logs))
     # Shifting before the logarithm bends the forecast down for a light tail, and hardly touches a heavy one.
