@@ -16,12 +16,13 @@ from amiss.batches.column import ACCEPT, ASK, BatchColumn
 from amiss.batches.news import past_limit
 from amiss.batches.stand_in import filled
 from amiss.cells import Cells, Condition
+from amiss.checks.evidence.rows import numbers_in
 from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Repair
 from amiss.immutable import immutable
 from amiss.knowledge.quantities import FLIP, POWERS, Measure, conversions, measure_of
 from amiss.plans.baseline import is_calendar, later_limits, spread_of
-from amiss.plans.habits import groups_of, months_of, numbers_in, spread_in
+from amiss.plans.habits import groups_of, months_of, spread_in
 from amiss.plans.parts import Part
 from amiss.tally import Ints, Tally
 from amiss.wording import figure, spell, to_digits

@@ -13,7 +13,7 @@ from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.distance import gap_clues
-from amiss.checks.evidence.rows import as_numbers
+from amiss.checks.evidence.rows import numbers_in
 from amiss.checks.subject import Subject
 from amiss.engines import matches
 from amiss.files import nameless
@@ -91,9 +91,7 @@ def _scored(context: Context) -> dict[str, tuple[Floats, Floats, Floats]]:
     for subject in context.quantities:
         if subject.name not in context.by and len(subject.rest) >= 4:
             core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
-            values = as_numbers(nameless(groups.held[subject.name]))
-            if len(core) < len(subject.tally):
-                values = np.where(np.isin(values, np.setdiff1d(subject.tally.x, core.x)), np.nan, values)
+            values = numbers_in(groups.held, subject.name, core, subject.tally)
             scored[subject.name] = values, *groups.scores(values, core)
     return scored
 

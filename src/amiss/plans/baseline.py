@@ -21,6 +21,7 @@ from amiss.plans.habits import Habits, dating
 from amiss.plans.parts import Part
 from amiss.stats.limits import WARNING_LEEWAY, Leeway, limits
 from amiss.tally import Tally, Type, Value
+from amiss.wording import to_digits
 
 # Beyond this many, a list of categories is no longer read by anyone, and new ones arrive with every batch.
 MOST_CATEGORIES = 60
@@ -120,29 +121,7 @@ def doubt_of(finding: Finding) -> str:
 @np.errstate(all="ignore")
 def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
     """Summarise a column and its findings."""
-    tally, body = column.tally, column.body
-    rows = max(tally.rows, 1)
-    suspects = [
-        value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
-    ]
-    # The findings' own order changes once a plan settles them, and planning again should change nothing.
-    suspects.sort(key=lambda value: (-count_of(tally, value), str(value)))
-    words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
-    ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
-    doubted = Counter[str]()
-    for finding in findings:
-        if (finding.level == "warning" or finding.question or finding.rule) and finding.kind != "placeholder":
-            doubted[doubt_of(finding)] += finding.count
-    frozen = Baseline(
-        type=tally.type,
-        role=column.role,
-        known=tuple(dict.fromkeys(end for end in ends if math.isinf(end) and end not in suspects)),
-        missing=_rate(tally.missing / rows),
-        placeholders=tuple(
-            (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
-        ),
-        found={kind: _rate(min(count / rows, 1)) for kind, count in sorted(doubted.items())} or None,
-    )
+    body, frozen = column.body, _oddities(column, findings)
     if not len(body):
         return frozen
     frozen = replace(frozen, **_shares(column))
@@ -154,7 +133,38 @@ def freeze(column: Column, findings: Sequence[Finding]) -> Baseline:
         return frozen
     if column.role not in ("measure", "count"):
         return replace(frozen, spread=tuple(map(body.decode, spread_of(body))))
+    return _with_limits(frozen, column, findings)
 
+
+def _oddities(column: Column, findings: Sequence[Finding]) -> Baseline:
+    """All that lies outside a column's body, and how much of it the audit doubted."""
+    tally, rows = column.tally, max(column.tally.rows, 1)
+    suspects = [
+        value for found in findings if found.kind == "placeholder" for case in found.cells for value in case.values
+    ]
+    # The findings' own order changes once a plan settles them, and planning again should change nothing.
+    suspects.sort(key=lambda value: (-count_of(tally, value), str(value)))
+    words = sorted(tally.words, key=lambda word: (-tally.words[word], word))
+    ends = tally.x[[0, -1]].tolist() if tally.type == "number" and len(tally) else []
+    doubted = Counter[str]()
+    for finding in findings:
+        if (finding.level == "warning" or finding.question or finding.rule) and finding.kind != "placeholder":
+            doubted[doubt_of(finding)] += finding.count
+    return Baseline(
+        type=tally.type,
+        role=column.role,
+        known=tuple(dict.fromkeys(end for end in ends if math.isinf(end) and end not in suspects)),
+        missing=_rate(tally.missing / rows),
+        placeholders=tuple(
+            (value, _rate(count_of(tally, value) / rows)) for value in list(dict.fromkeys(suspects + words))[:LISTED]
+        ),
+        found={kind: _rate(min(count / rows, 1)) for kind, count in sorted(doubted.items())} or None,
+    )
+
+
+def _with_limits(frozen: Baseline, column: Column, findings: Sequence[Finding]) -> Baseline:
+    """A measure's spread and limits, without the few far values that would stretch them."""
+    body, rows = column.body, max(column.tally.rows, 1)
     far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
     suspect = Part.of(body, [case for case in far if case.column == column.name and not _by_rule(case)]).entries
     # Only those at the ends would stretch the limits.
@@ -196,7 +206,7 @@ def _shares(column: Column) -> dict[str, Any]:
     common = dict(takewhile(lambda pair: len(str(pair[0])) <= _LONGEST, common.items()))
     return {
         "common": tuple((value, _rate(count / rows)) for value, count in common.items()),
-        "commonest": _rounded(ranked[len(common)] / rows, 2) or None,
+        "commonest": to_digits(ranked[len(common)] / rows, 2) or None,
     }
 
 
@@ -233,7 +243,7 @@ def _rounded_limits(name: str, body: Tally) -> tuple[float, float]:
     inside = body.x[(body.x >= low) & (body.x <= high)]
     width, size = high / 2 - low / 2, max(abs(low), abs(high))
     digits = 3 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 17
-    return float(inside.min(initial=_rounded(low, digits))), float(inside.max(initial=_rounded(high, digits)))
+    return float(inside.min(initial=to_digits(low, digits))), float(inside.max(initial=to_digits(high, digits)))
 
 
 def moves_on(name: str, body: Tally) -> bool:
@@ -247,8 +257,4 @@ def moves_on(name: str, body: Tally) -> bool:
 
 def _rate(part: float) -> float:
     """Two digits of the rate, or of what is left when it is near 1."""
-    return _rounded(part, 2) if part < 0.9 else _rounded(1 - _rounded(1 - part, 2), 12)
-
-
-def _rounded(number: float, digits: int) -> float:
-    return float(f"{number:.{digits}g}")
+    return to_digits(part, 2) if part < 0.9 else to_digits(1 - to_digits(1 - part, 2), 12)

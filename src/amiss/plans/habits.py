@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from amiss.checks.evidence.rows import as_numbers
+from amiss.checks.evidence.rows import as_numbers, numbers_in
 from amiss.files import nameless
 from amiss.tally import Floats, Ints, Tally, Value
 from amiss.wording import spell
@@ -52,12 +52,6 @@ def months_of(frame: pl.DataFrame, dated: Sequence[str]) -> dict[str, Ints]:
                 frame.select(month=nameless(frame[name]).dt.month() if is_date else frame[name]), ["month"]
             )
     return {}
-
-
-def numbers_in(frame: pl.DataFrame, name: str, ordinary: Tally, whole: Tally) -> Floats:
-    """A column's cells, with NaN for those of the `whole` tally that are not `ordinary`."""
-    x = as_numbers(nameless(frame[name]))
-    return np.where(np.isin(x, np.setdiff1d(whole.x, ordinary.x)), np.nan, x) if len(ordinary) < len(whole) else x
 
 
 def spread_in(x: Floats) -> tuple[float, ...]:

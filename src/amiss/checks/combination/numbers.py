@@ -11,12 +11,12 @@ from amiss.checks.combination.excuses import crowding, like_their_level, on_a_cu
 from amiss.checks.combination.slips import slip_powers
 from amiss.checks.combination.swaps import swap_partners, swapped_pair
 from amiss.checks.combination.table import FALSE_ALARMS, MOST_SUSPECTS, PATIENCE, Columns, Suspect, Tables
-from amiss.stats.blame import DECISIVE, blame, slight, unheard_of
+from amiss.stats.blame import DECISIVE, Blame, blame, slight, unheard_of
 from amiss.stats.curves import find_curves
 from amiss.stats.reach import reach
 from amiss.stats.relations import Relation
 from amiss.stats.scales import ranked
-from amiss.tally import Floats, Mask
+from amiss.tally import Floats, Ints, Mask
 
 # A relation is tight if it narrows its target this much: the columns then restate one another.
 TIGHT = 0.1
@@ -84,13 +84,8 @@ def _suspects(tables: Tables, relation: Relation, misses: Floats, suspect: float
     usual = float(np.quantile(misses[misses <= suspect][:10_000], 0.98))
     powers = slip_powers(tables, members, rows, misses, case.expected, _tolerance(relation, case.expected, usual))
 
-    # A power of ten is such a coincidence that it outweighs some doubt about which cell is wrong.
-    study = tables.studied[relation.members]
-    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(study, case.expected))
-    guilt += 2 * DECISIVE * unheard_of(relation, study, case.expected)
-    culprits = guilt.argmin(axis=0)
+    culprits, settled = _culprits(tables, relation, case, powers)
     blamed = culprits, np.arange(len(rows))
-    settled = np.sort(guilt, axis=0)[1] - guilt[blamed] > DECISIVE
     swapped = partners[0] >= 0
     bare = ~swapped & (powers[blamed] == 0)
 
@@ -128,6 +123,15 @@ def _suspects(tables: Tables, relation: Relation, misses: Floats, suspect: float
             row, names[member], related, "relation" if bare[at] else "slip", float(case.expected[member, at]),
             float(errors[at]), clues, int(powers[member, at]), bool(settled[at]), agreeing, relation,
         )  # fmt: skip
+
+
+def _culprits(tables: Tables, relation: Relation, case: Blame, powers: Ints) -> tuple[Ints, Mask]:
+    """The member to blame in each row, and whether it is plainly that one."""
+    study = tables.studied[relation.members]
+    # A power of ten is such a coincidence that it outweighs some doubt about which cell is wrong.
+    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(study, case.expected))
+    guilt += 2 * DECISIVE * unheard_of(relation, study, case.expected)
+    return guilt.argmin(axis=0), np.sort(guilt, axis=0)[1] - guilt.min(axis=0) > DECISIVE
 
 
 def _tolerance(relation: Relation, expected: Floats, usual: float) -> Floats:

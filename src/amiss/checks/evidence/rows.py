@@ -90,3 +90,9 @@ def as_numbers(column: pl.Series) -> Floats:
         column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
     numbers = (column if dtype.is_numeric() else column.to_physical()).cast(pl.Float64).to_numpy()
     return numbers / 1000 if dtype == pl.Time else numbers
+
+
+def numbers_in(frame: pl.DataFrame, name: str, ordinary: Tally, whole: Tally) -> Floats:
+    """A column's cells, with NaN for those of the `whole` tally that are not `ordinary`."""
+    x = as_numbers(nameless(frame[name]))
+    return np.where(np.isin(x, np.setdiff1d(whole.x, ordinary.x)), np.nan, x) if len(ordinary) < len(whole) else x

@@ -12,12 +12,9 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.engines.plain import plain_types, quoted, tally_type
 from amiss.errors import AmissError, AmissWarning
+from amiss.estimators.cleaner.following import blanks_listed_values, lists_values
 from amiss.estimators.cleaner.new_placeholders import means_no_number
-from amiss.estimators.cleaner.steps import (
-    Indicator,
-    blanks_listed_values,
-    lists_values,
-)
+from amiss.estimators.cleaner.steps import Indicator
 from amiss.files.types.formats import named
 from amiss.findings import Finding
 from amiss.plans import Entry, Plan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,19 +21,15 @@ from amiss.estimators.cleaner.fences import (
     audit_fences,
     textbook_fences,
 )
+from amiss.estimators.cleaner.following import columns_of, floats
 from amiss.estimators.cleaner.new_placeholders import NewCodes, NewWords
-from amiss.estimators.cleaner.steps import (
-    Cleaning,
-    Indicator,
-    columns_of,
-    floats,
-)
+from amiss.estimators.cleaner.steps import Cleaning, Indicator
 from amiss.estimators.cleaner.tightening import tightened
 from amiss.files import type_frame
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG, TypingTrial
 from amiss.findings import Column, Finding, Outcome
-from amiss.plans import Plan, propose_entries
+from amiss.plans import Entry, Plan, propose_entries
 from amiss.rules.sample import Sample
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Floats, Tally
@@ -52,36 +49,19 @@ def learn(
     frame: pl.DataFrame, y: Any, plan: Plan | None, *, fill: Any, extremes: str, rule: FenceRule, categorical: set[str]
 ) -> Cleaning:
     """Settle the entries, then measure medians and fences on what they leave. `categorical` columns keep their type."""
-    reading = Reading() if plan is None else plan.reading
-    formats = {name: form for name, form in reading.formats.items() if frame.schema.get(name) == pl.String}
-    table = type_frame(frame, replace(reading, formats=formats))
-    typed = columns_of(table)
-    numbers = frozenset(
-        name
-        for name in table.columns
-        if name not in categorical and _fits_floats(frame[name], typed[name], table.reading)
-    )
     kinds = EXTREME_KINDS | CLUSTER_KINDS if extremes != "keep" and rule is None else frozenset()
 
+    table = _typed(frame, Reading() if plan is None else plan.reading)
     if plan is None:
         outcome = _audit(table, {"placeholder", *kinds})
         decided = [entry for entry in propose_entries(outcome.findings) if entry.action == "blank"]
     else:
         decided = decisions_of(plan, table)
-    worded = [name for name in table.columns if name in numbers and word_column(name) in typed]
-    known = outcome.findings if plan is None else ()
-    words = {name: word_entries(name, typed[word_column(name)], table.reading, decided, known) for name in worded}
-    numbers -= {name for name, found in words.items() if found is None}
-    decided += [entry for found in words.values() for entry in found or ()]
-    entries = tuple(part for entry in decided for part in by_value(entry))
-    cleaning = Cleaning(
-        dtypes={name: typed[name].dtype for name in table.columns},
-        numbers=numbers,
-        reading=table.reading,
-        entries=entries,
-        indicators=tuple(indicators_of(entries, table.columns)),
-        blank_extremes=extremes == "blank",
-    )
+    typed = columns_of(table)
+    floatable = (name for name in table.columns if name not in categorical)
+    numbers = frozenset(name for name in floatable if _fits_floats(frame[name], typed[name], table.reading))
+    cleaning = _with_entries(table, typed, numbers, decided, outcome.findings if plan is None else ())
+    numbers, cleaning = cleaning.numbers, replace(cleaning, blank_extremes=extremes == "blank")
     followed = cleaning.follow(frame)
 
     def left(name: str) -> Floats:
@@ -126,6 +106,33 @@ def learn(
         new_codes={one.name: new for one in searched if one.name in numbers and (new := codes(one))},
         new_words={one.name: watch for one in searched if (watch := NewWords.of(one))},
         indicators=(*cleaning.indicators, *(Indicator(one.name, "was_extreme") for one in measured if one.blanked)),
+    )
+
+
+def _typed(frame: pl.DataFrame, reading: Reading) -> Table:
+    formats = {name: form for name, form in reading.formats.items() if frame.schema.get(name) == pl.String}
+    return type_frame(frame, replace(reading, formats=formats))
+
+
+def _with_entries(
+    table: Table,
+    typed: Mapping[str, pl.Series],
+    numbers: frozenset[str],
+    decided: Sequence[Entry],
+    known: Sequence[Finding],
+) -> Cleaning:
+    """The entries that were `decided`, and those for words among `numbers`. A column with honest words stays text."""
+    worded = [name for name in table.columns if name in numbers and word_column(name) in typed]
+    words = {name: word_entries(name, typed[word_column(name)], table.reading, decided, known) for name in worded}
+    numbers -= {name for name, found in words.items() if found is None}
+    decided = [*decided, *(entry for found in words.values() for entry in found or ())]
+    entries = tuple(part for entry in decided for part in by_value(entry))
+    return Cleaning(
+        dtypes={name: typed[name].dtype for name in table.columns},
+        numbers=numbers,
+        reading=table.reading,
+        entries=entries,
+        indicators=tuple(indicators_of(entries, table.columns)),
     )
 
 
