@@ -1,4 +1,5 @@
 import ast
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -41,6 +42,23 @@ def test_a_layer_imports_only_those_before_it():
 def test_there_are_no_import_cycles():
     order = TopologicalSorter({module: imports(module) for module in MODULES}).static_order()
     assert set(order) == set(MODULES)
+
+
+def type_names(path):
+    """The classes and aliases that a file defines, less the underscore of private ones."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ClassDef):
+            yield node.name.lstrip("_")
+        elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
+            yield node.target.id.lstrip("_")
+
+
+def test_the_name_of_a_type_means_one_thing():
+    homes = defaultdict(list)
+    for module, path in MODULES.items():
+        for name in type_names(path):
+            homes[name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
 def test_every_public_name_loads():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import math
-import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -17,12 +16,12 @@ import numpy as np
 
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
-from amiss.checks.judge import Verdict
+from amiss.checks.judge import Judgement
 from amiss.checks.stages import run_stages
 from amiss.engines import open_source
 from training import planting, simulation
 from training.curves import Lesson
-from training.tables import SHARED, Labelled, unlabelled_table
+from training.tables import Labelled, scorer, unlabelled_table
 
 KINDS = ("placeholder", "cap", "spike", "coarse-date", "unit-slip", "extreme")
 _MOST_READ = 22
@@ -42,23 +41,14 @@ class Case:
     fault: bool | None
 
 
-def scorer() -> Any:
-    """The scorer that comes with the labelled tables. It says when a value matches a label."""
-    if (folder := str(SHARED / "tools")) not in sys.path:
-        sys.path.append(folder)
-    import score_tables
-
-    return score_tables
-
-
 def _cases(name: str, data: Any, truth: Callable[[Candidate], bool | None]) -> list[Case]:
     cases = []
 
-    def teacher(candidate: Candidate) -> Verdict:
+    def teacher(candidate: Candidate) -> Judgement:
         finding, fault = candidate.finding, truth(candidate)
         evidence = {clue: float(figure) for clue, figure in candidate.evidence.items() if figure}
         cases.append(Case(candidate.topic.name, name, finding.column, finding.values, finding.message, evidence, fault))
-        return Verdict(float(bool(fault)), {})
+        return Judgement(float(bool(fault)), {})
 
     source = open_source(data)
     with np.errstate(all="ignore"):

@@ -22,7 +22,7 @@ from amiss.files import load
 from amiss.table import word_column
 from training import lessons
 from training.fit import TOPICS, Cases, Recipe, stored_folds
-from training.tables import Labelled, fold_of, labelled_tables
+from training.tables import Labelled, fold_of, labelled_tables, scorer
 
 Folds = Sequence[Mapping[str, Weights]]
 BANDS = (0.2, 0.4, 0.6, 0.8, 0.9, 0.98, 1.01)
@@ -35,7 +35,7 @@ def judge_with(weights: Mapping[str, Weights]) -> Judge:
 
 def score(table: Labelled, folds: Folds, *, renamed: bool = False, quick: bool = False):
     """The scorer's record of one table. `renamed` calls its columns x1, x2 and so on; `quick` skips order and rows."""
-    scorer, read, names = lessons.scorer(), load(table.path), {}
+    read, names = load(table.path), {}
     if renamed:
         names = {f"x{place}": name for place, name in enumerate(read.columns, 1)}
         both = {spelled(old): spelled(new) for new, old in names.items() for spelled in (str, word_column)}
@@ -45,12 +45,12 @@ def score(table: Labelled, folds: Folds, *, renamed: bool = False, quick: bool =
     findings = json.loads(report.to_json())["findings"]
     findings = [finding | {"column": names.get(finding["column"], finding["column"])} for finding in findings]
     log = [] if renamed or quick else report.plan().changes(table.path).select("column", "old").unique().rows()
-    changed = {scorer.claim(column or "<row>", old) for column, old in log}
-    return scorer.score_table(table.path.name, table.truth, findings, changed)
+    changed = {scorer().claim(column or "<row>", old) for column, old in log}
+    return scorer().score_table(table.path.name, table.truth, findings, changed)
 
 
 def _show(title: str, scores: Iterable) -> None:
-    print(title, json.dumps({key: round(value, 3) for key, value in lessons.scorer().summarise(list(scores)).items()}))
+    print(title, json.dumps({key: round(value, 3) for key, value in scorer().summarise(list(scores)).items()}))
 
 
 def _show_calibration(folds: Folds, tables: Sequence[Labelled]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,8 @@ from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.findings import FEWEST_VALUES, LISTED
 from amiss.stats.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
-from amiss.tally import DAY, Tally
-from amiss.wording import spell
+from amiss.tally import DAY, Tally, Value
+from amiss.wording import spell, to_digits
 
 _CLUES = {
     "gap": distance.GAP,
@@ -110,16 +110,11 @@ def _tokens(subject: Subject, tally: Tally, side: Side) -> int:
     return size if size and tally.cumulative[size - 1] < 0.03 * tally.n and tally.exact[:size].all() else 0
 
 
-def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_elsewhere: float) -> Candidate:
-    far, side = tally.take(gap.outside), gap.side
-    inner = far.values[0 if side > 0 else -1]
-    ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
-    bound, is_number = ordinary.ends[side > 0], tally.type == "number"
-    values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
-    clues, reasons, related = distance.support(context, subject, far, side)
-    known, said = meaning.meaning(subject, float(inner))
-    width = abs(float(inner) - float(ordinary.x[-1 if side > 0 else 0]))
-    clues |= distance.gap_clues(tally, gap) | known | {
+def _shape(subject: Subject, tally: Tally, gap: Gap, ordinary: Tally, values: Sequence[Value]) -> dict[str, float]:
+    """What the far `values` themselves, and the sort of column, say of a gap."""
+    far, side, is_number = tally.take(gap.outside), gap.side, tally.type == "number"
+    width = abs(float(far.values[0 if side > 0 else -1]) - float(ordinary.x[-1 if side > 0 else 0]))
+    return {
         "typed_at_random": is_number and any(_JUNK.fullmatch(spell(value)) for value in values),
         "years": not is_number or is_years(ordinary),
         "repeated": len(far) == 1 and max(math.log(far.n / np.median(ordinary.counts[::-side][:5])), 0),
@@ -130,17 +125,30 @@ def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_e
         "understood": subject.measure is not None,
         "bounded": bool(subject.measure and not subject.measure.heavy_tailed),
         "trifle": bool(_tokens(subject, tally, side) >= gap.size) and math.log10(tally.median / far.median),
+    }
+
+
+def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_elsewhere: float) -> Candidate:
+    far, side = tally.take(gap.outside), gap.side
+    inner = far.values[0 if side > 0 else -1]
+    ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
+    bound, is_number = ordinary.ends[side > 0], tally.type == "number"
+    values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
+    clues, reasons, related = distance.support(context, subject, far, side)
+    known, said = meaning.meaning(subject, float(inner))
+    siblings = {
         "faulty_table": faults_elsewhere(context, subject),
         "wide_table": max(math.log(len(context.subjects) / 25), 0),
         "far_elsewhere": max(far_elsewhere - 0.3, 0),
-    }  # fmt: skip
+    }
+    clues |= distance.gap_clues(tally, gap) | known | _shape(subject, tally, gap, ordinary, values) | siblings
 
     cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
     if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
         cells = Cells(subject.name, between=far.ends)
     where = ("above" if side > 0 else "below") if is_number else "after" if side > 0 else "before"
     where = f"far {where}" if gap.leap >= 0.5 else where
-    median = float(f"{ordinary.median:.6g}") if is_number else ordinary.decode(ordinary.median)
+    median = to_digits(ordinary.median, 6) if is_number else ordinary.decode(ordinary.median)
     repair = (
         subject.measure.slip(float(inner), (ordinary.x[0], ordinary.x[-1]))
         if subject.measure and known["impossible"] and len(far) == 1

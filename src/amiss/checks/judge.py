@@ -18,14 +18,14 @@ WEIGHTS = Path(__file__).with_name("weights")
 
 
 @immutable
-class Verdict:
+class Judgement:
     """How likely a candidate is to be right, and what each clue added to the log-odds."""
 
     confidence: float
     terms: Mapping[str, float]
 
 
-Judge: TypeAlias = Callable[[Candidate], Verdict]
+Judge: TypeAlias = Callable[[Candidate], Judgement]
 
 
 @immutable
@@ -36,11 +36,11 @@ class Weights:
     curves: Mapping[str, Mapping[str, list[float]]]
     stretch: float = 1.0  # of log-odds above 0: evidence that agrees has proved surer than its sum
 
-    def weigh(self, evidence: Mapping[str, float]) -> Verdict:
+    def weigh(self, evidence: Mapping[str, float]) -> Judgement:
         """Add up the evidence.
 
         >>> Weights(-2, {"gap": {"at": [0, 4], "adds": [0, 4]}}).weigh({"gap": 2})
-        Verdict(confidence=0.5, terms={'gap': 2.0})
+        Judgement(confidence=0.5, terms={'gap': 2.0})
         """
         terms = {
             name: float(np.interp(figure, curve["at"], curve["adds"]))
@@ -48,7 +48,7 @@ class Weights:
             if figure and not math.isnan(figure) and (curve := self.curves.get(name))
         }
         odds = self.bias + sum(terms.values())
-        return Verdict(0.5 + 0.5 * math.tanh(odds * (self.stretch if odds > 0 else 1) / 2), terms)
+        return Judgement(0.5 + 0.5 * math.tanh(odds * (self.stretch if odds > 0 else 1) / 2), terms)
 
 
 @cache
@@ -56,6 +56,6 @@ def shipped_weights(topic: str) -> Weights:
     return Weights(**json.loads((WEIGHTS / f"{topic}.json").read_text(encoding="utf-8")))
 
 
-def shipped_judge(candidate: Candidate) -> Verdict:
+def shipped_judge(candidate: Candidate) -> Judgement:
     assert candidate.topic
     return shipped_weights(candidate.topic.name).weigh(candidate.evidence)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from amiss.checks.candidate import Candidate
-from amiss.checks.judge import Judge, Verdict
+from amiss.checks.judge import Judge, Judgement
 from amiss.checks.kind import Kind
 from amiss.engines import matches
 from amiss.findings import Finding
@@ -46,7 +46,7 @@ def decide(candidate: Candidate, judge: Judge) -> Finding | None:
     )
 
 
-def _reasons(candidate: Candidate, verdict: Verdict, *, doubts: bool) -> list[str]:
+def _reasons(candidate: Candidate, verdict: Judgement, *, doubts: bool) -> list[str]:
     """The clauses for the clues that weighed most, and for an unsure verdict the one that weighed most against."""
     terms = sorted((-term, name) for name, term in verdict.terms.items() if name in candidate.reasons)
     reasons = list(dict.fromkeys(candidate.reasons[name] for term, name in terms if -term >= _TELLING))[:_MOST_REASONS]

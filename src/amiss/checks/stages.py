@@ -11,7 +11,7 @@ import numpy as np
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
 from amiss.checks.groups import Groups
-from amiss.checks.judge import Judge, Verdict
+from amiss.checks.judge import Judge, Judgement
 from amiss.checks.kind import Scope, Stage
 from amiss.checks.registry import KINDS
 from amiss.checks.resolve import best_explanations, decide
@@ -70,7 +70,7 @@ def _in_groups(context: Context, groups: Groups, kinds: Collection[str], judge: 
     warned = (one for one in context.findings if one.level == "warning" and one.kind in _IN_GROUPS)
     known = {(one.column, value) for one in warned for value in one.values}
 
-    def wary(candidate: Candidate) -> Verdict:
+    def wary(candidate: Candidate) -> Judgement:
         """Each further group is a further chance of a false alarm."""
         verdict = judge(candidate)
         sure = verdict.confidence

@@ -63,7 +63,7 @@ class _Body:
 
 
 @immutable(eq=False)
-class _Fit:
+class _Slip:
     """The entries that a repair brings home."""
 
     repair: Repair
@@ -91,7 +91,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
             yield from groups.unless_ordinary(context, _candidate(context, subject, fit, tally.take(~taken)))
 
 
-def _fits(subject: Subject) -> Iterator[_Fit]:
+def _fits(subject: Subject) -> Iterator[_Slip]:
     tally = subject.rest
     quartiles = tally.quantile([0.25, 0.5, 0.75])
     for logged in (True, False):  # factors are judged on the log scale, and the rest on the plain one
@@ -110,7 +110,7 @@ def _fits(subject: Subject) -> Iterator[_Fit]:
                     yield fit
 
 
-def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | None:
+def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | None:
     start, stop = sorted(tally.x.searchsorted((body.home - repair.offset) / repair.factor).tolist())
     if start == stop:
         return None
@@ -132,7 +132,7 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | No
     ):
         return None
     width = abs(high - low) / 1.35
-    return _Fit(repair, entries, {
+    return _Slip(repair, entries, {
         "far": math.log(min(middle, 1e3) / _AWAY),
         "clearance": math.log1p(min(max(clearance, 0), 1e3)),
         "on_the_way": math.log1p(4 * counts[(outwards > 4) & (outwards < near)].sum() / slipped.n),
@@ -150,7 +150,7 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Fit | No
     })  # fmt: skip
 
 
-def _candidate(context: Context, subject: Subject, fit: _Fit, rest: Tally) -> Candidate:
+def _candidate(context: Context, subject: Subject, fit: _Slip, rest: Tally) -> Candidate:
     slipped, repair = subject.rest.take(fit.entries), fit.repair
     clues, reasons, related = distance.support(context, subject, slipped, 1 if slipped.median > rest.median else -1)
     known, said = meaning.meaning(subject, slipped.median)

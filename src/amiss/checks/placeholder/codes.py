@@ -36,7 +36,7 @@ _LONGEST_BLOCK = 6
 
 
 @immutable
-class _Block:
+class _EndCodes:
     """Some code-like values at one end, and the values inside them."""
 
     subject: Subject
@@ -69,16 +69,16 @@ def propose(context: Context) -> Iterator[Candidate]:
         yield _candidate(context, block, sorted(fellows), coded)
 
 
-def _blocks(subject: Subject) -> list[_Block]:
+def _blocks(subject: Subject) -> list[_EndCodes]:
     """Peel both ends inwards, a run of code-like values at a time."""
     core, blocks = subject.rest, []
     if len(core) == 1 and core.n >= 5 and shape_of(core.x[0]) >= Shape.SHORT:
-        return [_Block(subject, 1, core, core.take(slice(0)))]
+        return [_EndCodes(subject, 1, core, core.take(slice(0)))]
     side: Side
     for side in (-1, 1):
         while size := _outer_codes(core, side):
             gap = Gap(side, size)
-            blocks.append(_Block(subject, side, core.take(gap.outside), core := core.take(gap.inside)))
+            blocks.append(_EndCodes(subject, side, core.take(gap.outside), core := core.take(gap.inside)))
     # The codes at one end are no part of what those at the other stand apart from.
     return [replace(one, core=one.core.take(one.core.x <= core.x[-1])) if one.side < 0 else one for one in blocks]
 
@@ -103,7 +103,7 @@ def _outer_codes(tally: Tally, side: Side) -> int:
     return int(np.argmax(cliffs)) + 1 if max(cliffs) >= 15 and side > 0 else 0
 
 
-def _candidate(context: Context, block: _Block, fellows: Sequence[str], coded: Collection[str]) -> Candidate:
+def _candidate(context: Context, block: _EndCodes, fellows: Sequence[str], coded: Collection[str]) -> Candidate:
     subject, codes, core = block.subject, block.codes, block.core
     values, shape = codes.commonest(), max(map(shape_of, codes.x.tolist()))
     inner = float(codes.x[:: block.side][0])
@@ -138,7 +138,7 @@ def _candidate(context: Context, block: _Block, fellows: Sequence[str], coded: C
     )  # fmt: skip
 
 
-def _detachment(block: _Block) -> dict[str, float]:
+def _detachment(block: _EndCodes) -> dict[str, float]:
     """How the codes stand to the values inside them."""
     codes, core, side, places = block.codes, block.core, block.side, block.places
     parts = (core, codes)[::side]
@@ -179,7 +179,7 @@ def _detachment(block: _Block) -> dict[str, float]:
     }
 
 
-def _could_be_real(block: _Block, clues: dict[str, float], fellows: int) -> bool:
+def _could_be_real(block: _EndCodes, clues: dict[str, float], fellows: int) -> bool:
     """A negative could be a refund, 8 a number of cylinders, and 99 or 999 a price or the last of a long tail."""
     shape, remote = min(map(shape_of, block.codes.x.tolist())), clues.get("leap", math.inf) >= math.log(2)
     if block.side < 0:

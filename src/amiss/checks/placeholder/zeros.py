@@ -11,7 +11,7 @@ import numpy as np
 from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.evidence.markers import markers
+from amiss.checks.evidence.markers import Marker, markers
 from amiss.checks.evidence.shapes import is_clock, is_years
 from amiss.checks.evidence.witnesses import (
     LOCKSTEP,
@@ -148,12 +148,20 @@ def _zeros_of(subject: Subject) -> _Zeros | None:
     return _Zeros(subject, tally.take(nothing).commonest(), tally.n - others.n, others)
 
 
-def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, Mask]], sparse: float) -> Candidate:
-    subject, others, count = zeros.subject, zeros.others, zeros.count
-    rows, clues = context.rows.holding(subject.name, zeros.values), zeros.clues | {"sparse_table": sparse}
-    clues["faulty_table"] = faults_elsewhere(context, subject)
-    clues["doubted_table"] = math.log1p(sum(other.doubt**2 for other, _ in fellows if other is not zeros))
-    related = [] if clues.get("signed") else witnesses(context, subject, rows, -1 if others.median > 0 else 1)
+@immutable
+class _Company:
+    """What the rest of their rows says of some zeros. A `marker` or an equal `pair` may account for them."""
+
+    clues: dict[str, float]
+    reasons: dict[str, str]
+    related: tuple[str, ...]
+    marker: Marker | None
+    pair: tuple[str, ...]
+
+
+def _company(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, Mask]]) -> _Company:
+    subject, others, rows = zeros.subject, zeros.others, context.rows.holding(zeros.subject.name, zeros.values)
+    related = [] if zeros.clues.get("signed") else witnesses(context, subject, rows, -1 if others.median > 0 else 1)
     twins = {one.column for one in related if one.strength > LOCKSTEP}
     shared = {other.subject.name: overlap(rows, theirs) * other.doubt for other, theirs in fellows}
     shared = {name: part for name, part in shared.items() if part and name != subject.name}
@@ -163,27 +171,24 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
     pair = equal_pair(context, subject, rows) if zeros.share > 0.02 else None
     unmoved = max(related, key=lambda one: one.unmoved, default=None)
     fellow = max(shared.keys() - twins, key=lambda name: (shared[name], name), default="")
-    clues["with_placeholders"], coded, in_common = among_placeholders(context, subject, rows)
-    clues |= {
+    placeheld, coded, in_common = among_placeholders(context, subject, rows)
+    by_category = marker and len(context.subjects[marker.column].body) <= 12
+    clues = {
+        "with_placeholders": placeheld,
         "with_false_zeros": shared.get(fellow, 0),
         "unmoved": unmoved.unmoved if unmoved else 0,
-        "null_island": clues["position"]
+        "null_island": zeros.clues["position"]
         and any(other.clues["position"] for other, _ in fellows if shared.get(other.subject.name, 0) > 0.8),
         "unmoved_twin": bool(unmoved and unmoved.unmoved > 0.8),
         "moved": max((one.moved for one in related), default=0),
-        "explained" if marker and len(context.subjects[marker.column].body) <= 12 else "clustered": marker.fit
-        if marker
-        else 0,
+        "explained" if by_category else "clustered": marker.fit if marker else 0,
         "with_blanks": blank.fit if blank else 0,
         "sums_up": bool(pair),
     }
 
-    noun = subject.measure.noun if subject.measure else subject.name
     together = sum(int((rows & theirs).sum()) for other, theirs in fellows if other.subject.name == fellow)
     real = f"they are the rows where {marker}" if marker else f"in those rows {' equals '.join(pair or ())}"
     reasons = {
-        "never_zero": f"{noun} is never 0",
-        "often_zero": f"{noun} can be 0",
         "with_false_zeros": f"{fellow} is 0 too in {_of_them(together, rows)}",
         "with_placeholders": f"{coded} holds a placeholder in {_of_them(in_common, rows)}",
         "with_blanks": f"they are the rows where {blank}",
@@ -193,18 +198,27 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
     } | dict.fromkeys(
         ["unmoved", "unmoved_twin"], f"in those rows the usual link with {unmoved and unmoved.column} is broken"
     )
-    witnessing = [
-        fellow,
-        coded * bool(clues["with_placeholders"]),
-        unmoved.column if clues["unmoved"] > 0.3 and unmoved else "",
-    ]
+    witnessing = [fellow, coded * bool(placeheld), unmoved.column if clues["unmoved"] > 0.3 and unmoved else ""]
+    return _Company(clues, reasons, tuple(dict.fromkeys(filter(None, witnessing))), marker, pair or ())
+
+
+def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, Mask]], sparse: float) -> Candidate:
+    subject, others, count = zeros.subject, zeros.others, zeros.count
+    clues = zeros.clues | {"sparse_table": sparse}
+    clues["faulty_table"] = faults_elsewhere(context, subject)
+    clues["doubted_table"] = math.log1p(sum(other.doubt**2 for other, _ in fellows if other is not zeros))
+    company = _company(context, zeros, fellows)
+    clues, marker, pair = clues | company.clues, company.marker, company.pair
+
+    noun = subject.measure.noun if subject.measure else subject.name
+    reasons = company.reasons | {"never_zero": f"{noun} is never 0", "often_zero": f"{noun} can be 0"}
     where = (
         f"nearby values are {math.exp(clues['piled']):,.0f} times rarer"
         if clues.get("signed")
         else phrases.lying(others)
     )
     finding = subject.finding(
-        "placeholder", "error", zeros.values, count=count, related=tuple(dict.fromkeys(filter(None, witnessing))),
+        "placeholder", "error", zeros.values, count=count, related=company.related,
         message=f"{phrases.filling(zeros.values, count, subject.tally.rows)}; {where}",
         advice=phrases.treat_as_missing(phrases.named(zeros.values)),
         evidence={"nearest_other_value": others.decode(others.values[np.abs(others.x).argmin()])},
@@ -213,7 +227,7 @@ def _candidate(context: Context, zeros: _Zeros, fellows: Sequence[tuple[_Zeros, 
     if (accounted or pair) and zeros.share >= 0.05 and len(others) >= 8 and subject.role == "measure":
         note = subject.finding(
             "spike", "genuine", zeros.values, count=count, related=(marker.column,) if marker else pair,
-            message=f"the zeros ({share(zeros.share)} of values) look real: {real}",
+            message=f"the zeros ({share(zeros.share)} of values) look real: {reasons['explained']}",
             advice="keep them; consider modelling whether there is an amount apart from how large it is",
         )  # fmt: skip
     return Candidate(
