@@ -85,3 +85,9 @@ def test_planning_again_changes_nothing():
     table = pl.DataFrame({"dose": [*map(str, np.linspace(60, 140, 200).round(1)), *["?"] * 9, *["-999"] * 5, "n.d."]})
     plan = amiss.Plan.from_toml(amiss.audit(table).plan().to_toml())
     assert amiss.audit(table, plan=plan).plan().to_toml() == plan.to_toml()
+
+
+@pytest.mark.parametrize("far", [5e-324, 1.7e308, -1.7e308])
+def test_the_ends_of_floating_point_are_reported(far):
+    glucose = [*np.random.default_rng(0).normal(100, 15, 200).round(), far]
+    assert through_every_step(pl.DataFrame({"glucose": glucose})).findings

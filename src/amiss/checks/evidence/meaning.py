@@ -20,7 +20,7 @@ def meaning(subject: Subject, value: float) -> tuple[dict[str, float], dict[str,
     if negative := value < 0 and measure.negative == "never":
         reason = f"{measure.noun} is never negative"
     impossible = below or above or negative
-    ratio = abs(math.log(value / limit)) if impossible and value * limit > 0 else 1
+    ratio = abs(math.log(abs(value)) - math.log(abs(limit))) if impossible and value * limit > 0 else 1
     bounded = math.isfinite(measure.high) if value > subject.body.median else measure.low not in (0, -math.inf)
     clues = {
         "impossible": impossible,
