@@ -79,3 +79,8 @@ def odd_table():
         return pl.DataFrame(columns)
 
     return make
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)

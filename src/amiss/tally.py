@@ -106,6 +106,15 @@ class Tally:
         """Which entries are single values rather than bins."""
         return np.ones(len(self), dtype=bool) if self.folded is None else self.folded == 0
 
+    @property
+    def counts_per_value(self) -> NDArray[Any]:
+        """The counts, with that of a bin shared among the values that it stands for."""
+        return self.counts if self.folded is None else self.counts / np.maximum(self.folded, 1)
+
+    @property
+    def has_infinities(self) -> bool:
+        return self.type == "number" and len(self) > 0 and not np.isfinite(self.x[[0, -1]]).all()
+
     @cached_property
     def cumulative(self) -> Ints:
         """Rows at or below each entry."""

@@ -141,10 +141,7 @@ def _trend(before: Floats | Ints) -> float:
 
 def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
     """How the counts run up to the last one."""
-    x, counts = (
-        tally.x[::-side],
-        (tally.counts if tally.folded is None else tally.counts / np.maximum(tally.folded, 1))[::-side],
-    )
+    x, counts = tally.x[::-side], tally.counts_per_value[::-side]
     count, before, step = counts[0], counts[1:4], float(np.median(np.abs(np.diff(x[1:9]))))
     trend = _trend(before)
     hole = abs(x[0] - x[1]) / step

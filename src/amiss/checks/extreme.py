@@ -88,8 +88,7 @@ def _impossible(subject: Subject, tally: Tally, side: Side) -> int:
     """How many entries at one end are past what the column's quantity can be."""
     if (measure := subject.measure) is None:
         return 0
-    low = max(measure.low, 0) if measure.negative == "never" else measure.low
-    size = int((tally.x > measure.high).sum() if side > 0 else (tally.x < low).sum())
+    size = int((tally.x > measure.high).sum() if side > 0 else (tally.x < measure.low).sum())
     return size if size < len(tally) - 1 else 0
 
 
@@ -177,7 +176,7 @@ def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_e
 
 def _infinities(subject: Subject) -> Iterator[Candidate]:
     tally = subject.tally
-    if tally.type == "number" and len(tally) and not np.isfinite(tally.x[[0, -1]]).all():
+    if tally.has_infinities:
         infinite = tally.take(np.isinf(tally.x))
         values = infinite.x.tolist()
         yield Candidate(

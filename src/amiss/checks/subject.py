@@ -36,9 +36,7 @@ class Subject:
 
     @classmethod
     def of(cls, name: str, tally: Tally, label: str | None = None) -> Subject:
-        finite = tally
-        if tally.type == "number" and len(tally) and not np.isfinite(tally.x[[0, -1]]).all():
-            finite = tally.take(np.isfinite(tally.x))
+        finite = tally.take(np.isfinite(tally.x)) if tally.has_infinities else tally
         return cls(name, tally, tally, finite, "empty", label=label)._with_body(finite)
 
     def _with_body(self, body: Tally) -> Subject:

@@ -8,7 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from amiss.immutable import immutable
-from amiss.stats.tails import NOTE_CHANCE, NOTE_LEAP, SIDES, WARNING_CHANCE, WARNING_LEAP, Side, Tail, without_pile
+from amiss.stats.tails import (
+    ALARMING_CHANCE,
+    ALARMING_LEAP,
+    NOTABLE_CHANCE,
+    NOTABLE_LEAP,
+    SIDES,
+    Side,
+    Tail,
+    without_pile,
+)
 from amiss.tally import Floats, Ints, Tally
 
 # A few values that lie this many times further out than the one before them say nothing of the tail.
@@ -28,7 +37,7 @@ class Leeway:
 
 
 # Past the first a value earns a warning. The second is for those who have asked to have extremes treated.
-WARNING_LEEWAY, FENCE_LEEWAY = Leeway(WARNING_CHANCE, WARNING_LEAP, 20), Leeway(NOTE_CHANCE, NOTE_LEAP, 3)
+WARNING_LEEWAY, FENCE_LEEWAY = Leeway(ALARMING_CHANCE, ALARMING_LEAP, 20), Leeway(NOTABLE_CHANCE, NOTABLE_LEAP, 3)
 
 
 @np.errstate(all="ignore")  # near 1e308 a limit is simply infinite

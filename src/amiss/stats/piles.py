@@ -47,8 +47,7 @@ class Pile:
 
 def measure_piles(tally: Tally, indices: Ints) -> list[Pile]:
     """Measure these entries of a tally with at least four."""
-    counts = tally.counts if tally.folded is None else tally.counts / np.maximum(tally.folded, 1)
-    counts = counts.astype(np.float64)
+    counts = tally.counts_per_value.astype(np.float64)
     level = _level(counts, indices)
     width = min(2 * _WIDE + 1, len(counts))
     around = np.clip(indices - _WIDE, 0, len(counts) - width)[:, None] + np.arange(width)
@@ -123,7 +122,7 @@ def _periods(tally: Tally, values: Floats) -> Floats:
 
 def count_lumps(tally: Tally, piles: Sequence[Pile]) -> int:
     """How many other values are well above their neighbours. Where many are, repeats are the column's nature."""
-    counts = (tally.counts if tally.folded is None else tally.counts / np.maximum(tally.folded, 1)).astype(np.float64)
+    counts = tally.counts_per_value.astype(np.float64)
     suspects = np.setdiff1d(np.flatnonzero(counts >= max(4, 2 * tally.ceiling)), [pile.index for pile in piles])
     level = _level(counts, suspects)
     return int((counts[suspects] >= level + 3 * np.sqrt(level)).sum())

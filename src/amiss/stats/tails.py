@@ -18,16 +18,18 @@ from amiss.tally import Floats, Ints, Tally
 Side: TypeAlias = Literal[-1, 1]
 SIDES: tuple[Side, Side] = (1, -1)
 
+# These grade a gap for the judge and set the limits of later rows; they make no finding a warning by themselves.
 # A clean tail passes this once in a thousand columns.
-WARNING_CHANCE = 1e-3
+ALARMING_CHANCE = 1e-3
 # However unlikely, a value must also lie this much further from the centre than the last one before it;
 # several values need twice that or a far smaller chance, since a real tail often thins out in clumps.
-WARNING_LEAP = 0.75
-NOTE_CHANCE = 0.03
-NOTE_LEAP = 0.5
-# Standard deviations outside a bell-shaped column, for a warning by its rows. A short sample of a long tail can
+ALARMING_LEAP = 0.75
+# Gaps that are likelier or narrower than these are not usually worth a look.
+NOTABLE_CHANCE = 0.03
+NOTABLE_LEAP = 0.5
+# Standard deviations outside a bell-shaped column, for a stark gap by its rows. A short sample of a long tail can
 # pass for a bell, and these keep t with 3 degrees under 3% of alarms.
-_BELL_NOTE, _BELL_WARNING = 5, ((8, 16, 30, 100, 400), (11.2, 9.7, 9, 8.4, 6.3))
+_BELL_NOTABLE, _BELL_STARK = 5, ((8, 16, 30, 100, 400), (11.2, 9.7, 9, 8.4, 6.3))
 
 _BENDS = np.concatenate([[1e-9], np.geomspace(0.01, 60, 23)])  # shape over scale, in units of the median excess
 
@@ -79,8 +81,8 @@ class Tail:
 class Gap:
     """An empty stretch with `size` entries beyond it.
 
-    `leap` is its width over the distance from the centre to its inner edge. A `stark` gap earns
-    a warning whatever its chance.
+    `leap` is its width over the distance from the centre to its inner edge. A `stark` gap is
+    alarming whatever its chance.
     """
 
     side: Side
@@ -99,8 +101,8 @@ class Gap:
 
     @property
     def alarming(self) -> bool:
-        needed = WARNING_CHANCE / (10 if self.size > 1 and self.leap < 2 * WARNING_LEAP else 1)
-        return (self.stark or self.chance < needed) and self.leap >= WARNING_LEAP
+        needed = ALARMING_CHANCE / (10 if self.size > 1 and self.leap < 2 * ALARMING_LEAP else 1)
+        return (self.stark or self.chance < needed) and self.leap >= ALARMING_LEAP
 
 
 def outward(tally: Tally, side: Side) -> tuple[Floats, Ints]:
@@ -122,7 +124,7 @@ def measure_gap(tally: Tally, side: Side, size: int) -> Gap:
     return _judge(x, counts, side, size, together=1)
 
 
-def gaps(tally: Tally, side: Side, chance: float = NOTE_CHANCE) -> list[Gap]:
+def gaps(tally: Tally, side: Side, chance: float = NOTABLE_CHANCE) -> list[Gap]:
     """The wide gaps at one end that are no likelier than `chance`, innermost first."""
     if len(tally) < 4:
         return []
@@ -130,7 +132,7 @@ def gaps(tally: Tally, side: Side, chance: float = NOTE_CHANCE) -> list[Gap]:
     found = _search(x, counts, side, tally.exact[::side])
     if side < 0 and tally.x[0] > 0:  # a value near zero is only far away on a log scale
         logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
-        found += [gap for gap in logged if gap.leap >= 2 * NOTE_LEAP]
+        found += [gap for gap in logged if gap.leap >= 2 * NOTABLE_LEAP]
     found = [gap for gap in found if gap.chance <= chance]
     if len(tally) > 5 and x[-1] > 1.4 * x[-2] and not any(gap.alarming for gap in found):
         found += _beyond_bell(tally, x, counts, side)
@@ -165,16 +167,16 @@ def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]
     cumulative = counts.cumsum()
     first = max(int(cumulative.searchsorted(cumulative[-1] // 2, side="right")), 2)
     widths = x[first + 1 :] - x[first:-1]
-    edges = first + np.flatnonzero(widths > NOTE_LEAP / 2 * (x[first:-1] - x[first]))
+    edges = first + np.flatnonzero(widths > NOTABLE_LEAP / 2 * (x[first:-1] - x[first]))
     edges = edges[exact[edges + 1] | (len(x) - edges > 100)]
     if not len(edges):
         return []
     leaps = (x[edges + 1] - x[edges]) / np.maximum(_reach(x, cumulative, edges), 1e-300)
     widest = np.argsort(-leaps)[:5]
-    sizes = [len(x) - 1 - int(edge) for edge in edges[widest[leaps[widest] >= NOTE_LEAP]]]
+    sizes = [len(x) - 1 - int(edge) for edge in edges[widest[leaps[widest] >= NOTABLE_LEAP]]]
     # Values that lie out together are seldom independent, so a cluster counts for less than its size.
     judged = [_judge(x, counts, side, size, together=math.sqrt(size)) for size in sizes]
-    return [gap for gap in judged if gap.leap >= NOTE_LEAP]
+    return [gap for gap in judged if gap.leap >= NOTABLE_LEAP]
 
 
 def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]:
@@ -182,7 +184,7 @@ def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]
     rest = Tally(x[:-1], counts[:-1])
     scores = (x - rest.mean) / rest.std
     distance = float(scores[-1])
-    if counts[-1] > 2 or distance < _BELL_NOTE:
+    if counts[-1] > 2 or distance < _BELL_NOTABLE:
         return []
     skew = float(scores[:-1] ** 3 @ rest.counts) / rest.n
     tidy = (
@@ -198,4 +200,4 @@ def _beyond_bell(tally: Tally, x: Floats, counts: Ints, side: Side) -> list[Gap]
     # The chance that a tail as heavy as Student's t with 3 degrees reaches so far.
     chance = min(tally.n * 1.1 / (1.3 * distance) ** 3, 1.0)
     leap = float((x[-1] - x[-2]) / (x[-2] - rest.median or rest.std))
-    return [Gap(side, 1, chance, leap, stark=distance > float(np.interp(rest.n, *_BELL_WARNING)))]
+    return [Gap(side, 1, chance, leap, stark=distance > float(np.interp(rest.n, *_BELL_STARK)))]

@@ -10,6 +10,7 @@ import numpy as np
 from amiss.cells import Cells
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
+from amiss.checks.subject import Subject
 from amiss.codebook import Codebook
 from amiss.findings import LISTED, Finding
 from amiss.knowledge.missing_words import sense_of
@@ -28,12 +29,24 @@ def propose(context: Context) -> Iterator[Candidate]:
     """For each column, a warning on what may be blanked, and another on what might be an answer after all."""
     for name, book in context.summary.codebooks.items():
         if name in context.subjects:
-            for finding in _findings(name, context.subjects[name].tally, book):
+            for finding in _findings(context.subjects[name], book):
                 yield Candidate(finding=finding, honest_reading=not finding.blankable)
 
 
-def _findings(name: str, tally: Tally, book: Codebook) -> Iterator[Finding]:
-    counts = _counts(tally, book)
+def _findings(subject: Subject, book: Codebook) -> Iterator[Finding]:
+    declared, labelled, doubtful = _sorted_codes(_counts(subject.tally, book), book)
+    unless = ", unless the codebook means a real answer or outcome"
+    for codes, reason, caveat in (
+        (declared, "declares {} missing", ", as the file's maker did"),
+        (labelled, "labels {} as no answer", ""),
+        (doubtful, "lists {} among the answers", unless),
+    ):
+        if codes:
+            yield _finding(subject, book, codes, reason, caveat, blankable=codes is not doubtful)
+
+
+def _sorted_codes(counts: Mapping[Value, int], book: Codebook) -> tuple[Mapping[Value, int], ...]:
+    """The codes that are declared missing, those labelled as no answer, and those that may be answers after all."""
     declared = {code: count for code, count in counts.items() if _is_declared(code, book)}
     senses = {code: sense_of(label) for code, label in book.value_labels.items()}
     silent = {code for code, sense in senses.items() if sense in _NO_ANSWER + _PERHAPS_NO_ANSWER}
@@ -47,35 +60,22 @@ def _findings(name: str, tally: Tally, book: Codebook) -> Iterator[Finding]:
             labelled[code] = counts[code]
         elif senses[code] in _NO_ANSWER:
             doubtful[code] = counts[code]
+    return declared, labelled, doubtful
 
-    def finding(codes: Mapping[Value, int], reason: str, advice: str, *, blankable: bool) -> Finding:
-        values, rows = sorted(codes, key=lambda code: -codes[code]), sum(codes.values())
-        names = [
-            spell(code) + (f" ({spell(label)})" if (label := book.value_labels.get(code)) else "") for code in values
-        ]
-        one = len(values) == 1
-        return Finding(
-            kind="placeholder",
-            level="warning",
-            cause="error" if blankable else "unclear",
-            column=name,
-            values=tuple(values[:LISTED]),
-            count=rows,
-            message=f"{listed(names, most=3)} {'is' if one else 'are'} in {rows:,} of {counted(tally.rows, 'row')}; "
-            f"the file {reason.format('it' if one else 'them')}",
-            advice=advice.format("it" if one else "them"),
-            evidence={"labels": {str(code): book.value_labels[code] for code in values if code in book.value_labels}},
-            cells=_cells(name, values, tally, book),
-            blankable=blankable,
-        )
 
-    if declared:
-        yield finding(declared, "declares {} missing", "treat {} as missing, as the file's maker did", blankable=True)
-    if labelled:
-        yield finding(labelled, "labels {} as no answer", "treat {} as missing", blankable=True)
-    if doubtful:
-        advice = "treat {} as missing, unless the codebook means a real answer or outcome"
-        yield finding(doubtful, "lists {} among the answers", advice, blankable=False)
+def _finding(
+    subject: Subject, book: Codebook, codes: Mapping[Value, int], reason: str, caveat: str, *, blankable: bool
+) -> Finding:
+    values, rows, tally = sorted(codes, key=lambda code: -codes[code]), sum(codes.values()), subject.tally
+    names = [spell(code) + (f" ({spell(label)})" if (label := book.value_labels.get(code)) else "") for code in values]
+    verb, them = ("is", "it") if len(values) == 1 else ("are", "them")
+    return subject.finding(
+        "placeholder", "error" if blankable else "unclear", values, level="warning", count=rows, blankable=blankable,
+        message=f"{listed(names, most=3)} {verb} in {rows:,} of {counted(tally.rows, 'row')}; "
+        f"the file {reason.format(them)}",
+        advice=f"treat {them} as missing{caveat}", cells=_cells(subject.name, values, tally, book),
+        evidence={"labels": {str(code): book.value_labels[code] for code in values if code in book.value_labels}},
+    )  # fmt: skip
 
 
 def _counts(tally: Tally, book: Codebook) -> dict[Value, int]:

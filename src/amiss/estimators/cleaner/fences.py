@@ -69,7 +69,7 @@ def _possible(column: Column) -> tuple[float, float]:
     body = column.body
     if (measure := measure_of(column.name, body)) is None:
         return -np.inf, np.inf
-    floor = max(measure.low, 0.0) if measure.negative == "never" else measure.low
+    floor = measure.low
     if floor == 0 and measure.zero == "never" and (body.x > 0).any():
         floor = float(body.x[body.x > 0][0]) / 2
     # Where many rows disagree with a name, the name is wrong.
