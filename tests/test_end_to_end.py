@@ -91,3 +91,15 @@ def test_planning_again_changes_nothing():
 def test_the_ends_of_floating_point_are_reported(far):
     glucose = [*np.random.default_rng(0).normal(100, 15, 200).round(), far]
     assert through_every_step(pl.DataFrame({"glucose": glucose})).findings
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_never_is_counted_and_blanked_east_of_greenwich(lazy):
+    moments = [datetime(2021, 3, 1, tzinfo=UTC) + timedelta(hours=7 * step) for step in range(200)]
+    never = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
+    table = pl.DataFrame({"until": pl.Series([*moments, *[never] * 30]).dt.convert_time_zone("Europe/Paris")})
+    data = table.lazy() if lazy else table
+    report = amiss.audit(data)
+    assert [(finding.kind, finding.count) for finding in report.warnings] == [("placeholder", 30)]
+    cleaned = amiss.Plan.from_toml(report.plan().to_toml().replace('action = "flag"', 'action = "blank"')).apply(data)
+    assert cleaned.lazy().collect()["until"].to_list() == [*moments, *[None] * 30]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -91,7 +92,9 @@ def as_plain(column: pl.Expr, dtype: pl.DataType, plain: Plain) -> pl.Expr:
     if isinstance(dtype, pl.Datetime):
         if dtype.time_unit == "ms":  # the largest count, which stands for "never", is past what microseconds reach
             column = column.to_physical().clip(-8 * 10**15, 8 * 10**15).cast(dtype)
-        return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+        # A zone can carry the calendar's last moment past its end, where no plan could name it.
+        return column.clip(datetime.min, datetime.max) if dtype.time_zone else column
     if isinstance(dtype, pl.Time):
         return (column.to_physical() // 1000 * 1000).cast(pl.Time)
     if dtype.is_float():
