@@ -140,7 +140,7 @@ def refunds(rng, name, x):
         return None
     rows = some(rng, len(x), high=0.03)
     x[rows] = -np.minimum(x[rows], rng.choice(x, len(rows)))
-    return Plant(name, set(x[rows].tolist()) - {0}, ("code", "default"), fault=False)
+    return Plant(name, set(x[rows].tolist()) - {0}, ("code", "default", *FAR * (len(rows) >= 5)), fault=False)
 
 
 Planter = Callable[[np.random.Generator, str, np.ndarray], Plant | None]

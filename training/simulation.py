@@ -163,6 +163,12 @@ def odd_words(rng):
     return {"x": x.tolist()}, [Plant("x", [odd], ("word",))]
 
 
+def question_marks(rng):
+    x = rng.choice(["clerk", "night nurse", "cook", "driver", "other"][: rng.integers(2, 6)], _size(rng, 100))
+    x[some(rng, len(x), 0.01)] = "?"
+    return {"x": x}, [Plant("x", ["?"], ("word",))]
+
+
 def _days(rng, n):
     span = int(np.exp(rng.uniform(np.log(200), np.log(20_000))))
     ago = rng.integers(0, span, n) if rng.random() < 0.5 else rng.exponential(span / 4, n).astype(int)
@@ -294,7 +300,7 @@ def postcodes(rng):
 MAKERS = [noise] * 16 + [heavy_tails] * 6 + [faulty_noise] * 8 + [strays, questionnaire, honest_words, scales] * 2
 MAKERS += [few_values, few_values, large_in_everything, open_ended_count, price_list, closed_days, none_for_some]
 MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_dates, default_year, default_position]
-MAKERS += [labels, postcodes, stray_amount, minus_one]
+MAKERS += [labels, postcodes, stray_amount, minus_one, question_marks]
 
 
 def table(rng) -> tuple[str, pl.DataFrame, list[Plant]]:

@@ -71,7 +71,7 @@ def audit(
     >>> pulse = np.random.default_rng(0).normal(72, 8, 500).round()
     >>> pulse[:40] = 0
     >>> audit({"pulse": pulse}).findings[0].message
-    '0 fills 40 of 500 rows; every ordinary value lies between 41 and 97'
+    '0 fills 40 of 500 rows; every ordinary value lies between 41 and 97; a heart rate is never 0'
     """
     reading = Reading.of(options)
     decided = None

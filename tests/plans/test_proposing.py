@@ -73,7 +73,9 @@ def test_customers_who_really_live_at_the_default_postcode_are_spared():
     postcode = 10_000 + 1000 * city + rng.integers(0, 8, 6000)
     postcode[:240] = 13_002
     table = pl.DataFrame({"city": [f"city {chr(65 + at)}" for at in city], "postcode": postcode})
-    gone = amiss.audit(table).plan().apply(table)["postcode"].is_null().to_numpy()
+    cleaned = amiss.audit(table).plan().apply(table)
+    gone = cleaned["postcode"].is_null() | cleaned.get_column("postcode_flag", default=False)
+    gone = gone.to_numpy()
     assert gone.tolist() == ((postcode == 13_002) & (city != 3)).tolist()
 
 

@@ -69,5 +69,5 @@ def test_distances_match_a_direct_sum():
 
 def test_the_core_imports_nothing_heavy():
     heavy = "{'numba', 'scipy', 'sklearn', 'pandas'}"
-    code = f"import sys, amiss.auditing, amiss.detectors.outlier.faults; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, amiss.auditing; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,7 +13,8 @@ from amiss.checks.subject import Subject
 from amiss.stats.tails import Gap, outward
 from amiss.tally import Floats, Mask, Tally
 
-GAP = "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +only_negative "
+GAP = "+unlikely +alarming +clear_of_bell "
+GAP += "+leap +times +log_bell +spreads +log_spreads +bell +only_negative "
 GAP += "-skewed -few_rows -few_and_wide -few_values -cluster -share -low_tail"
 SUPPORT = "+unmoved -moved -vouched -explained"
 
@@ -36,6 +37,7 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "log_spreads": math.log1p(min(logged, 1e3) / 3),
         "bell": min(bell, math.log1p(max(2 * logged - 4, 0))),
         "log_bell": log_bell,
+        "clear_of_bell": gap.stark or bell > math.log(5 + 6 / near.n**0.5),
         "alarming": gap.alarming,
         "times": min(abs(math.log10(inner) - math.log10(edge)), 4)
         if 0 < inner < math.inf and 0 < edge < math.inf

@@ -64,7 +64,7 @@ def _candidate(context: Context, subject: Subject, top: int, dominance: float) -
         "rows": math.log(count),
         "made_up": bool(_MADE_UP.fullmatch(text)),
         "spaced": float(np.mean([" " in str(one) for one in tally.values[:: len(tally) // 20 + 1]])),
-        "copies": copies(context, subject, context.rows.holding(subject.name, [value])),
+        "copies": unique < 0.95 and copies(context, subject, context.rows.holding(subject.name, [value])),
     }
     opening, advice = phrases.filling([value], count, subject.tally.rows), phrases.FLAG_ONLY
     message, where, evidence = f"{opening}, though most other values occur once", tuple[Condition, ...](), {}

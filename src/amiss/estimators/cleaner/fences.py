@@ -48,7 +48,7 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     """As far as the column's tail is likely to reach, within what it can hold, and inside each value warned of."""
     body = column.body
     warnings = [one for one in findings if one.level == "warning" or len(body) < FEWEST_FOR_TAIL]
-    warned = _held(column.name, body, [one for one in warnings if one.kind in EXTREME_KINDS])
+    warned = _held(column.name, body, [one for one in warnings if _is_stray(one, body.n)])
     # A small cluster is no part of the tail. Whether it is extreme depends on where the limits of the rest fall.
     small = [one for one in findings if one.kind in CLUSTER_KINDS and one.count <= SMALL_CLUSTER * body.n]
     floor, ceiling = _possible(column)
@@ -62,6 +62,12 @@ def audit_fences(column: Column, findings: Sequence[Finding]) -> Fences:
     (least, most), far = ordinary.x[[0, -1]], np.append(body.x[warned], column.tally.x[doubted])
     below, above = far[far < least].max(initial=-np.inf), far[far > most].min(initial=np.inf)
     return float(max(low, floor, least / 2 + below / 2)), float(min(high, ceiling, most / 2 + above / 2))
+
+
+def _is_stray(finding: Finding, rows: int) -> bool:
+    """A repair shows values to be wrong however many they are. Without one, many far values are a population."""
+    few = finding.count <= SMALL_CLUSTER * rows or len(finding.values) == 1
+    return finding.kind in EXTREME_KINDS and (few or finding.repair is not None or rows < 1 / SMALL_CLUSTER)
 
 
 def _possible(column: Column) -> tuple[float, float]:
