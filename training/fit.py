@@ -22,8 +22,9 @@ from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
 
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
+_LONG_TAILS = ("heavy_tails", "handfuls")
 FOLD_WEIGHTS = Path(__file__).with_name("folds.jsonl")
-PLANTINGS, SIMULATED = 2, 6600
+PLANTINGS, SIMULATED = 2, 7500
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Recipe:
     unlabelled: float = 0.5
     planted: float = 0.2
     simulated: float = 0.4
-    long_tails: float = 0.1
+    long_tails: float = 0.02
     nameless: float = 0.2
     penalty: float = 0.08
     prior: float = 1.5
@@ -84,7 +85,7 @@ class Cases:
         """For each fold that is to be left out (None for none), weights that have seen nothing of it."""
         by_fold = [[case for case in cases if case.topic == topic.name] for cases in self.labelled]
         # Real tables hold too few clean long tails to keep the judge quiet on them.
-        tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith("heavy_tails")]
+        tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith(_LONG_TAILS)]
         quiet = list(weighted(tails, recipe.long_tails / FOLDS))
 
         @cache

@@ -44,6 +44,22 @@ def heavy_tails(rng):
     return _honest({name: (x * scale).round(3) for name, x in (bells | amounts).items()})
 
 
+def handfuls(rng):
+    return _honest({f"x{number}": _noise(rng, n) for n in [rng.integers(7, 14)] for number in range(12)})
+
+
+def two_units(rng):
+    """Some rows of a measurement in its other usual unit."""
+    name, centre, spread, factor, offset = [
+        ("weight", 72, 0.11, 2.2046, 0), ("weight", 165, 0.11, 1 / 2.2046, 0), ("height", 170, 0.05, 1 / 2.54, 0),
+        ("height", 67, 0.05, 2.54, 0), ("height", 1.7, 0.05, 100, 0), ("temp", 37, 0.015, 1.8, 32),
+    ][rng.integers(6)]  # fmt: skip
+    x = rng.normal(centre, centre * spread, _size(rng, 100))
+    rows = some(rng, len(x), high=0.2)
+    x[rows] = x[rows] * factor + offset
+    return {name: x.round(2)}, [Plant(name, set(x.round(2)[rows].tolist()), planting.FAR)]
+
+
 def faulty_noise(rng):
     x = (
         _noise(rng, _size(rng, 30))
@@ -56,8 +72,8 @@ def faulty_noise(rng):
 
 def strays(rng):
     """One value, or a clump, far outside a bell."""
-    n, centre = _size(rng), rng.choice([0, 50, 80, 170])
-    count = 1 if rng.random() < 0.7 else len(some(rng, n, high=0.4))
+    n, centre = _size(rng, most=20_000), rng.choice([0, 50, 80, 170])
+    count = 1 if rng.random() < 0.6 else len(some(rng, n, high=0.3))
     far = (
         centre
         + 10 * rng.choice([-1, 1]) * rng.uniform(8, 16 if count == 1 else 40)
@@ -297,7 +313,14 @@ def postcodes(rng):
     ]
 
 
-MAKERS = [noise] * 16 + [heavy_tails] * 6 + [faulty_noise] * 8 + [strays, questionnaire, honest_words, scales] * 2
+MAKERS = (
+    [noise] * 16
+    + [heavy_tails] * 6
+    + [handfuls] * 4
+    + [strays, two_units] * 2
+    + [faulty_noise] * 8
+    + [strays, questionnaire, honest_words, scales] * 2
+)
 MAKERS += [few_values, few_values, large_in_everything, open_ended_count, price_list, closed_days, none_for_some]
 MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_dates, default_year, default_position]
 MAKERS += [labels, postcodes, stray_amount, minus_one, question_marks]

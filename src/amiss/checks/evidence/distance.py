@@ -13,9 +13,11 @@ from amiss.checks.subject import Subject
 from amiss.stats.tails import Gap, outward
 from amiss.tally import Floats, Mask, Tally
 
-GAP = "+unlikely +alarming +clear_of_bell "
-GAP += "+leap +times +log_bell +spreads +log_spreads +bell +only_negative "
-GAP += "-skewed -few_rows -few_and_wide -few_values -cluster -share -low_tail"
+GAP = (
+    "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +sure_bell "
+    "+few_and_tight +only_negative "
+    "-skewed -few_rows -few_and_wide -few_values -cluster -share -low_tail"
+)
 SUPPORT = "+unmoved -moved -vouched -explained"
 
 
@@ -36,8 +38,9 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "spreads": math.log1p(min(spreads, 1e4) / 5),
         "log_spreads": math.log1p(min(logged, 1e3) / 3),
         "bell": min(bell, math.log1p(max(2 * logged - 4, 0))),
+        # A long tail can pass for a bell in a short sample, but not in hundreds of rows.
+        "sure_bell": max(bell - 1.2, 0) * min(max(math.log(near.n / 100), 0), 2),
         "log_bell": log_bell,
-        "clear_of_bell": gap.stark or bell > math.log(5 + 6 / near.n**0.5),
         "alarming": gap.alarming,
         "times": min(abs(math.log10(inner) - math.log10(edge)), 4)
         if 0 < inner < math.inf and 0 < edge < math.inf
@@ -47,6 +50,7 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "few_rows": max(math.log(300 / near.n), 0),
         # A handful of widely spread values says little of how far the next may lie.
         "few_and_wide": max(math.log(60 / near.n), 0) * min(near.std / (abs(near.median) or math.inf), 1),
+        "few_and_tight": (near.n < 30 and near.std < 0.2 * abs(near.median)) * math.log1p(min(max(logged - 10, 0), 20)),
         "few_values": max(math.log(12 / near.distinct), 0),
         "cluster": math.log(far.distinct),
         "share": math.log1p(100 * far.n / tally.n) * (far.n > 1),

@@ -118,7 +118,9 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
         "fading": max(math.log(float(sizes.ranked(sizes.n // 20)) / sizes.median * 10), 0) * (len(sizes) >= 30),
         "piled": max(math.log(zeros / sizes.counts[:3].max()), 0) if len(sizes) >= 4 else 0,
         # Codes that start at 1 leave far fewer rows at 0 than a count's own slope would.
-        "dip": max(math.log(first * min(first / second, 1) / (zeros + 1)), 0) if counting and is_whole(sizes) else 0,
+        "dip": max(math.log(first * min(first / second, 1) ** (1 if len(sizes) < 30 else 4) / (zeros + 1)), 0)
+        if counting and is_whole(sizes)
+        else 0,
     }
 
 
