@@ -12,6 +12,7 @@ from amiss.checks import groups
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import explanation
+from amiss.checks.impact import entries_of
 from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
@@ -26,6 +27,8 @@ _BINS = 24
 def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.quantities:
         tally = without_pile(subject.rest)
+        if doubted := [case for found in context.findings if found.column == subject.name for case in found.cells]:
+            tally = tally.take(~entries_of(tally, [case for case in doubted if not case.where]))
         if subject.role == "measure" and (cut := _valley(tally)) is not None and not is_coordinate(subject.name, tally):
             yield from groups.unless_ordinary(context, Candidate(finding=_finding(context, subject, tally, cut)))
 

@@ -13,6 +13,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+import jinja2
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
@@ -136,8 +137,9 @@ def _template() -> Template:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # Compiling the template takes as long as all the rest of a usual page, so it is kept with Python's own bytecode.
     bytecode = Path(cache_from_source(__file__)).parent
+    pattern = f"page.%s.jinja-{jinja2.__version__}"  # one version of Jinja cannot run another's code
     environment = Environment(
-        bytecode_cache=FileSystemBytecodeCache(str(bytecode)) if os.access(bytecode, os.W_OK) else None,
+        bytecode_cache=FileSystemBytecodeCache(str(bytecode), pattern) if os.access(bytecode, os.W_OK) else None,
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
