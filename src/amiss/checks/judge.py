@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from amiss.checks.candidate import Candidate
 from amiss.immutable import immutable
+from amiss.tally import Floats
 
 WEIGHTS = Path(__file__).with_name("weights")
 
@@ -47,8 +49,12 @@ class Weights:
             for name, figure in evidence.items()
             if figure and not math.isnan(figure) and (curve := self.curves.get(name))
         }
-        odds = self.bias + sum(terms.values())
-        return Judgement(0.5 + 0.5 * math.tanh(odds * (self.stretch if odds > 0 else 1) / 2), terms)
+        return Judgement(float(self.confidence(self.bias + sum(terms.values()))), terms)
+
+    def confidence(self, odds: ArrayLike) -> Floats:
+        """The confidence for a sum of log-odds, or for each of many."""
+        odds = np.asarray(odds)
+        return np.asarray(0.5 + 0.5 * np.tanh(odds * np.where(odds > 0, self.stretch, 1) / 2))
 
 
 @cache

@@ -64,4 +64,4 @@ def measured(topic: Topic, traces: Traces) -> Stretches:
 def confidences(weights: judge.Weights, found: Stretches) -> Floats:
     """What the judge would say of each. Only those that it would believe are worth putting into words."""
     terms = (np.interp(found.evidence[name], curve["at"], curve["adds"]) for name, curve in weights.curves.items())
-    return 0.5 + 0.5 * np.tanh(sum(terms, np.full(len(found), float(weights.bias))) / 2)
+    return weights.confidence(sum(terms, np.full(len(found), float(weights.bias))))
