@@ -1,11 +1,12 @@
 """Fit the weights of the checks on single columns, and write them into the package.
 
-python -m training.fit
+python -m training.fit [TOPIC ...]
 """
 
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -23,7 +24,7 @@ from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
 _LONG_TAILS = ("heavy_tails", "handfuls")
-FOLD_WEIGHTS = Path(__file__).with_name("folds.jsonl")
+FOLD_WEIGHTS = Path(__file__).with_name("folds")
 PLANTINGS, SIMULATED = 2, 7500
 
 
@@ -109,19 +110,21 @@ class Cases:
         return [{name: weights[fold] for name, weights in fitted.items()} for fold in range(FOLDS)]
 
 
-def save(cases: Cases) -> None:
-    fitted = {topic: cases.fit(topic, Recipe(), [None, *range(FOLDS)]) for topic in TOPICS}
-    for topic, (weights, *_) in fitted.items():
-        curves.save(topic, weights)
-    lines = (json.dumps({topic.name: asdict(own[1 + fold]) for topic, own in fitted.items()}) for fold in range(FOLDS))
-    FOLD_WEIGHTS.write_text("\n".join(lines) + "\n", encoding="utf-8")
+def save(cases: Cases, topics: Iterable[Topic]) -> None:
+    for topic in topics:
+        shipped, *by_fold = cases.fit(topic, Recipe(), [None, *range(FOLDS)])
+        curves.save(topic, shipped)
+        lines = "".join(json.dumps(asdict(weights)) + "\n" for weights in by_fold)
+        (FOLD_WEIGHTS / f"{topic.name}.jsonl").write_text(lines, encoding="utf-8")
 
 
 def stored_folds() -> list[dict[str, Weights]]:
     """What `Cases.by_fold` gave at the last fit."""
-    folds = map(json.loads, FOLD_WEIGHTS.read_text(encoding="utf-8").splitlines())
-    return [{topic: Weights(**weights) for topic, weights in fold.items()} for fold in folds]
+    lines = {path.stem: path.read_text(encoding="utf-8").splitlines() for path in FOLD_WEIGHTS.iterdir()}
+    return [{topic: Weights(**json.loads(own[fold])) for topic, own in lines.items()} for fold in range(FOLDS)]
 
 
 if __name__ == "__main__":
-    save(Cases.gather())
+    by_name = {topic.name: topic for topic in TOPICS}
+    chosen = [by_name[name] for name in sys.argv[1:] or by_name]
+    save(Cases.gather(), chosen)
