@@ -7,7 +7,7 @@ import amiss
 
 SOURCE = Path(amiss.__file__).parent
 LAYERS = """
-    passwords errors immutable tally wording formulas cells row_rules codebook table findings progress threads
+    passwords errors immutable tally wording formulas cells parts row_rules codebook table findings progress threads
     knowledge files engines rules stats checks plans views
     report auditing batches detectors estimators cli __main__
 """.split()

@@ -98,3 +98,8 @@ class Cells:
     def columns(self) -> tuple[str, ...]:
         """Its own column, and those that its conditions read."""
         return (self.column, *(name for condition in self.where for name in condition.columns))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether no test is set, so that every cell that is not blank matches if its row meets `where`."""
+        return not self.values and all(test is None for test in (self.below, self.above, self.between, self.day))

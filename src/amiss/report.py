@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from amiss.engines import flag_cells, is_url
+from amiss.engines import flag_cells
+from amiss.files import is_url
 from amiss.findings import Outcome
 from amiss.views import json_report, terminal
 from amiss.wording import spell

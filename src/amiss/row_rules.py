@@ -6,7 +6,7 @@ from amiss.cells import Cells, Condition, Key
 from amiss.formulas import Formula, Operation
 from amiss.immutable import immutable
 from amiss.tally import Value
-from amiss.wording import listed, spell
+from amiss.wording import listed, spell, spell_all
 
 
 @immutable
@@ -65,7 +65,7 @@ class Rule:
             case Pairing(by):
                 text = f"{by} determines {self.column}"
             case Presence(present, when):
-                text = f"{present} is present exactly when {self.column} is {listed([*map(spell, when)], word='or')}"
+                text = f"{present} is present exactly when {self.column} is {spell_all(when, word='or')}"
             case Formula(within=within) if within:
                 text = f"{self.claim.text}, within {spell(within)}"
             case claim:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from amiss.codebook import Codebook
 from amiss.errors import unknown
@@ -12,6 +12,11 @@ from amiss.immutable import immutable
 
 if TYPE_CHECKING:
     import polars as pl
+
+PolarsFrame = TypeVar("PolarsFrame", bound="pl.DataFrame | pl.LazyFrame")
+
+# The settings that describe one copy of a file rather than its columns.
+LAYOUT = ("encoding", "separator", "header_row")
 
 
 class ReadingOptions(TypedDict, total=False):

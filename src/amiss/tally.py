@@ -76,6 +76,11 @@ class Tally:
         values, counts = np.unique(present, return_counts=True)
         return cls(values, counts.astype(np.int64), missing=array.size - present.size)
 
+    @classmethod
+    def empty(cls, type: Type) -> Tally:
+        """A tally of no values, which can still encode and decode those of its type."""
+        return cls(np.empty(0, object if type == "text" else np.float64), np.empty(0, np.int64), type)
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 
-from amiss.tally import Value
+from amiss.tally import Type, Value
+
+HOLDS: dict[Type, str] = {
+    "number": "numbers",
+    "date": "dates",
+    "datetime": "dates with times",
+    "time": "times of day",
+    "text": "text",
+    "boolean": "true and false",
+}
 
 
 def spell(value: Value | None) -> str:
@@ -72,3 +81,17 @@ def listed(items: Sequence[str], most: int = 4, word: str = "and") -> str:
     """
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def spell_all(values: Iterable[Value | None], most: int = 4, word: str = "and") -> str:
+    """List values of the table.
+
+    >>> spell_all([7.0, "?", None], word="or")
+    '7, "?" or blank'
+    """
+    return listed(list(map(spell, values)), most, word)
+
+
+def quoted(names: Iterable[str], most: int = 4) -> str:
+    """List the names of columns or sheets."""
+    return listed(list(map(repr, names)), most)

@@ -12,11 +12,11 @@ import numpy as np
 from amiss.cells import Cells
 from amiss.findings import LISTED, Cause, Finding, Level
 from amiss.immutable import immutable
+from amiss.parts import Part
 from amiss.plans.baseline import Baseline
-from amiss.plans.parts import Part
 from amiss.plans.typed_values import alike
 from amiss.tally import Tally, Value
-from amiss.wording import counted, listed, spell
+from amiss.wording import counted, spell, spell_all
 
 ASK = "ask what changed at the source"
 ACCEPT = "if it is right, run `amiss plan` on data that includes it"
@@ -66,7 +66,7 @@ class BatchColumn:
     def holding(self, values: Sequence[Value], count: int) -> str:
         """Open a message: "-999 is in 3 of 400 rows"."""
         verb = "is" if len(values) == 1 else "are"
-        spelled = listed(list(map(spell, values[:LISTED])), most=3) if len(values) <= LISTED else ""
+        spelled = spell_all(values, most=3) if len(values) <= LISTED else ""
         subject = spelled or (f"{len(values):,} values, such as {spell(values[0])}," if values else "rare values")
         return f"{subject} {verb} in {count:,} of {counted(self.tally.rows, 'row')}"
 

@@ -13,9 +13,8 @@ from amiss.batches.column import ACCEPT, ASK, CHANCE, BatchColumn
 from amiss.checks.evidence.shapes import Shape, shape_of
 from amiss.findings import LISTED, Cause, Finding
 from amiss.plans.baseline import is_calendar
-from amiss.plans.typed_values import HOLDS
 from amiss.tally import Value
-from amiss.wording import counted, listed, share, spell
+from amiss.wording import HOLDS, counted, listed, share, spell
 
 _FEWEST = 5
 _TURNS = 30  # changes from one row to the next, which chance would not repeat

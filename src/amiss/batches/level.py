@@ -21,9 +21,9 @@ from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Repair
 from amiss.immutable import immutable
 from amiss.knowledge.quantities import FLIP, POWERS, Measure, conversions, measure_of
+from amiss.parts import Part
 from amiss.plans.baseline import is_calendar, later_limits, spread_of
 from amiss.plans.habits import groups_of, months_of, spread_in
-from amiss.plans.parts import Part
 from amiss.tally import Ints, Tally
 from amiss.wording import figure, spell, to_digits
 

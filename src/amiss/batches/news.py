@@ -22,13 +22,13 @@ from amiss.checks.subject import Subject
 from amiss.engines.source import Source, Summary
 from amiss.findings import LISTED, Finding
 from amiss.knowledge.missing_words import sense_of
+from amiss.parts import Part
 from amiss.plans import Plan
 from amiss.plans.baseline import doubt_of, is_calendar
-from amiss.plans.parts import Part
 from amiss.plans.quantities import measures
-from amiss.plans.typed_values import HOLDS, alike
+from amiss.plans.typed_values import alike
 from amiss.tally import DAY, Tally, Value
-from amiss.wording import listed, share, spell
+from amiss.wording import HOLDS, share, spell, spell_all
 
 # These two describe the shape of a column, which the stand-in does not keep.
 _KINDS = KINDS.keys() - {"mixture", "heaping"}
@@ -225,7 +225,7 @@ def _categories(column: BatchColumn, rest: Tally) -> Iterator[Finding]:
     far = np.ptp(scale) and (np.abs(new.x - scale.mean()).max() > 6 * np.ptp(scale) or new.x[0] < 0 <= scale.min())
     settled = column.seen >= 20 * len(known) and column.baseline.role != "constant" and not is_calendar(column.name)
     respelled = bool(twins) and len(folded) == len(known)
-    tail = f"the plan knows {listed(list(map(spell, known)), most=5)}"
+    tail = f"the plan knows {spell_all(known, most=5)}"
     if respelled:
         tail = f"the plan knows {spell(twins[0])} as {spell(folded[_folded(twins[0])])}"
     warn = respelled or (settled and (far or column.jumped(new.n, 0.1)))

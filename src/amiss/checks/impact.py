@@ -3,39 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from amiss.cells import Cells
 from amiss.checks.evidence.shapes import is_years
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Column, Finding
-from amiss.tally import Ints, Mask, Tally
+from amiss.parts import entries_of as entries_of
+from amiss.tally import Ints, Tally
 from amiss.wording import to_digits
-
-
-def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
-    """The entries of a tally that meet the tests of `cells`; row conditions are ignored."""
-    chosen = np.zeros(len(tally), dtype=bool)
-    for case in cells:
-        values = [tally.encode(value) for value in case.values if isinstance(value, str) == (tally.type == "text")]
-        if values:
-            chosen |= np.isin(tally.values, values, kind="sort")
-        if case.below is not None:
-            chosen |= tally.values < tally.encode(case.below)
-        if case.above is not None:
-            chosen |= tally.values > tally.encode(case.above)
-        if case.between is not None:
-            chosen |= (tally.values >= tally.encode(case.between[0])) & (tally.values <= tally.encode(case.between[1]))
-        if case.day and tally.type in ("date", "datetime"):
-            days = tally.values.astype(f"datetime64[{'D' if tally.type == 'date' else 'us'}]").astype("datetime64[D]")
-            months = days.astype("datetime64[M]")
-            in_month = months.astype(np.int64) % 12 + 1 == case.month if case.month else True
-            chosen |= ((days - months).astype(np.int64) + 1 == case.day) & in_month
-    return chosen
 
 
 def impact_of(finding: Finding, column: Column, held: pl.DataFrame, rows: Ints | None) -> dict[str, float]:

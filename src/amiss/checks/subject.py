@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from amiss.cells import Cells, Condition
-from amiss.checks.impact import entries_of
 from amiss.checks.roles import role_of
 from amiss.findings import LISTED, Cause, Column, Finding, Level, Role
 from amiss.immutable import immutable
 from amiss.knowledge.quantities import Measure, measure_of
+from amiss.parts import entries_of
 from amiss.tally import Tally, Value
 
 

@@ -157,7 +157,7 @@ class Typed:
         return self.restore(frame.select(shown).to_native(), [real.get(name, name) for name in shown])
 
 
-def typed_table(table: Table, data: object, key: str | None) -> Typed:
+def polars_typed(table: Table, data: object, key: str | None) -> Typed:
     """Wrap a table that Polars handles. `data` is what the user passed."""
     whole = with_utc(table.stored() if table.stored else table.frame)
     schema, copies = whole.collect_schema(), set(map(stored_column, table.columns))

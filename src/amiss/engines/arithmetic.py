@@ -7,15 +7,14 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from importlib import import_module
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import polars as pl
 
 from amiss.engines.plain import Plain, tally_type
 from amiss.formulas import UNITS, Formula, Named, Operation, Term
+from amiss.table import PolarsFrame
 from amiss.tally import EPOCH, Value
-
-Frame = TypeVar("Frame", bound=pl.DataFrame | pl.LazyFrame)
 
 # What floating point may lose, as a share of the sizes of the terms: 0.1 + 0.2 is 0.3.
 _NOISE = 1e-13
@@ -40,7 +39,7 @@ def utc_column(column: str) -> str:
     return f"{column}\x1futc"
 
 
-def with_utc(frame: Frame) -> Frame:
+def with_utc(frame: PolarsFrame) -> PolarsFrame:
     """A typed frame with that companion for each of its columns that has a time zone."""
     schema = frame.collect_schema()
     companions = {
@@ -48,7 +47,7 @@ def with_utc(frame: Frame) -> Frame:
         for position, (name, dtype) in enumerate(schema.items())
         if isinstance(dtype, pl.Datetime) and dtype.time_zone and utc_column(name) not in schema
     }
-    return cast("Frame", frame.with_columns(**companions)) if companions else frame
+    return cast("PolarsFrame", frame.with_columns(**companions)) if companions else frame
 
 
 def broken(formula: Formula, operands: _FormulaOperands) -> Any:

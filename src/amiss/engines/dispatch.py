@@ -17,7 +17,7 @@ from amiss.engines.memory import MemorySource
 from amiss.engines.plain import check_key
 from amiss.engines.source import Source
 from amiss.errors import AmissError
-from amiss.files import is_url as is_url
+from amiss.files import is_url
 from amiss.findings import Finding
 from amiss.table import Reading, Table
 from amiss.threads import check_not_forked
@@ -48,13 +48,13 @@ def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None,
     return StreamingSource(opened, key)
 
 
-def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
+def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None) -> Typed:
     """Open a table for expressions that its own engine will run."""
-    from amiss.engines.any_frame import typed_table
+    from amiss.engines.any_frame import polars_typed
 
-    if remote := _open_remote(data, reading, key, table):
+    if remote := _open_remote(data, reading, key, None):
         return remote.typed()
-    return typed_table(_open_local(data, reading, key, stored=True), data, key)
+    return polars_typed(_open_local(data, reading, key, stored=True), data, key)
 
 
 def flag_cells(

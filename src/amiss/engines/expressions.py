@@ -89,11 +89,6 @@ def meets(condition: Condition, operands: Operands[Expression]) -> Expression:
     return ~held if condition.negate else held
 
 
-def is_open(cells: Cells) -> bool:
-    """Whether no test is set, so that every cell that is not blank matches if its row meets `where`."""
-    return not cells.values and all(test is None for test in (cells.below, cells.above, cells.between, cells.day))
-
-
 def fitted(value: Value, plain: Plain) -> Value | None:
     """The value as a column of this type would hold it, or None if it cannot.
 
@@ -164,7 +159,7 @@ def _merged(cells: Sequence[Cells]) -> Iterable[Cells]:
         return cells
     by_tests: dict[tuple[Cells, bool], list[Value]] = {}
     for one in cells:
-        by_tests.setdefault((replace(one, values=()), is_open(one)), []).extend(one.values)
+        by_tests.setdefault((replace(one, values=()), one.is_open), []).extend(one.values)
     kept, by_rest = [], dict[tuple[Cells, str], list[Value | None]]()
     for (tests, _), values in by_tests.items():
         one = replace(tests, values=tuple(values))
@@ -188,7 +183,7 @@ def _one(cells: Cells, operands: Operands[Expression]) -> Expression:
     tests = [~column.is_null() & any_of(tests, operands)] if tests else []
     tests += _equalities(name, cells.values, operands)
     held = any_of(tests, operands) if tests else _never(name, operands)
-    if is_open(cells):
+    if cells.is_open:
         held = meets(Condition(name, (None,), negate=True), operands)
     for condition in cells.where:
         held = held & meets(condition, operands)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files import unique_names
-from amiss.files.types.common import column_of
-
-_Frame = TypeVar("_Frame", pl.DataFrame, pl.LazyFrame)
+from amiss.files.types.mixed import column_of
+from amiss.table import PolarsFrame
 
 _ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
 _RAGGED = "the rows differ in length"
@@ -60,10 +59,10 @@ def to_polars(data: Any) -> pl.DataFrame:
     raise AmissError(f"cannot read a table from {type(data).__name__!r}; pass {_ACCEPTED}")
 
 
-def all_named(frame: _Frame) -> _Frame:
+def all_named(frame: PolarsFrame) -> PolarsFrame:
     """Name a column that has no name, as a file's would be. Polars itself renames it at every turn."""
     names = frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
-    return frame.rename({"": unique_names(names)[names.index("")]}) if "" in names else frame
+    return cast("PolarsFrame", frame.rename({"": unique_names(names)[names.index("")]})) if "" in names else frame
 
 
 def like(frame: pl.DataFrame, data: object) -> Any:

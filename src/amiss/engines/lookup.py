@@ -16,9 +16,9 @@ import polars as pl
 
 from amiss.cells import Cells, Condition
 from amiss.engines.arithmetic import utc_column, with_utc
-from amiss.engines.expressions import Operands, fitted, is_open, meets, selection, spans
+from amiss.engines.expressions import Operands, fitted, meets, selection, spans
 from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
-from amiss.engines.repeats import keys_in, marked
+from amiss.engines.repeated_keys import keys_in, marked
 from amiss.errors import unknown
 from amiss.immutable import immutable
 from amiss.table import word_column
@@ -120,7 +120,7 @@ class CellLookup:
         held = [condition for condition in cells.where if condition.plain]
         plain = self._operands.plain(cells.column)
         ranges = spans(cells, plain)
-        if is_open(cells) or cells.day is not None:
+        if cells.is_open or cells.day is not None:
             return None
         if prod(len(condition.values) for condition in held) > _COMBINATIONS:
             return None

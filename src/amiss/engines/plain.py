@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -13,9 +13,11 @@ from amiss.errors import AmissError, unknown
 from amiss.files import nameless
 from amiss.tally import Type
 from amiss.threads import each
-from amiss.wording import listed
+from amiss.wording import quoted
 
 Plain: TypeAlias = Literal["integer", "float", "date", "datetime", "time", "text", "boolean"]
+
+_Fetched = TypeVar("_Fetched", pl.Series, pl.Expr)
 
 DTYPES: Mapping[Plain, pl.DataType] = {
     "integer": pl.Int64(),
@@ -157,5 +159,8 @@ def conversion_notes(dtypes: Mapping[str, pl.DataType], plains: Mapping[str, Pla
     return [note.format(quoted(names)) for note, names in named.items()]
 
 
-def quoted(names: Sequence[str]) -> str:
-    return listed([repr(name) for name in names])
+def from_engine(column: _Fetched, plain: Plain) -> _Fetched:
+    """A column in its plain type, from an engine that holds dates and times as integers."""
+    if plain in ("date", "datetime", "time"):
+        column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)
+    return column.cast(DTYPES[plain])

@@ -16,8 +16,7 @@ import numpy as np
 import polars as pl
 
 from amiss.engines.any_frame import Frame
-from amiss.engines.plain import plain_of
-from amiss.engines.remote.table import decoded
+from amiss.engines.plain import from_engine, plain_of
 from amiss.engines.source import Summary
 from amiss.immutable import immutable
 from amiss.tally import Floats, Ints
@@ -61,7 +60,7 @@ def fetch_stretches(
 
     def fetch(work: Callable[[Frame], Frame]) -> pl.DataFrame:
         rows = pl.concat(source.query(names, work), how="vertical_relaxed")
-        plain = [decoded(rows[alias[name]], plain_of(summary.sample.schema[name]) or "text") for name in names]
+        plain = [from_engine(rows[alias[name]], plain_of(summary.sample.schema[name]) or "text") for name in names]
         return rows.with_columns(plain)
 
     def named(rows: pl.DataFrame) -> pl.DataFrame:

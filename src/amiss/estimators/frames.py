@@ -14,13 +14,14 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from amiss.engines import to_polars
-from amiss.engines.plain import plain_frame, plain_of, plain_types, quoted, tally_type
+from amiss.engines.plain import plain_frame, plain_of, plain_types, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import type_frame
 from amiss.stats.categories import MISSING
 from amiss.table import Reading
 from amiss.tally import Floats, Ints, Mask, Tally, Type, Value
 from amiss.threads import check_not_forked
+from amiss.wording import quoted
 
 
 def checked_frame(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
@@ -126,7 +127,7 @@ class Coding:
             return str(self._levels[key][int(number)])
         if self._types[key] == "number":
             return float(number)
-        return Tally(np.empty(0), np.empty(0, dtype=np.int64), self._types[key]).decode(round(number))
+        return Tally.empty(self._types[key]).decode(round(number))
 
     def _typed(self, frame: pl.DataFrame, text: list[str]) -> dict[str, pl.Series]:
         if text:

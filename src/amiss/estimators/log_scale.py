@@ -12,12 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from amiss.checks.roles import role_of
-from amiss.engines.plain import quoted
 from amiss.errors import AmissError
 from amiss.estimators.cleaner.fences import FENCED_ROLES
 from amiss.estimators.frames import checked_frame
 from amiss.estimators.number_columns import as_array, number_columns, with_numbers
 from amiss.tally import Floats, Tally
+from amiss.wording import quoted
 
 # The usual mark of a strongly skewed column.
 LONG_TAIL_SKEW = 1.0

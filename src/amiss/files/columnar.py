@@ -24,9 +24,9 @@ from amiss.files.csv.records import check_width
 from amiss.files.grid import scanned
 from amiss.files.layout.header import unique_names
 from amiss.files.types.columns import type_frame
-from amiss.files.types.common import common_types, conformed
+from amiss.files.types.mixed import common_types, conformed
 from amiss.table import Reading, Table
-from amiss.wording import listed
+from amiss.wording import quoted
 
 _MOST_CELLS_HELD = 30_000_000
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
@@ -50,11 +50,9 @@ def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: 
             raise AmissError("it has no rows")
         table = type_frame(whole if rows * len(dtypes) > _MOST_CELLS_HELD else whole.collect(), reading)
     shifted = [
-        repr(each.name)
-        for each in fields_of(schema)
-        if DataType.is_timestamp(each.type) and stand_in(each.type) != each.type
+        each.name for each in fields_of(schema) if DataType.is_timestamp(each.type) and stand_in(each.type) != each.type
     ]
-    notes = [f"{listed(shifted)}: times with a fixed offset were read in UTC"] if shifted else []
+    notes = [f"{quoted(shifted)}: times with a fixed offset were read in UTC"] if shifted else []
     restored = _with_index_column(schema) if needs_restoring(schema) else None
     return replace(table, notes=(*notes, *table.notes), untyped=frozenset(keys | mixed), arrow_schema=restored)
 

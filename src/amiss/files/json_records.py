@@ -20,8 +20,8 @@ from amiss.files.csv.records import check_width, decoded
 from amiss.files.grid import Places, scanned
 from amiss.files.layout.header import unique_names
 from amiss.files.types.columns import type_frame
-from amiss.files.types.common import column_of, common_types, conformed
 from amiss.files.types.losses import FLOAT_DIGITS, holds_digits
+from amiss.files.types.mixed import column_of, common_types, conformed
 from amiss.table import Reading, Table
 
 DEEPEST = 32

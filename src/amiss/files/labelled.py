@@ -23,7 +23,7 @@ from amiss.files.types.formats import BLANK, named, words_of
 from amiss.immutable import immutable
 from amiss.table import Reading, Table
 from amiss.tally import DAY, Value
-from amiss.wording import listed
+from amiss.wording import quoted
 
 _CELLS_A_READ = 10_000_000  # pyreadstat makes a Python object of each
 _SECOND = 1_000_000
@@ -124,7 +124,7 @@ def _member(data: bytes, wanted: str | None) -> tuple[bytes, tuple[str, ...]]:
     if wanted is not None and wanted not in members:
         raise unknown("table", wanted, members)
     name = wanted or max(members, key=lambda name: len(members[name]))
-    others = listed([repr(other) for other in members if other != name], most=8)
+    others = quoted((other for other in members if other != name), most=8)
     return data[: starts[0]] + members[name], () if wanted else (
         f"read table {name!r}; --sheet picks another: {others}",
     )

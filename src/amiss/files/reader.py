@@ -19,7 +19,7 @@ import polars as pl
 from amiss.errors import AmissError, AmissWarning
 from amiss.files.csv.blocks import Stream, naming
 from amiss.files.csv.reader import load_delimited, load_many
-from amiss.table import Reading, ReadingOptions, Table, word_column
+from amiss.table import LAYOUT, Reading, ReadingOptions, Table, word_column
 from amiss.threads import check_not_forked
 from amiss.wording import counted, listed, spell
 
@@ -129,7 +129,7 @@ def _checked(reading: Reading) -> Reading:
     except LookupError:
         raise AmissError(f"no encoding {reading.encoding!r}; the usual ones are utf-8, cp1252 and utf-16") from None
     # How an earlier file happened to be laid out says nothing of this one.
-    forgotten: dict[str, Any] = dict.fromkeys(reading.guessed & {"encoding", "separator", "header_row"})
+    forgotten: dict[str, Any] = dict.fromkeys(reading.guessed & set(LAYOUT))
     return replace(reading, **forgotten)
 
 

@@ -23,7 +23,7 @@ from amiss.files.grid import typed_table
 from amiss.files.layout.header import find_header
 from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
-from amiss.wording import listed
+from amiss.wording import quoted
 
 SheetColumns: TypeAlias = list[tuple[Any, ...]]
 
@@ -63,8 +63,8 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     untyped = frozenset(name for name in table.columns if any(type(columns[name][row]) is not str for row in rows))
     table = replace(table, cells=cells, untyped=untyped)
     notes = body.notes()
-    if reading.sheet is None and (others := [repr(other) for other in book.sheet_names if other != name]):
-        notes.insert(0, f"read sheet {name!r}; --sheet picks another: {listed(others, most=8)}")
+    if reading.sheet is None and (others := [other for other in book.sheet_names if other != name]):
+        notes.insert(0, f"read sheet {name!r}; --sheet picks another: {quoted(others, most=8)}")
     if not data.startswith(b"PK") and any(column.has_nulls() for column in table.frame.lazy().collect()):
         notes.append("in an .xls file, errors such as #DIV/0! read as blank; save it as .xlsx to have them audited")
     reading = fill_in(table.reading, sheet=name, header_row=header.place)

@@ -17,8 +17,8 @@ from amiss.checks.evidence.shapes import is_years
 from amiss.findings import LISTED, Column, Finding, Outcome, Role
 from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
+from amiss.parts import Part
 from amiss.plans.habits import Habits, dating
-from amiss.plans.parts import Part
 from amiss.stats.limits import WARNING_LEEWAY, Leeway, limits
 from amiss.tally import Tally, Type, Value
 from amiss.wording import to_digits
@@ -166,7 +166,7 @@ def _with_limits(frozen: Baseline, column: Column, findings: Sequence[Finding]) 
     """A measure's spread and limits, without the few far values that would stretch them."""
     body, rows = column.body, max(column.tally.rows, 1)
     far = [case for found in findings if found.level == "warning" and found.kind in _FAR for case in found.cells]
-    suspect = Part.of(body, [case for case in far if case.column == column.name and not _by_rule(case)]).entries
+    suspect = Part.of(body, [case for case in far if case.column == column.name and not case.is_open]).entries
     # Only those at the ends would stretch the limits.
     warned = np.logical_and.accumulate(suspect) | np.logical_and.accumulate(suspect[::-1])[::-1]
     if warned.sum() > min(LISTED, len(body) - 2) or not body.exact[warned].all():
@@ -185,11 +185,6 @@ def _with_limits(frozen: Baseline, column: Column, findings: Sequence[Finding]) 
         zeros=_rate(zeros) if zeros < 0.05 else None,
         negatives=_rate(negatives / rows) if 5 <= negatives <= rows / 4 and ordinary.x[0] < 0 else None,
     )
-
-
-def _by_rule(case: Cells) -> bool:
-    """Whether its cells are told by their rows alone, and so may hold any value."""
-    return replace(case, where=()) == Cells(case.column)
 
 
 def _shares(column: Column) -> dict[str, Any]:

@@ -17,9 +17,8 @@ import polars as pl
 from amiss import files
 from amiss.engines import open_typed
 from amiss.engines.any_frame import Typed
-from amiss.engines.dispatch import is_url
-from amiss.engines.plain import quoted
-from amiss.engines.repeats import keys_in
+from amiss.engines.repeated_keys import keys_in
+from amiss.files import is_url
 from amiss.files.arrow_types import with_offsets
 from amiss.files.types.formats import words_of
 from amiss.files.types.losses import TypingTrial
@@ -30,6 +29,7 @@ from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
 from amiss.table import Edits, Reading, Stretch, Table
+from amiss.wording import quoted
 
 _BATCH_CELLS = 25_000_000
 

@@ -12,7 +12,7 @@ from narwhals.dtypes import DType
 from amiss.cells import Cells
 from amiss.engines.any_frame import HIDDEN, Frame, Typed, first_of
 from amiss.engines.plain import tally_type
-from amiss.engines.repeats import marked_in_engine
+from amiss.engines.repeated_keys import marked_in_engine
 from amiss.errors import AmissError
 from amiss.files.types.formats import named
 from amiss.files.types.losses import EXACT_IN_FLOAT, TOO_LONG

@@ -82,7 +82,7 @@ def _remainder(case: Cells, earlier: Sequence[Cells]) -> Cells | None:
         if any(_speaks_of(other, case, test) for other in earlier if other.where in ((), case.where)):
             gone: dict[str, Any] = {test: None} | ({"month": None} if test == "day" else {})
             left = replace(left, **gone)
-    return left if left == case or replace(left, where=()) != Cells(case.column) else None
+    return left if left == case or not left.is_open else None
 
 
 def _speaks_of(earlier: Cells, case: Cells, test: str) -> bool:

@@ -13,6 +13,7 @@ from amiss.plans.baseline import freeze, with_habits
 from amiss.plans.entries import PROPOSED, Action, Entry
 from amiss.plans.plan import Plan
 from amiss.plans.write import action_settings, assignments
+from amiss.table import LAYOUT
 
 
 def propose(outcome: Outcome) -> Plan:
@@ -20,9 +21,8 @@ def propose(outcome: Outcome) -> Plan:
     found = defaultdict(list)
     for finding in outcome.findings:
         found[finding.column].append(finding)
-    # These describe one copy of a file rather than its columns, and are safer worked out again than assumed.
-    # That there is no header is the exception: a batch of one row could not show it.
-    loose = [key for key in ("encoding", "separator", "header_row") if key in outcome.reading.guessed]
+    # The layout is safer worked out again than assumed, but a batch of one row could not show that it has no header.
+    loose = [key for key in LAYOUT if key in outcome.reading.guessed]
     layout: dict[str, Any] = {key: value for key in loose if (value := getattr(outcome.reading, key))}
     unset: dict[str, Any] = dict.fromkeys(layout)
     return Plan(

@@ -12,12 +12,12 @@ import numpy as np
 from amiss.cells import Cells
 from amiss.errors import inside, unknown
 from amiss.findings import LISTED, Column, Finding
+from amiss.parts import Part
 from amiss.plans.entries import Entry, Valid
-from amiss.plans.parts import Part
 from amiss.plans.plan import Plan
 from amiss.plans.typed_values import bind, bind_cells
 from amiss.tally import Tally, Type
-from amiss.wording import counted, listed, spell
+from amiss.wording import counted, spell, spell_all
 
 
 def review(plan: Plan, findings: Iterable[Finding], columns: Sequence[Column], names: Sequence[str]) -> list[Finding]:
@@ -99,8 +99,8 @@ def _out_of_range(rule: Valid, tally: Tally) -> Finding | None:
     limits = [
         f"{word} {spell(end)}" for word, end in (("at least", rule.min), ("at most", rule.max)) if end is not None
     ]
-    allowed = filter(None, [" and ".join(limits), listed(list(map(spell, rule.values)), most=6)])
-    such = f" ({listed(list(map(spell, values)), most=3)})" if values else ""
+    allowed = filter(None, [" and ".join(limits), spell_all(rule.values, most=6)])
+    such = f" ({spell_all(values, most=3)})" if values else ""
     return Finding(
         kind="out-of-range",
         level="warning",

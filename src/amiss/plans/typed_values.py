@@ -17,16 +17,7 @@ from amiss.errors import AmissError, inside, unknown
 from amiss.formulas import Formula
 from amiss.plans.entries import Entry, entry_name
 from amiss.tally import Type, Value
-from amiss.wording import spell
-
-HOLDS: dict[Type, str] = {
-    "number": "numbers",
-    "date": "dates",
-    "datetime": "dates with times",
-    "time": "times of day",
-    "text": "text",
-    "boolean": "true and false",
-}
+from amiss.wording import HOLDS, spell
 
 
 def bind(entries: Iterable[Entry], types: Mapping[str, Type | None]) -> tuple[Entry, ...]:

@@ -16,12 +16,11 @@ from amiss.rules.fence import Fence, fences
 from amiss.rules.pearson import Inliers, inliers
 from amiss.rules.significance import DIXON_MOST, Verdict, dixon, gesd, grubbs
 from amiss.tally import Mask, Tally, Value
-from amiss.wording import counted, listed, spell
+from amiss.wording import HOLDS, counted, spell_all
 
 # A band of up to this many values lists them all.
 _LISTED_VALUES = 3
 _LISTED_INLIERS = 8
-_CONTENTS = {"text": "text", "boolean": "true or false", "date": "dates", "datetime": "dates", "time": "times"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def survey(source: Source, column: str) -> Survey:
     summary, tally = _numbers(source, column)
     notes = list(summary.notes)
     if tally.words:
-        words = listed([spell(word) for word in sorted(tally.words, key=tally.words.__getitem__, reverse=True)])
+        words = spell_all(sorted(tally.words, key=tally.words.__getitem__, reverse=True))
         notes.append(f"skipped {counted(sum(tally.words.values()), 'cell')} holding text: {words}")
     tests: dict[str, Verdict[Any]] = {}
     limits: dict[str, Fence] = {}
@@ -107,7 +106,7 @@ def _numbers(source: Source, column: str) -> tuple[Summary, Tally]:
     summary = source.summarise([column])
     tally = summary.tallies.get(column)
     if tally is None or (tally.n and tally.type != "number"):
-        contents = "nested or binary data" if tally is None else _CONTENTS[tally.type]
+        contents = "nested or binary data" if tally is None else HOLDS[tally.type]
         raise AmissError(f"column {column!r} holds {contents}, and the rules need numbers")
     return summary, tally
 

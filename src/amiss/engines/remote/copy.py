@@ -12,8 +12,9 @@ import polars as pl
 
 from amiss import files, progress
 from amiss.engines.any_frame import hidden
+from amiss.engines.plain import from_engine
 from amiss.engines.remote.engine import DatabaseEngine, SqlColumn
-from amiss.engines.remote.table import RemoteTable, decoded
+from amiss.engines.remote.table import RemoteTable
 from amiss.engines.remote.urls import connect
 from amiss.table import Reading, Table, stored_column
 
@@ -59,7 +60,7 @@ def _write(engine: DatabaseEngine, reading: Reading, path: Path) -> Table:
             values[hidden(alias)] = name, plain
     engine.write_parquet(engine.computed(table.untyped.to_native() if values else own, wanted, list(values)), path)
     for alias, (name, plain) in values.items():  # as bytes, the text is not typed
-        columns[stored_column(name)], columns[name] = columns[name].cast(pl.Binary), decoded(pl.col(alias), plain)
+        columns[stored_column(name)], columns[name] = columns[name].cast(pl.Binary), from_engine(pl.col(alias), plain)
     scan = pl.scan_parquet(path, glob=False).select(column.alias(name) for name, column in columns.items())
     schema = scan.collect_schema()
     untyped = {name: "text" for name, dtype in table.dtypes.items() if dtype != pl.String and schema[name] == pl.String}

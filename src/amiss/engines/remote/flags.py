@@ -11,9 +11,10 @@ import polars as pl
 
 from amiss.engines.any_frame import ROW, Frame, Typed, first_of
 from amiss.engines.flags import by_column
+from amiss.engines.plain import from_engine
 from amiss.engines.remote.engine import mapped
-from amiss.engines.remote.table import RemoteTable, decoded
-from amiss.engines.repeats import marked_in_engine
+from amiss.engines.remote.table import RemoteTable
+from amiss.engines.repeated_keys import marked_in_engine
 from amiss.findings import Finding
 
 
@@ -30,7 +31,7 @@ def fetched_flags(table: RemoteTable, findings: Sequence[Finding]) -> pl.DataFra
         typed = replace(typed, frame=typed.frame.with_columns(**{ROW: table.plain(key)}))
     flags = typed.fetch(_flags(typed, findings, key))
     if key is not None:
-        flags = flags.with_columns(decoded(flags["row"], typed.operands.plain(key)))
+        flags = flags.with_columns(from_engine(flags["row"], typed.operands.plain(key)))
     return flags.sort("row", "column", "value")
 
 

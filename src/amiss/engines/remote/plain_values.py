@@ -6,16 +6,12 @@ from collections.abc import Mapping
 from datetime import date, time
 
 import narwhals as nw
-import numpy as np
 import polars as pl
 from narwhals.dtypes import DType
 
 from amiss.engines.any_frame import hidden
 from amiss.engines.expressions import Operands, spelled
-from amiss.engines.plain import (
-    Plain,
-    tally_type,
-)
+from amiss.engines.plain import Plain, tally_type
 from amiss.engines.remote.engine import FIRST_DAY, LAST_DAY, MICROSECONDS, Conversion
 from amiss.immutable import immutable
 from amiss.tally import Tally, Value
@@ -33,7 +29,7 @@ class EngineOperands(Operands[nw.Expr]):
     def stored(self, name: str, value: Value) -> Value:
         if not isinstance(value, date | time):
             return value
-        number: int = Tally(np.empty(0), np.empty(0, dtype=np.int64), tally_type(self.plains[name])).encode(value)
+        number: int = Tally.empty(tally_type(self.plains[name])).encode(value)
         return number
 
     def on_day(self, name: str, day: int, month: int | None) -> nw.Expr:

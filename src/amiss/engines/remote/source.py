@@ -17,10 +17,10 @@ from amiss.engines.examples import EXAMPLES, python_values
 from amiss.engines.expressions import any_of, selection
 from amiss.engines.lookup import columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import check_columns, conversion_notes, plain_of
-from amiss.engines.remote.table import RemoteTable, decoded
+from amiss.engines.plain import check_columns, conversion_notes, from_engine, plain_of
+from amiss.engines.remote.table import RemoteTable
 from amiss.engines.remote.tallies import tally_columns
-from amiss.engines.repeats import marked_in_engine
+from amiss.engines.repeated_keys import marked_in_engine
 from amiss.engines.source import Located, Summary
 from amiss.findings import LISTED
 from amiss.table import Reading, Table
@@ -118,7 +118,10 @@ class RemoteSource:
         listed: list[list[Any]] = [[] for _ in wanted]
         exemplary = set()
         for number, stored, value in zip(
-            first["nth"], first["value"], python_values(decoded(first["value"], typing.plains[table.key])), strict=True
+            first["nth"],
+            first["value"],
+            python_values(from_engine(first["value"], typing.plains[table.key])),
+            strict=True,
         ):
             listed[number].append(value)
             if len(listed[number]) <= EXAMPLES:

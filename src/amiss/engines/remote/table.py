@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import narwhals as nw
 import polars as pl
@@ -18,14 +17,13 @@ from amiss.engines.any_frame import ROW, Frame, Typed, aliases_for, hidden, leng
 from amiss.engines.arithmetic import utc_column
 from amiss.engines.expressions import Operands
 from amiss.engines.plain import (
-    DTYPES,
     LARGEST_INTEGER,
     Plain,
     check_key,
+    from_engine,
     may_overflow,
     plain_of,
     plain_series,
-    quoted,
 )
 from amiss.engines.remote import typed_text
 from amiss.engines.remote.engine import Conversion, Engine, Regular, mapped
@@ -35,8 +33,7 @@ from amiss.files.types.dates import Moment
 from amiss.files.types.formats import BLANK, named, words_of
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Value
-
-_Fetched = TypeVar("_Fetched", pl.Series, pl.Expr)
+from amiss.wording import quoted
 
 # A column of text is read as numbers or dates only if no more distinct texts than this need looking up.
 IRREGULAR = 4_096
@@ -147,7 +144,7 @@ class RemoteTable:
             return pl.DataFrame()
         fetched = self.engine.fetch(frame.select(map(self.plain, plains)), label)
         pairs = zip(fetched.get_columns(), plains.items(), strict=True)
-        return pl.DataFrame([decoded(column, plain).alias(name) for column, (name, plain) in pairs])
+        return pl.DataFrame([from_engine(column, plain).alias(name) for column, (name, plain) in pairs])
 
     @cached_property
     def _drawn(self) -> pl.DataFrame:
@@ -290,10 +287,3 @@ class RemoteTable:
             originals=originals,
             texts={name: hidden(aliases[name], "cast") for name in originals},
         )
-
-
-def decoded(column: _Fetched, plain: Plain) -> _Fetched:
-    """A fetched column in its plain type."""
-    if plain in MOMENTS:
-        column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)
-    return column.cast(DTYPES[plain])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from amiss.engines import column_counts, condensed
 from amiss.engines.condensed import Bins, Counted
-from amiss.engines.streaming.repeats import CountSketch, Shortlist
+from amiss.engines.streaming.count_sketch import CountSketch, Shortlist
 from amiss.immutable import immutable
 from amiss.tally import Ints, Tally, Type
 

@@ -24,15 +24,15 @@ from amiss.engines.plain import (
     plain_frame,
     plain_series,
     plain_types,
-    quoted,
     tally_type,
 )
-from amiss.engines.repeats import keys_in, marked
+from amiss.engines.repeated_keys import keys_in, marked
 from amiss.engines.source import Located, Summary
 from amiss.engines.streaming.batch_tallies import Allowance, NumberCounter, TextCounter
 from amiss.errors import AmissError
 from amiss.table import Table, word_column
 from amiss.threads import each
+from amiss.wording import quoted
 
 BATCH_CELLS = 4_000_000
 # A lazy table that turns out to be smaller than this is audited in memory, row by row.

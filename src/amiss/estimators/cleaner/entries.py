@@ -10,7 +10,7 @@ from dataclasses import replace
 import polars as pl
 
 from amiss.cells import Cells
-from amiss.engines.plain import plain_types, quoted, tally_type
+from amiss.engines.plain import plain_types, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators.cleaner.following import blanks_listed_values, lists_values
 from amiss.estimators.cleaner.new_placeholders import means_no_number
@@ -22,7 +22,7 @@ from amiss.plans.entries import Action
 from amiss.plans.typed_values import bind
 from amiss.table import Reading, Table
 from amiss.tally import Value
-from amiss.wording import spell
+from amiss.wording import quoted, spell
 
 # Up to this many values of one entry, such as the codes 97, 98 and 99, get an indicator each. More share one.
 MOST_INDICATORS = 8

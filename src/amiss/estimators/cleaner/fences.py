@@ -11,8 +11,8 @@ from amiss import rules
 from amiss.errors import AmissError, unknown
 from amiss.findings import Column, Finding
 from amiss.knowledge.quantities import measure_of
+from amiss.parts import Part
 from amiss.plans.baseline import later_limits
-from amiss.plans.parts import Part
 from amiss.stats.limits import FENCE_LEEWAY
 from amiss.tally import Floats, Mask, Tally
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from amiss.cells import Cells
 from amiss.engines import open_typed
-from amiss.engines.plain import Plain, plain_of, quoted
+from amiss.engines.plain import Plain, plain_of
 from amiss.errors import AmissError, AmissWarning
 from amiss.estimators.cleaner.new_placeholders import means_no_number
 from amiss.files import type_frame
@@ -27,6 +27,7 @@ from amiss.plans.expressions import BoundPlan
 from amiss.plans.typed_values import as_float32
 from amiss.table import Reading, Table, word_column
 from amiss.tally import Mask
+from amiss.wording import quoted
 
 _KINDS: Mapping[Plain | None, str] = {
     "integer": "numbers",

@@ -18,7 +18,7 @@ from amiss.estimators.cleaner.fences import EXTREME_KINDS
 from amiss.estimators.inputs import take_rows
 from amiss.findings import Outcome, Role
 from amiss.tally import Ints, Mask
-from amiss.wording import counted, listed, spell
+from amiss.wording import counted, spell, spell_all
 
 FEWEST_ROWS = 20
 MOST_CLASSES = 100
@@ -148,5 +148,5 @@ def _usable_targets(table: pl.DataFrame, target: pl.Series, outcome: Outcome) ->
         if finding.column == target.name and finding.blankable:
             false = usable & matches(table, finding.cells)
             usable &= ~false
-            reasons += [f"a placeholder ({listed([spell(value) for value in finding.values])})"] * bool(false.any())
+            reasons += [f"a placeholder ({spell_all(finding.values)})"] * bool(false.any())
     return usable, ", or ".join(reasons)

@@ -15,7 +15,7 @@ from amiss.files.types.inference import Inference
 from amiss.files.types.numbers import Number
 from amiss.immutable import immutable
 from amiss.table import Reading
-from amiss.wording import listed
+from amiss.wording import quoted
 
 T = TypeVar("T")
 
@@ -48,26 +48,26 @@ class _Choice:
     doubtful: bool = False
 
 
-def settle(surveys: Sequence[Inference], reading: Reading, separator: str | None) -> Settled:
+def settle(columns: Sequence[Inference], reading: Reading, separator: str | None) -> Settled:
     """Choose a format for each column, letting those that are clear speak for those that are not."""
-    standing = {survey.name: survey.verdict() for survey in surveys}
+    standing = {column.name: column.verdict() for column in columns}
     clear = [formats[0] for formats in standing.values() if len(formats) == 1]
     decimal = reading.decimal or _only(each.decimal for each in clear if isinstance(each, Number) and _has_mark(each))
     order = _only(each.order for each in clear if isinstance(each, Moment) and each.order in _ORDERS)
 
     formats: dict[str, Format] = {}
     remarks: defaultdict[tuple[str, bool], list[Inference]] = defaultdict(list)
-    for survey in surveys:
-        choice = _choose(survey, standing[survey.name], decimal, order, separator)
-        formats[survey.name] = choice.format
-        remarks[choice.remark or _remark(survey, choice.format), choice.doubtful].append(survey)
-        if choice.format == Number(whole=True) and decimal == "," and _words_stay_words(survey):
+    for column in columns:
+        choice = _choose(column, standing[column.name], decimal, order, separator)
+        formats[column.name] = choice.format
+        remarks[choice.remark or _remark(column, choice.format), choice.doubtful].append(column)
+        if choice.format == Number(whole=True) and decimal == "," and _words_stay_words(column):
             # The same integers, but a later batch's 2,5 will be read.
-            formats[survey.name] = replace(choice.format, decimal=",")
-            survey.latest[formats[survey.name]] = survey.latest[choice.format]
+            formats[column.name] = replace(choice.format, decimal=",")
+            column.latest[formats[column.name]] = column.latest[choice.format]
 
     notes = {
-        f"{listed([repr(each.name) for each in members])}: {remark.format(_example(members[0]))}": doubtful
+        f"{quoted(each.name for each in members)}: {remark.format(_example(members[0]))}": doubtful
         for (remark, doubtful), members in remarks.items()
         if remark
     }
@@ -76,30 +76,30 @@ def settle(surveys: Sequence[Inference], reading: Reading, separator: str | None
 
 
 def _choose(
-    survey: Inference, formats: Sequence[Format], decimal: str | None, order: str | None, separator: str | None
+    column: Inference, formats: Sequence[Format], decimal: str | None, order: str | None, separator: str | None
 ) -> _Choice:
     numbers = {each.decimal: each for each in reversed(formats) if isinstance(each, Number)}
     moments = {each.order: each for each in reversed(formats) if isinstance(each, Moment) and each.order in _ORDERS}
     if len(numbers) == 2 and isinstance(formats[0], Number):
-        if decimal or not survey.rivals_differ:
+        if decimal or not column.rivals_differ:
             return _Choice(numbers[decimal or "."])
-        return _choose_decimal(survey, numbers, separator)
+        return _choose_decimal(column, numbers, separator)
     if len(moments) == 2:
-        if order or not survey.rivals_differ:
+        if order or not column.rivals_differ:
             return _Choice(moments[order or "dmy"])
-        return _choose_order(survey, moments)
-    if survey.day_counts and isinstance(formats[0], Number):
+        return _choose_order(column, moments)
+    if column.day_counts and isinstance(formats[0], Number):
         return _Choice(formats[0], _DAY_COUNT, True)
     return _Choice(formats[0])
 
 
-def _choose_decimal(survey: Inference, numbers: Mapping[str, Number], separator: str | None) -> _Choice:
+def _choose_decimal(column: Inference, numbers: Mapping[str, Number], separator: str | None) -> _Choice:
     grouped = next((each for each in numbers.values() if each.group in (".", ",")), numbers["."])
     if grouped.group == "." and separator in (None, ","):  # where commas part cells, points mark decimals
         return _Choice(numbers["."])
     # Decimals are written to a fixed length or without their last zeros, so 980 beside 1.250 speaks of thousands.
-    marked = [cell for cell in survey.sample if grouped.group in cell]
-    bare = [cell for cell in survey.sample if cell.isdigit() and cell != "0"]
+    marked = [cell for cell in column.sample if grouped.group in cell]
+    bare = [cell for cell in column.sample if cell.isdigit() and cell != "0"]
     if bare and (len(marked) >= 20 or any(cell.endswith("0") for cell in marked)):
         chosen = grouped
     elif separator == ";":
@@ -110,14 +110,14 @@ def _choose_decimal(survey: Inference, numbers: Mapping[str, Number], separator:
     return _Choice(chosen, f"{{}} was taken to have a {mark} mark, which nothing proves{_DECIMAL}", True)
 
 
-def _choose_order(survey: Inference, moments: Mapping[str, Moment]) -> _Choice:
+def _choose_order(column: Inference, moments: Mapping[str, Moment]) -> _Choice:
     for order, moment in moments.items():
-        days = moment.read(survey.sampled).drop_nulls().dt
+        days = moment.read(column.sampled).drop_nulls().dt
         if days.day().n_unique() == 1 and days.month().n_unique() >= 4 and days.year().n_unique() >= 2:
             return _Choice(moment, f"{{}} was read {_ORDERS[order]}, which gives one date a month{_DAY_FIRST}", True)
     if moments["dmy"].pattern.startswith("%d."):
         return _Choice(moments["dmy"], "{} was read day first, as is usual with points" + _DAY_FIRST, True)
-    by_day, by_month = (moments[order].read(survey.sampled).is_null() for order in _ORDERS)
+    by_day, by_month = (moments[order].read(column.sampled).is_null() for order in _ORDERS)
     if (by_day != by_month).any():
         return _Choice(
             Text(), "left as text, since some dates have the day first and others the month" + _DAY_FIRST, True
@@ -125,24 +125,24 @@ def _choose_order(survey: Inference, moments: Mapping[str, Moment]) -> _Choice:
     return _Choice(Text(), "left as text, since {} could have the day or the month first" + _DAY_FIRST, True)
 
 
-def _remark(survey: Inference, format: Format) -> str:
+def _remark(column: Inference, format: Format) -> str:
     if isinstance(format, Moment) and "%y" in format.pattern:
         return f"two-digit years were read as {1900 + PIVOT} to {1999 + PIVOT}"
     if isinstance(format, Number) and format.marks:
         return "footnote marks on numbers were ignored"
-    if isinstance(format, Text) and not survey.codes and 2 * survey.values > survey.word_count:
-        return f"read as text, since much else stands among the {survey.formats[0].noun}"
+    if isinstance(format, Text) and not column.codes and 2 * column.values > column.word_count:
+        return f"read as text, since much else stands among the {column.formats[0].noun}"
     return ""
 
 
-def _example(survey: Inference) -> str:
+def _example(column: Inference) -> str:
     """The cell that best shows the doubt: one with a mark in it, and with two different numbers."""
-    cells = [cell for cell in survey.sample if any(map(str.isdigit, cell))]
+    cells = [cell for cell in column.sample if any(map(str.isdigit, cell))]
     return repr(max(cells, key=lambda cell: (not cell.isdigit(), cell[:2] != cell[3:5]), default=""))
 
 
-def _words_stay_words(survey: Inference) -> bool:
-    return not survey.words or not Number(decimal=",").read(pl.Series(list(survey.words))).count()
+def _words_stay_words(column: Inference) -> bool:
+    return not column.words or not Number(decimal=",").read(pl.Series(list(column.words))).count()
 
 
 def _has_mark(number: Number) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import cast
 
 import polars as pl
 
@@ -16,11 +16,9 @@ from amiss.files.types.changed_spelling import respelled
 from amiss.files.types.formats import BLANK, DIGITS, Format, Text, named, unpadded, words_of
 from amiss.files.types.inference import Inference, has_leading_zeros
 from amiss.files.types.numbers import Number
-from amiss.table import Reading, Table, stored_column, word_column
+from amiss.table import PolarsFrame, Reading, Table, stored_column, word_column
 from amiss.threads import check_not_forked, each
-from amiss.wording import listed
-
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+from amiss.wording import quoted
 
 _CELLS_A_BATCH = 2_000_000
 
@@ -78,9 +76,7 @@ class Typist:
         if not any(pin.misfits(nameless(batch[name])) for name, pin in pins.items()):
             return
         for name, format in respelled({name: pin.format for name, pin in pins.items()}, batch, separator).items():
-            self._respelled[f"read as '{format}', since this file does not fit '{pins[name].format}'"].append(
-                repr(name)
-            )
+            self._respelled[f"read as '{format}', since this file does not fit '{pins[name].format}'"].append(name)
             self._columns[name] = pin = _Pin(format)
             pin.see(nameless(batch[name]))
 
@@ -91,8 +87,8 @@ class Typist:
     def table(self, frame: pl.DataFrame | pl.LazyFrame, names: Sequence[str]) -> Table:
         """Type these columns of all the rows seen. A DataFrame must have been seen as one batch."""
         columns = {name: self._columns[name] for name in names if name in self._columns}
-        surveys = [column for column in columns.values() if isinstance(column, Inference)]
-        settled = settle(surveys, self._reading, self._separator)
+        inferred = [column for column in columns.values() if isinstance(column, Inference)]
+        settled = settle(inferred, self._reading, self._separator)
         formats = {
             name: column.format if isinstance(column, _Pin) else settled.formats[name]
             for name, column in columns.items()
@@ -111,7 +107,7 @@ class Typist:
             return pl.DataFrame([*typed, *(frame.get_column(name).alias(stored_column(name)) for name in formats)])  # type: ignore[misc]
 
         reading = _filled_in(self._reading, spelled, settled)
-        notes = (*(f"{listed(columns)}: {remark}" for remark, columns in self._respelled.items()), *settled.notes)
+        notes = (*(f"{quoted(columns)}: {remark}" for remark, columns in self._respelled.items()), *settled.notes)
         return Table(typed, tuple(names), reading=reading, notes=notes, unsettled=settled.unsettled, stored=stored)
 
     def _latest(self, name: str, format: Format) -> pl.Series | None:
@@ -145,12 +141,12 @@ def type_frame(frame: pl.DataFrame | pl.LazyFrame, reading: Reading | None = Non
     return replace(table, stored=lambda: stored().cast(back))  # type: ignore[arg-type]
 
 
-def with_stored(frame: Frame, names: Iterable[str]) -> Frame:
+def with_stored(frame: PolarsFrame, names: Iterable[str]) -> PolarsFrame:
     """Add a copy of each of these columns, which typing will leave alone."""
-    return frame.with_columns(_column(name).alias(stored_column(name)) for name in names)
+    return cast("PolarsFrame", frame.with_columns(_column(name).alias(stored_column(name)) for name in names))
 
 
-def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[str] | None = None) -> Frame:
+def apply_formats(frame: PolarsFrame, formats: Mapping[str, str], worded: Collection[str] | None = None) -> PolarsFrame:
     """Type the text columns named in `formats`, with types that do not depend on what they hold.
 
     The columns in `worded` get a word column; by default all do that are not text.
@@ -166,7 +162,7 @@ def apply_formats(frame: Frame, formats: Mapping[str, str], worded: Collection[s
         if worded is None or name in worded:
             words = text.map_batches(partial(_word_column, format), pl.String, is_elementwise=True)
             typed.append(words.alias(word_column(name)))
-    return frame.with_columns(typed)
+    return cast("PolarsFrame", frame.with_columns(typed))
 
 
 def _column(name: str) -> pl.Expr:

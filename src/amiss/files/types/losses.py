@@ -103,10 +103,10 @@ def _of_numbers(format: Number, text: pl.Series, values: pl.Series) -> Losses:
         powers = text.str.contains("e", literal=True) | text.str.contains("E", literal=True)
         yield _matching(text.filter(powers), r"^\s*\d+[eE]\d+\s*$"), "be taken for a power of ten"
         if (long := powers | (text.str.len_bytes() > FLOAT_DIGITS)).any():
-            yield _rounded(format, text.filter(long), values.filter(long)), "be rounded"
+            yield _rounded(text.filter(long), values.filter(long)), "be rounded"
 
 
-def _rounded(format: Number, text: pl.Series, values: pl.Series) -> pl.Series:
+def _rounded(text: pl.Series, values: pl.Series) -> pl.Series:
     """The first cell, if any, that is not its float to as many digits as it has."""
     digits = pl.col("text").str.replace(r"[eE].*", "").str.replace_all(r"\D", "").str.strip_chars("0")
     size = pl.col("value").abs()

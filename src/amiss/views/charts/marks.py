@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from amiss.checks.impact import entries_of
 from amiss.checks.registry import KINDS
 from amiss.findings import LISTED, Column, Finding
+from amiss.parts import entries_of
 from amiss.tally import Ints, Tally, Value
 
 

@@ -12,11 +12,11 @@ from markupsafe import Markup
 
 from amiss.findings import Column, Finding, Line, Scatter
 from amiss.immutable import immutable
-from amiss.tally import Floats, Type
+from amiss.tally import Floats, Tally, Type
 from amiss.views.charts.canvas import Canvas, Picture, captioned
 from amiss.views.charts.histogram import Axis
 from amiss.views.charts.labels import LINE, Callout, Tick
-from amiss.views.charts.scale import Scale, speller
+from amiss.views.charts.scale import Scale
 from amiss.wording import counted, figure
 
 HEIGHT, BASE, RISE = 264, 228, 206
@@ -156,7 +156,7 @@ class SeriesPlot(Plot):
         x, y, suspect = line.x[known], line.y[known], line.suspect[known]
         if not suspect.any():
             return None
-        across = Scale(Axis(float(x.min()), float(x.max())), speller(line.x_type), x[:0], x[:0])
+        across = Scale(Axis(float(x.min()), float(x.max())), Tally.empty(line.x_type), x[:0], x[:0])
         long = 5 * suspect.sum() > len(y)  # such a stretch keeps its shape, however far from the rest
         up = Scale.of(y[~suspect | long], y[suspect], type, may_log=0 < y.min() < y.max() / 1000, reach=_LEAP)
         original = None if line.original is None else line.original[known] & ~suspect

@@ -34,7 +34,7 @@ class Scale:
         every = np.unique(np.append(values, suspects))
         near = every[np.abs(axis.place(every) - 0.5) < reach]
         axis = Axis(float(near.min(initial=axis.low)), float(near.max(initial=axis.high)), axis.log)
-        return cls(axis, speller(type), every[every < axis.low], every[every > axis.high])
+        return cls(axis, Tally.empty(type), every[every < axis.low], every[every > axis.high])
 
     def place(self, values: Floats | float) -> Floats:
         """Map values on to 0 to 1."""
@@ -59,8 +59,3 @@ class Scale:
 
     def spell(self, value: float) -> str:
         return brief(self.tally, value, 8)
-
-
-def speller(type: Type) -> Tally:
-    """An empty tally, which serves to spell values of this type."""
-    return replace(Tally.of([]), type=type)

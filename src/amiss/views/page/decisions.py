@@ -21,7 +21,7 @@ from amiss.plans.choices import Option, Piece, Pieces
 from amiss.plans.entries import Entry
 from amiss.plans.write import action_settings, lines, literal, spell_entry, spell_subject
 from amiss.views.escaping import plain
-from amiss.wording import counted, figure, listed, spell
+from amiss.wording import counted, figure, spell_all
 
 _LABELS = {
     "keep": "Keep",
@@ -70,7 +70,7 @@ def offer(option: Option) -> Offer:
     value = values[0]
     number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
     if len(values) > 1 or not (number or (isinstance(value, str) and value == plain(value))):
-        return Offer(f"{label} {listed(list(map(spell, values)), 2)}", entry.action, lines(settings))
+        return Offer(f"{label} {spell_all(values, 2)}", entry.action, lines(settings))
     origin = option.origin or "where the ordinary values end" * (entry.to is None)
     typed = literal(value) if number else str(value)
     return Offer(label, entry.action, lines({"action": entry.action}), "to", typed, number, origin=origin)

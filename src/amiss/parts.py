@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from amiss.cells import Cells
-from amiss.checks.impact import entries_of
 from amiss.immutable import immutable
 from amiss.tally import Mask, Tally
+
+
+def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
+    """The entries of a tally that meet the tests of `cells`; row conditions are ignored."""
+    chosen = np.zeros(len(tally), dtype=bool)
+    for case in cells:
+        values = [tally.encode(value) for value in case.values if isinstance(value, str) == (tally.type == "text")]
+        if values:
+            chosen |= np.isin(tally.values, values, kind="sort")
+        if case.below is not None:
+            chosen |= tally.values < tally.encode(case.below)
+        if case.above is not None:
+            chosen |= tally.values > tally.encode(case.above)
+        if case.between is not None:
+            chosen |= (tally.values >= tally.encode(case.between[0])) & (tally.values <= tally.encode(case.between[1]))
+        if case.day and tally.type in ("date", "datetime"):
+            days = tally.values.astype(f"datetime64[{'D' if tally.type == 'date' else 'us'}]").astype("datetime64[D]")
+            months = days.astype("datetime64[M]")
+            in_month = months.astype(np.int64) % 12 + 1 == case.month if case.month else True
+            chosen |= ((days - months).astype(np.int64) + 1 == case.day) & in_month
+    return chosen
 
 
 @immutable
@@ -25,7 +45,7 @@ class Part:
         """The part that these cases name. Conditions on other columns are taken as met."""
         entries, words = np.zeros(len(tally), dtype=bool), set[str]()
         for case in cases:
-            part = _tested(tally, case)
+            part = cls(np.ones(len(tally), bool), frozenset(tally.words)) if case.is_open else _named(tally, case)
             for condition in case.where:
                 if condition.column == case.column:
                     values = tuple(value for value in condition.values if value is not None)
@@ -56,9 +76,3 @@ class Part:
 
 def _named(tally: Tally, case: Cells) -> Part:
     return Part(entries_of(tally, [case]), frozenset(tally.words.keys() & set(case.values)))
-
-
-def _tested(tally: Tally, case: Cells) -> Part:
-    if replace(case, where=()) == Cells(case.column):
-        return Part(np.ones(len(tally), dtype=bool), frozenset(tally.words))
-    return _named(tally, case)

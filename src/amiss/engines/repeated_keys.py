@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, cast
 import polars as pl
 
 from amiss.cells import Cells, Key
-from amiss.engines.arithmetic import Frame, utc_column
+from amiss.engines.arithmetic import utc_column
 from amiss.engines.plain import Plain, as_plain, check_columns, plain_of
 from amiss.errors import AmissError
-from amiss.table import word_column
+from amiss.table import PolarsFrame, word_column
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -29,7 +29,7 @@ def keys_in(cells: Iterable[Cells]) -> dict[str, Key]:
     return {key.mark: key for key in keys}
 
 
-def marked(frame: Frame, cells: Iterable[Cells]) -> Frame:
+def marked(frame: PolarsFrame, cells: Iterable[Cells]) -> PolarsFrame:
     """A Polars frame with the marks that these cells need."""
     keys, schema = keys_in(cells), frame.collect_schema()
     if keys.keys() <= schema.keys():
@@ -50,7 +50,7 @@ def marked(frame: Frame, cells: Iterable[Cells]) -> Frame:
         if isinstance(frame, pl.LazyFrame):  # 128 bits a row, however wide it is
             row = pl.struct(first=row.hash(0), second=row.hash(1))
         marks[mark] = ~row.is_first_distinct() & _counts(keys[mark], cells_of_key)
-    return cast("Frame", frame.with_columns(**marks))
+    return cast("PolarsFrame", frame.with_columns(**marks))
 
 
 def marked_in_engine(
