@@ -68,7 +68,16 @@ def test_every_entry_is_reached_by_one_of_its_names():
         ("hours-per-week", 10, 70, "working week in hours", "ordinary"),
         ("Wohnfläche", 30, 200, "living area in m²", "never"),
         ("GarageArea", 200, 900, "an area", "ordinary"),
-        ("price_per_sqft", 90, 400, "a price", "rare"),
+        ("price_per_night", 90, 400, "a price", "rare"),
+        ("entrywt", 50, 110, "adult weight in kg", "never"),
+        ("restbp", 95, 180, "blood pressure in mmHg", "never"),
+        ("cigprice", 90, 160, "a price", "rare"),
+        ("lcigprice", 4.0, 5.0, "a transformed value", "ordinary"),
+        ("precipitat", 2, 40, "an amount of rain", "ordinary"),
+        ("Temperatura na hora anterior", 14.0, 31.0, "air temperature in °C", "ordinary"),
+        ("total_rooms", 500, 9000, "a number of rooms", "rare"),
+        ("antenna_cm", 2, 40, "a measured length", "rare"),
+        ("cost_usd", 20, 400, "a cost", "ordinary"),
         ("price_change", 2, 40, "a change", "ordinary"),
         ("pct_change", 2, 40, "a change", "ordinary"),
         ("weight_loss", 2, 40, "a change", "ordinary"),
@@ -78,7 +87,7 @@ def test_every_entry_is_reached_by_one_of_its_names():
         ("age_group", 20, 70, "a code", "ordinary"),
         ("humidity_pct", 30, 100, "relative humidity in %", "rare"),
         ("pct_owners", 0.1, 0.9, "a proportion", "ordinary"),
-        ("number_of_rooms", 1, 9, "a number of rooms", "never"),
+        ("number_of_rooms", 1, 9, "a number of rooms", "rare"),
         ("number_of_widgets", 1, 90, "a count", "ordinary"),
         ("sale_year", 2001, 2020, "a calendar year", "never"),
         ("income_year", 9000, 90000, "an income", "ordinary"),
@@ -94,7 +103,7 @@ def test_a_column_is_read_by_its_name_and_values(name, low, high, description, z
 
 @pytest.mark.parametrize(
     ("name", "low", "high"),
-    [("x1", 150, 195), ("bmi", 150, 900), ("income", 1, 7), ("long_jump", 5.0, 8.0), ("week21", 1, 50), ("day", 1, 36)],
+    [("x1", 150, 195), ("bmi", 150, 900), ("income", 1, 7), ("long_call", 5.0, 8.0), ("week21", 1, 50), ("day", 1, 36)],
 )
 def test_a_name_alone_is_not_enough(name, low, high):
     assert measure_of(name, between(low, high)) is None
@@ -117,6 +126,7 @@ def test_any_jumble_of_words_and_values_is_read_or_passed_over():
 
 def test_a_stray_keeps_a_reading_and_a_tail_ends_it():
     assert measure_of("mother_age", between(16, 44, 101)).high < 101
+    assert measure_of("diastolic", between(60, 100, *range(700, 1200, 50))).high < 700
     assert measure_of("age", between(20, 80, 4)).low < 4
     assert measure_of("rating", Tally.of([1, 2, 3, 4, 5, 6] * 9)).high > 6
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from amiss.immutable import immutable
 from amiss.knowledge import catalogue
 from amiss.knowledge.catalogue import OPEN, Quantity, Unit
 from amiss.knowledge.lists import words
-from amiss.knowledge.names import name_words, named_as_label, singular, subject_words
+from amiss.knowledge.names import fragments, name_words, named_as_label, singular, subject_words
 
 SHARES = ("%", "fraction")
 # The "per" in mg/dL belongs to a unit, and does not make the column a ratio.
@@ -25,6 +26,7 @@ class Match:
     units: tuple[Unit, ...]
     pinned: bool = False  # the name states the unit
     optional: bool = False  # of something that many rows lack, such as a garage
+    guessed: bool = False  # the name only hints at it, so the values must agree closely
 
 
 class _Hit(NamedTuple):
@@ -44,28 +46,41 @@ def matches_of(text: str) -> tuple[Match, ...]:
     """
     spelled = "code" if named_as_label(text) else _COMPOUND_UNIT.sub("", " ".join(name_words(text)))
     found = tuple(map(singular, spelled.split()))
-    hits = _hits(set(found))
+    every = _hits(set(found))
+    telling = {word for word in found if word not in words("neutral") and word not in catalogue.unit_words()}
+    hits = [hit for hit in every if len(hit.parts) > 1 or telling <= hit.parts or not _is_weak(*hit.parts)]
     if text[-1:].isdigit():  # week21 was measured in that week
         hits = [hit for hit in hits if not hit.parts <= words("period")]
-    heads = _heads(hits, found)
-    if heads and (qualifiers := [hit for hit in hits if "overrules" in hit.quantity.traits]):
+    heads = _heads([hit for hit in hits if "last" not in hit.quantity.traits] or hits, found)
+    qualifiers = [hit for hit in hits if "overrules" in hit.quantity.traits]
+    if heads and qualifiers:
         first = min(qualifiers, key=lambda hit: hit.number)
         heads = [hit for hit in heads if first.parts < hit.parts or _repeats(first.quantity, hit.quantity)]
         heads += [hit for hit in qualifiers if hit.parts == first.parts and hit not in heads]
     # A derived figure has no range to fit, so only the loosest reading of it is safe.
     heads.sort(key=lambda hit: _is_derived(hit, found) and "generic" not in hit.quantity.traits)
-    return tuple(match for hit in heads if (match := _qualified(hit, found)).units)
+    matches = [_qualified(hit, found) for hit in heads]
+    if "total" in found:  # of a district's rooms, say, and so past the range of one home's
+        matches += [_loosened(match.quantity, match.optional) for match in matches[:1]]
+    if not qualifiers:
+        hints = [hit for hit in every if hit not in heads] + _hits(set(found).union(*map(fragments, found)))
+        matches += [replace(_qualified(hit, found), guessed=True) for hit in hints if _is_narrow(hit.quantity)]
+    return tuple(match for match in matches if match.units)
 
 
 def _hits(present: set[str]) -> list[_Hit]:
-    hits = [
+    return [
         _Hit(number, parts, catalogue.quantity(number))
         for word in sorted(present)
         for name, number in catalogue.index().get(word, ())
         if present >= (parts := set(name.split("_")))
     ]
-    telling = {word for word in present if word not in words("neutral") and word not in catalogue.unit_words()}
-    return [hit for hit in hits if len(hit.parts) > 1 or telling <= hit.parts or not _is_weak(*hit.parts)]
+
+
+def _is_narrow(quantity: Quantity) -> bool:
+    """Whether a column of something else would seldom fit it by accident."""
+    low, high = quantity.units[0].typical
+    return quantity.zero == "never" and 0 < high < 6 * low and not quantity.traits & {"scale", "count"}
 
 
 def _is_weak(word: str) -> bool:
@@ -102,13 +117,18 @@ def _is_derived(hit: _Hit, found: tuple[str, ...]) -> bool:
     return "overrules" not in hit.quantity.traits and (divided or bool(set(found) - hit.parts & words("summed")))
 
 
+def _loosened(quantity: Quantity, optional: bool) -> Match:
+    """A quantity's sign without its range."""
+    traits = frozenset({"generic", "heavy"})
+    loose = Quantity(quantity.name, quantity.zero, quantity.negative, noun=quantity.noun, traits=traits)
+    return Match(loose, loose.units, optional=optional)
+
+
 def _qualified(hit: _Hit, found: tuple[str, ...]) -> Match:
     quantity, others = hit.quantity, set(found) - hit.parts
     optional = bool(others & words("optional") and quantity.traits & {"heavy", "generic", "count"})
     if _is_derived(hit, found):
-        traits = frozenset({"generic", "heavy"})
-        loose = Quantity(quantity.name, quantity.zero, quantity.negative, noun=quantity.noun, traits=traits)
-        return Match(loose, loose.units, optional=optional)
+        return _loosened(quantity, optional)
     # "in" and single letters are units only at the end.
     spelled = catalogue.unit_words()
     stated = {

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from functools import cache, lru_cache
 
-from amiss.knowledge.catalogue import entries, unit_words
+from amiss.knowledge.catalogue import entries, index, unit_words
 from amiss.knowledge.lists import unaccented, words
 
 _PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W_]+")
 _SPELLED = str.maketrans({"%": " pct ", "#": " number ", "/": " per ", "$": " usd ", "€": " eur ", "ß": "ss", "'": ""})
 # "respid", but not "acid", "paid", "thyroid" or "valid".
 _GLUED_ID = re.compile(r"[a-z]{2,}(?<!ac)(?<!val)(?<!sol)(?<!lip)(?<!rap)(?<!hum)(?<![aoukb])(?<!gr)(?<!br)(?<!cov)id")
+_LOGGED = re.compile(r"log|l(?![aeiouy])")
 _LONGEST = 200  # characters of a name or label that are read
 
 
@@ -69,8 +71,34 @@ def _unglued(word: str) -> tuple[str, ...]:
         if len(start) > 2 and len(rest := _unglued(end)) > 1 and all(map(_is_part, rest)):
             return start, *rest
     # So long an ending is no accident, whatever stands before it.
-    ending = next((cut for cut in reversed(cuts) if len(cut[1]) > 5 and cut[1] in _vocabulary()), None)
-    return ending or ((word[:-2], "id") if _GLUED_ID.fullmatch(word) else (word,))
+    for start, end in reversed(cuts):
+        if end in words("ending") or (len(end) > 5 and end in _vocabulary()):
+            return ("log" if _LOGGED.match(start) else start), end
+    if _GLUED_ID.fullmatch(word):
+        return word[:-2], "id"
+    return next((cut for cut in starts if cut[0] in words("beginning")), None) or (_completed(word),)
+
+
+@cache
+def _in_order() -> list[str]:
+    return sorted(index())
+
+
+def _completed(word: str) -> str:
+    """A long word that was cut short, as old formats cut names."""
+    whole = "".join(_in_order()[bisect(_in_order(), word) :][:1]) if len(word) > 6 else ""
+    return whole if whole.startswith(word) and not whole.endswith("s") else word
+
+
+def fragments(word: str) -> set[str]:
+    """The known words with which an unknown one starts or ends.
+
+    >>> fragments("entrywt"), fragments("average")
+    ({'wt'}, set())
+    """
+    cuts = range(0 if singular(word) in _vocabulary() else min(len(word), 30))
+    starts, ends = ({word[:cut] for cut in cuts[3:]}, {word[cut:] for cut in cuts[1:]})
+    return {part for part in starts | ends if _is_part(part) and part != "hr"}  # also short for "share" and "hour"
 
 
 def subject_words(found: tuple[str, ...]) -> tuple[str, ...]:

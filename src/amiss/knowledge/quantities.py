@@ -32,7 +32,7 @@ _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)] + 
 _LONG_CODES = [*_NINES, 777, 888, 7777, 8888]
 # Values that say nothing about a column's unit, since they may stand in for a blank.
 _CODES = np.array([-math.inf, math.inf, *range(-9, 1), -77, -88, *_LONG_CODES, *(-code for code in _LONG_CODES)])
-_STRAYS = 0.03  # the share of distinct values that may break a reading
+_STRAYS = 0.03  # the share of rows, or of distinct values, that may break a reading
 
 
 @immutable
@@ -107,9 +107,9 @@ class _OrdinaryValues:
             # Ages or incomes that run 1, 2, 3 are numbered bands.
             self.short_scale = self.x[0] == 1 and len(self.x) <= 9 and self.x[-1] <= 10 and not (self.x % 1).any()
 
-    def fit(self, quantity: Quantity, unit: Unit) -> bool:
-        lower, median, upper = self.quartiles
-        if "tight" not in quantity.traits:
+    def fit(self, match: Match, unit: Unit) -> bool:
+        quantity, (lower, median, upper) = match.quantity, self.quartiles
+        if "tight" not in quantity.traits and not match.guessed:
             lower = upper = median
         if not unit.typical[0] <= lower <= upper <= unit.typical[1] or (median < 0 and quantity.negative != "ordinary"):
             return False
@@ -120,7 +120,8 @@ class _OrdinaryValues:
         size = len(self.x)
         low, high = unit.possible if unit.bulk == OPEN else unit.bulk
         start, stop = int(self.x.searchsorted(low)), int(self.x.searchsorted(high, "right"))
-        if stop - start < 2 or size - (stop - start) > max(1 + (size > 10), _STRAYS * size):
+        few_values = size - (stop - start) <= max(1 + (size > 10), _STRAYS * size)
+        if stop - start < 2 or not (few_values or self.counts[start:stop].sum() > (1 - _STRAYS) * self.counts.sum()):
             return False
         # A tail that runs on past a bound without a break shows that the bound is not this column's.
         inner = min(stop - start - 1, 3)
@@ -146,7 +147,7 @@ def measure_of(name: str, tally: Tally, *, label: str | None = None, own: Sequen
     matches += [match for text in texts for match in matches_of(text)]
     if not matches or not (values := _OrdinaryValues(tally)).quartiles:
         return None
-    fitting = ((match, unit) for match in matches for unit in match.units if values.fit(match.quantity, unit))
+    fitting = ((match, unit) for match in matches for unit in match.units if values.fit(match, unit))
     return next((_measure(match, unit) for match, unit in fitting), None)
 
 
