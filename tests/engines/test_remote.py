@@ -521,6 +521,14 @@ def test_an_interrupt_stops_the_query_in_mysql(request, tmp_path, mysql, keyboar
         assert any(sleep(0.02) or not running() for _ in range(250))
 
 
+def test_duckdb_times_in_nanoseconds_are_times(need):
+    times = "(VALUES ('08:00:00.123456789'), ('09:30:00'), ('23:00:00')) x(t)"
+    relation = need("duckdb").sql(f"SELECT CAST(t AS TIME_NS) AS t FROM {times}")
+    assert amiss.audit(relation).columns[0].tally.ends == (time(8, 0, 0, 123456), time(23))
+    plan = amiss.Plan.from_toml('version = 2\n[[entry]]\ncolumn = "t"\nabove = 22:00:00\naction = "blank"')
+    assert plan.apply(relation).fetchall() == [("08:00:00.123456789",), ("09:30:00",), (None,)]
+
+
 def test_keys_past_64_bits_stay_apart(request, tmp_path, both_ways):
     rows = f"SELECT {2**70}::HUGEINT + range AS id, if(range < 5, -999, 50 + range % 40) AS age FROM range(300)"
     url = database("duckdb", request, tmp_path, f"CREATE TABLE t AS {rows}")

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from amiss.engines.any_frame import Frame
 from amiss.engines.remote.engine import (
     FAR_DATE,
     GOLDEN,
@@ -82,6 +83,11 @@ class DuckEngine(DatabaseEngine):
     def computed(self, frame: Any, columns: Mapping[str, SqlColumn], keep: Sequence[str] = ()) -> Any:
         added = {new: (each.sql or "CAST({0} AS VARCHAR)").format(each.column) for new, each in columns.items()}
         return _projected(frame, keep, added)
+
+    def dtypes(self, frame: Frame) -> list[pl.DataType]:
+        """Narwhals does not know TIME_NS. Its text is read as a file's would be, which keeps the nanoseconds."""
+        pairs = zip(frame.to_native().types, super().dtypes(frame), strict=True)
+        return [pl.String() if str(own) == "TIME_NS" else dtype for own, dtype in pairs]
 
     def carriers(self, frame: Any) -> dict[str, Carrier | None]:
         return {name: _carrier(dtype) for name, dtype in zip(frame.columns, frame.types, strict=True)}
