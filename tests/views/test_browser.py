@@ -76,7 +76,7 @@ def test_it_reads_without_scripts_and_offers_no_dead_control(visit, html):
     tab = visit(html, java_script_enabled=False)
     assert tab.get_by_text("treat 0 as missing").is_visible()
     assert tab.locator("select:visible, textarea:visible, button:visible").count() == 0
-    tab.locator(".column summary").first.click()
+    tab.locator(".column summary").first.press("Enter")  # without scripts, Playwright 1.50 cannot aim a click
     assert tab.get_by_text("IQR fence").first.is_visible()
 
 
