@@ -323,3 +323,10 @@ def test_clean_names_the_cells_that_one_entry_left_to_another(run, plan_of):
     said = run("clean in.csv --plan plan.toml -o out.csv")[1]
     assert "entry 3 (column 'x') left 1 cell alone: entry 1 (column 'x') keeps them" in said
     assert "entry 3 (column 'x') left 1 cell alone: entry 2 (column 'x') changes them first" in said
+
+
+def test_clean_calls_a_rule_by_its_own_number(run, plan_of):
+    Path("in.csv").write_text("x,y\n1,2\n7,2\n")
+    kept = plan_of('column = "x"; values = [7]; action = "keep"; reason = "real"').to_toml()
+    Path("plan.toml").write_text(f'{kept}\n[[rule]]\nholds = "x < y"\naction = "blank"\n')
+    assert "rule 1 (x < y) left 1 cell alone: entry 1" in run("clean in.csv --plan plan.toml -o out.csv")[1]

@@ -24,7 +24,7 @@ def run(
     from amiss.errors import AmissError
     from amiss.files.write.output import format_of, guard
     from amiss.plans import Plan, clean_file
-    from amiss.plans.entries import entry_name
+    from amiss.plans.entries import names_of
     from amiss.table import Reading
     from amiss.views.escaping import plain
     from amiss.wording import counted, listed
@@ -39,10 +39,7 @@ def run(
     with clean_file.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
         done = clean_file.clean(source, decided, output, log, force=force)
 
-    def name(number: int) -> str:
-        entry = decided.decisions[number]
-        return f"[valid] {entry.column!r}" if entry.declared else entry_name(number + 1, entry.column)
-
+    names = names_of(decided.decisions)
     changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"
     lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
     lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
@@ -51,14 +48,14 @@ def run(
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
     # A value that is mistyped in an entry matches nothing, which should not pass for success.
     idle = [
-        entry_name(number, entry.column)
-        for number, entry in enumerate(decided.entries, start=1)
+        name
+        for name, entry in zip(names, decided.entries, strict=False)
         if entry.action in ("blank", "cap", "replace", "rescale") and not done.changed[entry.column, entry.why]
     ]
     lines += [f"nothing was changed by {listed(idle, most=4)}"] if idle else []
     for (number, other), count in sorted(done.spared.items())[:_MOST_LINES]:
         why = "keeps them" if decided.decisions[other].protects else "changes them first"
-        lines.append(f"{name(number)} left {counted(count, 'cell')} alone: {name(other)} {why}")
+        lines.append(f"{names[number]} left {counted(count, 'cell')} alone: {names[other]} {why}")
     for line in [
         *lines,
         *done.notes[:_MOST_LINES],

@@ -9,8 +9,8 @@ from amiss.cells import Key
 from amiss.engines.source import Source, Summary
 from amiss.findings import Finding
 from amiss.plans.contents import Contents
-from amiss.plans.entries import Entry
-from amiss.plans.typed_values import bind_rule
+from amiss.plans.entries import Entry, names_of
+from amiss.plans.typed_values import bind_entry
 from amiss.tally import Type
 from amiss.wording import counted, listed, spell
 
@@ -24,8 +24,8 @@ def broken_rules(plan: Contents, source: Source, summary: Summary) -> list[Findi
     types: dict[str, Type | None] = {name: tally.type if tally.n else None for name, tally in tallies.items()}
     changed = {name for name, was in plan.baseline.items() if name not in types or not _alike(was.type, types[name])}
     rules = [
-        bind_rule(entry, number, types)
-        for number, entry in enumerate((rule.answered for rule in plan.rules), start=1)
+        bind_entry(entry, name, types)
+        for entry, name in zip((rule.answered for rule in plan.rules), names_of(plan.rules), strict=True)
         if changed.isdisjoint(entry.columns) and not (entry.proposed and set(entry.columns) - set(types))
     ]
     rules = [entry for entry in rules if entry.cells]

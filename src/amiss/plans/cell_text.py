@@ -10,6 +10,7 @@ import polars as pl
 from amiss.engines.any_frame import Frame
 from amiss.files.types.formats import named
 from amiss.files.types.numbers import Number
+from amiss.plans.write import literal
 from amiss.tally import Value
 
 _QUOTE = "\ufdd0\ufdef"  # Unicode sets these aside for a program's own use
@@ -21,11 +22,7 @@ _USUAL_ESCAPES = 5
 def spelled_as(value: Value, format: str | None) -> str:
     """A value in a column's own format, or plainly if it has none."""
     if format is None or isinstance(value, str):
-        return (
-            str(value).removesuffix(".0" * isinstance(value, float))
-            if not isinstance(value, bool)
-            else str(value).lower()
-        )
+        return literal(value) if isinstance(value, bool | float) else str(value)
     spelling = named(format)
     cell = pl.lit(value * 1e6 if isinstance(value, int | float) and format == "duration" else value)
     return str(pl.select(spelling.spell(cell if isinstance(spelling, Number) else cell.cast(spelling.dtype))).item())

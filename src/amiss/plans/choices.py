@@ -102,7 +102,9 @@ def _cut(text: str) -> tuple[list[str], list[int]] | None:
     """Cut the choices out of a plan that someone has written, so that their comments and spelling stay."""
     import tomlkit
 
-    document: Any = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
+    from amiss.plans.merge import editable
+
+    document = editable(text)
     arrays = [document[name] for name in ("entry", "rule") if name in document]
     if not all(isinstance(array, tomlkit.items.AoT) for array in arrays):
         return None

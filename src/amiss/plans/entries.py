@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Literal, TypeAlias
 
 from amiss.cells import Cells, Condition
@@ -160,3 +161,15 @@ class OwnQuantity:
 
 def entry_name(number: int, column: object) -> str:
     return f"entry {number}" + (f" (column {column!r})" if isinstance(column, str) else "")
+
+
+def names_of(decisions: Iterable[Entry]) -> list[str]:
+    """What messages call each of a plan's decisions, which is how one finds it in the file."""
+    entries, rules = count(1), count(1)
+
+    def name(entry: Entry) -> str:
+        if entry.rule:
+            return f"rule {next(rules)} ({entry.rule.text})"
+        return f"[valid] {entry.column!r}" if entry.declared else entry_name(next(entries), entry.column)
+
+    return list(map(name, decisions))

@@ -21,7 +21,7 @@ from amiss.plans.write import VERSION, baseline_settings, literal, reading_setti
 
 def merge(text: str, old: Contents, proposal: Contents) -> str:
     """The `text` of `old`, with the entries for what is new and with the baseline renewed."""
-    document: Any = tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
+    document = editable(text)
     _renew_reading(document, old, proposal)
     _renew_baseline(document, old, proposal)
     subjects = {entry.rule.subject for entry in old.rules if entry.rule}
@@ -45,6 +45,11 @@ def merge(text: str, old: Contents, proposal: Contents) -> str:
             added += spelled
     merged = _after_entries(document.as_string(), added)
     return merged.replace("\n", "\r\n") if "\r\n" in text else merged
+
+
+def editable(text: str) -> Any:
+    """A plan's text as a document that keeps its comments and spelling."""
+    return tomlkit.parse(text.replace("\r\n", "\n").rstrip("\n") + "\n")
 
 
 def _after_entries(text: str, added: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from amiss.errors import AmissError
+from amiss.errors import AmissError, inside
 from amiss.files.write.output import PathLike, atomic, guard
 from amiss.plans.contents import Contents
 from amiss.plans.write import HEAD, reading_settings, spell_entry, spell_tail
@@ -77,15 +77,14 @@ class Plan(Contents):
         try:
             with Path(path).open("rb") as file:
                 content = file.read(_LARGEST + 1)
-            if len(content) > _LARGEST:
-                raise AmissError(f"it is over {_LARGEST >> 20} MB, which no plan is")
-            return cls.from_toml(content.decode("utf-8-sig"))
+            with inside(str(path)):
+                if len(content) > _LARGEST:
+                    raise AmissError(f"it is over {_LARGEST >> 20} MB, which no plan is")
+                return cls.from_toml(content.decode("utf-8-sig"))
         except OSError as error:
             raise AmissError(f"cannot read the plan {path}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise AmissError(f"{path}: a plan is TOML text saved as UTF-8, and this is not") from None
-        except AmissError as error:
-            raise AmissError(f"{path}: {error}") from None
 
     @classmethod
     def of(cls, plan: Plan | PathLike) -> Plan:

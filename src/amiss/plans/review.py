@@ -25,16 +25,16 @@ def review(plan: Plan, findings: Iterable[Finding], columns: Sequence[Column], n
 
     `columns` are the audited columns, and `names` are all that the table has.
     """
-    for rule in plan.valid:
-        if rule.column not in names:
-            with inside(f"[valid] {rule.column!r}"):
-                raise unknown("column", rule.column, names)
+    for valid in plan.valid:
+        if valid.column not in names:
+            with inside(f"[valid] {valid.column!r}"):
+                raise unknown("column", valid.column, names)
     tallies = {column.name: column.tally for column in columns}
     decided = defaultdict(list)
     for entry in decided_entries(plan, columns):
         decided[entry.column].append(entry)
-    declared = [(rule, tallies[rule.column]) for rule in plan.valid if rule.column in tallies]
-    broken = {rule.column: found for rule, tally in declared if (found := _out_of_range(rule, tally))}
+    declared = [(valid, tallies[valid.column]) for valid in plan.valid if valid.column in tallies]
+    broken = {valid.column: found for valid, tally in declared if (found := _out_of_range(valid, tally))}
 
     def repeats(finding: Finding) -> bool:
         """To call a value extreme adds nothing once it is known to be invalid."""
@@ -78,34 +78,34 @@ def _settled(finding: Finding, entries: Sequence[Entry], tally: Tally) -> Findin
     )
 
 
-def _applies(rule: Cells, case: Cells) -> bool:
-    return all(condition in case.where or condition.column == rule.column for condition in rule.where)
+def _applies(decided: Cells, case: Cells) -> bool:
+    return all(condition in case.where or condition.column == decided.column for condition in decided.where)
 
 
-def _out_of_range(rule: Valid, tally: Tally) -> Finding | None:
+def _out_of_range(valid: Valid, tally: Tally) -> Finding | None:
     """The finding for the cells that break a declaration, if any do."""
     if tally.rows == tally.missing:
         return None
-    with inside(f"[valid] {rule.column!r}"):
-        cells = bind_cells(rule.outside, {rule.column: tally.type})
+    with inside(f"[valid] {valid.column!r}"):
+        cells = bind_cells(valid.outside, {valid.column: tally.type})
     part = Part.of(tally, [cells])
     found = tally.take(part.entries)
     count = part.count(tally) + tally.unlisted
     if not count:
         return None
-    ranged = (rule.min, rule.max) != (None, None)
+    ranged = (valid.min, valid.max) != (None, None)
     order = np.argsort(-np.abs(found.x / 2 - tally.median / 2) if ranged else -found.counts, kind="stable")
     values = (*sorted(part.words), *map(found.decode, found.values[order[found.exact[order]][:LISTED]]))[:LISTED]
     limits = [
-        f"{word} {spell(end)}" for word, end in (("at least", rule.min), ("at most", rule.max)) if end is not None
+        f"{word} {spell(end)}" for word, end in (("at least", valid.min), ("at most", valid.max)) if end is not None
     ]
-    allowed = filter(None, [" and ".join(limits), spell_all(rule.values, most=6)])
+    allowed = filter(None, [" and ".join(limits), spell_all(valid.values, most=6)])
     such = f" ({spell_all(values, most=3)})" if values else ""
     return Finding(
         kind="out-of-range",
         level="warning",
         cause="error",
-        column=rule.column,
+        column=valid.column,
         values=values,
         count=count,
         message=f"{counted(count, 'row holds', 'rows hold')} what the plan does not allow{such}; "

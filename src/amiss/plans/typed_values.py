@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,36 +14,31 @@ import numpy as np
 from amiss.cells import Cells, Condition
 from amiss.errors import AmissError, inside, unknown
 from amiss.formulas import Formula
-from amiss.plans.entries import Entry, entry_name
+from amiss.plans.entries import Entry, names_of
 from amiss.tally import Type, Value
 from amiss.wording import HOLDS, spell
 
 
-def bind(entries: Iterable[Entry], types: Mapping[str, Type | None]) -> tuple[Entry, ...]:
+def bind(entries: Sequence[Entry], types: Mapping[str, Type | None]) -> tuple[Entry, ...]:
     """Give each entry's values their column's type, so that 99999 finds the postcode "99999".
 
     A column of type None holds nothing that could match. An entry that cannot apply is named in an error.
     """
-    bound, rules = [], count(1)
-    for number, entry in enumerate(entries, start=1):
+    named = zip(entries, names_of(entries), strict=True)
+    return tuple(
+        replace(one, cells=()) if one.rule and one.proposed else bind_entry(one, name, types) for one, name in named
+    )
+
+
+def bind_entry(entry: Entry, name: str, types: Mapping[str, Type | None]) -> Entry:
+    """The same for one entry or rule, whose `name` starts any error. A formula with an empty column has no cells."""
+    with inside(name):
         if entry.rule:
-            number = next(rules)
-            bound.append(replace(entry, cells=()) if entry.proposed else bind_rule(entry, number, types))
-            continue
-        with inside(f"[valid] {entry.column!r}" if entry.declared else entry_name(number, entry.column)):
-            bound.append(_entry(entry, types))
-    return tuple(bound)
-
-
-def bind_rule(entry: Entry, number: int, types: Mapping[str, Type | None]) -> Entry:
-    """The same for the plan's rule of this number. A formula with an empty column has no cells."""
-    assert entry.rule
-    with inside(f"rule {number} ({entry.rule.text})"):
-        known = {name: kind for name in entry.columns if (kind := _type_of(name, types))}
-        if isinstance(formula := entry.rule.claim, Formula):
-            if not known.keys() >= set(formula.columns):
-                return replace(entry, cells=())
-            formula.check(known)
+            known = {column: kind for column in entry.columns if (kind := _type_of(column, types))}
+            if isinstance(formula := entry.rule.claim, Formula):
+                if not known.keys() >= set(formula.columns):
+                    return replace(entry, cells=())
+                formula.check(known)
         return _entry(entry, types)
 
 

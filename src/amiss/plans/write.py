@@ -177,7 +177,7 @@ def reading_settings(reading: Reading) -> dict[str, Any]:
 def spell_tail(plan: Contents) -> str:
     """Spell all that follows the entries."""
     reading, baseline = plan.reading, plan.baseline
-    text = _VALID + lines({rule.column: settings(rule, but="column") for rule in plan.valid})
+    text = _VALID + lines({valid.column: settings(valid, but="column") for valid in plan.valid})
     if plan.quantities:
         told = {name: said if isinstance(said, str) else settings(said) for name, said in plan.quantities.items()}
         text += "\n[quantities]\n" + lines(told)

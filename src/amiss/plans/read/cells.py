@@ -8,7 +8,7 @@ from typing import Any
 
 from amiss.cells import Cells, Condition
 from amiss.errors import AmissError, inside
-from amiss.plans.read.settings import is_after, is_nan, one_value, only, optional, typed, values_of, whole
+from amiss.plans.read.settings import ends_of, is_after, is_nan, one_value, only, optional, typed, values_of, whole
 from amiss.tally import Value
 
 
@@ -72,9 +72,6 @@ def read_conditions(table: Mapping[str, Any]) -> tuple[Condition, ...]:
 
 
 def _range(table: Any) -> tuple[Value | None, Value | None]:
-    low, high = optional(only(table, ("min", "max")), "min"), optional(table, "max")
-    if not table:
+    if not only(table, ("min", "max")):
         raise AmissError("a range needs a `min`, a `max` or both")
-    if is_after(low, high):
-        raise AmissError("`min` is greater than `max`")
-    return low, high
+    return ends_of(table)

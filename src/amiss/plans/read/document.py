@@ -9,23 +9,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, get_args
 
-from amiss.cells import Cells, Key
+from amiss.cells import Key
 from amiss.checks.registry import KINDS
 from amiss.errors import AmissError, inside
 from amiss.formulas import Formula
 from amiss.plans.entries import Action, Answer, Entry, OwnQuantity, Valid, entry_name
 from amiss.plans.read.baseline import read_column, read_table
 from amiss.plans.read.cells import read_cases, read_conditions
-from amiss.plans.read.settings import (
-    choice,
-    is_after,
-    number_of,
-    one_value,
-    only,
-    optional,
-    typed,
-    values_of,
-)
+from amiss.plans.read.settings import choice, ends_of, number_of, one_value, only, optional, typed, values_of
 from amiss.plans.write import VERSION
 from amiss.row_rules import Pairing, Presence, Rule
 from amiss.table import Reading
@@ -184,9 +175,9 @@ def _quantity(table: Any) -> OwnQuantity:
     only(table, ("name", "min", "max", "zero"))
     if not typed(table, "name", str, ""):
         raise AmissError('a quantity of your own needs a `name`, such as name = "dose in mg"')
-    low, high = (number_of(table[end], end) if end in table else None for end in ("min", "max"))
-    if is_after(low, high):
-        raise AmissError("`min` is greater than `max`")
+    low, high = (
+        end if end is None else number_of(end, key) for key, end in zip(("min", "max"), ends_of(table), strict=True)
+    )
     return OwnQuantity(name=table["name"], min=low, max=high, zero=typed(table, "zero", bool, None))
 
 
@@ -198,21 +189,13 @@ def _action(table: Mapping[str, Any]) -> Action | None:
 
 def _valid(name: str, table: Any) -> Valid:
     table = only({"values": table} if isinstance(table, list) else table, ("min", "max", "values", "action", "reason"))
-    rule = Valid(
-        column=name,
-        min=optional(table, "min"),
-        max=optional(table, "max"),
-        values=values_of(table, "values"),
-        action=_action(table),
-        reason=typed(table, "reason", str, ""),
-    )
-    if rule.outside == Cells(name):
+    (low, high), values, action = ends_of(table), values_of(table, "values"), _action(table)
+    ranged = (low, high) != (None, None)
+    if not (ranged or values):
         raise AmissError("it needs a `min`, a `max` or some `values`")
-    if is_after(rule.min, rule.max):
-        raise AmissError("`min` is greater than `max`")
-    if rule.action in ("replace", "rescale") or (rule.action == "cap" and (rule.min, rule.max) == (None, None)):
-        raise AmissError(f'action = "{rule.action}" needs a value, so write an [[entry]] for it')
-    return rule
+    if action in ("replace", "rescale") or (action == "cap" and not ranged):
+        raise AmissError(f'action = "{action}" needs a value, so write an [[entry]] for it')
+    return Valid(column=name, min=low, max=high, values=values, action=action, reason=typed(table, "reason", str, ""))
 
 
 def _reading(table: Any) -> Reading:

@@ -98,3 +98,11 @@ def is_after(first: Any, second: Any) -> bool:
 
 def _shown(value: Any) -> str:
     return _TYPE_NAMES[type(value)] if isinstance(value, dict | list) else literal(value)[:60]
+
+
+def ends_of(table: Mapping[str, Any]) -> tuple[Value | None, Value | None]:
+    """A table's `min` and `max`."""
+    low, high = optional(table, "min"), optional(table, "max")
+    if is_after(low, high):
+        raise AmissError("`min` is greater than `max`")
+    return low, high
