@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import FrozenInstanceError, dataclass, field, replace
+from inspect import signature
 
 import pytest
 from hypothesis import given, settings
@@ -56,3 +57,8 @@ def test_options():
 
 def test_it_can_be_pickled():
     assert pickle.loads(pickle.dumps(Number(decimal=","))) == Number(decimal=",")
+
+
+def test_help_shows_the_fields():
+    assert str(signature(OURS)) == "(low: int, high: int = 9, notes: list = [], cache: int = 0)"
+    assert "noun" not in signature(Number).parameters  # a class variable

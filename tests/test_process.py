@@ -123,3 +123,17 @@ def test_zones_need_no_database_of_the_systems(folder, monkeypatch):
     finally:
         zoneinfo.reset_tzpath()
     assert "12:00" in str(openpyxl.load_workbook("out.xlsx").active["A2"].value)
+
+
+def test_what_is_postponed_still_works():
+    script = """
+import sqlite3, sys
+from amiss.cli.postponed import postpone_unused
+postpone_unused()
+import polars as pl
+assert not [name for name in sys.modules if name.startswith(("polars.io.database.", "polars.io.iceberg."))]
+print(pl.read_database("select 7 as x", sqlite3.connect(":memory:")).item())
+from polars.io.iceberg import IcebergCatalogConfig
+print(isinstance(IcebergCatalogConfig, type), hasattr(pl.io.delta, "nothing"))
+"""
+    assert run(script).stdout.split() == ["7", "True", "False"]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from amiss.formulas import Formula
+from amiss.immutable import immutable
 from amiss.tally import Value
 from amiss.wording import listed
 
 
-@dataclass(frozen=True)
+@immutable
 class Key:
     """Columns whose cells, taken together, no two rows share. With `blanks`, a blank counts as equal to another."""
 
@@ -28,7 +28,7 @@ class Key:
         return f"\x1frepeats of {self!r}\x1f"
 
 
-@dataclass(frozen=True)
+@immutable
 class Condition:
     """A column of the row holds one of `values` (None is missing), or lies from `min` to `max`, ends included.
 
@@ -76,7 +76,7 @@ class Condition:
         return Condition(self.column, tuple(values), False, *((low, high) if overlap else ()))
 
 
-@dataclass(frozen=True)
+@immutable
 class Cells:
     """Cells of one column, described so that any engine can find them in any batch.
 

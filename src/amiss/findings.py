@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from amiss.cells import Cells
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.table import Reading
 from amiss.tally import Floats, Mask, Tally, Type, Value
@@ -23,7 +24,7 @@ LISTED = 20
 FEWEST_VALUES = 5
 
 
-@dataclass(frozen=True)
+@immutable
 class Repair:
     """A change of unit: the true value is probably `value * factor + offset`."""
 
@@ -32,7 +33,7 @@ class Repair:
     offset: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Scatter:
     """A few hundred ordinary rows and the suspect ones, with the blamed column on the y axis."""
 
@@ -44,7 +45,7 @@ class Scatter:
     expected_y: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Line:
     """A few hundred points of one series, in order, around its suspect stretch. `x` is on the scale of a tally.
 
@@ -60,7 +61,7 @@ class Line:
     original: Mask | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Example:
     """One flagged row: where people find it, and its cells in the blamed, related and a few more columns."""
 
@@ -68,7 +69,7 @@ class Example:
     cells: Mapping[str, Value | None]
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Finding:
     """One cause of suspect values in one column.
 
@@ -147,7 +148,7 @@ class Finding:
     line: Line | None = field(default=None, repr=False, compare=False)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Column:
     """One audited column: everything in it (`tally`), and what is left without its placeholders (`body`).
 
@@ -174,7 +175,7 @@ class Column:
         return self.tally.distinct + len(self.tally.words)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@immutable(kw_only=True, eq=False)
 class Outcome:
     """All that one audit found. `unit` names what `Finding.places` count: "line", "sheet row", "row" or a key.
 

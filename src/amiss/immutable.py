@@ -1,14 +1,15 @@
 """Frozen dataclasses that cost next to nothing to define.
 
 `dataclass(frozen=True)` compiles six methods for each class. An audit defines over a hundred classes, which made
-that a tenth of its time, so the inner ones share their methods. Those that users hold stay plain dataclasses.
+that a tenth of its time, so these share their methods.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
 from functools import partial
+from inspect import Parameter, Signature
 from operator import attrgetter
 from typing import Any, NoReturn, TypeVar, dataclass_transform, overload
 
@@ -21,7 +22,7 @@ def immutable(cls: _Class, /) -> _Class: ...
 def immutable(*, eq: bool = True, kw_only: bool = False) -> Callable[[_Class], _Class]: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def immutable(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any:
-    """As `dataclass(frozen=True)`, without `__post_init__`.
+    """As `dataclass(frozen=True)`.
 
     >>> @immutable
     ... class Span:
@@ -32,9 +33,14 @@ def immutable(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> 
     """
     if cls is None:
         return partial(immutable, eq=eq, kw_only=kw_only)
-    assert not hasattr(cls, "__post_init__")
     cls.__doc__ = cls.__doc__ or cls.__name__  # or one would be worked out from the signature
+    # To find the class variables, `dataclass` would search the text of every annotation three times.
+    written = cls.__annotations__
+    cls.__annotations__ = {name: object for name, said in written.items() if not str(said).startswith("ClassVar")}
     dataclass(cls, init=False, repr=False, eq=False, kw_only=kw_only)
+    cls.__annotations__, cls.__signature__ = written, _SIGNATURE
+    for name in written.keys() & cls.__dataclass_fields__.keys():
+        cls.__dataclass_fields__[name].type = written[name]
     methods = {"__init__": _initialiser(cls), "__repr__": _shown, "__setattr__": _refuse, "__delattr__": _refuse}
     for name, method in (methods | (_comparisons(cls) if eq else {})).items():
         if name not in vars(cls):
@@ -46,21 +52,51 @@ def _initialiser(cls: Any) -> Callable[..., None]:
     every = fields(cls)
     positional = [each.name for each in every if each.init and not each.kw_only]
     defaults = {each.name: each.default for each in every}
-    factories = {each.name: each.default_factory for each in every if each.default_factory is not MISSING}
-    required = {name for name, default in defaults.items() if default is MISSING and name not in factories}
+    factories = [(each.name, each.default_factory) for each in every if each.default_factory is not MISSING]
+    required = {each.name for each in every if each.default is each.default_factory is MISSING}
+    finish, set_attribute = getattr(cls, "__post_init__", None), object.__setattr__
 
     def initialise(self: object, /, *values: object, **given: object) -> None:
-        count, own = len(values) + len(given), self.__dict__
-        given.update(zip(positional, values, strict=False))
-        own.update(defaults)
-        own.update(given)
-        for name, make in factories.items():
-            if name not in given:
-                own[name] = make()
+        count = len(values) + len(given)
+        if values:
+            given.update(zip(positional, values))  # noqa: B905, as the keyword would add a fifth to each call
+        own = defaults | given
         if len(given) != count or len(own) != len(every) or not given.keys() >= required:
             raise TypeError(f"{cls.__name__} takes each of {list(defaults)} once, and got {count}: {sorted(given)}")
+        for name, make in factories:
+            if name not in given:
+                own[name] = make()
+        set_attribute(self, "__dict__", own)
+        if finish:
+            finish(self)
 
     return initialise
+
+
+class _Signature:
+    """What `help` and editors show of a class, worked out when they ask."""
+
+    def __get__(self, instance: object, cls: Any) -> Signature:
+        parameters = [
+            Parameter(
+                each.name,
+                Parameter.KEYWORD_ONLY if each.kw_only else Parameter.POSITIONAL_OR_KEYWORD,
+                default=_default(each),
+                annotation=each.type,
+            )
+            for each in fields(cls)
+            if each.init
+        ]
+        return Signature(sorted(parameters, key=attrgetter("kind")))
+
+
+_SIGNATURE = _Signature()
+
+
+def _default(each: Field[Any]) -> object:
+    if each.default_factory is not MISSING:
+        return each.default_factory()
+    return Parameter.empty if each.default is MISSING else each.default
 
 
 def _comparisons(cls: Any) -> dict[str, Callable[..., object]]:

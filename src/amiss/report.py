@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from amiss.engines import flag_cells
 from amiss.files import is_url
 from amiss.findings import Outcome
+from amiss.immutable import immutable
 from amiss.views import json_report, terminal
 from amiss.wording import spell
 
@@ -32,7 +32,7 @@ _FRAME: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@immutable(kw_only=True, eq=False)
 class Report(Outcome):
     """The findings of one audit, most important first.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from amiss.codebook import Codebook
@@ -31,7 +31,7 @@ class ReadingOptions(TypedDict, total=False):
     formats: Mapping[str, str]
 
 
-@dataclass(frozen=True)
+@immutable
 class Reading:
     """How to read a file. None leaves a setting to be worked out.
 

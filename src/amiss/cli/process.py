@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
 
+from amiss.cli.postponed import postpone_unused
 from amiss.errors import AmissError
 from amiss.passwords import masked, passwords_in
 
@@ -44,6 +45,7 @@ def short_lived(*, fits_models: bool) -> Iterator[None]:
     os.environ.setdefault("_RJEM_MALLOC_CONF", _ALLOCATOR)
     if not fits_models:  # only small matrices are multiplied, and idle BLAS threads spin
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        postpone_unused()
     try:
         yield
     except SystemExit as stop:

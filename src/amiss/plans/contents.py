@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from amiss.immutable import immutable
 from amiss.plans.baseline import Baseline
 from amiss.plans.entries import Entry, OwnQuantity, Valid
 from amiss.table import Reading
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Contents:
     """The parts of a plan, which `Plan` describes."""
 

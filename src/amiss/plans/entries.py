@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count
 from typing import Literal, TypeAlias
 
 from amiss.cells import Cells, Condition
+from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.tally import Value
 
@@ -27,7 +28,7 @@ _PROPOSALS: dict[str, Action] = {reason: action for action, reason in PROPOSED.i
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Entry:
     """What to do with some cells of one column, and why.
 
@@ -123,7 +124,7 @@ def acted_on(entries: Iterable[Entry]) -> list[Cells]:
     return [case for entry in entries if entry.action != "keep" for case in entry.cells]
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Valid:
     """What a column may hold: a range that includes its ends, a list, or a range and some further values."""
 
@@ -149,7 +150,7 @@ class Valid:
         return Entry(column=self.column, cells=cells, action=self.action, reason=reason, declared=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class OwnQuantity:
     """What a user says that a column measures: its plausible range, and whether it can be 0."""
 

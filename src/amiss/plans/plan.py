@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from amiss.errors import AmissError, inside
 from amiss.files.write.output import PathLike, atomic, guard
+from amiss.immutable import immutable
 from amiss.plans.contents import Contents
 from amiss.plans.write import HEAD, reading_settings, spell_entry, spell_tail
 from amiss.table import Reading
@@ -18,7 +19,7 @@ from amiss.wording import counted, listed
 _LARGEST = 256 * 2**20
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@immutable(kw_only=True)
 class Plan(Contents):
     """What to do about a table's suspect values, and what later batches should look like.
 

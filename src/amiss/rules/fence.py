@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amiss.errors import unknown
+from amiss.immutable import immutable
 from amiss.rules import blind_spots
 from amiss.rules.inputs import positive, whole
 from amiss.rules.results import all_equal, described, infinities, spell_limits
@@ -47,7 +47,7 @@ class _Ruler(NamedTuple):
         return self.low - steps * self.down, self.high + steps * self.up
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False)
 class Fence:
     """The verdict of a rule that flags the values outside two limits.
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from amiss.immutable import immutable
 from amiss.rules.counting import among, repeats
 from amiss.rules.inputs import numbers, positive, spread, whole
 from amiss.rules.results import described, infinities
@@ -17,7 +17,7 @@ from amiss.wording import counted, listed, share, spell
 _MOST_PASSES = 1000
 
 
-@dataclass(frozen=True, repr=False)
+@immutable
 class Pass:
     """One look at the counts of the distinct values: their `mean` and `std`, and the `values` above `threshold`.
 
@@ -36,7 +36,7 @@ class Pass:
         return f"mean {self.mean:.2f}, std {self.std:.2f}, threshold {self.threshold:.2f}: {found or 'nothing'}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False)
 class Inliers:
     """The verdict of `inliers`: the `values` of all the `passes`, commonest first, and a `mask` of where they are."""
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from amiss.errors import AmissError
+from amiss.immutable import immutable
 from amiss.rules.fence import ON_THE_FENCE
 from amiss.rules.inputs import positive, whole
 from amiss.rules.passes import BLOCK, in_blocks
@@ -22,7 +22,7 @@ from amiss.wording import counted, figure
 _NOISE_COUNT, _NOISE_SHARE = 5, 0.05
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False)
 class RollingFence:
     """The verdict of `rolling_hampel`. Each array has the length of x, and is NaN where a value went untested.
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from amiss.errors import AmissWarning
+from amiss.immutable import immutable
 from amiss.rules.pairs import ranked_differences
 from amiss.rules.results import infinities
 from amiss.rules.sample import ArraySample, Sample, distances
@@ -102,7 +102,7 @@ def _finite(x: Any) -> ArraySample:
     return sample
 
 
-@dataclass(frozen=True)
+@immutable
 class Fallback:
     """What stands in for a MAD that ties have made 0, with its name and a note that explains it."""
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from amiss.errors import AmissError, unknown
+from amiss.immutable import immutable
 from amiss.rules import blind_spots
 from amiss.rules import null_distributions as null
 from amiss.rules.counting import among
@@ -27,7 +27,7 @@ _MOST_SUSPECTS = 1000
 _TIE = 1 - 1e-12
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@immutable(eq=False)
 class Verdict(Generic[Figure]):
     """The outcome of a significance test.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from amiss.cells import Cells
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, unknown
+from amiss.immutable import immutable
 from amiss.rules.fence import Fence, fences
 from amiss.rules.pearson import Inliers, inliers
 from amiss.rules.significance import DIXON_MOST, Verdict, dixon, gesd, grubbs
@@ -23,7 +23,7 @@ _LISTED_VALUES = 3
 _LISTED_INLIERS = 8
 
 
-@dataclass(frozen=True)
+@immutable
 class Band:
     """Neighbouring values that the same `rules` flag. `values` are all of them, or their two ends if `ranged`."""
 
@@ -34,7 +34,7 @@ class Band:
     places: tuple[Value, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@immutable(kw_only=True, eq=False)
 class Survey:
     """What each rule makes of one column.
 
