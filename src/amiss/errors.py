@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -32,6 +32,8 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> AmissError:
     >>> unknown("column", "prcie", ["price", "carat"])
     AmissError("no column 'prcie'; did you mean 'price'?")
     """
+    if not isinstance(name, Hashable):  # such as a column's values
+        return AmissError(f"expected the name of a {what}, not {type(name).__name__}")
     choices = list(choices)
     folded = {choice.casefold().strip(): choice for choice in choices}
     if close := get_close_matches(str(name).casefold().strip(), folded, n=1):

@@ -74,12 +74,12 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(items: Sequence[str], most: int = 4, word: str = "and") -> str:
-    """Join items as a sentence would.
+    """Join items as a sentence would. One past the `most` is named too, since "1 more" would be no shorter.
 
-    >>> listed(["a", "b", "c"]), listed(["a", "b", "c", "d"], most=2)
+    >>> listed(["a", "b", "c"], most=2), listed(["a", "b", "c", "d"], most=2)
     ('a, b and c', 'a, b and 2 more')
     """
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else list(items)
     return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -94,6 +94,13 @@ def test_columns_limits_the_audit(faulty):
         amiss.audit(faulty, by="puls")
 
 
+def test_a_value_in_place_of_a_name_or_a_path_is_called_so(faulty):
+    with pytest.raises(amiss.AmissError, match=r"^expected the name of a column, not Series$"):
+        amiss.audit(faulty, target=faulty["bill"])
+    with pytest.raises(amiss.AmissError, match="expected the path of a file, not DataFrame"):
+        amiss.read(faulty)
+
+
 def test_too_little_data_is_said():
     report = amiss.audit(pl.DataFrame({"a": [1.5], "b": [None]}))
     assert not report.findings

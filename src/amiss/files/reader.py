@@ -92,6 +92,8 @@ def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.
         `sheet`, `encoding`, `separator`, `decimal`, `header_row` (from 1; 0 for none), `day_first` and
         `formats`. Each is worked out unless it is given.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise AmissError(f"expected the path of a file, not {type(path).__name__}")
     table = load(path, Reading.of(options))
     frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
     for message in filter(None, [*table.dropped, *table.unsettled, _nulled_words(frame, table.columns)]):

@@ -83,7 +83,7 @@ class Plan(Contents):
                     raise AmissError(f"it is over {_LARGEST >> 20} MB, which no plan is")
                 return cls.from_toml(content.decode("utf-8-sig"))
         except OSError as error:
-            raise AmissError(f"cannot read the plan {path}: {error.strerror}") from None
+            raise AmissError(f"cannot read the plan {path}: {str(error.strerror).lower()}") from None
         except UnicodeDecodeError:
             raise AmissError(f"{path}: a plan is TOML text saved as UTF-8, and this is not") from None
 
