@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import errno
 import gc
 import io
@@ -27,6 +28,9 @@ _GRACE = 5
 # Polars' allocator hands memory back to the system within half a second, and large blocks at once. Asking for it again
 # is a tenth of a large audit's time.
 _ALLOCATOR = f"dirty_decay_ms:1000,oversize_threshold:0,narenas:{max((os.cpu_count() or 1) // 2, 1)}"
+# So does the C library's, which NumPy uses. By their numbers in glibc: keep up to 128 MB that is free, serve blocks
+# of up to 32 MB from it, and share it between threads.
+_C_ALLOCATOR = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 # These hold connections and scratch files, which their objects give up only when they are taken apart.
 _ENGINES = ("duckdb", "ibis", "pyspark")
 
@@ -43,6 +47,9 @@ def short_lived(*, fits_models: bool) -> Iterator[None]:
     """Spare the process the housekeeping that only a long life repays. Enter before NumPy and Polars are imported."""
     gc.set_threshold(500_000)  # imports make objects by the hundred thousand, and none is garbage
     os.environ.setdefault("_RJEM_MALLOC_CONF", _ALLOCATOR)
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for setting in _C_ALLOCATOR.items():
+            tune(*setting)
     if not fits_models:  # only small matrices are multiplied, and idle BLAS threads spin
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         postpone_unused()
