@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import field
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
+from amiss.checks.evidence.columns import Columns
 from amiss.checks.evidence.rows import Rows
 from amiss.checks.subject import Subject
 from amiss.engines.source import Source, Summary
@@ -55,6 +57,11 @@ class Context:
     def quantities(self) -> list[Subject]:
         """The columns in which distances between values mean something."""
         return [subject for subject in self.subjects.values() if subject.is_quantity]
+
+    @cached_property
+    def held(self) -> Columns:
+        """The summary's held rows as arrays."""
+        return self.rows if self.summary.held is self.summary.sample else Columns(self.summary.held)
 
     def derived(self, work: Callable[[Context], T]) -> T:
         """The result of a pure function of this context, worked out once however many checks ask."""

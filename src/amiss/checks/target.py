@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from amiss.checks.evidence.rows import as_numbers
 from amiss.checks.subject import Subject
 from amiss.engines import matches
+from amiss.engines.plain import as_numbers
 from amiss.files import nameless
 from amiss.findings import Finding
 from amiss.stats.counts import surprise

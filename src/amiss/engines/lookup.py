@@ -36,17 +36,23 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
     >>> matches(pl.DataFrame({"age": [31, 999, None]}), [Cells("age", above=120)]).tolist()
     [False, True, False]
     """
-    names = columns_of(cells)
+    return matches_each(frame, [cells])[0]
+
+
+def matches_each(frame: pl.DataFrame, wanted: Sequence[Sequence[Cells]]) -> list[Mask]:
+    """As `matches`, for several lists of cells in one query."""
+    names = columns_of([one for cells in wanted for one in cells])
     columns = {name: frame.get_column(name, default=None) for name in with_words(names)}
     for name in names:
         if columns[name] is None:
             raise unknown("column", name, frame.columns)
     needed = with_utc(pl.DataFrame([column for column in columns.values() if column is not None]))
     plains = plain_types(needed)
-    mask = np.zeros(frame.height, dtype=bool)
-    if cells:
-        mask[CellLookup([cells], plains).rows(plain_frame(needed, plains))[0]] = True
-    return mask
+    masks = [np.zeros(frame.height, dtype=bool) for _ in wanted]
+    if names:
+        for mask, rows in zip(masks, CellLookup(wanted, plains).rows(plain_frame(needed, plains)), strict=True):
+            mask[rows] = True
+    return masks
 
 
 def columns_of(cells: Sequence[Cells]) -> list[str]:

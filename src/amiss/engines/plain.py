@@ -11,7 +11,7 @@ import polars as pl
 from amiss.engines.narrow_floats import widened
 from amiss.errors import AmissError, unknown
 from amiss.files import nameless
-from amiss.tally import Type
+from amiss.tally import Floats, Type
 from amiss.threads import each
 from amiss.wording import quoted
 
@@ -141,6 +141,15 @@ def _plain_floats(column: pl.Series) -> pl.Series:
     column = column if column.dtype == pl.Float64 else widened(column)
     total = column.sum()  # the quickest way to rule out NaN
     return column if total == total else column.fill_nan(None)
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """A typed column on its tally's scale."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and dtype != pl.Datetime("us", None):
+        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    numbers = (column if dtype.is_numeric() else column.to_physical()).cast(pl.Float64, strict=False).to_numpy()
+    return numbers / 1000 if dtype == pl.Time else numbers
 
 
 def conversion_notes(dtypes: Mapping[str, pl.DataType], plains: Mapping[str, Plain]) -> list[str]:

@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from amiss.engines import to_polars
-from amiss.engines.plain import plain_frame, plain_of, plain_types, tally_type
+from amiss.engines.plain import as_numbers, plain_frame, plain_of, plain_types, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import type_frame
 from amiss.stats.categories import MISSING
@@ -151,5 +151,4 @@ def _numbers(column: pl.Series, kind: Type, name: str) -> Floats:
             column = column.cast(pl.Date if kind == "date" else pl.Datetime("us"))
         elif found != "text" and {found, kind} != {"number", "boolean"}:
             raise AmissError(f"column {name!r} held {kind}s in fit, and now holds {found}s")
-    numbers = (column if found == "number" else column.to_physical()).cast(pl.Float64, strict=False).to_numpy()
-    return numbers / 1000 if kind == "time" else numbers
+    return as_numbers(column)

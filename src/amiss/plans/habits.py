@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from amiss.checks.evidence.rows import as_numbers, numbers_in
+from amiss.checks.evidence.rows import numbers_in
+from amiss.engines.plain import as_numbers
 from amiss.files import nameless
 from amiss.tally import Floats, Ints, Tally, Value
 from amiss.wording import spell

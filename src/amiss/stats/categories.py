@@ -29,11 +29,30 @@ def _look_up(levels: Ints, codes: Ints) -> tuple[Ints, Mask]:
     return places, levels[places] == codes
 
 
-def _level_mates(codes: Ints) -> tuple[Ints, Ints]:
-    """Pairs of rows that share a level."""
-    order = np.argsort(codes, kind="stable")
-    same = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] != MISSING)
-    return order[:-1][same], order[1:][same]
+def _mates(codes: Ints) -> tuple[Ints, Floats]:
+    """For each column and row: the last row before it that has the same level, or itself; and the level's number."""
+    order = np.argsort(codes, axis=1, kind="stable")
+    ordered = np.take_along_axis(codes, order, axis=1)
+    same = np.zeros(codes.shape, dtype=bool)
+    same[:, 1:] = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != MISSING)
+    mates, levels = np.empty_like(order), np.empty(codes.shape)
+    np.put_along_axis(mates, order, np.where(same, np.roll(order, 1, axis=1), order), axis=1)
+    np.put_along_axis(levels, order, np.where(ordered == MISSING, np.nan, np.cumsum(~same, axis=1)), axis=1)
+    return mates, levels
+
+
+def _mean_gaps(table: Floats, mates: Ints, most: float) -> Floats:
+    """How far rows lie from their mates in each column, up to `most`. Here a table has the shape (rows, columns)."""
+    gaps, paired = table[mates], (mates != np.arange(len(mates))).astype(table.dtype)
+    gaps -= table
+    pairs = paired @ (gaps == gaps).astype(table.dtype)
+    total = paired @ np.minimum(np.fmax(np.abs(gaps, out=gaps), 0, out=gaps), most, out=gaps)
+    return np.where(pairs >= FEWEST_PAIRS, total / np.maximum(pairs, 1), np.inf)
+
+
+def _by_rows(columns: Floats) -> tuple[Floats, Ints]:
+    """A table as `_mean_gaps` takes it, and mates that are as good as random."""
+    return np.ascontiguousarray(columns.T, dtype=np.float32), np.maximum(np.arange(columns.shape[1]) - 1, 0)
 
 
 @immutable(eq=False)
@@ -62,23 +81,16 @@ class Lookup:
 
 def likely_lookups(codes: Ints) -> Iterator[tuple[int, int]]:
     """The pairs (source, target) in which rows that share a source level nearly always share a target level."""
-    known = codes != MISSING
-    by_chance = _disagreement(codes[:, 1:], codes[:, :-1], known[:, 1:] & known[:, :-1])
+    mates, levels = _mates(codes)
+    table, neighbours = _by_rows(levels)
+    by_chance = _mean_gaps(table, neighbours, 1)
+    bars = np.where((by_chance > 0.2) & (by_chance <= 1), 0.15 * by_chance, 0)
     for source in range(len(codes)):
-        first, second = _level_mates(codes[source])
-        near = np.arange(max(source - BLOCK // 2, 0), min(source + BLOCK // 2, len(codes)))
-        nearby = codes[near[0] : near[-1] + 1]
-        firsts, seconds = nearby.take(first, axis=1), nearby.take(second, axis=1)
-        both = (firsts != MISSING) & (seconds != MISSING)
-        rate = _disagreement(firsts, seconds, both)
-        fits = (both.sum(axis=1) >= FEWEST_PAIRS) & (rate < 0.15 * by_chance[near]) & (by_chance[near] > 0.2)
-        targets = near[fits & (near != source)]
+        near = slice(max(source - BLOCK // 2, 0), source + BLOCK // 2)
+        targets = near.start + np.flatnonzero(_mean_gaps(table[:, near], mates[source], 1) < bars[near])
+        targets = targets[targets != source]
         # A few targets suffice: a wrong source cell breaks them all, and each target has other sources.
         yield from ((source, int(target)) for target in targets[np.argsort(abs(targets - source), kind="stable")][:6])
-
-
-def _disagreement(first: Ints, second: Ints, both: Mask) -> Floats:
-    return np.asarray(((first != second) & both).sum(axis=1) / np.maximum(both.sum(axis=1), 1))
 
 
 def fit_lookup(source: int, target: int, sources: Ints, targets: Ints) -> Lookup | None:
@@ -130,23 +142,16 @@ def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:
     if not len(codes) or not len(numbers) or numbers.shape[1] <= FEWEST_PAIRS:
         return
     scales = Scales.of(numbers, loggable(numbers))
-    scores = np.clip(scales.standard(numbers), -3, 3)
+    table, neighbours = _by_rows(np.clip(scales.standard(numbers), -3, 3))
     narrowing = np.full((len(codes), len(numbers)), np.inf)
-    for source in range(len(codes)):
-        first, second = _level_mates(codes[source])
+    for source, mates in enumerate(_mates(codes)[0]):
         # Levels too small for a quorum, on average, would win here and then say nothing.
-        if len(first) >= max(FEWEST_PAIRS, np.count_nonzero(codes[source] != MISSING) / 2):
+        if 2 * np.count_nonzero(mates != np.arange(len(mates))) >= np.count_nonzero(codes[source] != MISSING):
             middle = source * len(numbers) // len(codes)
             near = slice(max(middle - BLOCK, 0), middle + BLOCK)
-            narrowing[source, near] = _mean_gap(scores[near][:, first], scores[near][:, second])
-    close = (narrowing.min(axis=0) < 0.5 * _mean_gap(scores[:, 1:], scores[:, :-1])) & (scales.distinct > 2)
+            narrowing[source, near] = _mean_gaps(table[:, near], mates, 6)
+    close = (narrowing.min(axis=0) < 0.5 * _mean_gaps(table, neighbours, 6)) & (scales.distinct > 2)
     yield from ((int(narrowing[:, target].argmin()), int(target)) for target in np.flatnonzero(close))
-
-
-def _mean_gap(first: Floats, second: Floats) -> Floats:
-    gaps = np.abs(first - second)
-    pairs = np.count_nonzero(~np.isnan(gaps), axis=1)
-    return np.where(pairs >= FEWEST_PAIRS, np.nansum(gaps, axis=1) / np.maximum(pairs, 1), np.inf)
 
 
 def fit_grouping(source: int, target: int, sources: Ints, targets: Floats) -> Grouping | None:

@@ -25,10 +25,17 @@ def in_name_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (name.casefold(), name))
 
 
-def ranked(ordered: Floats, share: float) -> Floats:
-    """A quantile of each row of a sorted array whose NaNs come last, without interpolation."""
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
-    return np.asarray(ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)])
+def leading(marked: Mask) -> Ints:
+    """How many cells of each row come before the first that is marked. It is far quicker than a count."""
+    first = marked.argmax(axis=1)
+    return np.asarray(np.where(marked[np.arange(len(marked)), first], first, marked.shape[1]))
+
+
+def ranked(ordered: Floats, share: float, skipped: Ints | int = 0) -> Floats:
+    """A quantile of each row of a sorted array whose NaNs come last, less the first few, without interpolation."""
+    rest = leading(np.isnan(ordered)) - skipped
+    places = np.minimum(skipped + np.rint(share * np.maximum(rest - 1, 0)).astype(np.int64), ordered.shape[1] - 1)
+    return np.where(rest > 0, ordered[np.arange(len(ordered)), places], np.nan)
 
 
 @immutable(eq=False)
@@ -53,20 +60,24 @@ class Scales:
     def of(cls, numbers: Floats, logged: Mask | None = None) -> Scales:
         logged = np.zeros(len(numbers), dtype=bool) if logged is None else logged
         with np.errstate(all="ignore"):
-            values = _logarithms(numbers, logged)
-            ordered = np.sort(np.where(np.isinf(values), np.nan, values), axis=1)
-            centre = np.nan_to_num(ranked(ordered, 0.5))
-            steps = np.diff(ordered, axis=1, append=np.nan)
-            steps = np.sort(np.where(steps > 0, steps, np.nan), axis=1)
-            step = np.nan_to_num(ranked(steps, 0.3))
-            distances = np.abs(ordered - centre[:, None])
-            usual = ranked(np.sort(np.where(distances > 0, distances, np.nan), axis=1), 0.8)
-            present = np.count_nonzero(~np.isnan(ordered), axis=1)
-            spread = 1.25 * usual * (np.nansum(np.minimum(distances / usual[:, None], 10), axis=1) / present)
+            ordered = np.sort(_logarithms(numbers, logged), axis=1)
+            if (infinite := np.isinf(ordered)).any():
+                ordered = np.sort(np.where(infinite, np.nan, ordered), axis=1)
+            centre, present = np.nan_to_num(ranked(ordered, 0.5)), leading(np.isnan(ordered))
+            steps = np.full_like(ordered, np.nan)
+            np.subtract(ordered[:, 1:], ordered[:, :-1], out=steps[:, :-1])
+            steps.sort(axis=1)
+            step = np.nan_to_num(ranked(steps, 0.3, ties := leading(steps != 0)))
+            distances = np.abs(np.subtract(ordered, centre[:, None], out=ordered), out=ordered)
+            distances.sort(axis=1)
+            usual = ranked(distances, 0.8, leading(distances != 0))
+            distances /= usual[:, None]
+            total = np.fmax(np.minimum(distances, 10, out=distances), 0, out=distances).sum(axis=1)
+            spread = 1.25 * usual * (total / present)
         # Without the floor, a rare flag would outweigh every other column.
         spread = np.fmax(np.minimum(spread, np.finfo(float).max), 0.35 * step)
         spread = np.where(spread > 0, spread, np.maximum(np.abs(centre), 1))
-        return cls(logged, centre, spread, step, np.count_nonzero(~np.isnan(steps), axis=1) + (present > 0))
+        return cls(logged, centre, spread, step, present - ties)
 
     def take(self, columns: Ints | slice) -> Scales:
         """Keep only these columns."""
@@ -90,7 +101,7 @@ class Scales:
 def _logarithms(numbers: Floats, logged: Mask) -> Floats:
     if not logged.any():
         return numbers
-    values = np.log(numbers, out=numbers.copy(), where=logged[:, None])
+    values = np.log(numbers) if logged.all() else np.log(numbers, out=numbers.copy(), where=logged[:, None])
     values[values == -np.inf] = np.nan
     return values
 

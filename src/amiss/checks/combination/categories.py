@@ -11,7 +11,8 @@ import numpy as np
 
 from amiss.checks.combination.excuses import crowding
 from amiss.checks.combination.slips import slip_powers
-from amiss.checks.combination.table import FALSE_ALARMS, MOST_SUSPECTS, Learned, Pattern, Suspect, Tables
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Pattern, Suspect
+from amiss.checks.combination.tables import FALSE_ALARMS, Tables
 from amiss.row_rules import Pairing, Rule
 from amiss.stats.categories import MISSING, Lookup, fit_grouping, fit_lookup, likely_groupings, likely_lookups
 from amiss.tally import Ints, Value
@@ -45,7 +46,7 @@ def mappings(tables: Tables) -> tuple[list[Learned], list[Suspect]]:
 
 def _values(tables: Tables, name: str, codes: Ints) -> list[Value]:
     levels, places = np.unique(tables.sample.codes(name), return_index=True)
-    return tables.sample.series[name].gather(places[np.searchsorted(levels, codes)]).to_list()
+    return tables.sample.column(name).gather(places[np.searchsorted(levels, codes)]).to_list()
 
 
 def _rule(tables: Tables, source: str, target: str, lookup: Lookup) -> Rule | None:
@@ -76,7 +77,7 @@ def _worth_writing(
         covered = lookup.support.sum() / np.count_nonzero(tables.sample.codes(names[source]) != MISSING)
         renamed = levels(source) == levels(target) and len(shares) > 2
         # Any number that predicts a yes or no well seems to determine it, until more rows come.
-        cut = len(shares) == 2 < len(lookup.levels) and tables.sample.series[names[source]].dtype.is_numeric()
+        cut = len(shares) == 2 < len(lookup.levels) and tables.sample.types[names[source]].is_numeric()
         if covered > 0.5 and not cut and (renamed or surprise >= LEAST_SURPRISE):
             done.add(target)
             pairs.add(frozenset((source, target)))
@@ -93,7 +94,7 @@ def _strays(tables: Tables, source: str, target: str, lookup: Lookup, rows: Ints
         # Any strong predictor of a yes or no looks like a mapping in some sample.
         "partners": math.log(max(len(np.unique(lookup.partners)) - 1, 1)),
         "levels": math.log(len(lookup.levels) / 2),
-        "numbered": held.series[target].dtype.is_numeric(),
+        "numbered": held.types[target].is_numeric(),
     }
     rows = rows[:MOST_SUSPECTS]
     partners, support = lookup.expect(held.codes(source)[rows])

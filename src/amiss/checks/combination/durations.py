@@ -12,7 +12,7 @@ from amiss.cells import Cells, Condition
 from amiss.checks import extreme
 from amiss.checks.candidate import Candidate
 from amiss.checks.combination.orders import Lag
-from amiss.checks.combination.table import MOST_SUSPECTS
+from amiss.checks.combination.suspect import MOST_SUSPECTS
 from amiss.checks.context import Context
 from amiss.engines import matches
 from amiss.engines.memory import MemorySource

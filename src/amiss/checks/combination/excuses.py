@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.checks.combination.table import Tables
+from amiss.checks.combination.tables import Tables
 from amiss.stats.relations import EXACT, Relation, inner_products
 from amiss.tally import Floats, Ints, Mask
 

@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
-from amiss.engines import matches
-from amiss.files import nameless
+from amiss.engines.lookup import matches, matches_each
 from amiss.findings import Finding
 from amiss.row_rules import Rule
 from amiss.tally import Mask
@@ -24,15 +22,11 @@ class Hidden:
         self._held, self._cells = held, defaultdict[str, list[Cells]](list)
         for case in (case for finding in findings for case in finding.cells):
             self._cells[case.column].append(case)
-        self.rows: dict[str, Mask] = {name: matches(held, cells) for name, cells in self._cells.items()}
+        self.rows = self.rows_in(held)
 
-    def masked(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The held rows, or a sample of them, with these cells blank."""
-        blanked = {}
-        for name, cells in self._cells.items():
-            rows = self.rows[name] if frame is self._held else matches(frame, cells)
-            blanked[name] = nameless(frame[name]).clone().scatter(np.flatnonzero(rows), None).alias(name)
-        return pl.DataFrame([blanked.get(column.name, column) for column in frame]) if blanked else frame
+    def rows_in(self, frame: pl.DataFrame) -> dict[str, Mask]:
+        """For each column that has such cells, the rows of the held frame, or of a sample of it, that hold them."""
+        return dict(zip(self._cells, matches_each(frame, list(self._cells.values())), strict=True))
 
     def sparing(self, rule: Rule) -> Rule | None:
         """The rule with the conditions that pass over these cells, or None if conditions cannot do that."""

@@ -10,7 +10,9 @@ import numpy as np
 
 from amiss.checks.combination.excuses import like_their_level, standard_rate
 from amiss.checks.combination.identity import Identity
-from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
+from amiss.checks.combination.tables import Tables, oddness
+from amiss.checks.evidence.columns import Columns
 from amiss.formulas import Formula
 from amiss.immutable import immutable
 from amiss.row_rules import Rule

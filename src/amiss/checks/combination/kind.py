@@ -19,8 +19,9 @@ from amiss.checks.combination.identity_search import identities
 from amiss.checks.combination.messages import describe, question
 from amiss.checks.combination.numbers import broken_curves, broken_relations
 from amiss.checks.combination.presence import presence_rules
+from amiss.checks.combination.suspect import Pattern, Suspect
 from amiss.checks.combination.swaps import crossed_ranges
-from amiss.checks.combination.table import Columns, Pattern, Suspect, Tables
+from amiss.checks.combination.tables import Tables
 from amiss.checks.context import Context
 from amiss.checks.evidence.shapes import is_clock
 from amiss.checks.kind import Kind, Scope, Study
@@ -66,14 +67,15 @@ def _study(context: Context) -> Study:
         return Study(scope=Scope((), [note]))
     warnings = [finding for finding in context.findings if finding.level == "warning"]
     hidden = Hidden([finding for finding in warnings if finding.kind not in _WEAKER], summary.held)
-    held = hidden.masked(summary.held)
-    tables = Tables(held, held if summary.sample is summary.held else hidden.masked(summary.sample), roles)
+    held = context.held.blanked(hidden.rows)
+    sample = held if context.held is context.rows else context.rows.blanked(hidden.rows_in(summary.sample))
+    tables = Tables(held, sample, roles)
 
     sums, lags = list(identities(tables, list(roles))), orders.lags(tables)
     lengths = {lag: learned for lag in lags if (learned := orders.stated_length(tables, lag))}
     tied = [set(learned.rule.columns) for learned in sums]
     pairings, mismatched = mappings(tables)
-    presences = presence_rules(tables, Columns.of(summary.held), hidden)
+    presences = presence_rules(tables, context.held, hidden)
     sorts = [
         [*sums, *lengths.values()], [*orders.date_rules(tables, lags), *orders.number_rules(tables, tied)],
         pairings, list(presences),

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
-from amiss.checks.combination.table import MOST_SUSPECTS, Suspect, Tables
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect
+from amiss.checks.combination.tables import Tables
 from amiss.findings import LISTED, Finding, Repair, Scatter
 from amiss.row_rules import Pairing, Rule
 from amiss.stats.blame import blame
@@ -160,5 +161,5 @@ def _predictions(tables: Tables, relation: Relation, column: str) -> Floats:
 
 
 def _level_medians(tables: Tables, label: str, column: str) -> Floats:
-    frame = pl.DataFrame({"level": tables.study.codes(label), "value": tables.study.series[column]})
+    frame = pl.DataFrame({"level": tables.study.codes(label), "value": tables.study.column(column)})
     return frame.select(pl.col("value").median().over("level")).to_series().to_numpy()

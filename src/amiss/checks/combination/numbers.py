@@ -9,8 +9,10 @@ import numpy as np
 
 from amiss.checks.combination.excuses import crowding, like_their_level, on_a_curve, past_neighbours, standard_rate
 from amiss.checks.combination.slips import slip_powers
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect
 from amiss.checks.combination.swaps import swap_partners, swapped_pair
-from amiss.checks.combination.table import FALSE_ALARMS, MOST_SUSPECTS, PATIENCE, Columns, Suspect, Tables
+from amiss.checks.combination.tables import FALSE_ALARMS, PATIENCE, Tables
+from amiss.checks.evidence.columns import Columns
 from amiss.stats.blame import DECISIVE, Blame, blame, slight, unheard_of
 from amiss.stats.curves import find_curves
 from amiss.stats.reach import reach

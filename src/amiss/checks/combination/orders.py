@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables, oddness
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
+from amiss.checks.combination.tables import Tables, oddness
+from amiss.checks.evidence.columns import Columns
 from amiss.engines.arithmetic import utc_column
 from amiss.formulas import UNITS, Formula, spell_name
 from amiss.immutable import immutable
@@ -60,20 +62,19 @@ def lags(tables: Tables) -> list[Lag]:
     for place, first in enumerate(tables.dates):
         for second in tables.dates[place + 1 : place + 1 + NEAR]:
             early, late = _moments(tables.study, first, second)
-            start, end = (
-                (first, second) if np.count_nonzero(early > late) <= np.count_nonzero(early < late) else (second, first)
-            )
-            if _is_ordered(*_moments(tables.study, start, end)):
-                found.append(_lag(tables.held, start, end))
+            if _is_ordered(early, late):
+                found.append(_lag(tables.held, first, second))
+            elif _is_ordered(late, early):
+                found.append(_lag(tables.held, second, first))
     direct = _direct([(lag.start, lag.end) for lag in found])
     return [lag for lag in found if (lag.start, lag.end) in direct or (lag.seconds < 0).any()]
 
 
 def _moments(columns: Columns, start: str, end: str) -> tuple[Floats, Floats]:
     """Two date columns in microseconds, as a formula reads them: in whole days if either has no time of day."""
-    if utc_column(start) in columns.series and utc_column(end) in columns.series:
+    if utc_column(start) in columns.types and utc_column(end) in columns.types:
         return columns.numbers(utc_column(start)), columns.numbers(utc_column(end))
-    timed = [columns.series[name].dtype == pl.Datetime for name in (start, end)]
+    timed = [columns.types[name] == pl.Datetime for name in (start, end)]
     first, second = (
         values if all(timed) else values // DAY * DAY if has_time else values * DAY
         for values, has_time in zip((columns.numbers(start), columns.numbers(end)), timed, strict=True)
@@ -87,18 +88,19 @@ def _lag(held: Columns, start: str, end: str) -> Lag:
     # Local times without a zone go back by an hour in the small hours of a Sunday, in autumn north or south.
     rows = np.flatnonzero((lag < 0) & (lag >= -_HOUR) & (early % DAY < 4 * _HOUR) & (early // DAY % 7 == 3))
     months = early[rows].astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12 + 1
-    rows = rows[np.isin(months, (3, 4, 9, 10, 11)) & (utc_column(start) not in held.series)]
+    rows = rows[np.isin(months, (3, 4, 9, 10, 11)) & (utc_column(start) not in held.types)]
     lag[rows] += _HOUR
     return Lag(start, end, lag / 1e6, bool(len(rows)))
 
 
 def _is_ordered(low: Floats, high: Floats) -> bool:
+    broken = np.count_nonzero(low > high)
+    if broken > MOST_BROKEN * len(low) + 1 or np.count_nonzero(low < high) < FEWEST_ROWS:
+        return False
     both = ~np.isnan(low) & ~np.isnan(high)
     low, high = low[both], high[both]
-    if np.count_nonzero(low < high) < FEWEST_ROWS or np.count_nonzero(low > high) > MOST_BROKEN * len(low) + 1:
-        return False
     by_chance = np.searchsorted(np.sort(high), low).sum() / len(low)
-    return bool(by_chance >= BY_CHANCE + 4 * np.count_nonzero(low > high))
+    return bool(broken <= MOST_BROKEN * len(low) + 1 and by_chance >= BY_CHANCE + 4 * broken)
 
 
 def _direct(pairs: Sequence[tuple[str, str]]) -> set[tuple[str, str]]:

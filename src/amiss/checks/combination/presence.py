@@ -8,7 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from amiss.checks.combination.hidden import Hidden
-from amiss.checks.combination.table import MOST_SUSPECTS, Columns, Learned, Suspect, Tables
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
+from amiss.checks.combination.tables import Tables
+from amiss.checks.evidence.columns import Columns
 from amiss.row_rules import Presence, Rule
 from amiss.stats.categories import MISSING
 from amiss.stats.relations import inner_products
@@ -26,10 +28,10 @@ def presence_rules(tables: Tables, raw: Columns, hidden: Hidden) -> Iterator[Lea
     """`raw` are the held rows as they came, since a hidden cell is neither a blank nor a value."""
     blanks: dict[str, Mask] = {}
     for name in tables.roles:
-        words = raw.series.get(word_column(name))
-        count = raw.series[name].null_count() - (0 if words is None else words.count())
+        words = raw.column(word_column(name)) if word_column(name) in raw.types else None
+        count = raw.column(name).null_count() - (0 if words is None else words.count())
         if FEWEST <= count <= raw.height - FEWEST and len(blanks) < BLOCK:
-            blanks[name] = (raw.series[name].is_null() & (words is None or words.is_null())).to_numpy()
+            blanks[name] = (raw.column(name).is_null() & (words is None or words.is_null())).to_numpy()
     flags = [name for name in tables.labels if blanks and len(np.unique(tables.study.codes(name))) <= MOST_LEVELS]
     flags = sorted(flags[:BLOCK], key=lambda name: tables.roles[name] != "flag")
     some = slice(None, None, raw.height // _SCREENED + 1)
@@ -55,7 +57,7 @@ def _learned(raw: Columns, flag: str, name: str, due: Mask, blank: Mask, known: 
     rarer = min(np.count_nonzero(known & due & ~blank), np.count_nonzero(known & ~due & blank))
     if rarer < FEWEST + 10 * len(rows) or len(rows) > MOST_BROKEN * known.sum():
         return None
-    rule = Rule(flag, Presence(name, tuple(raw.series[flag].filter(due & known).unique().sort())))
+    rule = Rule(flag, Presence(name, tuple(raw.column(flag).filter(due & known).unique().sort())))
     support = int(known.sum()) - len(rows)
     clues = {"presence": 1, "share": len(rows) / known.sum(), "level_support": math.log(rarer)}
     return Learned(rule, [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.checks.combination.table import Tables
+from amiss.checks.combination.tables import Tables
 from amiss.tally import Floats, Ints
 
 # With a greater relative error in the value expected, most numbers would be near some power of ten.

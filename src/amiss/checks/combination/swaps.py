@@ -8,7 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from amiss.checks.combination.table import Suspect, Tables
+from amiss.checks.combination.suspect import Suspect
+from amiss.checks.combination.tables import Tables
 from amiss.stats.blame import Blame, distances
 from amiss.stats.relations import FEWEST_ROWS, Relation
 from amiss.stats.scales import BLOCK, Scales, ranked
@@ -91,7 +92,7 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
 
     # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
     for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)).tolist():
-        if not tables.held.least(tables.measures[larger]) < floors[larger]:
+        if not np.float64(tables.held.column(tables.measures[larger]).min()) < floors[larger]:  # type: ignore[arg-type]
             continue
         sunk = np.flatnonzero(held(larger) < floors[larger])
         small = held(larger)[sunk]

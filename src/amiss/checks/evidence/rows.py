@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from amiss.checks.evidence.columns import Columns
+from amiss.engines.plain import as_numbers
 from amiss.files import nameless
 from amiss.stats.scales import blocks, in_name_order
 from amiss.table import word_column
@@ -19,13 +21,12 @@ T = TypeVar("T")
 _STUDIED = 1500  # rows enough to measure a correlation
 
 
-class Rows:
+class Rows(Columns):
     """The sample of a table's rows."""
 
     def __init__(self, frame: pl.DataFrame, tallies: Mapping[str, Tally]) -> None:
+        super().__init__(frame)
         self.tallies, self.size = tallies, frame.height
-        self._columns = {column.name: column for column in frame.get_columns()}
-        self._numbers: dict[str, Floats] = {}
         self._entries: dict[str, Ints] = {}
         self._kept: dict[object, Any] = {}
 
@@ -52,15 +53,6 @@ class Rows:
         encoding: T = self._kept[key]
         return encoding
 
-    def column(self, name: str) -> pl.Series:
-        return nameless(self._columns[name])
-
-    def numbers(self, name: str) -> Floats:
-        """A column of numbers, dates or times on its tally's scale, with NaN for blanks and words."""
-        if name not in self._numbers:
-            self._numbers[name] = as_numbers(self.column(name))
-        return self._numbers[name]
-
     def entries(self, name: str) -> Ints:
         """Each row's entry in the column's tally; anything else gets the entry one past the end."""
         if name not in self._entries:
@@ -76,20 +68,11 @@ class Rows:
         """The rows whose cell is one of these values or words."""
         tally, rows = self.tallies[name], np.zeros(self.size, dtype=bool)
         worded = name if tally.type == "text" else word_column(name)
-        if (texts := [value for value in values if isinstance(value, str)]) and worded in self._columns:
+        if (texts := [value for value in values if isinstance(value, str)]) and worded in self.types:
             rows |= self.column(worded).is_in(texts).fill_null(False).to_numpy()
         if numbers := [tally.encode(value) for value in values if not isinstance(value, str)]:
             rows |= np.isin(self.numbers(name), numbers)
         return rows
-
-
-def as_numbers(column: pl.Series) -> Floats:
-    """A typed column on its tally's scale."""
-    dtype = column.dtype
-    if isinstance(dtype, pl.Datetime) and dtype != pl.Datetime("us", None):
-        column = column.dt.replace_time_zone(None).dt.cast_time_unit("us")
-    numbers = (column if dtype.is_numeric() else column.to_physical()).cast(pl.Float64).to_numpy()
-    return numbers / 1000 if dtype == pl.Time else numbers
 
 
 def numbers_in(frame: pl.DataFrame, name: str, ordinary: Tally, whole: Tally) -> Floats:
