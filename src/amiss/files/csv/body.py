@@ -51,6 +51,7 @@ class DataRows:
         self._records = records
         self._width = len(header.names)
         self._named = max((len(record.cells) + header.shifted for record in header.naming), default=self._width)
+        self._unnamed = [position for position, name in enumerate(header.names) if name in header.unnamed]
         rows = header.rows
         # Fields past the header's end are columns if nearly every row fills them, and otherwise a fault.
         self._overhang = len(rows) >= 5 and sum(any(row.cells[self._named :]) for row in rows) >= 0.8 * len(rows)
@@ -125,8 +126,8 @@ class DataRows:
         return [f"set aside {quote(records)} {where}" for where, records in parts.items() if records]
 
     def _without_blanks(self, frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
-        for position, name in enumerate(self.header.names):
-            if name in self.header.unnamed and (column := frame.to_series(position)).count():
+        for position in self._unnamed:
+            if (column := frame.to_series(position)).count():
                 frame.replace_column(position, column.set(column.str.strip_chars(" ,;\t\r") == "", None))
         if self._width == 1:  # there, a blank line is a blank cell
             return frame

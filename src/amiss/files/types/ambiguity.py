@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from amiss.files.types.dates import PIVOT, Moment
 from amiss.files.types.formats import Format, Text
 from amiss.files.types.inference import Inference
-from amiss.files.types.numbers import Number
+from amiss.files.types.numbers import INTEGER, Number
 from amiss.immutable import immutable
 from amiss.table import Reading
 from amiss.wording import quoted
@@ -39,8 +39,7 @@ class Settled:
     unsettled: tuple[str, ...]
 
 
-@immutable
-class _Choice:
+class _Choice(NamedTuple):
     """A format, and a remark on it in which {} stands for an example. `doubtful` ones deserve a warning."""
 
     format: Format
@@ -61,9 +60,9 @@ def settle(columns: Sequence[Inference], reading: Reading, separator: str | None
         choice = _choose(column, standing[column.name], decimal, order, separator)
         formats[column.name] = choice.format
         remarks[choice.remark or _remark(column, choice.format), choice.doubtful].append(column)
-        if choice.format == Number(whole=True) and decimal == "," and _words_stay_words(column):
+        if decimal == "," and choice.format == INTEGER and _words_stay_words(column):
             # The same integers, but a later batch's 2,5 will be read.
-            formats[column.name] = replace(choice.format, decimal=",")
+            formats[column.name] = replace(INTEGER, decimal=",")
             column.latest[formats[column.name]] = column.latest[choice.format]
 
     notes = {

@@ -13,7 +13,7 @@ import polars as pl
 from amiss.files.types.ambiguity import Settled, settle
 from amiss.files.types.cell_shapes import is_value, nameless, unread
 from amiss.files.types.changed_spelling import respelled
-from amiss.files.types.formats import BLANK, DIGITS, Format, Text, named, unpadded, words_of
+from amiss.files.types.formats import BLANK, DIGITS, Format, Text, named, read_together, unpadded, words_of
 from amiss.files.types.inference import Inference, has_leading_zeros
 from amiss.files.types.numbers import Number
 from amiss.table import PolarsFrame, Reading, Table, stored_column, word_column
@@ -32,10 +32,13 @@ class _Pin:
     worded: bool = False
     yielding: bool = False
 
-    def see(self, text: pl.Series) -> None:
+    def expected(self, text: pl.Series) -> list[Format]:
         if self.yielding and has_leading_zeros(text):
             self.format = Text()
-        values = self.format.read(text)
+        return [self.format]
+
+    def see(self, text: pl.Series, readings: Mapping[Format, pl.Series]) -> None:
+        values = readings[self.format]
         if isinstance(self.format, Number) and (wider := self.format.widened(text, values)):
             self.format, values = wider, wider.read(text)
         self.worded |= not isinstance(self.format, Text) and _words(text, values) is not None
@@ -65,11 +68,17 @@ class Typist:
         self._started = False
 
     def see(self, batch: pl.DataFrame) -> None:
-        each(lambda name: self._columns[name].see(nameless(batch[name])), list(self._columns), rows=batch.height)
+        self._show({text.name: nameless(text) for text in batch.get_columns()}, list(self._columns), batch.height)
         # Only a file is written in one go. In a frame, a row must read the same alone as among others.
         if self._separator is not None and not self._started:
             self._respell(batch, self._separator)
         self._started = True
+
+    def _show(self, texts: Mapping[str, pl.Series], names: Sequence[str], rows: int) -> None:
+        expected = {name: self._columns[name].expected(texts[name]) for name in names}
+        values = iter(read_together([(format, texts[name]) for name in names for format in expected[name]], rows))
+        readings = {name: dict(zip(expected[name], values, strict=False)) for name in names}
+        each(lambda name: self._columns[name].see(texts[name], readings[name]), names, rows=rows)
 
     def _respell(self, batch: pl.DataFrame, separator: str) -> None:
         pins = {name: column for name, column in self._columns.items() if isinstance(column, _Pin)}
@@ -77,8 +86,8 @@ class Typist:
             return
         for name, format in respelled({name: pin.format for name, pin in pins.items()}, batch, separator).items():
             self._respelled[f"read as '{format}', since this file does not fit '{pins[name].format}'"].append(name)
-            self._columns[name] = pin = _Pin(format)
-            pin.see(nameless(batch[name]))
+            self._columns[name] = _Pin(format)
+            self._show({name: nameless(batch[name])}, [name], batch.height)
 
     def is_blank(self, name: str) -> bool:
         column = self._columns[name]
@@ -181,16 +190,15 @@ def _assemble(
     formats: Mapping[str, Format],
     known: Callable[[str, Format], pl.Series | None],
 ) -> pl.DataFrame:
-    def typed(name: str) -> tuple[pl.Series, pl.Series | None]:
-        if name not in formats:
-            return frame.get_column(name), None
-        text, values = nameless(frame.get_column(name)), known(name, formats[name])
-        values = formats[name].read(text) if values is None else values
-        return values.alias(name), None if isinstance(formats[name], Text) else _words(text, values)
-
-    pairs = each(typed, names, rows=frame.height)
-    words = [words.alias(word_column(values.name)) for values, words in pairs if words is not None]
-    return pl.DataFrame([*(values for values, _ in pairs), *words])
+    values = {name: found for name, format in formats.items() if (found := known(name, format)) is not None}
+    fresh = {name: (format, nameless(frame.get_column(name))) for name, format in formats.items() if name not in values}
+    values.update(zip(fresh, read_together(list(fresh.values()), frame.height), strict=True))
+    gaps = [name for name, format in formats.items() if not isinstance(format, Text) and values[name].has_nulls()]
+    found_words = each(lambda name: _words(nameless(frame.get_column(name)), values[name]), gaps, rows=frame.height)
+    words = [some.alias(word_column(name)) for name, some in zip(gaps, found_words, strict=True) if some is not None]
+    return pl.DataFrame(
+        [*(values[name].alias(name) if name in values else frame.get_column(name) for name in names), *words]
+    )
 
 
 def _words(text: pl.Series, values: pl.Series) -> pl.Series | None:

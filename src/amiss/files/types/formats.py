@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import ClassVar, TypeAlias
 
 import polars as pl
@@ -14,9 +16,12 @@ from amiss.files.types.cell_shapes import LONGEST
 from amiss.files.types.dates import Moment
 from amiss.files.types.numbers import Number
 from amiss.immutable import immutable
+from amiss.threads import each
 
 BLANK = "blank"  # the format of a column that held nothing, which pins nothing
 DIGITS = "digits"  # whole numbers, unless one has a leading zero, which makes them all text
+_CELLS_A_READ = 100_000
+_FEW_CELLS = 20_000  # stripping this many costs no more than asking whether they need it
 _TRUTHS = {"true": "false", "wahr": "falsch", "vrai": "faux", "verdadero": "falso"}
 
 
@@ -55,6 +60,8 @@ class Text:
         return "text"
 
     def read(self, text: pl.Series) -> pl.Series:
+        if len(text) > _FEW_CELLS and _is_bare(text):
+            return text
         text = text.str.strip_chars()
         return text.set(empty, None) if (empty := text == "").any() else text
 
@@ -89,6 +96,33 @@ class Span:
 Format: TypeAlias = Number | Moment | Span | Boolean | Text
 
 
+def _is_bare(text: pl.Series) -> bool:
+    """Whether it is quick to show that no cell is empty or padded. Stripping would copy them all."""
+    last = text.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+    doubtful = (text < "!") | (text > "\x7f") | (last <= ord(" ")) | (last > 0x7F)
+    if 4 * doubtful.sum() > len(text):
+        return False
+    cells = text.filter(doubtful)
+    return ((cells.str.strip_chars() == cells) & (cells != "")).all()
+
+
+def read_together(wanted: Sequence[tuple[Format, pl.Series]], rows: int) -> list[pl.Series]:
+    """Read each column in its format. Short ones are read end to end, since each call into Polars has its price."""
+    alike: defaultdict[Format, list[int]] = defaultdict(list)
+    for position, (format, _) in enumerate(wanted):
+        alike[format].append(position)
+    step = max(_CELLS_A_READ // max(rows, 1), 1)
+    runs = [same[start : start + step] for same in alike.values() for start in range(0, len(same), step)]
+
+    def read(run: list[int]) -> list[pl.Series]:
+        values = wanted[run[0]][0].read(pl.concat([wanted[position][1] for position in run], rechunk=len(run) > 1))
+        return [values.slice(at * rows, rows) for at in range(len(run))]
+
+    parts = each(read, runs, rows=rows * max(map(len, runs), default=0))
+    found = dict(zip(chain.from_iterable(runs), chain.from_iterable(parts), strict=True))
+    return [found[position] for position in range(len(wanted))]
+
+
 def unpadded(text: pl.Expr) -> pl.Expr:
     """Text without its padding, and null where nothing else is there."""
     return text.str.strip_chars().replace("", None)
@@ -117,7 +151,7 @@ def named(name: str) -> Format:
     elif kind == "boolean" and (spelling or "/").count("/") == 1:
         found = Boolean(*(spelling or "true/false").split("/"))
     elif name == DIGITS:
-        found = Number(whole=True)
+        found = numbers.INTEGER
     elif name == "duration":
         found = Span()
     elif name in ("text", BLANK):

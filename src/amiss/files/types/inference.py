@@ -17,7 +17,7 @@ import polars as pl
 from amiss.files.types.cell_shapes import is_label, is_marker, unread
 from amiss.files.types.dates import Moment
 from amiss.files.types.formats import Format, Text, propose, words_of
-from amiss.files.types.numbers import Number
+from amiss.files.types.numbers import FRACTION, INTEGER, Number
 from amiss.table import Reading
 
 _SAMPLE = 48  # a column that is half values shows none of them once in 2 ** 48
@@ -74,6 +74,8 @@ class Inference:
     @property
     def codes(self) -> bool:
         """Whether these are digits with leading zeros or a dialling code, which a number would lose."""
+        if not (self._leading_zeros or self._fractional_codes):
+            return False
         numbers = [each for each in self.formats if isinstance(each, Number)]
         whole = self._leading_zeros and all(each.whole for each in numbers)
         return len(numbers) == len(self.formats) and (whole or self._fractional_codes)
@@ -82,18 +84,21 @@ class Inference:
     def sampled(self) -> pl.Series:
         return pl.Series(self.sample, dtype=pl.String)
 
-    def see(self, text: pl.Series) -> None:
-        """Take in the next batch of cells."""
-        self.latest = {}
+    def expected(self, text: pl.Series) -> list[Format]:
+        """The formats in which to read the next batch. Until there are values, its sample suggests them."""
         if not self.values:
             self.sample = sample = _sample(text)
             self.formats = _best(self._propose(sample))
             self._uneven = _may_be_codes(sample)
             self.formats = [*self._dates_in_digits(), *self.formats]
-            if not self.formats and 2 * sum(map(is_label, sample)) > len(sample):
-                self.word_count += text.count()
-                return
-        self.latest = {each: each.read(text) for each in self.formats}
+        return self.formats
+
+    def see(self, text: pl.Series, readings: dict[Format, pl.Series]) -> None:
+        """Take in the next batch of cells, with their values in each of the `expected` formats."""
+        self.latest = readings
+        if not readings and 2 * sum(map(is_label, self.sample)) > len(self.sample):
+            self.word_count += text.count()
+            return
         scores = {each: self.values + _count(values) for each, values in self.latest.items()}
         words, count = self._left(text, scores)
         if words and (
@@ -118,6 +123,8 @@ class Inference:
 
     def _values_prevail(self) -> bool:
         """Tell values with some words among them from text that happens to hold numbers."""
+        if not self.word_count:
+            return True
         labels = {word: count for word, count in self.words.items() if not is_marker(word)}
         cells = self.word_count * sum(labels.values()) / self.words.total() if self.words else self.word_count
         share = cells / (cells + self.values)
@@ -136,7 +143,7 @@ class Inference:
         """Whether this is one of the column's whole numbers with a letter, as a cancelled invoice has."""
         found = _LETTERED.fullmatch(label)
         digits = len(found[1] or found[2]) if found else 0
-        return self.formats[0] == Number(whole=True) and digits > 2 and digits in map(len, self.sample)
+        return self.formats[0] == INTEGER and digits > 2 and digits in map(len, self.sample)
 
     def _suggested(self, text: pl.Series, words: Collection[str]) -> Iterator[Format]:
         """Formats that might read the cells that were left."""
@@ -187,10 +194,10 @@ class Inference:
             self._distinct.update(values.unique().drop_nulls().head(_FEW_VALUES + 1).to_list())
         if isinstance(best, Number) and best.whole and not self._leading_zeros:
             self._leading_zeros = has_leading_zeros(text)
-        elif self._uneven and best == Number() and not self._fractional_codes:
+        elif self._uneven and best == FRACTION and not self._fractional_codes:
             self._fractional_codes = _has_low(text, r"^\s*0[0-9]+\.[0-9]+\s*$")
-        rivals = (self.latest[each] for each in self.formats[1:] if type(each) is type(best))
-        self.rivals_differ |= not all(values.equals(rival) for rival in rivals)
+        for rival in self.formats[1:]:
+            self.rivals_differ |= type(rival) is type(best) and not values.equals(self.latest[rival])
 
     def _dates_in_digits(self) -> list[Format]:
         """Under a name that speaks of dates, 20240131 is one. A count of days needs a day 0, and is not."""

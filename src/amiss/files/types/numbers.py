@@ -156,7 +156,7 @@ class Number:
         return text.to_frame("text").lazy().select(cell).collect().to_series()
 
 
-_INTEGER, _FRACTION = Number(whole=True), Number()  # shared, with what they have cached
+INTEGER, FRACTION = Number(whole=True), Number()  # shared, with what they have cached
 
 
 def _may_hold_numbers(text: pl.Series) -> bool:
@@ -177,9 +177,9 @@ def propose(cells: Sequence[str]) -> dict[Number, int]:
     """
     lines = "\n".join([*cells, ""])
     if _PLAIN_INTEGERS.fullmatch(lines):
-        return {_INTEGER: len(cells)}
+        return {INTEGER: len(cells)}
     if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines):
-        return {_FRACTION: len(cells)}
+        return {FRACTION: len(cells)}
     plain = (cell if cell.isascii() else cell.translate(_TO_ASCII) for cell in cells)
     matches = list(filter(None, map(_CELL.fullmatch, plain)))
     infinities = sum(_INFINITY.fullmatch(cell) is not None for cell in cells)
