@@ -74,12 +74,12 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(items: Sequence[str], most: int = 4, word: str = "and") -> str:
-    """Join items as a sentence would. One past the `most` is named too, since "1 more" would be no shorter.
+    """Join items as a sentence would.
 
     >>> listed(["a", "b", "c"], most=2), listed(["a", "b", "c", "d"], most=2)
     ('a, b and c', 'a, b and 2 more')
     """
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else list(items)
+    shown = abridged(items, most, word="")
     return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
@@ -95,3 +95,12 @@ def spell_all(values: Iterable[Value | None], most: int = 4, word: str = "and") 
 def quoted(names: Iterable[str], most: int = 4) -> str:
     """List the names of columns or sheets."""
     return listed(list(map(repr, names)), most)
+
+
+def abridged(items: Sequence[str], most: int, word: str = "and ") -> list[str]:
+    """The first few items, and how many are left out. One past the `most` stays, since "1 more" would be no shorter.
+
+    >>> abridged(["a", "b", "c", "d"], 2)
+    ['a', 'b', 'and 2 more']
+    """
+    return [*items[:most], f"{word}{len(items) - most:,} more"] if len(items) > most + 1 else list(items)

@@ -2,7 +2,7 @@ import pytest
 
 from amiss import files
 from amiss.files import reader as loading
-from amiss.files.csv import blocks as stream
+from amiss.files import stream
 from amiss.table import Reading
 
 

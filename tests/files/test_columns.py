@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amiss import AmissError
-from amiss.files import apply_formats, spell, type_frame
+from amiss.files import spell, type_frame
+from amiss.files.types.columns import apply_formats
 from amiss.files.types.formats import named
 from amiss.table import Reading, word_column
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from amiss import AmissError
-from amiss.files.write.output import atomic, write_frame
+from amiss.files.write.output import atomic, guard, write_frame
 
 LIVE = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "-1+2", "{=A1}", "http://example.org", "<r>x</r>"]
 
@@ -81,9 +81,9 @@ def test_the_input_is_refused_under_every_name(tmp_path):
     for name in ["data/in.csv", "soft.csv", "hard.csv", "door/in.csv", "data/../data/in.csv"]:
         for given in (source, tmp_path / "soft.csv", tmp_path / "data" / "*.csv"):
             with pytest.raises(AmissError, match="the input"):
-                write_frame(pl.DataFrame({"b": [2]}), tmp_path / name, inputs=[given])
+                guard(tmp_path / name, inputs=[given])
     with pytest.raises(AmissError, match="inside the input"):
-        write_frame(pl.DataFrame({"b": [2]}), tmp_path / "door" / "new.parquet", inputs=[tmp_path / "data"])
+        guard(tmp_path / "door" / "new.parquet", inputs=[tmp_path / "data"])
     assert source.read_text() == "a\n1\n"
 
 
@@ -92,8 +92,8 @@ def test_replacing_needs_force_and_keeps_the_mode(tmp_path):
     path.write_text("old")
     path.chmod(0o600)
     with pytest.raises(AmissError, match="--force"):
-        write_frame(pl.DataFrame({"a": [1]}), path, force=False)
-    write_frame(pl.DataFrame({"a": [1]}), path, force=True)
+        guard(path, force=False)
+    write_frame(pl.DataFrame({"a": [1]}), path)
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("a\n1\n", 0o600)
 
 

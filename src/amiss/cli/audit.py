@@ -35,16 +35,14 @@ def run(
     """Find placeholders, caps, extremes and strange combinations in a table."""
     from amiss import auditing
     from amiss.cli.printing import print_report
-    from amiss.files.write.output import atomic, guard, write_frame
+    from amiss.files.write.output import guard, write_frame, write_text
 
-    inputs: list[str | Path | None] = [file, plan]
     for output in filter(None, (html, flags)):
-        guard(output, force=True, inputs=inputs)
+        guard(output, inputs=[file, plan])
     report = auditing.audit(file, columns=column, plan=plan, **settings)
     if html:
-        with atomic(html, force=True, inputs=inputs) as out:
-            out.write(report.to_html().encode())
+        write_text(report.to_html(), html)
     if flags:
-        write_frame(report.flags(file), flags, force=True, inputs=inputs)
+        write_frame(report.flags(file), flags)
     print_report(report, format, everything=everything)
     return int(strict and bool(report.warnings))

@@ -18,13 +18,12 @@ def run(file: str, *, plan: Path, format: str, html: Path | None, **settings: An
     """Report what a new batch holds that a plan does not cover, and exit with 1 if that earns a warning."""
     from amiss.batches.check import check
     from amiss.cli.printing import print_report
-    from amiss.files.write.output import atomic, guard
+    from amiss.files.write.output import guard, write_text
 
     if html:
         guard(html, inputs=[file, plan])
     report = check(file, plan, **settings)
     if html:
-        with atomic(html) as out:
-            out.write(report.to_html().encode())
+        write_text(report.to_html(), html)
     print_report(report, format, everything=True)
     return int(bool(report.warnings))

@@ -27,7 +27,7 @@ def run(
     from amiss.plans.entries import names_of
     from amiss.table import Reading
     from amiss.views.escaping import plain
-    from amiss.wording import counted, listed
+    from amiss.wording import abridged, counted, listed
 
     guard(output, force=force, inputs=[file, plan])
     format_of(output)
@@ -44,8 +44,7 @@ def run(
     lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
     lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
     print(plain(f"{output}: {counted(done.rows - done.dropped, 'row')}; {changes}"))
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
+    lines = abridged(lines, _MOST_LINES)
     # A value that is mistyped in an entry matches nothing, which should not pass for success.
     idle = [
         name

@@ -22,7 +22,7 @@ def run(file: str, *, output: Path | None, **settings: Any) -> None:
     from amiss.files.write.output import guard
     from amiss.plans import Plan
     from amiss.views.escaping import plain
-    from amiss.wording import counted, listed
+    from amiss.wording import abridged, counted, listed
 
     earlier = None
     if output:
@@ -43,7 +43,7 @@ def run(file: str, *, output: Path | None, **settings: Any) -> None:
         if columns := list(dict.fromkeys(entry.column for entry in added if entry.action == action)):
             print(plain(f"  {action:<5}  in {listed(columns, most=6)}"))
     if rules := [entry.rule.text for entry in proposal.rules[len(earlier.rules) if earlier else 0 :] if entry.rule]:
-        print(plain(f"  {counted(len(rules), 'rule')}: {'; '.join(rules[:3])}{'; ...' * (len(rules) > 3)}"))
+        print(plain(f"  {counted(len(rules), 'rule')}: {'; '.join(abridged(rules, 3))}"))
     if asked := [entry.question for entry in (*proposal.entries, *proposal.rules) if entry.question and entry.proposed]:
-        print(plain(f"  {counted(len(asked), 'question')} to answer: {' '.join(asked[:2])}{' ...' * (len(asked) > 2)}"))
+        print(plain(f"  {counted(len(asked), 'question')} to answer: {' '.join(abridged(asked, 2))}"))
     print("Read it and edit it; then `amiss clean` applies it, and `amiss check` judges new batches.")

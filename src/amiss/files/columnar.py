@@ -19,10 +19,9 @@ from arro3.core import DataType, Schema
 
 from amiss.errors import AmissError
 from amiss.files.arrow_types import fields_of, needs_restoring, stand_in, to_series
-from amiss.files.csv.blocks import Stream
-from amiss.files.csv.records import check_width
 from amiss.files.grid import scanned
-from amiss.files.layout.header import unique_names
+from amiss.files.layout.names import unique_names
+from amiss.files.stream import Stream, check_width
 from amiss.files.types.columns import type_frame
 from amiss.files.types.mixed import common_types, conformed
 from amiss.table import Reading, Table
@@ -32,13 +31,13 @@ _MOST_CELLS_HELD = 30_000_000
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
-def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, root: Path | None = None) -> Table:
-    """Read Parquet or Arrow files as one table. Folders named like year=2024 become columns, if there is a `root`."""
+def load_columnar(kind: str, streams: Sequence[Stream], reading: Reading, *, keyed: bool) -> Table:
+    """Read Parquet or Arrow files as one table. If they are `keyed`, folders such as year=2024 become columns."""
     with _corrupt(kind):
         frames, keys = [], set[str]()
         for stream in streams:
             frame, schema = _scan(kind, stream)
-            found = _keys(stream.path, frame.collect_schema()) if root else {}
+            found = _keys(stream.path, frame.collect_schema()) if keyed else {}
             frames.append(frame.with_columns(pl.lit(value, pl.String).alias(key) for key, value in found.items()))
             keys |= found.keys()
         dtypes, mixed = common_types([frame.collect_schema() for frame in frames])

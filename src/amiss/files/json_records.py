@@ -15,10 +15,9 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.csv.blocks import Lines, Stream
-from amiss.files.csv.records import check_width, decoded
 from amiss.files.grid import Places, scanned
-from amiss.files.layout.header import unique_names
+from amiss.files.layout.names import unique_names
+from amiss.files.stream import Lines, Stream, check_width, decoded
 from amiss.files.types.columns import type_frame
 from amiss.files.types.losses import FLOAT_DIGITS, holds_digits
 from amiss.files.types.mixed import column_of, common_types, conformed

@@ -16,8 +16,7 @@ from pyreadstat._readstat_parser import parser_entry_point
 
 from amiss.codebook import Codebook
 from amiss.errors import AmissError, unknown
-from amiss.files.csv.blocks import Stream
-from amiss.files.csv.records import check_width
+from amiss.files.stream import Stream, check_width
 from amiss.files.types.columns import type_frame
 from amiss.files.types.formats import BLANK, named, words_of
 from amiss.immutable import immutable

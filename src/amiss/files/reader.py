@@ -17,8 +17,8 @@ from typing import IO, Any, Unpack
 import polars as pl
 
 from amiss.errors import AmissError, AmissWarning
-from amiss.files.csv.blocks import Stream, naming
 from amiss.files.csv.reader import load_delimited, load_many
+from amiss.files.stream import Stream, naming
 from amiss.table import LAYOUT, Reading, ReadingOptions, Table, word_column
 from amiss.threads import check_not_forked
 from amiss.wording import counted, listed, spell
@@ -69,12 +69,17 @@ def _load(given: str, reading: Reading) -> Table:
         raise AmissError("that is a URL, not a file; amiss.audit takes a database's, and Ibis can read its tables")
     if given == "-":
         with naming("standard input"):
-            return replace(_load_one(_standard_input(sys.stdin.buffer), reading), name="standard input")
+            return replace(_load_streams([_standard_input(sys.stdin.buffer)], reading), name="standard input")
     place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
     with naming(given or "''"):
         if given and place.exists() and not place.is_dir():
-            return replace(_load_one(Stream(place), reading), name=place.name)
-        return replace(_load_several(_members(place) if given else [], reading, place), name=place.name or given)
+            return replace(_load_streams([Stream(place)], reading), name=place.name)
+        if not (given and (paths := _members(place))):
+            empty = place.name and place.is_dir()
+            raise AmissError("the folder holds no Parquet, Arrow, CSV or JSON file" if empty else "no such file")
+        table = _load_streams(list(map(Stream, paths)), reading, keyed=True)
+    notes = [f"read {len(paths):,} files as one table, in the order of their names"] * (len(paths) > 1)
+    return replace(table, name=place.name or given, notes=(*notes, *table.notes))
 
 
 def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.DataFrame:
@@ -140,27 +145,33 @@ def _kind(stream: Stream) -> str:
     return next((kind for kind, start in _KINDS.items() if re.match(start, stream.start)), by_name)
 
 
-def _load_one(stream: Stream, reading: Reading) -> Table:
-    lazy = stream.size > MOST_BYTES_HELD
-    match kind := _kind(stream):
+def _load_streams(streams: Sequence[Stream], reading: Reading, *, keyed: bool = False) -> Table:
+    """Read files of one kind as one table. `keyed` is as for `load_columnar`."""
+    kinds = {_kind(stream): stream.path.name for stream in streams}
+    if len(kinds) > 1:
+        raise AmissError(f"it holds files of different kinds, such as {listed(list(kinds.values()))}; a glob picks one")
+    (first, *others), lazy = streams, sum(stream.size for stream in streams) > MOST_BYTES_HELD
+    match kind := next(iter(kinds)):
         case "delimited":
-            return load_delimited(stream, reading, lazy=lazy)
+            return load_many(streams, reading, lazy=lazy) if others else load_delimited(first, reading, lazy=lazy)
         case "Parquet" | "Arrow":
             from amiss.files.columnar import load_columnar
 
-            return load_columnar(kind, [stream], reading)
+            return load_columnar(kind, streams, reading, keyed=keyed)
         case "JSON":
             from amiss.files.json_records import load_json
 
-            return load_json([stream], reading, lazy=lazy)
+            return load_json(streams, reading, lazy=lazy)
+        case _ if others:
+            raise AmissError("only Parquet, Arrow, CSV and JSON files can be read together")
         case "workbook":
             from amiss.files.workbook import load_workbook
 
-            return load_workbook(stream.whole(), reading)
+            return load_workbook(first.whole(), reading)
         case "SPSS" | "Stata" | "SAS" | "SAS transport":
             from amiss.files.labelled import load_labelled
 
-            return load_labelled(kind, stream, reading)
+            return load_labelled(kind, first, reading)
     raise AmissError(f"it is not a table but {kind}")
 
 
@@ -171,34 +182,3 @@ def _members(place: Path) -> list[Path]:
         return sorted(path for path in found if path.is_file() and not path.name.startswith("_"))
     visible = (path for path in place.rglob("*") if not any(part[0] in "._" for part in path.relative_to(place).parts))
     return sorted(path for path in visible if _ENDINGS.search(path.name) and path.is_file())
-
-
-def _load_several(paths: Sequence[Path], reading: Reading, place: Path) -> Table:
-    if not paths:
-        raise AmissError(
-            "the folder holds no Parquet, Arrow, CSV or JSON file" if place.name and place.is_dir() else "no such file"
-        )
-    streams = list(map(Stream, paths))
-    kinds = {_kind(stream): path.name for stream, path in zip(streams, paths, strict=True)}
-    if len(kinds) > 1:
-        raise AmissError(f"it holds files of different kinds, such as {listed(list(kinds.values()))}; a glob picks one")
-    lazy = sum(stream.size for stream in streams) > MOST_BYTES_HELD
-    match kind := next(iter(kinds)):
-        case "Parquet" | "Arrow":
-            from amiss.files.columnar import load_columnar
-
-            table = load_columnar(kind, streams, reading, place)
-        case _ if len(streams) == 1:
-            return _load_one(streams[0], reading)
-        case "JSON":
-            from amiss.files.json_records import load_json
-
-            table = load_json(streams, reading, lazy=lazy)
-        case "delimited":
-            table = load_many(
-                [(str(path), stream) for path, stream in zip(paths, streams, strict=True)], reading, lazy=lazy
-            )
-        case _:
-            raise AmissError("only Parquet, Arrow, CSV and JSON files can be read together")
-    note = f"read {counted(len(paths), 'file')} as one table, in the order of their names"
-    return replace(table, notes=(note, *table.notes)) if len(paths) > 1 else table

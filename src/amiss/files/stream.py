@@ -1,4 +1,4 @@
-"""A file's bytes: unpacked, and turned into UTF-8 in blocks of whole lines."""
+"""A file's bytes: unpacked, turned into UTF-8 in blocks of whole lines, and held to the limits on size."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from typing import IO, cast
 
 from amiss.errors import AmissError
 
+MOST_COLUMNS = 20_000
 LARGEST_CELL = 16 * 2**20
 BLOCK = 15 * 2**20  # long blocks parse faster, and one this long cannot hold a cell past the limit
 _LONGEST_LINE = 4 * LARGEST_CELL
@@ -34,6 +35,11 @@ def naming(name: str) -> Iterator[None]:
         raise AmissError(f"cannot read {name}: {error}") from None
     except OSError as error:
         raise AmissError(f"cannot read {name}: {(error.strerror or str(error)).lower()}") from None
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise AmissError(f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}")
 
 
 def check_unpacking(packed: int, unpacked: int) -> None:
@@ -164,7 +170,7 @@ class Lines:
                     chunk = decoder.decode(chunk).encode()
                 except UnicodeError as error:
                     line = self._lines_before(index) + chunk.count(b"\n", 0, getattr(error, "start", 0)) + 1
-                    raise undecodable(line, self.encoding) from None
+                    raise _undecodable(line, self.encoding) from None
             yield chunk
         if decoder and decoder.getstate()[0]:
             raise AmissError(f"the file is cut short in the middle of a {self.encoding} character")
@@ -173,7 +179,14 @@ class Lines:
         return sum(chunk.count(b"\n") for _, chunk in zip(range(index), self._stream.chunks(), strict=False))
 
 
-def undecodable(line: int, encoding: str) -> AmissError:
+def decoded(text: bytes, first_line: int) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError as error:
+        raise _undecodable(first_line + text.count(b"\n", 0, error.start), "utf-8") from None
+
+
+def _undecodable(line: int, encoding: str) -> AmissError:
     return AmissError(f"line {line} is not {encoding} text; name the right encoding with --encoding")
 
 

@@ -16,11 +16,11 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from amiss.errors import AmissError, unknown
-from amiss.files.csv.blocks import LARGEST_CELL, check_unpacking
 from amiss.files.csv.body import DataRows
 from amiss.files.csv.records import Record, numbered
 from amiss.files.grid import typed_table
 from amiss.files.layout.header import find_header
+from amiss.files.stream import LARGEST_CELL, check_unpacking
 from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 from amiss.wording import quoted

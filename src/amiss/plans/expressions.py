@@ -223,17 +223,10 @@ def _types(plan: Contents, typed: Typed) -> dict[str, Type | None]:
         if name in types and types[name] != (plan.baseline[name].type if name in plan.baseline else types[name])
     ]
     if unexpected:
-        filled = any_in(typed, typed.frame, {name: typed.matches([Cells(name)]) for name in unexpected})
-        types |= {name: None for name in unexpected if name not in filled}
+        filled = (nw.when(typed.matches([Cells(name)])).then(nw.lit(1)).count() for name in unexpected)
+        counts = typed.fetch(typed.frame.select(**{f"n{at}": count for at, count in enumerate(filled)})).row(0)
+        types |= {name: None for name, count in zip(unexpected, counts, strict=True) if not count}
     return types
-
-
-def any_in(typed: Typed, frame: Frame, tests: dict[str, nw.Expr]) -> set[str]:
-    """The names of the tests that some row meets. One scan answers them all."""
-    if not tests:
-        return set()
-    counts = frame.select(**{f"n{at}": nw.when(test).then(nw.lit(1)).count() for at, test in enumerate(tests.values())})
-    return {name for name, count in zip(tests, typed.fetch(counts).row(0), strict=True) if count}
 
 
 def _cast(column: nw.Expr, was: DType, dtype: DType) -> nw.Expr:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from amiss.errors import AmissError, inside
-from amiss.files.write.output import PathLike, atomic, guard
+from amiss.files.write.output import PathLike, guard, write_text
 from amiss.immutable import immutable
 from amiss.plans.contents import Contents
 from amiss.plans.write import HEAD, reading_settings, spell_entry, spell_tail
@@ -135,8 +135,7 @@ class Plan(Contents):
                 raise AmissError(
                     f"{path} holds another plan, whose decisions would be lost; pass force=True to replace it"
                 )
-        with atomic(path) as file:
-            file.write(plan.to_toml().encode())
+        write_text(plan.to_toml(), path)
 
     def reading_with(self, given: Reading) -> Reading:
         """The plan's way of reading, with any settings that are `given` in place of its own."""

@@ -135,8 +135,12 @@ def whereabouts(finding: Finding, unit: str, most: int = 5) -> str:
         return ""
     if finding.count > len(places):
         places.append(f"{finding.count - len(places):,} more")
-    plural = "s" if len(places) > 1 and unit in ("line", "sheet row", "row") else ""
-    return f"{unit}{plural} {listed(places, most + 1)}"
+    return f"{units(unit, len(places))} {listed(places, most + 1)}"
+
+
+def units(unit: str, count: int) -> str:
+    """What to call so many places. The name of a key has no plural."""
+    return unit + "s" * (count > 1 and unit in ("line", "sheet row", "row"))
 
 
 def cell(value: Value | None) -> str:

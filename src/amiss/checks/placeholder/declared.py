@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
 from amiss.cells import Cells
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
@@ -14,6 +12,7 @@ from amiss.checks.subject import Subject
 from amiss.codebook import Codebook
 from amiss.findings import LISTED, Finding
 from amiss.knowledge.missing_words import sense_of
+from amiss.parts import entries_of
 from amiss.tally import Tally, Value
 from amiss.wording import counted, listed, spell
 
@@ -29,8 +28,7 @@ def propose(context: Context) -> Iterator[Candidate]:
     """For each column, a warning on what may be blanked, and another on what might be an answer after all."""
     for name, book in context.summary.codebooks.items():
         if name in context.subjects:
-            for finding in _findings(context.subjects[name], book):
-                yield Candidate(finding=finding, honest_reading=not finding.blankable)
+            yield from (Candidate(finding=finding) for finding in _findings(context.subjects[name], book))
 
 
 def _findings(subject: Subject, book: Codebook) -> Iterator[Finding]:
@@ -81,11 +79,8 @@ def _finding(
 def _counts(tally: Tally, book: Codebook) -> dict[Value, int]:
     """How often each value occurs of which the codebook says anything."""
     codes = {*book.value_labels, *book.missing}
-    known = np.isin(
-        tally.values, [tally.encode(code) for code in codes if isinstance(code, str) == (tally.type == "text")]
-    )
-    for low, high in book.missing_ranges if tally.type == "number" else ():
-        known |= (tally.x >= low) & (tally.x <= high)
+    ranges = [Cells("", between=ends) for ends in book.missing_ranges if tally.type == "number"]
+    known = entries_of(tally, [Cells("", tuple(codes)), *ranges])
     counts = dict(zip(map(tally.decode, tally.values[known]), tally.counts[known].tolist(), strict=True))
     return counts | {word: count for word, count in tally.words.items() if word in codes}
 

@@ -11,12 +11,12 @@ import polars as pl
 
 from amiss.errors import AmissError
 from amiss.files.csv import records
-from amiss.files.csv.blocks import Lines, Stream, naming
 from amiss.files.csv.body import DataRows
 from amiss.files.csv.dialect import ONE_COLUMN, Dialect
 from amiss.files.csv.rewrite import rewrite
 from amiss.files.grid import typed_table
 from amiss.files.layout.header import find_header
+from amiss.files.stream import Lines, Stream, naming
 from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
 
@@ -71,11 +71,11 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, header, body, table))
 
 
-def load_many(streams: Sequence[tuple[str, Stream]], reading: Reading, *, lazy: bool) -> Table:
+def load_many(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Table:
     """Read delimited files with the same columns as one table."""
     files = {}
-    for name, stream in streams:
-        with naming(name):
+    for stream in streams:
+        with naming(name := str(stream.path)):
             files[name] = Delimited(stream, reading)
     (first_name, first), *_ = files.items()
     for name, file in files.items():

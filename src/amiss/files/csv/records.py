@@ -16,14 +16,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from amiss.errors import AmissError
-from amiss.files.csv.blocks import LARGEST_CELL, undecodable
 from amiss.files.csv.dialect import Dialect, leaves_quote_open
+from amiss.files.stream import LARGEST_CELL, check_width, decoded
 from amiss.tally import Ints
 
 Schema: TypeAlias = dict[str, type[pl.String]]
 Bytes: TypeAlias = NDArray[np.uint8]
 
-MOST_COLUMNS = 20_000
 # Beside its cells, a frame of records has the lines on which each starts and ends, how many fields it had,
 # and how many of those that did not fit held something.
 PLACE, END, FIELDS, EXTRA = BOOKKEEPING = ("\x1fplace", "\x1fend", "\x1ffields", "\x1fextra")
@@ -108,11 +107,6 @@ def _too_large(line: int) -> AmissError:
     return AmissError(f"line {line} has a cell past the limit of 16 MB, or opens a quote that is not closed")
 
 
-def check_width(columns: int) -> None:
-    if columns > MOST_COLUMNS:
-        raise AmissError(f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}")
-
-
 def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: int) -> Iterator[pl.DataFrame]:
     """The records from a line on, as `width` text columns and the bookkeeping. Blank lines are records too."""
     schema = {str(index): pl.String for index in range(width)}
@@ -140,13 +134,6 @@ def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     return cells.hstack(
         [column.alias(name) for name, column in zip(BOOKKEEPING, (places, places, *constants), strict=True)]
     )
-
-
-def decoded(text: bytes, first_line: int) -> str:
-    try:
-        return text.decode()
-    except UnicodeDecodeError as error:
-        raise undecodable(first_line + text.count(b"\n", 0, error.start), "utf-8") from None
 
 
 def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:

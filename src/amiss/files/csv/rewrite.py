@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.csv.blocks import Lines
 from amiss.files.csv.dialect import ONE_COLUMN, Dialect
 from amiss.files.csv.records import END, PLACE, _standard_quotes
 from amiss.files.layout.header import Header
+from amiss.files.stream import Lines
 from amiss.files.types.columns import apply_formats, with_stored
 from amiss.files.types.formats import spell
 from amiss.table import Edits, Stretch, Table, word_column

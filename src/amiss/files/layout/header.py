@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise, takewhile
 
 from amiss.errors import AmissError
-from amiss.files.csv.records import Record, check_width
-from amiss.files.layout.names import names_of
+from amiss.files.csv.records import Record
+from amiss.files.layout.names import names_of, unique_names
 from amiss.files.layout.row_shapes import COMMENT, TIME, Profile, filled, is_rule, is_time, tidied
+from amiss.files.stream import check_width
 from amiss.files.types.cell_shapes import is_label, is_marker, is_value
 from amiss.immutable import immutable
 
@@ -87,28 +88,6 @@ def _header(records: list[Record], first: int, profile: Profile, *, headed: bool
     unique = unique_names(names)
     unnamed = frozenset(name for name, own in zip(unique, names, strict=True) if not own)
     return Header(unique, unnamed, records[: -len(block) - len(rows)], block, naming, rows, profile)
-
-
-def unique_names(names: Iterable[object]) -> list[str]:
-    """Names that are all there and all different.
-
-    >>> unique_names(["code", "", "code", "code_2"])
-    ['code', 'column_2', 'code_3', 'code_2']
-    """
-    given = [str(name) for name in names]
-    taken, last_copy, unique = set(given), dict[str, int](), []
-    for position, name in enumerate(given, 1):
-        if name in last_copy or not name.strip():
-            name = base = name if name.strip() else f"column_{position}"
-            copy = last_copy.get(base, 1)
-            while name in taken:
-                name = f"{base}_{(copy := copy + 1)}"
-            if base in last_copy:
-                last_copy[base] = copy
-            taken.add(name)
-        last_copy.setdefault(name, 1)
-        unique.append(name)
-    return unique
 
 
 def _first_at(records: Sequence[Record], line: int) -> int:

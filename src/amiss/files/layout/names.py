@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, zip_longest
 
 from amiss.files.csv.records import Record
@@ -52,6 +52,28 @@ def names_of(block: Sequence[Record], profile: Profile) -> tuple[list[str], list
             names[index] = next(filter(TIME.fullmatch, cells), last if details else names[index])
     names[0] = re.sub(r"^# ?(?=\w)(?!of )", "", names[0])
     return [" ".join(name.split()) if "\n" in name else name.strip() for name in names], naming
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Names that are all there and all different.
+
+    >>> unique_names(["code", "", "code", "code_2"])
+    ['code', 'column_2', 'code_3', 'code_2']
+    """
+    given = [str(name) for name in names]
+    taken, last_copy, unique = set(given), dict[str, int](), []
+    for position, name in enumerate(given, 1):
+        if name in last_copy or not name.strip():
+            name = base = name if name.strip() else f"column_{position}"
+            copy = last_copy.get(base, 1)
+            while name in taken:
+                name = f"{base}_{(copy := copy + 1)}"
+            if base in last_copy:
+                last_copy[base] = copy
+            taken.add(name)
+        last_copy.setdefault(name, 1)
+        unique.append(name)
+    return unique
 
 
 def _is_detail(record: Record, profile: Profile) -> bool:

@@ -78,12 +78,12 @@ def _holds(source: PathLike, target: Path) -> bool:
 
 
 @contextmanager
-def atomic(path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()) -> Iterator[IO[bytes]]:
+def atomic(path: PathLike, *, force: bool = True) -> Iterator[IO[bytes]]:
     """Yield a binary file that appears at `path` only if the block ends well.
 
     Where the system allows, the file has no name until then, so that even a kill leaves nothing behind.
     """
-    guard(path, force=force, inputs=inputs)
+    guard(path, force=force)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".amiss-{secrets.token_hex(6)}.part")
     with writing(path), ExitStack() as leftovers:
@@ -127,12 +127,16 @@ def _open_draft(draft: Path) -> IO[bytes]:
     return draft.open("x+b")
 
 
-def write_frame(
-    frame: pl.DataFrame | pl.LazyFrame, path: PathLike, *, force: bool = True, inputs: Iterable[PathLike | None] = ()
-) -> None:
+def write_text(text: str, path: PathLike) -> None:
+    """Write UTF-8, whole or not at all."""
+    with atomic(path) as file:
+        file.write(text.encode())
+
+
+def write_frame(frame: pl.DataFrame | pl.LazyFrame, path: PathLike) -> None:
     """Write a table that we composed, in the format that the path's ending names, with no live formulas."""
     lazy = defuse(frame.lazy()) if format_of(path) == "csv" else frame.lazy()
-    with atomic(path, force=force, inputs=inputs) as file:
+    with atomic(path) as file:
         sink(lazy, file, path)
 
 

@@ -17,7 +17,7 @@ from amiss.views.causes import Kin, causes
 from amiss.views.escaping import clip
 from amiss.views.terminal.console import WIDEST, encodable, printed
 from amiss.views.terminal.sketch import ASCII, BLOCKS, sketch
-from amiss.wording import listed
+from amiss.wording import abridged, listed
 
 STYLES = {"warning": "bold yellow", "question": "bold cyan", "decided": "bold green", "note": "bold"}
 MARGIN = " " * 10
@@ -149,8 +149,7 @@ class _Diagnostics:
         names = list(said)
         shown = len(names) if len(names) <= FOLDED_LINES + 2 else FOLDED_LINES
         for name in names[:shown]:
-            gists = said[name][:3] + [f"and {len(said[name]) - 3:,} more"] * (len(said[name]) > 3)
-            yield self.paragraph(indent, (name, "bold"), f": {'; '.join(gists)}", indent=indent + "  ")
+            yield self.paragraph(indent, (name, "bold"), ": ", "; ".join(abridged(said[name], 3)), indent=indent + "  ")
         if rest := names[shown:]:
             yield self.paragraph(f"{indent}and in {listed(rest, 8)}", indent=indent + "  ")
 
@@ -161,8 +160,7 @@ class _Diagnostics:
             sought = kinds if outcome.findings or columns == summary.NO_COLUMN else [KINDS[k].finds for k in kinds]
             said.append(f"{columns}: {(', ' if sought is kinds else '; ').join(sought)}")
         taken = [f"{column.name} as {column.read_as}" for column in outcome.columns if summary.reading(column)]
-        held = [rule.text for rule in outcome.rules]
-        held[3:] = [f"and {len(held) - 3:,} more"] * (len(held) > 3)
+        held = abridged([rule.text for rule in outcome.rules], 3)
         said += [f"read {listed(taken, FOLDED_LINES)}"] * bool(taken)
         return said + [f"true of every row: {'; '.join(held)}"] * bool(held)
 

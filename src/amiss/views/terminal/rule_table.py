@@ -12,6 +12,7 @@ from rich.text import Text
 from amiss.rules.results import spell_limits
 from amiss.rules.survey import Band, Survey
 from amiss.views.escaping import clip
+from amiss.views.summary import units
 from amiss.views.terminal.console import encodable, printed
 from amiss.wording import counted, listed, spell
 
@@ -119,9 +120,8 @@ class _SurveyTable:
         unit, places = self.survey.unit, [spell(place) for place in band.places[:most]]
         if not places:
             return Text()
-        plural = "s" if band.count > 1 and unit in ("line", "sheet row", "row") else ""
         more = ", ..." if band.count > len(places) else ""
-        return Text(self.safe(f"{unit}{plural} {', '.join(places)}{more}"))
+        return Text(self.safe(f"{units(unit, band.count)} {', '.join(places)}{more}"))
 
     def safe(self, text: str) -> str:
         return encodable(text, self.encoding)
