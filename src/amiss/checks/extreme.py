@@ -16,11 +16,11 @@ from amiss.checks.context import Context
 from amiss.checks.evidence import distance, meaning
 from amiss.checks.evidence.shapes import is_clock, is_years
 from amiss.checks.evidence.witnesses import faults_elsewhere
-from amiss.checks.impact import entries_of
 from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.findings import FEWEST_VALUES, LISTED
+from amiss.parts import entries_of
 from amiss.stats.tails import SIDES, Gap, Side, gaps, measure_gap, without_pile
 from amiss.tally import DAY, Tally, Value
 from amiss.wording import spell, to_digits

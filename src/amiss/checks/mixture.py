@@ -12,11 +12,11 @@ from amiss.checks import groups
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import explanation
-from amiss.checks.impact import entries_of
 from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Finding
+from amiss.parts import entries_of
 from amiss.stats.tails import without_pile
 from amiss.tally import Tally
 from amiss.wording import figure, share

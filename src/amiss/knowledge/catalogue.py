@@ -24,7 +24,7 @@ _SIGNS: dict[str, tuple[Frequency, Frequency]] = {
     "rare0+-": ("rare", "ordinary"),
     "signed": ("ordinary", "ordinary"),
 }
-_TRAITS = frozenset("heavy tight count scale generic overrules last".split())
+_TRAITS = frozenset("heavy vast tight count scale generic overrules last".split())
 
 
 @immutable

@@ -119,7 +119,7 @@ def _is_derived(hit: _Hit, found: tuple[str, ...]) -> bool:
 
 def _loosened(quantity: Quantity, optional: bool) -> Match:
     """A quantity's sign without its range."""
-    traits = frozenset({"generic", "heavy"})
+    traits = frozenset({"generic", "heavy", "vast"})
     loose = Quantity(quantity.name, quantity.zero, quantity.negative, noun=quantity.noun, traits=traits)
     return Match(loose, loose.units, optional=optional)
 

@@ -16,7 +16,6 @@ from amiss.immutable import immutable
 from amiss.knowledge import catalogue
 from amiss.knowledge.catalogue import OPEN, Frequency, Quantity, Range, Unit
 from amiss.knowledge.matching import SHARES, Match, matches_of
-from amiss.knowledge.names import name_words
 from amiss.tally import Tally
 from amiss.wording import to_digits
 
@@ -130,10 +129,8 @@ class _OrdinaryValues:
         return not ((above and self.counts[stop:].sum() > 1) or (below and self.counts[:start].sum() > 1))
 
 
-def measure_of(name: str, tally: Tally, *, label: str | None = None, own: Sequence[Quantity] = ()) -> Measure | None:
+def measure_of(name: str, tally: Tally, *, label: str | None = None) -> Measure | None:
     """What a column of numbers measures, if its name or label says so and its values agree.
-
-    The quantities in `own` are tried before the catalogue's.
 
     >>> measure_of("Height", Tally.of([0, 158, 164, 171, 177, 183])).description
     'adult height in cm'
@@ -142,9 +139,7 @@ def measure_of(name: str, tally: Tally, *, label: str | None = None, own: Sequen
     """
     if tally.type != "number" or len(tally) < 2:
         return None
-    texts = [text for text in (label, name) if text]
-    matches = [Match(mine, mine.units) for mine in own if any(_is_called(mine, text) for text in texts)]
-    matches += [match for text in texts for match in matches_of(text)]
+    matches = [match for text in (label, name) if text for match in matches_of(text)]
     if not matches or not (values := _OrdinaryValues(tally)).quartiles:
         return None
     fitting = ((match, unit) for match in matches for unit in match.units if values.fit(match, unit))
@@ -199,8 +194,3 @@ def _measure(match: Match, unit: Unit) -> Measure:
         quantity.customary if first else frozenset(), quantity.top_codes if first else frozenset(),
         "heavy" in quantity.traits,
     )  # fmt: skip
-
-
-def _is_called(quantity: Quantity, text: str) -> bool:
-    found = set(name_words(text))
-    return any(name == text or set() < set(name_words(name)) <= found for name in quantity.names or [quantity.name])

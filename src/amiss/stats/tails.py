@@ -132,11 +132,16 @@ def gaps(tally: Tally, side: Side, chance: float = NOTABLE_CHANCE) -> list[Gap]:
     found = _search(x, counts, side, tally.exact[::side])
     if side < 0 and tally.x[0] > 0:  # a value near zero is only far away on a log scale
         logged = _search(-np.log(tally.x[::-1]), counts, side, tally.exact[::-1])
-        found += [gap for gap in logged if gap.leap >= 2 * NOTABLE_LEAP]
+        found += [gap for gap in logged if gap.leap >= 2 * NOTABLE_LEAP and not _is_one_step(tally.x, gap.size)]
     found = [gap for gap in found if gap.chance <= chance]
     if len(tally) > 5 and x[-1] > 1.4 * x[-2] and not any(gap.alarming for gap in found):
         found += _beyond_bell(tally, x, counts, side)
     return sorted(found, key=lambda gap: (-gap.size, not gap.alarming, gap.chance))
+
+
+def _is_one_step(x: Floats, place: int) -> bool:
+    """From 1 to 2 is far on a log scale, but one step of a grid is no gap."""
+    return bool(x[place] - x[place - 1] < 1.5 * np.diff(x[: place + 9]).min() and x[place] < 3 * x[place - 1])
 
 
 def without_pile(tally: Tally) -> Tally:
