@@ -135,5 +135,9 @@ assert not [name for name in sys.modules if name.startswith(("polars.io.database
 print(pl.read_database("select 7 as x", sqlite3.connect(":memory:")).item())
 from polars.io.iceberg import IcebergCatalogConfig
 print(isinstance(IcebergCatalogConfig, type), hasattr(pl.io.delta, "nothing"))
+import numpy as np
+print(np.median([1.0, 2.0]), "numpy.ma.core" in sys.modules)
+is_masked = np.ma.is_masked
+print(is_masked(np.ma.masked_less([1, 2], 2)))
 """
-    assert run(script).stdout.split() == ["7", "True", "False"]
+    assert run(script).stdout.split() == ["7", "True", "False", "1.5", "False", "True"]

@@ -18,7 +18,7 @@ def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
     for case in cells:
         values = [tally.encode(value) for value in case.values if isinstance(value, str) == (tally.type == "text")]
         if values:
-            chosen |= np.isin(tally.values, values, kind="sort")
+            chosen |= np.isin(tally.values, values, kind="sort") if values[1:] else tally.values == np.array(values)
         if case.below is not None:
             chosen |= tally.values < tally.encode(case.below)
         if case.above is not None:

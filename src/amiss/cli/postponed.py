@@ -1,4 +1,4 @@
-"""Put off the parts of Polars and NumPy that the program never uses, which are a tenth of a small audit's time.
+"""Put off the parts of Polars and NumPy that the program seldom uses, which are a tenth of a small audit's time.
 
 Whatever is asked of such a module still works: it is run then.
 """
@@ -6,29 +6,40 @@ Whatever is asked of such a module still works: it is run then.
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+_SOURCES = "avro clipboard database delta iceberg ipc json lance lines ndjson pyarrow_dataset spreadsheet".split()
 _UNUSED = {
-    *(f"polars.io.{source}" for source in ("database", "delta", "iceberg", "lance", "pyarrow_dataset", "spreadsheet")),
+    *(f"polars.io.{source}" for source in _SOURCES),
     "numpy._core._add_newdocs",  # docstrings, which `python -OO` does without too
+    "numpy.ma",
 }
 # Polars imports these functions by name, so to be imported cannot count as a use of them.
 _READERS = ("read_", "scan_", "delete_")
+# `median` and `unique` ask these of every array, and none can be masked before its class exists.
+_MASK_TESTS = ("is_masked", "isMaskedArray")
 
 
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
+        lock, pending = threading.RLock(), [super().exec_module]
+
         def real(name: str) -> Any:
-            if vars(module).pop("__getattr__", None):
-                SourceFileLoader.exec_module(self, module)
-            return getattr(module, name)
+            with lock:
+                if pending:
+                    pending.pop()(module)
+            return object.__getattribute__(module, name)
 
         def attribute(name: str) -> Any:
-            is_reader = name.startswith(_READERS)
-            return (lambda *values, **options: real(name)(*values, **options)) if is_reader else real(name)
+            if pending and name in _MASK_TESTS:
+                return lambda array: "numpy.ma.core" in sys.modules and real(name)(array)
+            if pending and name.startswith(_READERS):
+                return lambda *values, **options: real(name)(*values, **options)
+            return real(name)
 
         vars(module)["__getattr__"] = attribute
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from random import Random
 
 import numpy as np
 
@@ -24,7 +25,8 @@ class Cohorts:
     """
 
     def __init__(self, findings: int) -> None:
-        self._tags = np.random.default_rng(0).integers(2**63, size=findings)
+        random = Random(0)  # NumPy's takes a fiftieth of a small audit to import
+        self._tags = [random.getrandbits(63) for _ in range(findings)]
         self._counts: dict[int, Counter[int]] = {number: Counter() for number in range(findings)}
 
     def add(self, height: int, found: Sequence[Ints]) -> None:

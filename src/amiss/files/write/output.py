@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -85,7 +84,7 @@ def atomic(path: PathLike, *, force: bool = True) -> Iterator[IO[bytes]]:
     """
     guard(path, force=force)
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".amiss-{secrets.token_hex(6)}.part")
+    draft = target.with_name(f".amiss-{os.urandom(6).hex()}.part")
     with writing(path), ExitStack() as leftovers:
         leftovers.callback(_discard, draft)
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device, which must not be replaced

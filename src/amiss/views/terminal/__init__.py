@@ -16,11 +16,11 @@ from amiss.views import summary
 from amiss.views.causes import Kin, causes
 from amiss.views.escaping import clip
 from amiss.views.terminal.console import WIDEST, encodable, printed
-from amiss.views.terminal.sketch import ASCII, BLOCKS, sketch
 from amiss.wording import abridged, listed
 
 STYLES = {"warning": "bold yellow", "question": "bold cyan", "decided": "bold green", "note": "bold"}
 MARGIN = " " * 10
+BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 # How many folded findings or columns get a line of their own before the others are only named.
 FOLDED_LINES = 6
 
@@ -113,6 +113,8 @@ class _Diagnostics:
                 yield self.paragraph((f"{label}:".rjust(len(MARGIN) - 1), "bold"), f" {text}", indent=MARGIN)
 
     def picture(self, finding: Finding, style: str) -> Iterator[RenderableType]:
+        from amiss.views.terminal.sketch import sketch  # a report with no findings is spared the charts
+
         room = self.width - len(MARGIN)
         if (drawn := sketch(finding, self.columns, room, self.glyphs)) is None:
             return

@@ -18,7 +18,6 @@ from amiss.views.charts.plot import SeriesPlot, plot_of
 from amiss.views.escaping import clip, plain
 from amiss.wording import figure, share, spell
 
-BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 BINS = 40
 # A series needs more cells and lines than a histogram to show its shape.
 SERIES_CELLS, SERIES_LINES = 60, 3
