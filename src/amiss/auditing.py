@@ -18,7 +18,7 @@ from amiss.checks.stages import run_stages
 from amiss.checks.whereabouts import located
 from amiss.engines import open_source
 from amiss.engines.source import Source, Summary
-from amiss.errors import AmissError, inside, unknown
+from amiss.errors import AmissError, check_columns, inside, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding
 from amiss.knowledge.quantities import Measure
 from amiss.report import Report
@@ -81,6 +81,7 @@ def audit(
         decided = Plan.of(plan)
         reading = decided.reading_with(reading)
     source = open_source(data, reading=reading, key=key, table=table)
+    check_columns(options.get("formats", ()), source.columns)
     report = audit_source(source, by=by, target=target, time=time, columns=columns, plan=decided)
     return replace(report, key=key, table=table)
 
@@ -171,10 +172,8 @@ def _measures(plan: Plan | None, summary: Summary, names: Sequence[str]) -> dict
         return {}
     from amiss.plans.quantities import measures
 
-    for name in plan.quantities:
-        if name not in names:
-            with inside(f"[quantities] {name!r}"):
-                raise unknown("column", name, names)
+    with inside("[quantities]"):
+        check_columns(plan.quantities, names)
     return measures(plan, summary.tallies)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -40,6 +40,13 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> AmissError:
         return AmissError(f"no {what} {name!r}; did you mean {folded[close[0]]!r}?")
     listed = ", ".join(map(repr, choices[:10])) + (", ..." if len(choices) > 10 else "")
     return AmissError(f"no {what} {name!r}; choose from {listed}")
+
+
+def check_columns(names: Iterable[str], present: Collection[str], choices: Iterable[str] | None = None) -> None:
+    """Refuse a name that is not present. `choices` are the ones to suggest, if some of those present are hidden."""
+    for name in names:
+        if name not in present:
+            raise unknown("column", name, present if choices is None else choices)
 
 
 @contextmanager

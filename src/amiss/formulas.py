@@ -30,6 +30,8 @@ _TOKEN = re.compile(
 _HINTS = {
     "=": "equality is written ==",
     ",": "a number takes a decimal point and no commas",
+    ">": "inequality is written !=",
+    "^": "there are no powers; write x * x",
     "(": "there are no functions",
     "`": "this backtick is not closed",
     "'": "this quote is not closed",
@@ -82,9 +84,9 @@ class Formula:
         for one in self.comparisons:
             left, right = _sort(one.left, types), _sort(one.right, types)
             if left != right or (left == "text" and one.sign not in ("==", "!=")):
-                raise AmissError(
-                    f"{_said(one.left, left)} and {_said(one.right, right)} cannot be compared by {one.sign}"
-                )
+                sides = f"{_said(one.left, left)} and {_said(one.right, right)}"
+                hint = "; only text goes in quotes" * (left != right and str in (type(one.left), type(one.right)))
+                raise AmissError(f"{sides} cannot be compared by {one.sign}{hint}")
             for lag, limit in (one.left, one.right), (one.right, one.left):
                 timed = isinstance(lag, Operation) and lag.sign == "-" and _sort(lag.right, types) != "a number"
                 if (

@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from amiss.codebook import Codebook
-from amiss.errors import unknown
+from amiss.errors import AmissError, unknown
 from amiss.immutable import immutable
 
 if TYPE_CHECKING:
@@ -54,6 +54,9 @@ class Reading:
         """Take a caller's keywords, naming any that is not an option."""
         for name in options.keys() - ReadingOptions.__optional_keys__:
             raise unknown("option", name, ReadingOptions.__annotations__)
+        formats = options.get("formats", {})
+        if not (isinstance(formats, Mapping) and all(isinstance(each, str) for each in formats.values())):
+            raise AmissError('formats takes the name of a format for each column, such as {"zip": "text"}')
         return cls(**options)
 
 

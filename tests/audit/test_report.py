@@ -101,6 +101,15 @@ def test_a_value_in_place_of_a_name_or_a_path_is_called_so(faulty):
         amiss.read(faulty)
 
 
+@pytest.mark.parametrize("door", [amiss.read, amiss.audit])
+def test_a_mistaken_format_is_not_passed_over(door, tmp_path):
+    (path := tmp_path / "in.csv").write_text("zip\n12345\n")
+    with pytest.raises(amiss.AmissError, match="no column 'Zip'; did you mean 'zip'"):
+        door(path, formats={"Zip": "text"})
+    with pytest.raises(amiss.AmissError, match="takes the name of a format"):
+        door(path, formats={"zip": str})
+
+
 def test_too_little_data_is_said():
     report = amiss.audit(pl.DataFrame({"a": [1.5], "b": [None]}))
     assert not report.findings

@@ -131,7 +131,7 @@ def test_declarations_give_findings(visits, plan_of):
         "visit_date": (table["visit_date"] < date(2021, 2, 1)).sum(),
         "ward": (table["ward"] == "east").sum(),
     }
-    with pytest.raises(AmissError, match=r"\[valid\] 'aeg'.*did you mean 'age'"):
+    with pytest.raises(AmissError, match=r"\[valid\]: no column 'aeg'; did you mean 'age'"):
         amiss.audit(table, plan=plan_of(tail="[valid]\naeg = { max = 80 }"))
 
 

@@ -330,3 +330,15 @@ def test_clean_calls_a_rule_by_its_own_number(run, plan_of):
     kept = plan_of('column = "x"; values = [7]; action = "keep"; reason = "real"').to_toml()
     Path("plan.toml").write_text(f'{kept}\n[[rule]]\nholds = "x < y"\naction = "blank"\n')
     assert "rule 1 (x < y) left 1 cell alone: entry 1" in run("clean in.csv --plan plan.toml -o out.csv")[1]
+
+
+def test_clean_names_a_drop_or_an_answer_that_matched_nothing(run, plan_of):
+    Path("in.csv").write_text("x,y\n1,2\n,3\n")
+    plan_of(
+        'column = "x"; where = { x = nan }; action = "drop"',
+        'column = "y"; values = [3]; action = "drop"',
+        'column = "x"; kind = "placeholder"; values = [9]; action = "flag"; answer = "no"',
+    ).save("plan.toml")
+    said = run("clean in.csv --plan plan.toml -o out.csv")[1]
+    assert "1 row dropped" in said
+    assert "nothing was changed by entry 1 (column 'x') and entry 3 (column 'x')" in said

@@ -40,16 +40,17 @@ def run(
         done = clean_file.clean(source, decided, output, log, force=force)
 
     names = names_of(decided.decisions)
-    changes = f"{counted(done.changed.total(), 'cell')} changed, {counted(done.dropped, 'row')} dropped"
-    lines = [f"{column}: {count:,} changed ({reason})" for (column, reason), count in done.changed.most_common()]
+    dropped = sum(count for (column, _), count in done.logged.items() if column is None)
+    changes = f"{counted(done.logged.total() - dropped, 'cell')} changed, {counted(dropped, 'row')} dropped"
+    lines = [f"{column}: {count:,} changed ({why})" for (column, why), count in done.logged.most_common() if column]
     lines += [f"{column}: added, and true in {counted(count, 'row')}" for column, count in done.flagged.items()]
-    print(plain(f"{output}: {counted(done.rows - done.dropped, 'row')}; {changes}"))
+    print(plain(f"{output}: {counted(done.rows - dropped, 'row')}; {changes}"))
     lines = abridged(lines, _MOST_LINES)
     # A value that is mistyped in an entry matches nothing, which should not pass for success.
     idle = [
         name
-        for name, entry in zip(names, decided.entries, strict=False)
-        if entry.action in ("blank", "cap", "replace", "rescale") and not done.changed[entry.column, entry.why]
+        for name, entry in zip(names, decided.decisions[: len(decided.entries)], strict=False)
+        if entry.action not in ("keep", "flag") and not done.logged[entry.logged]
     ]
     lines += [f"nothing was changed by {listed(idle, most=4)}"] if idle else []
     for (number, other), count in sorted(done.spared.items())[:_MOST_LINES]:

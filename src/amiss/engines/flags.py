@@ -11,9 +11,9 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.engines.expressions import Operands
 from amiss.engines.lookup import CellLookup, columns_of, with_words
-from amiss.engines.plain import Plain, check_columns, plain_frame, plain_types
+from amiss.engines.plain import Plain, plain_frame, plain_types
 from amiss.engines.repeated_keys import keys_in, marked
-from amiss.errors import AmissError
+from amiss.errors import AmissError, check_columns
 from amiss.findings import Finding
 from amiss.table import Table
 from amiss.wording import quoted

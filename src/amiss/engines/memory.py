@@ -12,8 +12,9 @@ from amiss.cells import Cells
 from amiss.engines import column_counts
 from amiss.engines.examples import Finds
 from amiss.engines.lookup import CellLookup, columns_of, with_words
-from amiss.engines.plain import Plain, check_columns, conversion_notes, plain_frame, plain_types
+from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_types
 from amiss.engines.source import Located, Summary
+from amiss.errors import check_columns
 from amiss.table import Table
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, TypeAlias, TypeVar
 
 import polars as pl
 
 from amiss.engines.narrow_floats import widened
-from amiss.errors import AmissError, unknown
+from amiss.errors import AmissError, check_columns
 from amiss.files import nameless
 from amiss.tally import Floats, Type
 from amiss.threads import each
@@ -46,16 +46,9 @@ def plain_of(dtype: pl.DataType) -> Plain | None:
     return next((plain for plain, known in DTYPES.items() if isinstance(dtype, type(known))), None)
 
 
-def check_columns(names: Iterable[str], present: Container[str], choices: Sequence[str]) -> None:
-    """Refuse a name that is not present. `choices` are the user's own columns, without those for words."""
-    for name in names:
-        if name not in present:
-            raise unknown("column", name, choices)
-
-
 def check_key(key: str, columns: Sequence[str], dtypes: Mapping[str, pl.DataType]) -> None:
     """Refuse a key that is not a column, or whose values cannot be listed."""
-    check_columns([key], columns, columns)
+    check_columns([key], columns)
     if plain_of(dtypes[key]) is None:
         raise AmissError(f"column {key!r} cannot be the key: it holds lists, records or bytes")
 

@@ -13,8 +13,8 @@ import polars as pl
 
 from amiss.cells import Cells, Key
 from amiss.engines.arithmetic import utc_column
-from amiss.engines.plain import Plain, as_plain, check_columns, plain_of
-from amiss.errors import AmissError
+from amiss.engines.plain import Plain, as_plain, plain_of
+from amiss.errors import AmissError, check_columns
 from amiss.table import PolarsFrame, word_column
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def marked(frame: PolarsFrame, cells: Iterable[Cells]) -> PolarsFrame:
 
     marks = {}
     for mark in keys.keys() - schema.keys():
-        check_columns(keys[mark].columns, schema, list(schema))
+        check_columns(keys[mark].columns, schema)
         cells_of_key = [list(map(column, _parts(name, schema))) for name in keys[mark].columns]
         row = pl.struct(part.alias(str(at)) for at, part in enumerate(part for cell in cells_of_key for part in cell))
         if isinstance(frame, pl.LazyFrame):  # 128 bits a row, however wide it is
@@ -73,7 +73,7 @@ def marked_in_engine(
     frame = frame.with_columns(**{copy: operands.column(name) for name, copy in copies.items()}, **{prefix: nw.lit(1)})
     names, marks = {mark: f"{prefix}mark_{at}" for at, mark in enumerate(keys)}, {}
     for mark, key in keys.items():
-        check_columns(key.columns, copies, list(copies))
+        check_columns(key.columns, copies)
         cells_of_key = [[copies[part] for part in _parts(name, copies)] for name in key.columns]
         place = nw.col(prefix).cum_count().over(*chain(*cells_of_key), order_by=order)
         marks[names[mark]] = (place > 1) & _counts(key, [list(map(nw.col, cell)) for cell in cells_of_key])

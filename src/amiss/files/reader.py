@@ -16,7 +16,7 @@ from typing import IO, Any, Unpack
 
 import polars as pl
 
-from amiss.errors import AmissError, AmissWarning
+from amiss.errors import AmissError, AmissWarning, check_columns
 from amiss.files.csv.reader import load_delimited, load_many
 from amiss.files.stream import Stream, naming
 from amiss.table import LAYOUT, Reading, ReadingOptions, Table, word_column
@@ -100,6 +100,7 @@ def read(path: str | os.PathLike[str], **options: Unpack[ReadingOptions]) -> pl.
     if not isinstance(path, str | os.PathLike):
         raise AmissError(f"expected the path of a file, not {type(path).__name__}")
     table = load(path, Reading.of(options))
+    check_columns(options.get("formats", ()), table.columns)
     frame = table.frame.collect() if isinstance(table.frame, pl.LazyFrame) else table.frame
     for message in filter(None, [*table.dropped, *table.unsettled, _nulled_words(frame, table.columns)]):
         warnings.warn(f"{table.name}: {message}", AmissWarning, stacklevel=2)

@@ -38,13 +38,12 @@ _BATCH_CELLS = 25_000_000
 class Cleaned:
     """What cleaning came to.
 
-    `changed` counts cells by column and reason, and `flagged` rows by added column. `spared` counts the cells that one
-    entry left to another, by their positions in the plan. `notes` say what became of columns of text.
+    `logged` counts the log's lines by column and reason, and `flagged` rows by added column. `spared` counts the cells
+    that one entry left to another, by their positions in the plan. `notes` say what became of columns of text.
     """
 
     rows: int = 0
-    dropped: int = 0
-    changed: Counter[tuple[str, str]] = field(default_factory=Counter)
+    logged: Counter[tuple[str | None, str]] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
     spared: Counter[tuple[int, int]] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
@@ -198,10 +197,7 @@ class _Logbook:
 
     def _record(self, log: pl.DataFrame, first_row: int) -> None:
         for column, reason, count in log.group_by("column", "reason", maintain_order=True).len().rows():
-            if column is None:
-                self.cleaned.dropped += count
-            else:
-                self.cleaned.changed[column, reason] += count
+            self.cleaned.logged[column, reason] += count
         log = log.with_columns(pl.col("row") + first_row)
         if self._table.unit != "row":
             log = log.with_columns(pl.Series("place", self._table.places(log["row"].to_list()), pl.Int64))

@@ -118,6 +118,12 @@ class Entry:
         own = self.proposed or self.reason not in ("", *_PROPOSALS)
         return self.reason if own else f"{self.action}: {self.kind or 'as the plan says'}"
 
+    @property
+    def logged(self) -> tuple[str | None, str]:
+        """The column and the reason under which the log lists its changes. A dropped row has no column."""
+        dropping = self.action == "drop"
+        return (None, f"row dropped for its {self.column}: {self.why}") if dropping else (self.column, self.why)
+
 
 def acted_on(entries: Iterable[Entry]) -> list[Cells]:
     """The cells that these entries flag or change."""

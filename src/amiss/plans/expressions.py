@@ -197,7 +197,7 @@ class BoundPlan:
         parts = [self.typed.long(self.frame, cells).select("row", "column", "old", "new", "reason")] if cells else []
         if self._drops or not parts:
             nothing = nw.lit(None, nw.String)
-            whys = [f"row dropped for its {step.entry.column}: {step.entry.why}" for step in self._drops]
+            whys = [step.entry.logged[1] for step in self._drops]
             names = [
                 name for name in self.typed.columns if name in self.typed.operands.plains or name in self.typed.texts
             ]

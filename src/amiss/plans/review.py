@@ -10,7 +10,7 @@ from itertools import filterfalse
 import numpy as np
 
 from amiss.cells import Cells
-from amiss.errors import inside, unknown
+from amiss.errors import check_columns, inside
 from amiss.findings import LISTED, Column, Finding
 from amiss.parts import Part
 from amiss.plans.entries import Entry, Valid
@@ -25,10 +25,8 @@ def review(plan: Plan, findings: Iterable[Finding], columns: Sequence[Column], n
 
     `columns` are the audited columns, and `names` are all that the table has.
     """
-    for valid in plan.valid:
-        if valid.column not in names:
-            with inside(f"[valid] {valid.column!r}"):
-                raise unknown("column", valid.column, names)
+    with inside("[valid]"):
+        check_columns((valid.column for valid in plan.valid), names)
     tallies = {column.name: column.tally for column in columns}
     decided = defaultdict(list)
     for entry in decided_entries(plan, columns):

@@ -17,11 +17,12 @@ from amiss.engines.examples import EXAMPLES, python_values
 from amiss.engines.expressions import any_of, selection
 from amiss.engines.lookup import columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import check_columns, conversion_notes, from_engine, plain_of
+from amiss.engines.plain import conversion_notes, from_engine, plain_of
 from amiss.engines.remote.table import RemoteTable
 from amiss.engines.remote.tallies import tally_columns
 from amiss.engines.repeated_keys import marked_in_engine
 from amiss.engines.source import Located, Summary
+from amiss.errors import check_columns
 from amiss.findings import LISTED
 from amiss.table import Reading, Table
 

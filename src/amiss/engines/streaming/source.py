@@ -17,19 +17,11 @@ from amiss.engines import column_counts
 from amiss.engines.examples import Finds
 from amiss.engines.lookup import CellLookup, columns_of, with_words
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import (
-    Plain,
-    check_columns,
-    conversion_notes,
-    plain_frame,
-    plain_series,
-    plain_types,
-    tally_type,
-)
+from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, tally_type
 from amiss.engines.repeated_keys import keys_in, marked
 from amiss.engines.source import Located, Summary
 from amiss.engines.streaming.batch_tallies import Allowance, NumberCounter, TextCounter
-from amiss.errors import AmissError
+from amiss.errors import AmissError, check_columns
 from amiss.table import Table, word_column
 from amiss.threads import each
 from amiss.wording import quoted

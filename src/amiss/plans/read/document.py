@@ -12,6 +12,7 @@ from typing import Any, get_args
 from amiss.cells import Key
 from amiss.checks.registry import KINDS
 from amiss.errors import AmissError, inside
+from amiss.files.types.formats import named
 from amiss.formulas import Formula
 from amiss.plans.entries import Action, Answer, Entry, OwnQuantity, Valid, entry_name
 from amiss.plans.read.baseline import read_column, read_table
@@ -88,7 +89,7 @@ def _document(text: str) -> dict[str, Any]:
 
 
 def _entry(table: Any) -> Entry:
-    only(table, ("column", "kind", *_CHOICE_KEYS, "to", "factor", "offset", "cases", *_CASE_KEYS))
+    only(table, ("column", *_CASE_KEYS, "cases", *_CHOICE_KEYS, "to", "factor", "offset", "kind"))
     column, action = typed(table, "column", str, None), _action(table)
     if column is None or action is None:
         raise AmissError(f"it needs {'a `column`' if column is None else 'an `action`'}")
@@ -201,4 +202,7 @@ def _valid(name: str, table: Any) -> Valid:
 def _reading(table: Any) -> Reading:
     formats = typed(only(table, (*_READING_TYPES, "formats")), "formats", dict, {})
     given: dict[str, Any] = {key: typed(table, key, kind, None) for key, kind in _READING_TYPES.items()}
-    return Reading(**given, formats={name: typed(formats, name, str, "") for name in formats})
+    for name in formats:
+        with inside(f"the format of {name!r}"):
+            named(typed(formats, name, str, ""))
+    return Reading(**given, formats=formats)
