@@ -40,8 +40,8 @@ def groups_of(frame: pl.DataFrame, by: Sequence[str]) -> dict[str, Ints]:
     parts = keys.with_row_index("row").drop_nulls().group_by(keys.columns).agg("row")
     parts = parts.sort(-pl.col("row").list.len().cast(pl.Int64), *keys.columns).head(10 * MOST_GROUPS)
     return {
-        ", ".join(part if isinstance(part, str) else spell(part) for part in key): np.array(rows)
-        for *key, rows in parts.iter_rows()
+        ", ".join(part if isinstance(part, str) else spell(part) for part in key): rows.to_numpy().astype(np.int64)
+        for key, rows in zip(parts.drop("row").iter_rows(), parts["row"], strict=True)
     }
 
 
@@ -100,8 +100,9 @@ class Habits:
         """A quick sign of seasons: far more values are high in one month than in another."""
         if len(self.months) != 12 or not (known := ~np.isnan(x)).any():
             return False
-        month, high = self._month[known], x[known] > x[known].mean()
-        return bool(np.ptp((np.bincount(month, high, 13) / np.bincount(month, minlength=13))[1:]) > 0.45)
+        month, x = (self._month, x) if known.all() else (self._month[known], x[known])
+        low, high = np.bincount(month + 13 * (x > x.mean()), minlength=26).reshape(2, 13)[:, 1:]
+        return bool(np.ptp(high / (low + high)) > 0.45)
 
     def of_measure(self, name: str, ordinary: Tally, whole: Tally) -> dict[str, Any]:
         """The baseline's `steady`, `groups` and `months`."""

@@ -62,6 +62,12 @@ class _Levels:
             self.values.append(values)
         self.totals = _count(self.codes)
 
+    def count(self, rows: Mask) -> Ints:
+        """How many of these rows have each code of each column."""
+        if 2 * np.count_nonzero(rows) > len(rows):
+            return self.totals - self.count(~rows)
+        return _count(self.codes.compress(rows, axis=1))
+
 
 def _count(codes: NDArray[np.uint8]) -> Ints:
     if codes.shape[1] > 500:
@@ -76,9 +82,9 @@ def markers(context: Context, subject: Subject, rows: Mask, precision: float = 0
     if total < 3 or len(names) < 2:
         return []
     levels = context.rows.kept(names, lambda: _Levels(context.rows, names, {one.name for one in context.quantities}))
-    hits, tries = _count(levels.codes[:, rows]), levels.totals
+    hits, tries = levels.count(rows), levels.totals
     if subject.tally.n < subject.tally.rows and subject.tally.type != "text":
-        tries = tries - _count(levels.codes[:, np.isnan(context.rows.numbers(subject.name)) & ~rows])
+        tries = tries - levels.count(np.isnan(context.rows.numbers(subject.name)) & ~rows)
     base = total / tries[0].sum()
     chosen = (hits >= max(precision, (1 + base) / 2) * tries) & (hits >= 3)
     chosen[:, _OTHER] = chosen[names.index(subject.name)] = False

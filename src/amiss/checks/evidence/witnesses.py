@@ -43,20 +43,23 @@ def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list
     names = [name for name in context.rows.neighbourhoods[subject.name] if context.subjects[name].is_quantity]
     if not rows.any() or subject.name not in names or len(names) < 2:
         return []
-    ranks, known, theirs = context.derived(_Ranks).of(tuple(names))
-    mine = ranks[names.index(subject.name)]
-    usable = ~np.isnan(mine) & ~rows[context.rows.studied]
-    known, theirs, mine = known[:, usable], theirs[:, usable], mine[usable]
-    sizes, my_sums, their_sums = known.sum(axis=1), known @ mine, theirs.sum(axis=1)
-    spreads = (known @ mine**2 - my_sums**2 / sizes) * ((theirs**2).sum(axis=1) - their_sums**2 / sizes)
-    correlations = np.nan_to_num((theirs @ mine - my_sums * their_sums / sizes) / np.sqrt(spreads), posinf=0, neginf=0)
+    powers = context.derived(_Ranks).of(tuple(names))
+    mine = powers[:, names.index(subject.name)] * ~rows[context.rows.studied]
+    (sizes, their_sums, their_squares), (my_sums, products, _), (my_squares, _, _) = (powers @ mine.T).transpose(
+        2, 0, 1
+    )
+    spreads = (my_squares - my_sums**2 / sizes) * (their_squares - their_sums**2 / sizes)
+    correlations = (products - my_sums * their_sums / sizes) / np.sqrt(spreads)
+    correlations[~np.isfinite(correlations)] = 0
     correlations[(sizes < 8) | (np.abs(correlations) < np.maximum(0.25, 2.5 / np.sqrt(sizes)))] = 0
     correlations[names.index(subject.name)] = 0
     found = []
     for place in np.argsort(-np.abs(correlations).round(6), kind="stable")[:_MOST_WITNESSES]:
         body, correlation = context.subjects[names[place]].body, float(correlations[place])
-        values = context.rows.numbers(names[place])[rows]
-        if correlation and len(values := values[body.spans(values)]):
+        if not correlation:
+            break
+        values = context.rows.numbers(names[place]).compress(rows)
+        if len(values := values[body.spans(values)]):
             percentile = float(_percentiles(body, np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]]).mean())
             along = percentile if side * correlation > 0 else 1 - percentile
             found.append(Witness(names[place], min(abs(correlation), 1), along))
@@ -64,15 +67,17 @@ def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list
 
 
 class _Ranks:
-    """The ranks of some columns in the studied rows: with NaN for blanks, where they are known, and with 0."""
+    """The ranks of some columns in the studied rows: to the powers 0, 1 and 2, with 0 for blanks."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self._made = context, dict[tuple[str, ...], tuple[Floats, Mask, Floats]]()
+        self._context, self._made = context, dict[tuple[str, ...], Floats]()
 
-    def of(self, names: tuple[str, ...]) -> tuple[Floats, Mask, Floats]:
+    def of(self, names: tuple[str, ...]) -> Floats:
         if names not in self._made:
             ranks = np.array([_ranks(self._context, name) for name in names])
-            self._made[names] = ranks, ~np.isnan(ranks), np.nan_to_num(ranks)
+            known = ~np.isnan(ranks)
+            ranks[~known] = 0
+            self._made[names] = np.array([known, ranks, ranks**2])
         return self._made[names]
 
 
@@ -91,9 +96,13 @@ def _percentiles(tally: Tally, values: Floats) -> Floats:
     return np.asarray((tally.cumulative[entries] - tally.counts[entries] / 2) / tally.n)
 
 
+def _size(rows: Mask) -> int:
+    return int(np.count_nonzero(rows))  # several times as quick as a sum
+
+
 def overlap(rows: Mask, theirs: Mask) -> float:
     """How far two sets of rows coincide beyond chance: 1 if either lies within the other and that is no accident."""
-    both, fewer, more = int((rows & theirs).sum()), *sorted([int(rows.sum()), int(theirs.sum())])
+    both, fewer, more = _size(rows & theirs), *sorted([_size(rows), _size(theirs)])
     base = more / max(len(rows), 1)
     if not both or base == 1 or surprise(both, fewer, base) < 3:
         return 0.0
@@ -160,11 +169,13 @@ def equal_pair(context: Context, subject: Subject, rows: Mask) -> tuple[str, str
     inside = np.flatnonzero(rows)
     if len(names) < 2 or len(inside) < 5:
         return None
-    glimpse = np.array([[context.rows.numbers(name)[inside[:12]]] for name in names])
-    alike = ((glimpse == glimpse[:, 0]) & (glimpse != 0)).mean(axis=2) >= 0.5
+    some = inside[:12]
+    glimpse = np.array([context.rows.numbers(name)[some] for name in names]).T.copy()
+    glimpse[glimpse == 0] = np.nan
+    alike = 2 * (glimpse[:, None] == glimpse[:, :, None]).sum(axis=0, dtype=np.uint8) >= len(some)
     for first, second in np.argwhere(np.triu(alike, 1))[:10]:
         a, b = context.rows.numbers(names[first]), context.rows.numbers(names[second])
         equal = (a == b) & (a != 0)
-        if equal[rows].mean() > 0.95 and equal[~rows].mean() < 0.2:
+        if (both := _size(equal & rows)) / len(inside) > 0.95 and _size(equal) - both < 0.2 * (len(rows) - len(inside)):
             return names[first], names[second]
     return None
