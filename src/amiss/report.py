@@ -94,7 +94,7 @@ class Report(Outcome):
     def _page(self, *, notebook: bool) -> str:
         from amiss.views import page
 
-        return page.render(self, plan=self.plan(), notebook=notebook)
+        return page.render(self, self.plan(), notebook=notebook)
 
 
 def _text(value: Any) -> str:

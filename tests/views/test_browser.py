@@ -8,9 +8,13 @@ from amiss.views.page import render
 MARKUP = '</script></title></textarea>"\'><img src=x onerror="window.ran=1"><script>window.ran=1</script><!--{{7*7}}'
 
 
+def page_of(outcome):
+    return render(outcome, propose(outcome))
+
+
 @pytest.fixture(scope="module")
 def html(gallery):
-    return render(gallery, plan=propose(gallery))
+    return page_of(gallery)
 
 
 def showing(tab, selector):
@@ -46,7 +50,7 @@ def test_the_first_screen_has_the_warnings_then_the_questions_and_no_note(visit,
 
 def test_the_list_of_lines_expands(visit, make):
     finding = make.finding("x", 0, count=25, places=tuple(range(101, 121)))
-    tab = visit(render(make.outcome([make.column("x", range(99))], [finding])))
+    tab = visit(page_of(make.outcome([make.column("x", range(99))], [finding])))
     assert tab.inner_text(".more") == "rows 101, 102, 103 and 22 more"
     tab.click(".more summary")
     assert "119, 120 and 5 more; amiss audit --flags lists them all" in tab.inner_text(".more")
@@ -60,7 +64,7 @@ def test_markup_in_user_text_shows_as_text(visit, make, download):
     findings = [make.finding(name, MARKUP, **said, **shown) for name in (MARKUP, "n")]
     findings.append(make.finding("n", 3, level="note", question=MARKUP))
     outcome = make.outcome(columns, findings, name=MARKUP, notes=(MARKUP + "\x1b\u202e",), unit=MARKUP)
-    tab = visit(render(outcome, plan=propose(outcome)))
+    tab = visit(page_of(outcome))
     assert (tab.locator("img").count(), tab.locator("script").count(), tab.evaluate("window.ran")) == (0, 2, None)
     assert tab.title().startswith(MARKUP)
     assert {
@@ -101,7 +105,7 @@ def test_paper_shows_the_counts_the_decisions_and_the_filter(visit, make):
     findings.append(make.finding("c", 3, kind="extreme"))
     outcome = make.outcome([make.column(name, [*range(50), *[99] * 7]) for name in names], findings)
     reason = "The ward sister says " + "that this is how they were entered, " * 9 + "\nand she should know."
-    tab = visit(render(outcome, plan=propose(outcome)), viewport={"width": 700, "height": 3000})
+    tab = visit(page_of(outcome), viewport={"width": 700, "height": 3000})
     tab.fill("#f0 textarea", reason)
     tab.get_by_label("Filter by kind").select_option("placeholder")
     tab.emulate_media(media="print")
@@ -124,7 +128,7 @@ def test_dark_on_screen_and_light_on_paper(visit, html):
 
 
 def test_in_a_notebook_styles_stay_inside_and_the_controls_work(visit, gallery, download):
-    cell = render(gallery, plan=propose(gallery), notebook=True)
+    cell = render(gallery, propose(gallery), notebook=True)
     tab = visit(f"<!DOCTYPE html><meta charset=utf-8><style>h2 {{ display: none }}</style><h1>Notebook</h1>{cell}")
     assert tab.evaluate("getComputedStyle(document.querySelector('h1')).fontSize") == "32px"
     frame = tab.frame_locator("iframe")
@@ -135,7 +139,7 @@ def test_in_a_notebook_styles_stay_inside_and_the_controls_work(visit, gallery, 
 
 def test_a_thousand_columns_lay_out_only_what_is_on_screen(visit, make):
     rng = np.random.default_rng(0)
-    html = render(make.outcome([make.column(f"x{number}", rng.normal(size=40)) for number in range(1000)]))
+    html = page_of(make.outcome([make.column(f"x{number}", rng.normal(size=40)) for number in range(1000)]))
     assert len(html) < 5_000_000
     tab = visit(html)
     assert tab.locator(".column").count() == 1000

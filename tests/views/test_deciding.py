@@ -43,7 +43,7 @@ def outcome(make, table):
 
 @pytest.fixture(scope="module")
 def html(outcome):
-    return render(outcome, plan=propose(outcome))
+    return render(outcome, propose(outcome))
 
 
 def effect(tab):
@@ -79,7 +79,7 @@ def test_a_downloaded_plan_cleans_the_table_by_the_command_shown(visit, download
 
 
 def test_an_untouched_page_downloads_the_proposed_plan(visit, download, gallery):
-    assert download(visit(render(gallery, plan=propose(gallery)))).to_toml() == propose(gallery).to_toml()
+    assert download(visit(render(gallery, propose(gallery)))).to_toml() == propose(gallery).to_toml()
 
 
 def test_any_choices_do_just_what_the_page_said(visit, download, html, table):
@@ -109,7 +109,7 @@ def test_a_keep_that_thwarts_a_drop_is_announced(visit, download, html, table):
 
 def test_counts_that_cannot_be_exact_say_so(visit, outcome):
     unknown = replace(outcome, findings=tuple(replace(finding, cohorts={}) for finding in outcome.findings))
-    tab = visit(render(unknown, plan=propose(unknown)))
+    tab = visit(render(unknown, propose(unknown)))
     assert effect(tab) == "10 cells changed, 0 rows dropped"
     tab.select_option("#f1 select", "drop")
     assert effect(tab).startswith("up to 10 cells changed")
@@ -181,7 +181,7 @@ z = { min = 0 }
 
 def test_an_earlier_plan_keeps_its_comments_and_its_reasons_can_be_edited(visit, download, outcome):
     earlier = Plan.from_toml(EARLIER).renewed(propose(outcome))
-    tab = visit(render(outcome, plan=earlier))
+    tab = visit(render(outcome, earlier))
     assert download(tab) == earlier
     assert "leave out 1 other decision" in tab.inner_text("#plan")
     tab.locator("#f2 textarea").press("End")
@@ -194,13 +194,13 @@ def test_an_earlier_plan_keeps_its_comments_and_its_reasons_can_be_edited(visit,
 def test_an_entry_that_was_narrowed_does_not_come_back_whole(visit, download, outcome, table):
     narrowed = 'version = 1\n[[entry]]\ncolumn = "y"\nvalues = [9]\nwhere = { z = [9] }\naction = "blank"\n'
     plan = Plan.from_toml(narrowed).renewed(propose(outcome))
-    assert done_by(download(visit(render(outcome, plan=plan))), table) == [1, 0]
+    assert done_by(download(visit(render(outcome, plan))), table) == [1, 0]
 
 
 def test_findings_with_one_cause_are_decided_at_once(visit, download, make):
     findings = [make.finding(name, 99, count=7, blankable=True) for name in "abc"]
     outcome = make.outcome([make.column(name, [*range(50), *[99] * 7]) for name in "abc"], findings)
-    tab = visit(render(outcome, plan=propose(outcome)))
+    tab = visit(render(outcome, propose(outcome)))
     assert tab.locator("article").count() == 1
     tab.select_option("#f0 select", "flag")
     tab.fill("#f0 textarea", "a top code")
@@ -223,7 +223,7 @@ def test_decisions_outlast_a_reload_and_a_reopening_but_reach_no_other_table(vis
     assert download(visit(html, beside=other_tab)) == decided != propose(outcome)
 
     another = replace(outcome, name="another.csv")
-    assert download(visit(render(another, plan=propose(another)), beside=other_tab)) == propose(another)
+    assert download(visit(render(another, propose(another)), beside=other_tab)) == propose(another)
     other_tab.on("dialog", lambda dialog: dialog.accept())
     other_tab.get_by_role("button", name="Undo all my choices").click()
     assert other_tab.evaluate("localStorage.length") == 0
@@ -231,7 +231,7 @@ def test_decisions_outlast_a_reload_and_a_reopening_but_reach_no_other_table(vis
 
 @pytest.mark.parametrize("notebook", [False, True])
 def test_leaving_asks_first_only_where_choices_would_be_lost(visit, download, outcome, notebook):
-    tab, asked = visit(render(outcome, plan=propose(outcome), notebook=notebook)), []
+    tab, asked = visit(render(outcome, propose(outcome), notebook=notebook)), []
     tab.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
     frame = tab.frame_locator("iframe") if notebook else tab  # a sandboxed frame has no storage
     assert ("cannot keep" in frame.locator("#kept").inner_text()) == notebook

@@ -68,7 +68,7 @@ def opened(firefox, folder):
 
 def test_decisions_outlast_a_reload_and_a_restart_and_reach_the_plan(program, gallery, tmp_path):
     firefox = program("firefox-esr", "firefox")
-    (tmp_path / "report.html").write_text(render(gallery, plan=propose(gallery)), encoding="utf-8")
+    (tmp_path / "report.html").write_text(render(gallery, propose(gallery)), encoding="utf-8")
     effect = "document.querySelector('.effect').value"
     with opened(firefox, tmp_path) as (run, reload):
         assert run(effect) == "90 cells changed, 0 rows dropped"

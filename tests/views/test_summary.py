@@ -8,11 +8,14 @@ import pytest
 
 import amiss
 from amiss.engines.cohorts import Cohorts
+from amiss.plans import propose
 from amiss.views import page, terminal
 from amiss.views.causes import causes
 
 
-@pytest.fixture(params=[terminal.render, page.render])
+@pytest.fixture(
+    params=[terminal.render, lambda outcome: page.render(outcome, propose(outcome))], ids=["terminal", "page"]
+)
 def said(request):
     return lambda outcome: " ".join(unescape(request.param(outcome)).split())
 

@@ -11,7 +11,7 @@ from amiss.checks.evidence.shapes import is_years
 from amiss.engines import matches
 from amiss.files import nameless
 from amiss.findings import Column, Finding
-from amiss.parts import entries_of as entries_of
+from amiss.parts import entries_of
 from amiss.tally import Ints, Tally
 from amiss.wording import to_digits
 

@@ -37,8 +37,8 @@ TILES, ASKED = 10, 6
 WIDE = 100
 
 
-def render(outcome: Outcome, *, plan: Plan | None = None, notebook: bool = False) -> str:
-    """Write the page. With `plan`, the reader can change its decisions and download it.
+def render(outcome: Outcome, plan: Plan, *, notebook: bool = False) -> str:
+    """Write the page, on which the reader can change the plan's decisions and download it.
 
     For a `notebook` the page is wrapped in a sandboxed frame, so that neither can restyle the other.
     """
@@ -101,9 +101,7 @@ def _content(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _plan(outcome: Outcome, plan: Plan | None) -> dict[str, Any]:
-    if plan is None:
-        return {"pieces": {}, "plan": None}
+def _plan(outcome: Outcome, plan: Plan) -> dict[str, Any]:
     cut = pieces(outcome, plan)
     return {
         "pieces": {piece.finding: piece for piece in cut.pieces},

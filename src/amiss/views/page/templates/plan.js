@@ -1,7 +1,7 @@
 // This one lets the reader decide: it keeps the choices, says what they will do, and writes the plan.
 // A choice is { option, answer, reasons, values }, with a reason and an edited value for each option.
-const plan = JSON.parse(one("#pieces")?.textContent ?? "null");
-const pieces = plan?.pieces ?? [];
+const plan = JSON.parse(one("#pieces").textContent);
+const { pieces } = plan;
 const VERBS = { blank: "blanked", cap: "capped", replace: "replaced", rescale: "rescaled", flag: "flagged", drop: "dropped" };
 let storing = true;
 let unsaved = false;
@@ -270,17 +270,15 @@ function wireTie(button) {
   });
 }
 
-if (plan) {
-  pieces.forEach(wire);
-  all(".tie button").forEach(wireTie);
-  for (const control of all(".decision, .answers, #plan")) control.hidden = false;
-  for (const button of all(".download")) button.addEventListener("click", download);
-  one("#forget").addEventListener("click", () => confirm("Undo every choice and reason given here?") && choose(pieces, starting));
-  addEventListener("storage", (event) => {
-    for (const piece of pieces.filter(({ key }) => key === event.key)) restore(piece), fill(piece), show();
-  });
-  addEventListener("beforeunload", (event) => {
-    if (!storing && unsaved && pieces.some(touched)) event.preventDefault();
-  });
-  show();
-}
+pieces.forEach(wire);
+all(".tie button").forEach(wireTie);
+for (const control of all(".decision, .answers, #plan")) control.hidden = false;
+for (const button of all(".download")) button.addEventListener("click", download);
+one("#forget").addEventListener("click", () => confirm("Undo every choice and reason given here?") && choose(pieces, starting));
+addEventListener("storage", (event) => {
+  for (const piece of pieces.filter(({ key }) => key === event.key)) restore(piece), fill(piece), show();
+});
+addEventListener("beforeunload", (event) => {
+  if (!storing && unsaved && pieces.some(touched)) event.preventDefault();
+});
+show();
