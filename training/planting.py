@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -104,14 +105,24 @@ def default(rng, name, x):
 
 
 def typing_error(rng, name, x):
-    """A slipped decimal point, a doubled digit or a stray sign, in a value that then lies well outside the rest."""
-    rows, (low, high) = rng.choice(len(x), rng.choice([1, 1, 1, 2, 4])), (np.nanmin(x), np.nanmax(x))
-    factor = rng.choice([10, 10, 100, 1000, 0.1, 0.01, -1, rng.uniform(3, 8), rng.uniform(2, 4), rng.uniform(12, 80)])
-    wrong = np.round(x[rows] * factor, places(x) + 2 * (0 < factor < 1))
-    clear = (wrong > high + (high - low) / 2) | (wrong < low - (high - low) / 3)
+    """A slipped point, a doubled digit or a stray sign, in a value that a reader could then tell from the rest."""
+    rows, (low, high) = rng.choice(len(x), rng.choice([1, 1, 1, 1, 2, 3, 6])), (np.nanmin(x), np.nanmax(x))
+    factors = [10, 10, 10, 100, 1000, 0.1, 0.1, 0.01, -1, rng.uniform(3, 8), rng.uniform(2, 4), rng.uniform(12, 80)]
+    factor = rng.choice(factors, len(rows) if rng.random() < 0.4 else 1)
+    wrong = np.round(x[rows] * factor, places(x) + 2 * (0 < factor[0] < 1))
+    clear = (wrong > high + (high - low) / 2) | (wrong < low - (high - low) / 3) | ((wrong > 0) & (wrong < low / 4))
+    if measure := Subject.of(name, Tally.of(x)).measure:
+        if math.isfinite(measure.high) and rng.random() < 0.3:  # a wrong key, or a total that was entered twice
+            factor, wrong = (
+                np.zeros(1),
+                np.round(max(measure.high, high) * rng.uniform(1.03, 1.6, len(rows)), places(x)),
+            )
+            clear[:] = False
+        clear |= ((wrong < min(measure.low, low)) & (wrong != 0)) | (wrong > max(measure.high, high))
     x[rows[clear]] = wrong[clear]
-    slip = factor in (10, 100, 1000, 0.1, 0.01, -1)
-    return Plant(name, wrong[clear].tolist(), FAR, unless=() if slip else ("slip",))
+    slip = np.isin(factor, (10, 100, 1000, 0.1, 0.01, -1))
+    topics = FAR if slip.all() or not slip.any() else FAR[:2]
+    return Plant(name, wrong[clear].tolist(), topics, unless=() if slip.any() else ("slip",))
 
 
 def other_unit(rng, name, x):
@@ -128,10 +139,10 @@ def other_unit(rng, name, x):
 
 def trifles(rng, name, x):
     """Amounts given in millions, or a token typed for want of the real one."""
-    if np.nanmin(x) <= 0 or np.nanmedian(x) < 3000:
+    if np.nanmin(x) <= 0 or np.nanmedian(x) < 1000:
         return None
-    rows = some(rng, len(x), high=0.02)
-    x[rows] = rng.integers(1, max(np.nanmedian(x) // 2000, 2) + 1, len(rows))
+    rows = some(rng, len(x), 0.0005, 0.02)
+    x[rows] = np.exp(rng.uniform(0, np.log(max(np.nanmedian(x) / 1000, 2)), len(rows))).round()
     return Plant(name, set(x[rows].tolist()), FAR[:2])
 
 
