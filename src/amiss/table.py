@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from amiss.codebook import Codebook
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 PolarsFrame = TypeVar("PolarsFrame", bound="pl.DataFrame | pl.LazyFrame")
 
+SETTING_TYPES = {"sheet": str, "encoding": str, "separator": str, "decimal": str, "header_row": int, "day_first": bool}
 # The settings that describe one copy of a file rather than its columns.
 LAYOUT = ("encoding", "separator", "header_row")
 
@@ -22,7 +24,7 @@ LAYOUT = ("encoding", "separator", "header_row")
 class ReadingOptions(TypedDict, total=False):
     """The keywords of every function that takes a path."""
 
-    sheet: str | None
+    sheet: str | int | None
     encoding: str | None
     separator: str | None
     decimal: str | None
@@ -51,13 +53,19 @@ class Reading:
 
     @classmethod
     def of(cls, options: ReadingOptions) -> Reading:
-        """Take a caller's keywords, naming any that is not an option."""
+        """Take a caller's keywords, each in the type in which a plan will keep it."""
         for name in options.keys() - ReadingOptions.__optional_keys__:
             raise unknown("option", name, ReadingOptions.__annotations__)
         formats = options.get("formats", {})
         if not (isinstance(formats, Mapping) and all(isinstance(each, str) for each in formats.values())):
             raise AmissError('formats takes the name of a format for each column, such as {"zip": "text"}')
-        return cls(**options)
+        given: dict[str, Any] = dict(options)
+        for name, kind in SETTING_TYPES.items():
+            if isinstance(value := given.get(name), Integral) and name in ("sheet", "header_row", "day_first"):
+                given[name] = kind(value)
+            elif not isinstance(value, kind | None):
+                raise AmissError(f"{name} takes {'an' if kind is int else 'a'} {kind.__name__}, not {value!r}")
+        return cls(**given)
 
 
 def stored_column(column: str) -> str:

@@ -110,6 +110,19 @@ def test_a_mistaken_format_is_not_passed_over(door, tmp_path):
         door(path, formats={"zip": str})
 
 
+@pytest.mark.parametrize("options", [{"sheet": 1}, {"day_first": 1}, {"header_row": np.int64(1)}])
+def test_a_plan_can_be_loaded_whatever_type_an_option_came_in(options, tmp_path):
+    pl.DataFrame({"a": [1, 2]}).write_excel(path := tmp_path / "in.xlsx")
+    plan = amiss.audit(path, **options).plan()
+    assert amiss.Plan.from_toml(plan.to_toml()) == plan
+
+
+@pytest.mark.parametrize("options", [{"day_first": "no"}, {"separator": 9}, {"header_row": "1"}])
+def test_an_option_of_the_wrong_type_is_refused(options):
+    with pytest.raises(amiss.AmissError, match=f"{next(iter(options))} takes a"):
+        amiss.read("in.csv", **options)
+
+
 def test_too_little_data_is_said():
     report = amiss.audit(pl.DataFrame({"a": [1.5], "b": [None]}))
     assert not report.findings

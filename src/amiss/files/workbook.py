@@ -131,7 +131,6 @@ def _area(cells: list[tuple[bytes, ...]]) -> int:
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, SheetColumns]:
     names = book.sheet_names
     if wanted is not None:
-        wanted = str(wanted)
         if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
             wanted = names[int(wanted) - 1]
         if wanted not in names:

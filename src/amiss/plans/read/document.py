@@ -20,7 +20,7 @@ from amiss.plans.read.cells import read_cases, read_conditions
 from amiss.plans.read.settings import choice, ends_of, number_of, one_value, only, optional, typed, values_of
 from amiss.plans.write import VERSION
 from amiss.row_rules import Pairing, Presence, Rule
-from amiss.table import Reading
+from amiss.table import SETTING_TYPES, Reading
 
 _CASE_KEYS = ("values", "below", "above", "between", "day", "month", "where", "unless", "by")
 _CHOICE_KEYS = ("action", "reason", "question", "answer")
@@ -32,7 +32,6 @@ _RULE_KEYS = {
     "present": ("when", "where", "unless"),
 }
 _ACTION_KEYS = {"cap": ("to",), "replace": ("to",), "rescale": ("factor", "offset")}
-_READING_TYPES = {"sheet": str, "encoding": str, "separator": str, "decimal": str, "header_row": int, "day_first": bool}
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -200,8 +199,8 @@ def _valid(name: str, table: Any) -> Valid:
 
 
 def _reading(table: Any) -> Reading:
-    formats = typed(only(table, (*_READING_TYPES, "formats")), "formats", dict, {})
-    given: dict[str, Any] = {key: typed(table, key, kind, None) for key, kind in _READING_TYPES.items()}
+    formats = typed(only(table, (*SETTING_TYPES, "formats")), "formats", dict, {})
+    given: dict[str, Any] = {key: typed(table, key, kind, None) for key, kind in SETTING_TYPES.items()}
     for name in formats:
         with inside(f"the format of {name!r}"):
             named(typed(formats, name, str, ""))
