@@ -57,6 +57,12 @@ def test_imputation(rng, only, statistic, decimals):
     assert (found.values, found.evidence["equals"]) == ((filler,), statistic.__name__)
 
 
+def test_rounding_too_fine_to_matter_is_no_heaping(rng):
+    paid = rng.normal(50, 12, 3000).round(2)
+    paid[:2000] = paid[:2000].round(1)
+    assert not amiss.audit({"paid": paid}).findings
+
+
 def test_heaping_is_one_note(rng):
     age = np.abs(rng.normal(45, 14, 3000).round())
     assert not amiss.audit({"age": age}).findings

@@ -13,6 +13,9 @@ from amiss.findings import Finding
 from amiss.stats.counts import surprise
 from amiss.wording import figure, share
 
+# Rounding to less than this share of a column's spread changes nothing that anyone would conclude.
+_FINEST = 0.01
+
 
 def _heaping(subject: Subject) -> Finding | None:
     tally = subject.rest
@@ -26,7 +29,7 @@ def _heaping(subject: Subject) -> Finding | None:
     total = max(int(counts.sum()), 1) + int(tally.counts[~tally.exact].sum())
     power = 10.0 ** math.floor(math.log10((high - low) / 2))
     best = (0.0, 0.0, 0, 0.0)
-    for unit in power / 10.0 ** np.arange(1, 4):
+    for unit in power / 10.0 ** np.arange(1, 3):
         steps = tally.x / unit
         on_grid = np.abs(steps - np.round(steps)) < 1e-6
         by_digit = np.bincount((np.round(steps[on_grid]) % 10).astype(int), counts[on_grid], 10)
@@ -34,7 +37,7 @@ def _heaping(subject: Subject) -> Finding | None:
             continue
         for every in (5, 10):
             seen, expected = int(by_digit[::every].sum()), by_digit.sum() / every
-            if max(1.6 * expected, 0.1 * total) < seen < 0.97 * total:
+            if max(1.6 * expected, 0.1 * total) < seen < 0.97 * total and unit * every >= _FINEST * (high - low):
                 best = max(best, (surprise(seen, by_digit.sum(), 1 / every), float(unit * every), seen, expected))
     z, grid, seen, expected = best
     if z <= 5:
