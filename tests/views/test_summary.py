@@ -76,6 +76,13 @@ def test_findings_are_one_cause_by_their_rows_or_their_values(make):
     assert [kin.tie for kin in gathered[:2]] == ["the same value", "the same rows"]
 
 
+def test_a_zero_ties_only_findings_of_like_size(make):
+    sizes = {"a": 5000, "b": 13, "c": 10}
+    for value, expected in (0, ["a", "bc"]), (-999, ["abc"]):
+        gathered = causes([make.finding(name, value, count=count) for name, count in sizes.items()], 6000)
+        assert ["".join(each.column for each in kin.members) for kin in gathered] == expected
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_cohorts_count_the_rows_that_any_two_findings_share_in_any_batches(seed):
     rng = np.random.default_rng(seed)

@@ -37,7 +37,7 @@ class Kin:
 def causes(findings: Sequence[Finding], rows: int) -> list[Kin]:
     """Join each finding to an earlier one that is about the same rows, or of its kind and about the same value."""
     gathered: list[Kin] = []
-    by_mark: dict[Hashable, Kin] = {}
+    by_mark: dict[Hashable, list[Kin]] = defaultdict(list)
     by_cohort: dict[int, list[Kin]] = defaultdict(list)
     for finding in findings:
         shared: Counter[Kin] = Counter()
@@ -46,14 +46,17 @@ def causes(findings: Sequence[Finding], rows: int) -> list[Kin]:
         marks = _marks(finding)
         # Findings that each cover most of a table cannot help overlapping.
         near = [kin for kin, n in shared.items() if SAME_ROWS * max(kin.first.count, finding.count) <= n <= rows / 2]
-        ties = [(kin, "rows") for kin in near] + [(by_mark[mark], tie) for mark, tie in marks if mark in by_mark]
+        ties = [(kin, "rows") for kin in near] + [
+            (kin, tie) for mark, tie in marks for kin in by_mark[mark] if tie != "value" or _alike(finding, kin.first)
+        ]
         if ties:
             kin, tie = ties[0]
             kin.others.append(finding)
             kin.ties.append(tie)
             continue
         gathered.append(kin := Kin(finding))
-        by_mark |= {mark: kin for mark, _ in marks}
+        for mark, _ in marks:
+            by_mark[mark].append(kin)
         for cohort in finding.cohorts:
             by_cohort[cohort].append(kin)
     kinds, seen = Counter(kin.first.kind for kin in gathered), Counter[str]()
@@ -61,6 +64,12 @@ def causes(findings: Sequence[Finding], rows: int) -> list[Kin]:
         seen[kin.first.kind] += 1
         kin.folded = kinds[kin.first.kind] > CROWD and seen[kin.first.kind] > SHOWN
     return gathered
+
+
+def _alike(one: Finding, other: Finding) -> bool:
+    """Whether a shared value means a shared cause. A 0 has too many causes to tie a few rows to a great many."""
+    fewer, more = sorted((one.count, other.count))
+    return set(one.values) & set(other.values) != {0} or more <= 100 * fewer
 
 
 def _marks(finding: Finding) -> list[tuple[Hashable, str]]:
