@@ -157,6 +157,12 @@ def test_a_missing_column_is_a_finding_and_not_an_error(plan, batch):
     assert warned(batch.drop("height_cm"), plan) == [("height_cm", "out-of-range")]
 
 
+def test_the_wrong_file_is_one_warning(plan):
+    (finding,) = amiss.check({"sku": ["a", "b"], "stock": [3, 4]}, plan).warnings
+    assert finding.message.startswith(f"the batch lacks {len(plan.baseline)} of the plan's {len(plan.baseline)} col")
+    assert finding.message.endswith("it has sku and stock instead")
+
+
 def test_counters_years_and_seasons_move_on():
     rng = np.random.default_rng(0)
     day = np.arange(1100)

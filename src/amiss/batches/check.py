@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from difflib import get_close_matches
+from functools import partial
 from os import PathLike
 from typing import Any, Unpack
 
@@ -140,7 +141,7 @@ def _judge(plan: Plan, source: Source, summary: Summary, gone: Sequence[str], ne
         novel += _once_each(column, strata, [one for one in news[name] if not _restates(one, broken)])
     findings += [found for column in columns.values() for found in rates(column)]
     findings += [*retyped.values(), *broken, *_uncovered(novel, columns, source)]
-    findings += [_missing(name, source, new, summary.rows) for name in gone]
+    findings += _missing(gone, source, new, summary)
     repeats = any(one.kind == "duplicate" and (one.level == "warning" or one.decided) for one in findings)
     if judged and 0 < summary.held.height == summary.rows and not repeats:
         findings += reloaded(summary.held, next(iter(judged.values())), found_rate("duplicate", columns.values()))
@@ -228,14 +229,22 @@ def _uncovered(findings: Sequence[Finding], columns: Mapping[str, BatchColumn], 
     return (found for found in findings if id(found) not in gone)
 
 
-def _missing(name: str, source: Source, new: Sequence[str], rows: int) -> Finding:
-    message = "the plan expects this column, and the batch does not have it"
-    if name in source.columns:
-        message = "the column now holds lists, records or bytes"
-    elif close := get_close_matches(name.casefold(), folded := {other.casefold(): other for other in new[:200]}, n=1):
-        message += f"; it may have become {folded[close[0]]!r}"
-    advice = f"{ASK}; if the column has gone for good, delete its lines from the plan"
-    return Finding(
-        kind="out-of-range", level="warning", cause="error", column=name, count=rows, message=message, advice=advice,
-        headline="The column is missing",
-    )  # fmt: skip
+def _missing(gone: Sequence[str], source: Source, new: Sequence[str], summary: Summary) -> Iterator[Finding]:
+    """A warning for each column that has gone, or one for all if they are most of the plan's."""
+    warning = partial(Finding, kind="out-of-range", level="warning", cause="error", count=summary.rows)
+    absent = [name for name in gone if name not in source.columns]
+    if len(absent) > max(len(gone) - len(absent) + len(summary.tallies), 2):
+        message = f"the batch lacks {len(absent):,} of the plan's {len(gone) + len(summary.tallies):,} columns: "
+        message += listed(absent, most=6) + (f"; it has {listed(new, most=6)} instead" if new else "")
+        advice = "check that this is the right file, and that its header and separator were read rightly"
+        yield warning(column=absent[0], message=message, advice=advice, headline="Most columns are missing")
+        gone = [name for name in gone if name in source.columns]
+    folded = {other.casefold(): other for other in new[:200]}
+    for name in gone:
+        message = "the plan expects this column, and the batch does not have it"
+        if name in source.columns:
+            message = "the column now holds lists, records or bytes"
+        elif close := get_close_matches(name.casefold(), folded, n=1):
+            message += f"; it may have become {folded[close[0]]!r}"
+        advice = f"{ASK}; if the column has gone for good, delete its lines from the plan"
+        yield warning(column=name, message=message, advice=advice, headline="The column is missing")
