@@ -65,6 +65,13 @@ def test_bad_files_get_one_line(run, tmp_path, content):
     assert "bad.csv" in err
 
 
+def test_common_slips_get_a_hint(run, table):
+    status, _, err = run(table, "--all")
+    assert (status, "`amiss audit " in err, err.endswith(" --all`?\n")) == (2, True, True)
+    assert "quote the pattern" in run("audit", table, table)[2]
+    assert "unrecognized arguments: --htlm" in run("audit", table, "--htlm")[2]
+
+
 def test_unknown_column(run, table):
     assert run("audit", table, "--by", "mas") == (2, "", "amiss: no column 'mas'; did you mean 'mass'?\n")
 

@@ -5,11 +5,13 @@ It is built on argparse because start-up is most of a small audit's time, and Ty
 
 from __future__ import annotations
 
+import os
+import shlex
 import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import amiss
 from amiss.cli import audit, check, clean, compare, options, plan, process, rules
@@ -27,7 +29,7 @@ def main(arguments: Sequence[str]) -> NoReturn:
     """Run a command, and exit with 0, with 1 for warnings where asked, or with 2 for bad input."""
     try:
         with process.standard_output():
-            settings = vars(_parser().parse_args(arguments or ["--help"]))
+            settings = _settings(arguments or ["--help"])
             status = _COMMANDS[settings.pop("command")].run(**settings)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         status = 141
@@ -51,6 +53,18 @@ def start() -> NoReturn:
         except BaseException as error:  # a panic in Polars is no Exception
             process.report_fault(error)
             sys.exit(70)  # Python's own 1 would pass for a batch with warnings
+
+
+def _settings(arguments: Sequence[str]) -> dict[str, Any]:
+    """Parse the arguments. Two common slips get a hint in place of argparse's words."""
+    if arguments[0] not in _COMMANDS and os.path.exists(arguments[0]):  # noqa: PTH110, as a Path raises for a long name
+        raise AmissError(f"the command is missing; did you mean `{shlex.join(['amiss', 'audit', *arguments])}`?")
+    settings, others = (parser := _parser()).parse_known_args(arguments)
+    if others and all(map(os.path.isfile, others)):
+        raise AmissError("give one table at a time; to read several files as one, quote the pattern, as in '*.csv'")
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    return vars(settings)
 
 
 def _parser() -> ArgumentParser:
