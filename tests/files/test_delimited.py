@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -240,3 +242,31 @@ def test_a_cell_may_have_any_number_of_lines(load, separator, lines, rows):
     table = load(text.getvalue())
     assert (table.columns, table.frame["essay"].to_list(), table.notes) == (("id", "essay", "mark"), cells, ())
     assert csv.field_size_limit() == 2**17
+
+
+LATE = {
+    "fraction": ("7", "7.5"),
+    "code": ("7", "007"),
+    "word": ("1.5", "?"),
+    "filled": ("", "2024-03-25"),
+    "day": ("03/04/2024", "04/25/2024"),
+    "text": ("a", " b "),
+}
+
+
+@pytest.mark.parametrize("room", ["plenty", "little", "none"])
+@pytest.mark.parametrize("name", LATE)
+def test_a_streamed_file_is_typed_by_its_last_rows_too(tmp_path, monkeypatch, request, name, room):
+    path, (usual, late) = tmp_path / "late.csv", LATE[name]
+    path.write_text("pad,n,x\n" + "".join(f"{'p' * 40},{n},{late if n == 9000 else usual}\n" for n in range(14_000)))
+    held = files.load(path)
+    request.getfixturevalue("streamed")
+    if room == "little":
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=20_000))
+    elif room == "none":
+        monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: Path(dir, "absent", "file").open("wb"))  # noqa: SIM115
+    lazy = files.load(path)
+    if room == "plenty":
+        path.unlink()  # it is parsed no more
+    assert lazy.reading == held.reading
+    assert lazy.frame.select(held.frame.columns).collect().equals(held.frame)

@@ -215,3 +215,20 @@ def test_clean_says_what_it_left_out_and_which_entries_did_nothing(run, plan_of)
     status, said = run("clean in.csv --plan idle.toml -o out.parquet")
     assert (status, "nothing was changed by entry 1 (column 'dose')" in said) == (0, True)
     assert 'set aside line 5 ("Total, 70") as a total' in said
+
+
+@pytest.mark.parametrize(("doses", "cleaned"), [("1.250 2.500 3.750", "1.250 2.500 "), ("1.25 2.5 3750", "1.25 2.5 ")])
+def test_a_column_that_is_only_copied_still_settles_a_spelling_and_keeps_its_name(run, doses, cleaned):
+    Path("plan.toml").write_text(
+        'version = 2\n[[entry]]\ncolumn = "dose"\nabove = 3000\naction = "blank"\n'
+        '[[entry]]\ncolumn = "dose"\nbelow = 0\naction = "flag"\n'
+        '[reading.formats]\ndose = "number"\ncost = "number"\nDose_flag = "text"\n'
+    )
+
+    def table(cells, heading="", tail=""):
+        rows = (f"{dose};{n},5;x{tail}\n" for n, dose in enumerate(cells.split(" ")))
+        return f"dose;cost;Dose_flag{heading}\n" + "".join(rows)
+
+    Path("in.csv").write_text(table(doses))
+    run("clean in.csv --plan plan.toml -o out.csv")
+    assert Path("out.csv").read_text() == table(cleaned, ";dose_flag_", ";false")

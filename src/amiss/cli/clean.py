@@ -36,7 +36,7 @@ def run(
     if log.resolve() == output.resolve():
         raise AmissError(f"{log} cannot be both the output and the log")
     decided = Plan.load(plan)
-    with clean_file.opened(file, decided.reading_with(Reading(**reading)), table, output.parent) as source:
+    with clean_file.opened(file, decided.reading_with(Reading(**reading)), table, decided, output) as source:
         done = clean_file.clean(source, decided, output, log, force=force)
 
     names = names_of(decided.decisions)

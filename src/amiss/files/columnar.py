@@ -19,8 +19,8 @@ from arro3.core import DataType, Schema
 
 from amiss.errors import AmissError
 from amiss.files.arrow_types import fields_of, needs_restoring, stand_in, to_series
-from amiss.files.grid import scanned
 from amiss.files.layout.names import unique_names
+from amiss.files.spool import scanned
 from amiss.files.stream import Stream, check_width
 from amiss.files.types.columns import type_frame
 from amiss.files.types.mixed import common_types, conformed
@@ -88,7 +88,7 @@ def _scan(kind: str, stream: Stream) -> tuple[pl.LazyFrame, Schema]:
         schema = arrow_io.read_ipc_stream(io.BytesIO(b64decode(declared))).schema.with_metadata(schema.metadata)
     if in_sequence or any(stand_in(field.type) != field.type for field in fields_of(schema)):
         first = next(batches(), None)
-        frame = pl.LazyFrame() if first is None else scanned(batches, first.schema)
+        frame = pl.LazyFrame() if first is None else scanned(lambda _: batches(), first.schema)
     elif kind == "Parquet":
         frame = _with_far_dates(partial(pl.scan_parquet, content or stream.path, glob=False, hive_partitioning=False))
     else:

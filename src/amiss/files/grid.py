@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from amiss.files.csv.records import PLACE
-from amiss.files.types.columns import Typist
+from amiss.files.spool import Spool, scanned
+from amiss.files.types.columns import Typist, apply_formats
+from amiss.progress import working
 from amiss.table import Reading, Table
+from amiss.threads import ahead
 
 
 class Places:
@@ -46,34 +47,30 @@ def typed_table(
     *,
     separator: str | None,
     lazy: bool,
+    stored: bool = True,
 ) -> Table:
-    """Type these rows, less the columns that have neither a name nor a value. A lazy table rereads them."""
+    """Type these rows, less the columns that have neither a name nor a value.
+
+    A lazy table rereads them. Unless it is wanted as `stored` too, it rereads only their values, from a scratch file.
+    """
     typist, places = Typist(names, reading, separator), Places()
-    for batch in filter(len, batches()) if lazy else [pl.concat(batches(), rechunk=False)]:
-        typist.see(batch)
-        places.extend(batch[PLACE])
+    spool = Spool() if lazy and not stored else None
+    formats: Mapping[str, str] = {}
+    stale = 0  # how many batches were kept in formats that a later one changed
+    with working("reading") as work:
+        for number, batch in enumerate(ahead(filter(len, batches())) if lazy else [pl.concat(batches())]):
+            typist.see(batch)
+            places.extend(batch[PLACE])
+            work.rows += batch.height
+            if spool and not spool.abandoned:
+                if (part := typist.table(batch, names)).reading.formats != formats:
+                    formats, stale = part.reading.formats, number
+                spool.offer(number, part.frame.lazy().collect())
     kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
-    frame = scanned(batches, dict.fromkeys(names, pl.String())) if lazy else batch
-    return replace(typist.table(frame, kept), places=places, untyped=frozenset(kept))
-
-
-def scanned(batches: Callable[[], Iterable[pl.DataFrame]], schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-    """A lazy frame that goes through these batches whenever it is read."""
-    return register_io_source(partial(_scan, batches, list(schema)), schema=dict(schema), is_pure=True)
-
-
-def _scan(
-    batches: Callable[[], Iterable[pl.DataFrame]],
-    names: Sequence[str],
-    columns: list[str] | None,
-    predicate: pl.Expr | None,
-    rows: int | None,
-    _batch_size: int | None,
-) -> Iterator[pl.DataFrame]:
-    for batch in batches():
-        batch = pl.DataFrame([batch.get_column(name) for name in columns or names]).slice(0, rows)
-        if rows is not None:
-            rows -= batch.height
-        yield batch if predicate is None else batch.filter(predicate)
-        if rows == 0:
-            return
+    table = typist.table(scanned(lambda _: batches(), dict.fromkeys(names, pl.String())) if lazy else batch, kept)
+    if spool and not spool.abandoned:
+        for number, batch in zip(range(stale), filter(len, batches()), strict=False):
+            spool.offer(number, apply_formats(batch, formats))
+    if spool and not spool.abandoned:
+        table = replace(table, frame=spool.scan(table.frame.collect_schema()))
+    return replace(table, places=places, untyped=frozenset(kept))

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import json
-import mmap
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
-from amiss.files.grid import Places, scanned
+from amiss.files.grid import Places
 from amiss.files.layout.names import unique_names
+from amiss.files.spool import Spool
 from amiss.files.stream import Lines, Stream, check_width, decoded
 from amiss.files.types.columns import type_frame
 from amiss.files.types.losses import FLOAT_DIGITS, holds_digits
@@ -32,27 +31,20 @@ _TOO_DEEP = f"it is nested past the limit of {DEEPEST} levels"
 
 def load_json(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Table:
     """Read JSON Lines, or JSON records that may be wrapped in an object."""
-    builder, places, held, ends, schemas = _FrameBuilder(), Places(), [], [0], []
-    with tempfile.TemporaryFile() as spool:  # a large file is parsed only once, and kept in Parquet pieces
-        for records, lines, size in chain.from_iterable(_blocks(stream, reading.encoding) for stream in streams):
-            schemas.append((frame := builder.frame(records, size)).schema)
-            if lines:
-                places.extend(pl.Series(lines))
-            if lazy:
-                frame.write_parquet(spool, compression="lz4")
-                ends.append(spool.seek(0, 2))
-            else:
-                held.append(frame)
-        dtypes, mixed = common_types(schemas)
-        if not dtypes:
-            raise AmissError("it has no rows")
-        pieces = mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ) if lazy else b""
-
-    def batches() -> Iterator[pl.DataFrame]:
-        parts = held or (pl.read_parquet(pieces[start:end]) for start, end in pairwise(ends))
-        return (conformed(part.lazy(), dtypes).collect() for part in parts)
-
-    whole = scanned(batches, dtypes) if lazy else pl.concat(batches())
+    builder, places, held, schemas, spool = _FrameBuilder(), Places(), [], [], Spool()
+    blocks = chain.from_iterable(_blocks(stream, reading.encoding) for stream in streams)
+    for number, (records, lines, size) in enumerate(blocks):
+        schemas.append((frame := builder.frame(records, size)).schema)
+        if lines:
+            places.extend(pl.Series(lines))
+        if lazy:
+            spool.put(number, frame)
+        else:
+            held.append(frame)
+    dtypes, mixed = common_types(schemas)
+    if not dtypes:
+        raise AmissError("it has no rows")
+    whole = spool.scan(dtypes) if lazy else pl.concat(conformed(part.lazy(), dtypes).collect() for part in held)
     names = dict(zip(dtypes, unique_names(dtypes), strict=True))
     table = type_frame(whole.rename(names), reading)
     # JSON has no dates but text.

@@ -17,7 +17,7 @@ from typing import IO, Any, Unpack
 import polars as pl
 
 from amiss.errors import AmissError, AmissWarning, check_columns
-from amiss.files.csv.reader import load_delimited, load_many
+from amiss.files.csv.reader import Edited, Use, load_many, load_one
 from amiss.files.stream import Stream, naming
 from amiss.table import LAYOUT, Reading, ReadingOptions, Table, word_column
 from amiss.threads import check_not_forked
@@ -45,13 +45,16 @@ _URL = r"(?i)\s*(?:jdbc:|[a-z]\w[\w+.-]*://|(?:postgres(?:ql)?|mysql|mariadb|sql
 _ENDINGS = re.compile(r"\.(?:parquet|pq|arrow|ipc|feather|csv|tsv|jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
 
 
-def load(path: str | os.PathLike[str], reading: Reading | None = None, *, stored: bool = False) -> Table:
+def load(
+    path: str | os.PathLike[str], reading: Reading | None = None, *, stored: bool = False, edited: Edited | None = None
+) -> Table:
     """Read a file, a folder, a glob or "-" for standard input. The frame is lazy if it is too large to hold.
 
     The cells as they were `stored` take memory, and are kept only for a table that is to be written again.
+    A delimited file that is to be rewritten may come with only the columns that are `edited`.
     """
     check_not_forked()
-    table = _load(os.fspath(path), _checked(reading or Reading()))
+    table = _load(os.fspath(path), _checked(reading or Reading()), Use(stored, edited))
     return table if stored else replace(table, stored=None, cells=None, rewrite=None)
 
 
@@ -64,20 +67,20 @@ def is_url(data: object) -> bool:
     return isinstance(data, str) and re.match(_URL, data) is not None
 
 
-def _load(given: str, reading: Reading) -> Table:
+def _load(given: str, reading: Reading, use: Use) -> Table:
     if is_url(given):
         raise AmissError("that is a URL, not a file; amiss.audit takes a database's, and Ibis can read its tables")
     if given == "-":
         with naming("standard input"):
-            return replace(_load_streams([_standard_input(sys.stdin.buffer)], reading), name="standard input")
+            return replace(_load_streams([_standard_input(sys.stdin.buffer)], reading, use), name="standard input")
     place = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
     with naming(given or "''"):
         if given and place.exists() and not place.is_dir():
-            return replace(_load_streams([Stream(place)], reading), name=place.name)
+            return replace(_load_streams([Stream(place)], reading, use), name=place.name)
         if not (given and (paths := _members(place))):
             empty = place.name and place.is_dir()
             raise AmissError("the folder holds no Parquet, Arrow, CSV or JSON file" if empty else "no such file")
-        table = _load_streams(list(map(Stream, paths)), reading, keyed=True)
+        table = _load_streams(list(map(Stream, paths)), reading, use, keyed=True)
     notes = [f"read {len(paths):,} files as one table, in the order of their names"] * (len(paths) > 1)
     return replace(table, name=place.name or given, notes=(*notes, *table.notes))
 
@@ -146,7 +149,7 @@ def _kind(stream: Stream) -> str:
     return next((kind for kind, start in _KINDS.items() if re.match(start, stream.start)), by_name)
 
 
-def _load_streams(streams: Sequence[Stream], reading: Reading, *, keyed: bool = False) -> Table:
+def _load_streams(streams: Sequence[Stream], reading: Reading, use: Use, *, keyed: bool = False) -> Table:
     """Read files of one kind as one table. `keyed` is as for `load_columnar`."""
     kinds = {_kind(stream): stream.path.name for stream in streams}
     if len(kinds) > 1:
@@ -154,7 +157,7 @@ def _load_streams(streams: Sequence[Stream], reading: Reading, *, keyed: bool = 
     (first, *others), lazy = streams, sum(stream.size for stream in streams) > MOST_BYTES_HELD
     match kind := next(iter(kinds)):
         case "delimited":
-            return load_many(streams, reading, lazy=lazy) if others else load_delimited(first, reading, lazy=lazy)
+            return load_many(streams, reading, use, lazy=lazy) if others else load_one(first, reading, use, lazy=lazy)
         case "Parquet" | "Arrow":
             from amiss.files.columnar import load_columnar
 

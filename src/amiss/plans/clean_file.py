@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import IO, Any
@@ -60,14 +61,14 @@ def log_beside(output: PathLike) -> Path:
 
 
 @contextmanager
-def opened(file: str, reading: Reading, table: str | None, scratch: Path) -> Iterator[Table]:
-    """Open the input. A database's table is first copied to `scratch`, so that both passes see one order of rows."""
+def opened(file: str, reading: Reading, table: str | None, plan: Plan, output: Path) -> Iterator[Table]:
+    """Open the input. A database's table is first copied beside the output, so that all passes see one row order."""
     if not is_url(file) and table is None:
-        yield files.load(file, reading, stored=True)
+        yield files.load(file, reading, stored=True, edited=partial(_edited, plan, file, output))
         return
     from amiss.engines.remote.copy import copied
 
-    with copied(file, table, reading, scratch) as copy:
+    with copied(file, table, reading, output.parent) as copy:
         yield copy
 
 
@@ -75,13 +76,10 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
     """Write the treated table and its change log. Neither appears unless both are complete."""
     typed = open_typed(replace(table, frame=table.frame.lazy()))
     bound, form = BoundPlan(plan, typed), format_of(output)
-    separator = separator_of(output) or (
-        "," if separator_of(table.name) and ".csv" in Path(output).name.lower() else None
-    )
     with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
         book = _Logbook(plan, table, bound.typed, log_file, log, work)
         with writing(output):
-            if form == "csv" and table.rewrite and separator in (None, table.reading.separator):
+            if table.rewrite and _keeps_layout(table.name, table.reading.separator, output):
                 with packed(file, output) as stream:
                     for block in table.rewrite(book.edit):
                         stream.write(block)
@@ -96,6 +94,22 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
                     sink(typed.native(treated(bound, lossless(tried))), file, output, table.arrow_schema)
             file.flush()  # a full disk must show before the log is put in place
     return book.cleaned
+
+
+def _keeps_layout(name: str, separator: str | None, output: PathLike) -> bool:
+    """Whether the output's name allows a delimited file to be written as it was."""
+    wanted = separator_of(output) or ("," if separator_of(name) and ".csv" in Path(output).name.lower() else None)
+    return format_of(output) == "csv" and wanted in (None, separator)
+
+
+def _edited(plan: Plan, file: str, output: Path, names: Sequence[str], separator: str) -> list[str] | None:
+    """The columns that a plan reads, and those whose names its flags must avoid. The rest need only be copied."""
+    entries = [entry for entry in plan.decisions if not (entry.action == "keep" and entry.proposed)]
+    read = {name for entry in entries for name in entry.columns}
+    if not _keeps_layout(file, separator, output) or read - set(names) or any(one.action == "drop" for one in entries):
+        return None  # a dropped row is logged whole, and a mistyped name is likened to all
+    flags = tuple(f"{entry.column}_flag".casefold() for entry in entries if entry.action == "flag")
+    return [name for name in names if name in read or name.casefold().startswith(flags)] or list(names[:1])
 
 
 def _stretches(table: Table) -> Iterator[Stretch]:

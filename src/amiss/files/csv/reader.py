@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -17,11 +19,24 @@ from amiss.files.csv.rewrite import rewrite
 from amiss.files.grid import typed_table
 from amiss.files.layout.header import find_header
 from amiss.files.stream import Lines, Stream, naming
+from amiss.files.types.cell_shapes import nameless
+from amiss.files.types.changed_spelling import may_follow
 from amiss.files.types.columns import fill_in
+from amiss.files.types.formats import BLANK, named
 from amiss.table import Reading, Table
+
+# Given a file's names and separator, the columns that its edits depend on; None for all, or if it is not rewritten.
+Edited: TypeAlias = Callable[[Sequence[str], str], Sequence[str] | None]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ONE_COLUMN}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[\t,;]*\r?', re.IGNORECASE)
+
+
+class Use(NamedTuple):
+    """What a table is read for. See `load`."""
+
+    stored: bool
+    edited: Edited | None
 
 
 class Delimited:
@@ -47,12 +62,21 @@ class Delimited:
         return records.frames(self.lines, line, self.dialect, width)
 
 
-def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
+def load_one(stream: Stream, reading: Reading, use: Use, *, lazy: bool) -> Table:
     """Read one delimited file."""
     file = Delimited(stream, reading)
     header, separator = file.header, file.dialect.separator
-    body = file.body if lazy else list(file.body)
-    table = typed_table(body.__iter__, header.names, header.unnamed, reading, separator=separator, lazy=lazy)
+    rewritable = not (file.dialect.gutters or file.dialect.escaped)  # or a changed cell could not be put in its place
+    names: Sequence[str] = header.names
+    batches = iter(file.body)
+    if use.edited and rewritable and (edited := use.edited(names, separator)):
+        batches = chain([first := next(batches)], batches)
+        names = edited if all(_stands_alone(first.get_column(name), reading) for name in edited) else names
+    wanted = [*names, records.PLACE, records.END]
+    body = file.body if lazy else [pl.DataFrame(list(map(batch.get_column, wanted))) for batch in batches]
+    table = typed_table(
+        body.__iter__, names, header.unnamed, reading, separator=separator, lazy=lazy, stored=use.stored
+    )
     encoding = file.lines.encoding or "utf-8"
     reading = fill_in(
         table.reading,
@@ -66,12 +90,18 @@ def load_delimited(stream: Stream, reading: Reading, *, lazy: bool) -> Table:
     table = replace(
         table, reading=reading, notes=notes, unsettled=(*doubts, *table.unsettled), unit="line", dropped=dropped
     )
-    if file.dialect.gutters or file.dialect.escaped:  # a changed cell could not be put back in its place
+    if not rewritable:
         return table
     return replace(table, rewrite=partial(rewrite, file.lines, file.dialect, header, body, table))
 
 
-def load_many(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Table:
+def _stands_alone(first: pl.Series, reading: Reading) -> bool:
+    """Whether a column's first cells show that it reads the same whatever the other columns hold."""
+    format = reading.formats.get(first.name, BLANK)
+    return format != BLANK and not may_follow(named(format), nameless(first).head(1000))
+
+
+def load_many(streams: Sequence[Stream], reading: Reading, use: Use, *, lazy: bool) -> Table:
     """Read delimited files with the same columns as one table."""
     files = {}
     for stream in streams:
@@ -88,7 +118,9 @@ def load_many(streams: Sequence[Stream], reading: Reading, *, lazy: bool) -> Tab
                 yield from (batch[[*first.header.names, records.PLACE]] for batch in file.body)
 
     header = first.header
-    table = typed_table(batches, header.names, header.unnamed, reading, separator=first.dialect.separator, lazy=lazy)
+    table = typed_table(
+        batches, header.names, header.unnamed, reading, separator=first.dialect.separator, lazy=lazy, stored=use.stored
+    )
     notes = [f"{name}: {note}" for name, file in files.items() for note in file.body.notes()]
     dropped = tuple(f"{name}: {note}" for name, file in files.items() for note in file.body.dropped())
     return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=list)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec, module_from_spec
 from itertools import count
@@ -19,6 +18,7 @@ from amiss.errors import AmissError
 from amiss.files.csv.dialect import Dialect, leaves_quote_open
 from amiss.files.stream import LARGEST_CELL, check_width, decoded
 from amiss.tally import Ints
+from amiss.threads import ahead
 
 Schema: TypeAlias = dict[str, type[pl.String]]
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -111,7 +111,7 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
     """The records from a line on, as `width` text columns and the bookkeeping. Blank lines are records too."""
     schema = {str(index): pl.String for index in range(width)}
     line, rest = first_line, b""
-    for block in _read_ahead(_from_line(blocks, first_line)):
+    for block in ahead(_from_line(blocks, first_line)):
         block = rest + block + b"\n" * (not block.endswith(b"\n"))
         if rest and b'"' not in block[len(rest) :]:  # still inside the same cell
             if len(rest := block) - block.rfind(b'"') > LARGEST_CELL:
@@ -134,15 +134,6 @@ def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     return cells.hstack(
         [column.alias(name) for name, column in zip(BOOKKEEPING, (places, places, *constants), strict=True)]
     )
-
-
-def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unpack and decode the next block while this one is parsed."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
-            yield block
 
 
 def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:

@@ -32,11 +32,25 @@ def respelled(formats: Mapping[str, Format], batch: pl.DataFrame, separator: str
     return following | proven
 
 
-def _fitting(format: Format, text: pl.Series) -> dict[Format, pl.Series]:
-    """The other spellings that read the most cells and lose none, with their values."""
+def may_follow(format: Format, some: pl.Series) -> bool:
+    """Whether another column could settle the spelling of one that has these cells among its own.
+
+    >>> may_follow(Number(), pl.Series(["1.250"])), may_follow(Number(), pl.Series(["1.250", "1.25"]))
+    (True, False)
+    """
+    return any(_habit(rival) != _habit(format) for rival in _lossless(format, some))
+
+
+def _lossless(format: Format, text: pl.Series) -> dict[Format, pl.Series]:
+    """The other spellings that lose no cell, with their values."""
     read = format.read(text).is_not_null()
     tried = {rival: rival.read(text) for rival in _rivals(format, text)}
-    whole = {rival: values for rival, values in tried.items() if not values.filter(read).has_nulls()}
+    return {rival: values for rival, values in tried.items() if not values.filter(read).has_nulls()}
+
+
+def _fitting(format: Format, text: pl.Series) -> dict[Format, pl.Series]:
+    """Those of them that read the most cells."""
+    whole = _lossless(format, text)
     most = max((values.count() for values in whole.values()), default=0)
     return {rival: values for rival, values in whole.items() if values.count() == most}
 
