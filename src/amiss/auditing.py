@@ -17,6 +17,7 @@ from amiss.checks.registry import KINDS
 from amiss.checks.stages import run_stages
 from amiss.checks.whereabouts import located
 from amiss.engines import open_source
+from amiss.engines.frames import check_not_index
 from amiss.engines.source import Source, Summary
 from amiss.errors import AmissError, check_columns, inside, unknown
 from amiss.findings import FEWEST_VALUES, Column, Finding
@@ -80,6 +81,7 @@ def audit(
 
         decided = Plan.of(plan)
         reading = decided.reading_with(reading)
+    check_not_index(data, by, target, time)
     source = open_source(data, reading=reading, key=key, table=table)
     check_columns(options.get("formats", ()), source.columns)
     report = audit_source(source, by=by, target=target, time=time, columns=columns, plan=decided)

@@ -2,6 +2,7 @@ import dataclasses
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -121,6 +122,14 @@ def test_a_plan_can_be_loaded_whatever_type_an_option_came_in(options, tmp_path)
 def test_an_option_of_the_wrong_type_is_refused(options):
     with pytest.raises(amiss.AmissError, match=f"{next(iter(options))} takes a"):
         amiss.read("in.csv", **options)
+
+
+def test_a_pandas_index_is_not_left_out_in_silence():
+    plain = pd.DataFrame({"level": np.arange(30.0)})
+    dated = plain.set_index(pd.date_range("2024-01-01", periods=30))
+    assert ["reset_index" in str(amiss.audit(frame)) for frame in (plain, dated)] == [False, True]
+    with pytest.raises(amiss.AmissError, match="'day' is in the index"):
+        amiss.audit(dated.rename_axis("day"), time="day")
 
 
 def test_too_little_data_is_said():

@@ -12,7 +12,7 @@ import polars as pl
 from amiss import files
 from amiss.engines.arithmetic import with_utc
 from amiss.engines.flags import flag_table
-from amiss.engines.frames import all_named, is_from, like, to_polars
+from amiss.engines.frames import all_named, check_not_index, index_notes, is_from, like, to_polars
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import check_key
 from amiss.engines.source import Source
@@ -88,9 +88,9 @@ def _open_local(data: Any, reading: Reading, key: str | None, *, stored: bool = 
         with reading_errors("the lazy frame"):
             opened = files.type_frame(all_named(data), reading)
     else:
+        check_not_index(data, key)
         opened = files.type_frame(to_polars(data), reading)
-        if is_from(data, "pandas", "DataFrame") and key not in (None, *opened.columns) and key in data.index.names:
-            raise AmissError(f"{key!r} is in the index, which is not audited; make it a column with reset_index()")
+        opened = replace(opened, notes=opened.notes + index_notes(data))
     if key is not None:
         check_key(key, opened.columns, opened.frame.collect_schema())
     return replace(opened, frame=with_utc(opened.frame))

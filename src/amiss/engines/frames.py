@@ -19,6 +19,7 @@ from amiss.table import PolarsFrame
 
 _ACCEPTED = "a path, an array, a pandas, Polars or Arrow table, a DuckDB relation, an Ibis table or a Spark DataFrame"
 _RAGGED = "the rows differ in length"
+_UNAUDITED = "is not audited; make it a column with reset_index()"
 _BLOCK = 32_768
 _ROW = (list, tuple, np.ndarray)
 _OPAQUE = (bytes, bytearray, complex, dict, list, set, tuple, np.ndarray)
@@ -28,6 +29,21 @@ def is_from(data: object, module: str, *classes: str) -> bool:
     """Whether `data` is of one of a module's classes. If the module was never imported, it cannot be."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(data, tuple(getattr(loaded, name) for name in classes))
+
+
+def index_notes(data: Any) -> tuple[str, ...]:
+    """Say that a pandas index is left out, if its name or its dates suggest that it holds data."""
+    if not is_from(data, "pandas", "DataFrame", "Series"):
+        return ()
+    return (f"the index {_UNAUDITED}",) if any(data.index.names) or data.index.dtype.kind == "M" else ()
+
+
+def check_not_index(data: Any, *names: object) -> None:
+    """Refuse a name that a pandas frame has only in its index."""
+    if is_from(data, "pandas", "DataFrame"):
+        for name in names:
+            if isinstance(name, str) and name in data.index.names and name not in data.columns:
+                raise AmissError(f"{name!r} is in the index, which {_UNAUDITED}")
 
 
 def to_polars(data: Any) -> pl.DataFrame:
