@@ -13,6 +13,7 @@ from amiss.cells import Cells
 from amiss.findings import Example
 from amiss.views.escaping import plain
 from amiss.views.terminal import render
+from amiss.views.terminal.lines import BOLD, Styled
 
 STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029]")
 
@@ -96,6 +97,17 @@ def test_user_text_neither_steers_the_terminal_nor_overflows(make, text):
     assert not STEERING.search(shown)
     assert max(map(cell_len, shown.splitlines())) <= 80
     assert shown.encode()
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.text(" ab年\xa0", max_size=30), st.sampled_from(["", BOLD]))), st.integers(6, 20))
+def test_wrapping_keeps_every_letter_and_its_style(parts, width):
+    def letters(*lines):
+        return [pair for line in lines for pair in zip(line.text, line.styles, strict=True) if pair[0].strip()]
+
+    lines = list((whole := Styled.of(parts)).wrapped(width, "  "))
+    assert letters(*lines) == letters(whole)
+    assert all(cell_len(line.shown(colour=False)) <= width for line in lines)
 
 
 def test_ordinary_text_is_left_alone():

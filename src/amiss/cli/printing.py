@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import TypedDict
-
-from rich.console import Console
 
 from amiss.findings import Outcome
 from amiss.views import json_report, terminal
@@ -20,6 +20,10 @@ class Screen(TypedDict):
 
 def screen() -> Screen:
     """What standard output can show. A pipe gets 80 plain columns."""
+    if not sys.stdout.isatty() and os.environ.keys().isdisjoint(("FORCE_COLOR", "TTY_COMPATIBLE")):
+        return Screen(width=80, colour=False, encoding=sys.stdout.encoding or "utf-8")
+    from rich.console import Console
+
     console = Console()
     return Screen(
         width=min(console.width, _WIDEST) if console.is_terminal else 80,

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress, count
+from itertools import accumulate, zip_longest
 
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.text import Text
 
 from amiss.checks.registry import KINDS
 from amiss.findings import Finding, Outcome
-from amiss.immutable import immutable
 from amiss.views import summary
 from amiss.views.causes import Kin, causes
 from amiss.views.escaping import clip
-from amiss.views.terminal.console import WIDEST, encodable, printed
+from amiss.views.terminal.lines import BOLD, CYAN, DIM, GREEN, WIDEST, YELLOW, Styled, encodable
 from amiss.wording import abridged, listed
 
-STYLES = {"warning": "bold yellow", "question": "bold cyan", "decided": "bold green", "note": "bold"}
+STYLES = {"warning": YELLOW, "question": CYAN, "decided": GREEN, "note": BOLD}
 MARGIN = " " * 10
 BLOCKS, ASCII = " ▁▂▃▄▅▆▇█", " ..::||##"
 # How many folded findings or columns get a line of their own before the others are only named.
@@ -33,22 +30,8 @@ def render(
     With `all_notes`, nothing is folded: notes and repeated warnings are shown in full.
     """
     width = min(max(width, 40), WIDEST)
-    blocks = map(list, _Diagnostics(outcome, width, encoding).blocks(everything=all_notes))
-    return printed((Group(*block) for block in blocks if block), width=width, colour=colour)
-
-
-@immutable
-class _Hanging:
-    """A paragraph whose later lines are indented."""
-
-    text: Text
-    indent: str
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield (first := self.text.wrap(console, options.max_width)[0])
-        if rest := self.text.plain[len(first) :].lstrip(" "):
-            for line in self.text[-len(rest) :].wrap(console, options.max_width - len(self.indent)):
-                yield Text(self.indent) + line
+    blocks = _Diagnostics(outcome, width, encoding).blocks(everything=all_notes)
+    return "\n\n".join(filter(None, ("\n".join(line.shown(colour=colour) for line in block) for block in blocks)))
 
 
 class _Diagnostics:
@@ -59,7 +42,7 @@ class _Diagnostics:
         self.columns = {column.name: column for column in outcome.columns}
         self.glyphs = BLOCKS if encodable(BLOCKS, encoding) == BLOCKS else ASCII
 
-    def blocks(self, *, everything: bool) -> Iterator[Iterator[RenderableType]]:
+    def blocks(self, *, everything: bool) -> Iterator[Iterator[Styled]]:
         outcome = self.outcome
         yield self.verdict()
         warnings, questions, decided, notes = (summary.having(outcome, each) for each in summary.STANDINGS)
@@ -76,20 +59,20 @@ class _Diagnostics:
         yield self.bullets("checked:", self.coverage())
         yield self.bullets("guessed, sampled or skipped:", summary.caveats(outcome))
 
-    def verdict(self) -> Iterator[RenderableType]:
+    def verdict(self) -> Iterator[Styled]:
         outcome = self.outcome
         open_ended = outcome.questions or summary.unjudged(outcome)
         style = STYLES["warning" if outcome.warnings else "question" if open_ended else "decided"]
         verdict = (summary.verdict(outcome), style)
-        yield self.paragraph((clip(outcome.name, 60), "bold"), ": ", verdict, f" ({summary.extent(outcome)})")
+        yield from self.paragraph((clip(outcome.name, 60), BOLD), ": ", verdict, f" ({summary.extent(outcome)})")
 
-    def diagnostic(self, kin: Kin) -> Iterator[RenderableType]:
+    def diagnostic(self, kin: Kin) -> Iterator[Styled]:
         finding, standing = kin.first, summary.standing(kin.first)
         sure = summary.sureness(finding)
         said = finding.message + f" ({sure})" * bool(sure and standing == "warning")
         rows = summary.whole_rows(finding)
-        title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(rows or finding.column, 40), "bold"), ": "
-        yield self.paragraph(*title, finding.question or said)
+        title = (f"{standing}[{finding.kind}]", STYLES[standing]), " ", (clip(rows or finding.column, 40), BOLD), ": "
+        yield from self.paragraph(*title, finding.question or said)
         yield from self.details({"seen": finding.question and said})
         # What only the rest of a row makes odd does not show in a histogram, unless one value has one expectation.
         by_row = KINDS[finding.kind].picture in ("scatter", "none") and not (finding.scatter and finding.count == 1)
@@ -107,40 +90,38 @@ class _Diagnostics:
         )
         yield from self.by_column(kin.others, MARGIN)
 
-    def details(self, details: dict[str, object]) -> Iterator[RenderableType]:
+    def details(self, details: dict[str, object]) -> Iterator[Styled]:
         for label, text in details.items():
             if text:
-                yield self.paragraph((f"{label}:".rjust(len(MARGIN) - 1), "bold"), f" {text}", indent=MARGIN)
+                yield from self.paragraph((f"{label}:".rjust(len(MARGIN) - 1), BOLD), f" {text}", indent=MARGIN)
 
-    def picture(self, finding: Finding, style: str) -> Iterator[RenderableType]:
+    def picture(self, finding: Finding, style: str) -> Iterator[Styled]:
         from amiss.views.terminal.sketch import sketch  # a report with no findings is spared the charts
 
         room = self.width - len(MARGIN)
         if (drawn := sketch(finding, self.columns, room, self.glyphs)) is None:
             return
         for line in filter(str.strip, [*drawn.bars, drawn.pointers]):
-            text = Text(MARGIN + line.rstrip(), "dim")
-            for position in compress(count(len(MARGIN)), drawn.suspect):
-                text.stylize(f"not dim {style}", position, position + 1)
-            yield text
-        yield Text(MARGIN + clip(encodable(drawn.labels, self.encoding), room), "dim")
+            cells = zip_longest(line, drawn.suspect[: len(line)])
+            yield Styled.of([(MARGIN, DIM), *((cell, style if suspect else DIM) for cell, suspect in cells)])
+        yield Styled.of([(MARGIN + clip(encodable(drawn.labels, self.encoding), room), DIM)])
 
-    def examples(self, finding: Finding, style: str) -> Iterator[RenderableType]:
+    def examples(self, finding: Finding, style: str) -> Iterator[Styled]:
         rows = summary.example_rows(finding, self.outcome.unit, self.width * bool(summary.whole_rows(finding)))
         cells = [[clip(encodable(cell, self.encoding), summary.CELL_WIDTH) for cell in row] for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
         fitting = sum(end <= self.width - len(MARGIN) + 2 for end in accumulate(width + 2 for width in widths))
         for number, row in enumerate(cells):
             padded = [" " * (width - cell_len(cell)) + cell for cell, width in zip(row, widths[:fitting], strict=False)]
-            texts = [Text(cell, style if number and at == 1 else "dim") for at, cell in enumerate(padded)]
-            yield Text(MARGIN) + Text("  ").join(texts)
+            texts = [(cell, style if number and at == 1 else DIM) for at, cell in enumerate(padded)]
+            yield Styled.of(part for at, text in enumerate(texts) for part in [("  " if at else MARGIN, ""), text])
 
-    def folded(self, title: str, findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    def folded(self, title: str, findings: Sequence[Finding]) -> Iterator[Styled]:
         if findings:
-            yield Text(title, "bold")
+            yield from self.paragraph((title, BOLD))
         yield from self.by_column(findings, "  ")
 
-    def by_column(self, findings: Sequence[Finding], indent: str) -> Iterator[RenderableType]:
+    def by_column(self, findings: Sequence[Finding], indent: str) -> Iterator[Styled]:
         """A line or two for each of the first few columns, and the names of the rest."""
         said: dict[str, list[str]] = {}
         for finding in findings:
@@ -151,9 +132,11 @@ class _Diagnostics:
         names = list(said)
         shown = len(names) if len(names) <= FOLDED_LINES + 2 else FOLDED_LINES
         for name in names[:shown]:
-            yield self.paragraph(indent, (name, "bold"), ": ", "; ".join(abridged(said[name], 3)), indent=indent + "  ")
+            yield from self.paragraph(
+                indent, (name, BOLD), ": ", "; ".join(abridged(said[name], 3)), indent=indent + "  "
+            )
         if rest := names[shown:]:
-            yield self.paragraph(f"{indent}and in {listed(rest, 8)}", indent=indent + "  ")
+            yield from self.paragraph(f"{indent}and in {listed(rest, 8)}", indent=indent + "  ")
 
     def coverage(self) -> list[str]:
         """Which checks ran on which columns. Where they found nothing, it says what each of them looks for."""
@@ -166,12 +149,13 @@ class _Diagnostics:
         said += [f"read {listed(taken, FOLDED_LINES)}"] * bool(taken)
         return said + [f"true of every row: {'; '.join(held)}"] * bool(held)
 
-    def bullets(self, title: str, items: Sequence[str]) -> Iterator[RenderableType]:
+    def bullets(self, title: str, items: Sequence[str]) -> Iterator[Styled]:
         if items:
-            yield Text(title, "bold")
-        yield from (self.paragraph(f"  - {item}", indent="    ") for item in items)
+            yield from self.paragraph((title, BOLD))
+        for item in items:
+            yield from self.paragraph(f"  - {item}", indent="    ")
 
-    def paragraph(self, *parts: str | tuple[str, str], indent: str = "  ") -> _Hanging:
-        """Join texts, or pairs of a text and its style."""
+    def paragraph(self, *parts: str | tuple[str, str], indent: str = "  ") -> Iterator[Styled]:
+        """Join texts, or pairs of a text and its style, and indent the later lines."""
         styled = ((part, "") if isinstance(part, str) else part for part in parts)
-        return _Hanging(Text.assemble(*((encodable(text, self.encoding), style) for text, style in styled)), indent)
+        return Styled.of((encodable(text, self.encoding), style) for text, style in styled).wrapped(self.width, indent)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -13,7 +14,7 @@ from amiss.rules.results import spell_limits
 from amiss.rules.survey import Band, Survey
 from amiss.views.escaping import clip
 from amiss.views.summary import units
-from amiss.views.terminal.console import encodable, printed
+from amiss.views.terminal.lines import WIDEST, encodable
 from amiss.wording import counted, listed, spell
 
 # The heads of the columns that show which rule flags a value.
@@ -31,7 +32,24 @@ TAGS = {
 
 def render(survey: Survey, *, width: int = 80, colour: bool = False, encoding: str = "utf-8") -> str:
     """Write the comparison in lines of at most `width` cells, using only what `encoding` can hold."""
-    return printed(_SurveyTable(survey, encoding).blocks(), width=max(width, 60), colour=colour)
+    return _printed(_SurveyTable(survey, encoding).blocks(), width=max(width, 60), colour=colour)
+
+
+def _printed(blocks: Iterable[RenderableType], *, width: int, colour: bool) -> str:
+    """Lay the blocks out in lines of at most `width` cells, with an empty line between them."""
+    console = Console(
+        file=io.StringIO(),
+        width=min(width, WIDEST),
+        height=25,  # without one, a dumb terminal's width overrules ours
+        color_system="standard" if colour else None,
+        force_jupyter=False,
+        legacy_windows=False,
+    )
+    with console.capture() as captured:
+        for block in blocks:
+            console.print(block)
+            console.print()
+    return "\n".join(line.rstrip() for line in captured.get().rstrip().split("\n"))
 
 
 class _SurveyTable:
