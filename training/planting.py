@@ -147,7 +147,8 @@ def trifles(rng, name, x):
 
 
 def refunds(rng, name, x):
-    if np.nanmin(x) < 0 or len(np.unique(x)) < 12:
+    measure = Subject.of(name, Tally.of(x)).measure
+    if np.nanmin(x) < 0 or len(np.unique(x)) < 12 or (measure and measure.negative == "never"):
         return None
     rows = some(rng, len(x), high=0.03)
     x[rows] = -np.minimum(x[rows], rng.choice(x, len(rows)))
