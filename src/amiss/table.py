@@ -90,7 +90,7 @@ class Stretch:
 class Edits:
     """What to change in a batch. Positions count from its first row.
 
-    `cells` gives positions and their new values for each column; `added` has new columns for all its rows.
+    `cells` gives ascending positions and their new values for each column; `added` has new columns for all its rows.
     """
 
     cells: Mapping[str, tuple[Sequence[int] | pl.Series, pl.Series]] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -36,7 +37,7 @@ class Places:
     def __call__(self, rows: Sequence[int]) -> list[int]:
         wanted = np.asarray(rows, dtype=np.int64)
         runs = np.searchsorted(np.concatenate(self._starts), wanted, side="right") - 1
-        return list(map(int, wanted + np.concatenate(self._offsets)[runs]))
+        return cast("list[int]", (wanted + np.concatenate(self._offsets)[runs]).tolist())
 
 
 def typed_table(

@@ -12,6 +12,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -83,11 +84,11 @@ class Stream:
     def whole(self) -> bytes:
         return b"".join(self.chunks())
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, block: int | None = None) -> Iterator[bytes]:
         """The bytes in pieces. A piece ends after a line feed, if there is one soon."""
         with self.open() as file:
             size, done = _FIRST_BLOCK, 0
-            block = BLOCK if self._stored < 2**29 else BLOCK // 2  # in a long stream, memory counts for more
+            block = block or (BLOCK if self._stored < 2**29 else BLOCK // 2)  # in a long stream, memory counts for more
             while chunk := self._piece(file, size):
                 size, done = block, done + len(chunk)
                 check_unpacking(self._stored, done)
@@ -141,9 +142,12 @@ class Lines:
         self.carriage_returns = False
 
     def __iter__(self) -> Iterator[bytes]:
+        return self.blocks()
+
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
         """Blocks of whole lines; only the last may lack its line feed."""
         rest = b""
-        for index, chunk in enumerate(self._decoded()):
+        for index, chunk in enumerate(self._decoded(size)):
             if index == 0:
                 self.mark = chunk.startswith(codecs.BOM_UTF8)
                 chunk = chunk.removeprefix(codecs.BOM_UTF8)
@@ -159,9 +163,9 @@ class Lines:
         if rest:
             yield rest
 
-    def _decoded(self) -> Iterator[bytes]:
+    def _decoded(self, size: int | None) -> Iterator[bytes]:
         decoder = None
-        for index, chunk in enumerate(self._stream.chunks()):
+        for index, chunk in enumerate(self._stream.chunks(size)):
             if self.encoding is None and (not chunk.isascii() or (index == 0 and b"\0" in chunk)):
                 self.encoding = _detect(chunk)
             if self.encoding is not None and codecs.lookup(self.encoding).name != "utf-8":
@@ -169,14 +173,12 @@ class Lines:
                 try:
                     chunk = decoder.decode(chunk).encode()
                 except UnicodeError as error:
-                    line = self._lines_before(index) + chunk.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                    before = sum(each.count(b"\n") for each in islice(self._stream.chunks(size), index))
+                    line = before + chunk.count(b"\n", 0, getattr(error, "start", 0)) + 1
                     raise _undecodable(line, self.encoding) from None
             yield chunk
         if decoder and decoder.getstate()[0]:
             raise AmissError(f"the file is cut short in the middle of a {self.encoding} character")
-
-    def _lines_before(self, index: int) -> int:
-        return sum(chunk.count(b"\n") for _, chunk in zip(range(index), self._stream.chunks(), strict=False))
 
 
 def decoded(text: bytes, first_line: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
 from amiss.table import Edits, Reading, Stretch, Table
+from amiss.threads import ahead
 from amiss.wording import quoted
 
 _BATCH_CELLS = 25_000_000
@@ -81,7 +83,7 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
         with writing(output):
             if table.rewrite and _keeps_layout(table.name, table.reading.separator, output):
                 with packed(file, output) as stream:
-                    for block in table.rewrite(book.edit):
+                    for block in ahead(table.rewrite(book.edit)):
                         stream.write(block)
             else:
                 tried = {} if form == "csv" or (form == "xlsx" and table.cells) else trials(bound)
@@ -189,7 +191,10 @@ class _Logbook:
     def edit(self, stretch: Stretch) -> Edits:
         frame = stretch.frame.hstack(self._marks.slice(stretch.first_row, stretch.frame.height).get_columns())
         bound = BoundPlan(self._plan, open_typed(Table(frame, self._table.columns, reading=self._table.reading)))
-        self._record(bound.log().to_native().sort("row", maintain_order=True).collect(), stretch.first_row)
+        bound.frame = bound.frame.collect().lazy()  # so that the steps are chosen once
+        self._record(
+            bound.log(in_memory=True).to_native().sort("row", maintain_order=True).collect(), stretch.first_row
+        )
 
         overlaps = list(bound.overlaps())
         wanted: list[nw.Expr] = [bound.dropped, *bound.flags.values(), *(winner for _, winner in overlaps)]
@@ -216,4 +221,5 @@ class _Logbook:
         if self._table.unit != "row":
             log = log.with_columns(pl.Series("place", self._table.places(log["row"].to_list()), pl.Int64))
         with writing(self._path):
-            self._log.write(defuse(log.lazy()).collect().write_csv(include_header=False).encode())
+            defuse(log.lazy()).collect().write_csv(lines := io.BytesIO(), include_header=False)
+            self._log.write(lines.getbuffer())

@@ -181,20 +181,26 @@ class BoundPlan:
         new = self._new_text(name, self.typed.reading.formats.get(name))
         return nw.when(self.changed(name)).then(new).otherwise(self.typed.text(name))
 
-    def log(self) -> Frame:
-        """One line for each changed cell and each dropped row."""
+    def log(self, *, in_memory: bool = False) -> Frame:
+        """One line for each changed cell and each dropped row. A table `in_memory` is quicker column by column."""
         old = self.typed.text
+        logged = {name: self.changed(name) & ~self.dropped for name in self.touched}
         cells = {
             name: {
-                "reason": nw.when(self.changed(name) & ~self.dropped).then(
-                    _reasons(self._choice(name), [step.entry.why for step in self._steps[name]])
-                ),
+                "reason": nw.when(test).then(_reasons(self._choice(name), [s.entry.why for s in self._steps[name]])),
                 "old": old(name),
                 "new": self._new_text(name, None),
             }
-            for name in self.touched
+            for name, test in logged.items()
         }
-        parts = [self.typed.long(self.frame, cells).select("row", "column", "old", "new", "reason")] if cells else []
+        if in_memory:
+            parts = [
+                self.frame.filter(logged[name]).select(row=self.typed.row, column=nw.lit(name), **cells[name])
+                for name in cells
+            ]
+        else:
+            parts = [self.typed.long(self.frame, cells)] if cells else []
+        parts = [part.select("row", "column", "old", "new", "reason") for part in parts]
         if self._drops or not parts:
             nothing = nw.lit(None, nw.String)
             whys = [step.entry.logged[1] for step in self._drops]

@@ -178,7 +178,7 @@ def _read(block: bytes, separator: str, schema: Schema) -> pl.DataFrame | None:
         return None
 
 
-def _standard_quotes(data: Bytes, separator: int) -> Ints | None:
+def standard_quotes(data: Bytes, separator: int) -> Ints | None:
     """Where the quotes are, if each opens or closes a cell or is doubled."""
     quotes, may_adjoin = np.flatnonzero(data == _QUOTE), np.zeros(256, dtype=bool)
     may_adjoin[[separator, _LINE_FEED, _RETURN, _QUOTE]] = True
@@ -187,7 +187,7 @@ def _standard_quotes(data: Bytes, separator: int) -> Ints | None:
 
 def _last_lines(data: Bytes, separator: int) -> Ints | None:
     """The 0-based lines on which records end."""
-    if (quotes := _standard_quotes(data, separator)) is None:
+    if (quotes := standard_quotes(data, separator)) is None:
         return None
     lines = np.flatnonzero(np.searchsorted(quotes, np.flatnonzero(data == _LINE_FEED)) % 2 == 0)
     return lines if len(lines) else None
@@ -195,7 +195,7 @@ def _last_lines(data: Bytes, separator: int) -> Ints | None:
 
 def _with_fields(frame: pl.DataFrame, data: Bytes, line: int, separator: int, width: int) -> pl.DataFrame | None:
     """Count each record's fields, as one more than its separators outside quotes."""
-    if (quotes := _standard_quotes(data, separator)) is None:
+    if (quotes := standard_quotes(data, separator)) is None:
         return None
     if not len(quotes) and np.count_nonzero(data == separator) == frame.height * (width - 1):
         return frame

@@ -7,23 +7,50 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from amiss.errors import AmissError
 from amiss.files.csv.dialect import ONE_COLUMN, Dialect
-from amiss.files.csv.records import END, PLACE, _standard_quotes
+from amiss.files.csv.records import END, PLACE, standard_quotes
 from amiss.files.layout.header import Header
 from amiss.files.stream import Lines
 from amiss.files.types.columns import apply_formats, with_stored
 from amiss.files.types.formats import spell
 from amiss.table import Edits, Stretch, Table, word_column
-from amiss.tally import Ints
+from amiss.tally import Ints, Mask
+from amiss.threads import ahead
 
+Texts: TypeAlias = NDArray[np.object_]  # of bytes
 # The bytes from each start up to its end give way to new ones.
-Splices: TypeAlias = tuple[Ints, Ints, list[bytes]]
+Splices: TypeAlias = tuple[Ints, Ints, Texts]
+
+_PIECE_CELLS = 250_000  # their bytes and offsets fit the processor's cache, which halves the time
+_SHORT_BLOCK = 2**18
+
+
+class _Piece(NamedTuple):
+    """Some rows: the lines on which they start and end, which stay, and what is new in them.
+
+    `cells` has rows and their new bytes by the position of their column. `tails` are the cells of the `added` columns.
+    """
+
+    places: Ints
+    ends: Ints
+    kept: Mask
+    cells: dict[int, tuple[Ints, Texts]]
+    added: list[str]
+    tails: Texts
+
+    def between(self, start: int, stop: int) -> _Piece:
+        cells, part = {}, slice(start, stop)
+        for at, (rows, new) in self.cells.items():
+            within = slice(*np.searchsorted(rows, [start, stop]))
+            cells[at] = rows[within] - start, new[within]
+        return _Piece(self.places[part], self.ends[part], self.kept[part], cells, self.added, self.tails[part])
 
 
 def rewrite(
@@ -39,7 +66,8 @@ def rewrite(
     encoder = codecs.getincrementalencoder(encoding)()
     marked = lines.mark and not encoder.encode("")  # some codecs write their own mark
     encoder.reset()
-    blocks = _edited(iter(lines), _Editor(dialect, header, table), body, edit)
+    editor = _Editor(dialect, header, table)
+    blocks = _edited(lines.blocks(_SHORT_BLOCK), editor, chain.from_iterable(ahead(editor.pieces(body, edit))))
     for block in chain([codecs.BOM_UTF8] * marked, blocks):
         block = block.replace(b"\n", b"\r") if lines.carriage_returns else block
         try:
@@ -48,19 +76,17 @@ def rewrite(
             raise AmissError(f"{error.object[error.start : error.end]!r} cannot be written in {encoding}") from None
 
 
-def _edited(
-    blocks: Iterator[bytes], editor: _Editor, body: Iterable[pl.DataFrame], edit: Callable[[Stretch], Edits]
-) -> Iterator[bytes]:
-    line, row, rest = 1, 0, b""
-    for cells in filter(len, body):
-        wanted, parts, ends = cells[END][-1] + 1 - line, [rest], [_line_ends(rest, 0)]
+def _edited(blocks: Iterator[bytes], editor: _Editor, pieces: Iterable[_Piece]) -> Iterator[bytes]:
+    line, rest = 1, b""
+    for piece in pieces:
+        wanted, parts, ends = piece.ends[-1] + 1 - line, [rest], [_line_ends(rest, 0)]
         while sum(map(len, ends)) < wanted and (block := next(blocks, b"")):
             ends.append(_line_ends(block, sum(map(len, parts))))
             parts.append(block)
         text = b"".join(parts)
         starts = np.concatenate([[0], *ends, [len(text)]])[: wanted + 1]  # the last line may lack its line feed
-        yield _spliced(text, starts[-1], editor.splices(text, starts, line, cells, edit(editor.stretch(cells, row))))
-        line, row, rest = line + wanted, row + cells.height, text[starts[-1] :]
+        yield _spliced(text, starts[-1], editor.splices(text, starts, line, piece))
+        line, rest = line + wanted, text[starts[-1] :]
     yield from chain([rest], blocks)
 
 
@@ -69,13 +95,16 @@ def _line_ends(block: bytes, offset: int) -> Ints:
 
 
 def _spliced(text: bytes, length: int, splices: list[Splices]) -> bytes:
-    starts, ends = (np.concatenate([each[side] for each in splices]).astype(np.int64) for side in (0, 1))
-    new, order = list(chain.from_iterable(each[2] for each in splices)), np.argsort(starts, kind="stable")
-    pieces = [b""] * (2 * len(new) + 1)
+    starts, ends, new = (np.concatenate([each[part] for each in splices]) for part in range(3))
+    order = np.argsort(starts, kind="stable")
+    parts = [b""] * (2 * len(new) + 1)
     kept = zip([0, *ends[order].tolist()], [*starts[order].tolist(), length], strict=True)
-    pieces[::2] = [text[start:end] for start, end in kept]
-    pieces[1::2] = map(new.__getitem__, order.tolist())
-    return b"".join(pieces)
+    parts[::2], parts[1::2] = [text[start:end] for start, end in kept], new[order].tolist()
+    return b"".join(parts)
+
+
+def _encoded(texts: pl.Series | list[str]) -> Texts:
+    return pl.Series(texts, dtype=pl.String).cast(pl.Binary).to_numpy()
 
 
 class _Editor:
@@ -89,7 +118,24 @@ class _Editor:
         self._fields = re.compile(cell if self._aligned else rf"(?:^|(?<={mark}))(?:{cell})")
         self._positions = {name: position for position, name in enumerate(header.names)}
 
-    def stretch(self, cells: pl.DataFrame, first_row: int) -> Stretch:
+    def pieces(self, body: Iterable[pl.DataFrame], edit: Callable[[Stretch], Edits]) -> Iterator[list[_Piece]]:
+        """The edits to each batch, spelled out and cut into pieces."""
+        row, step, formats = 0, max(_PIECE_CELLS // len(self._positions), 1), self._table.reading.formats
+        for cells in filter(len, body):
+            edits, kept = edit(self._stretch(cells, row)), np.ones(cells.height, dtype=bool)
+            kept[np.array(edits.dropped, dtype=int)] = False
+            new = {
+                self._positions[name]: (np.array(rows, dtype=int), _encoded(self._spell(values, formats[name])))
+                for name, (rows, values) in edits.cells.items()
+                if len(rows)
+            }
+            added = edits.added if edits.added is not None else pl.DataFrame()
+            tails = self._tails(added) if added.width else np.empty(0, dtype=object)
+            whole = _Piece(cells[PLACE].to_numpy(), cells[END].to_numpy(), kept, new, added.columns, tails)
+            yield [whole.between(start, start + step) for start in range(0, cells.height, step)]
+            row += cells.height
+
+    def _stretch(self, cells: pl.DataFrame, first_row: int) -> Stretch:
         table = self._table
         if isinstance(table.frame, pl.DataFrame) and table.stored:
             return Stretch(table.stored().lazy().slice(first_row, cells.height).collect(), first_row)
@@ -98,53 +144,53 @@ class _Editor:
         text = with_stored(cells[list(table.columns)], table.columns)
         return Stretch(apply_formats(text, table.reading.formats, worded), first_row)
 
-    def splices(self, text: bytes, lines: Ints, first_line: int, cells: pl.DataFrame, edits: Edits) -> list[Splices]:
+    def splices(self, text: bytes, lines: Ints, first_line: int, piece: _Piece) -> list[Splices]:
         """The edits to a text whose lines start at these offsets."""
-        starts, ends = lines[cells[PLACE].to_numpy() - first_line], lines[cells[END].to_numpy() + 1 - first_line]
-        data, width, dropped = np.frombuffer(text, np.uint8), len(self._positions), np.array(edits.dropped, dtype=int)
-        found: list[Splices] = [(starts[dropped], ends[dropped], [b""] * len(dropped))]
-        added = edits.added if edits.added is not None and edits.added.width else None
-        if added is None and not any(len(rows) for rows, _ in edits.cells.values()):
+        starts, ends, kept = lines[piece.places - first_line], lines[piece.ends + 1 - first_line], piece.kept
+        found: list[Splices] = [(starts[~kept], ends[~kept], np.full((~kept).sum(), b"", dtype=object))]
+        if piece.added and first_line == 1:
+            found += self._headings(text, lines, piece.added)
+        touched = np.full(len(kept), bool(piece.added))
+        for rows, _ in piece.cells.values():
+            touched[rows] = True
+        if not touched.any():
             return found
 
         # Most rows have just the separators that they should, between which their cells lie.
-        separators, kept = self._separators(data, starts[0], ends[-1]), np.ones(cells.height, dtype=bool)
-        kept[dropped] = False
-        first = np.searchsorted(separators, starts)
-        regular = (np.searchsorted(separators, ends) - first == width - 1) & (len(separators) > 0)
+        data, width = np.frombuffer(text, np.uint8), len(self._positions)
+        separators, (first, after) = self._separators(text, starts[0], ends[-1]), np.zeros((2, len(kept)), dtype=int)
+        first[touched], after[touched] = (np.searchsorted(separators, side[touched]) for side in (starts, ends))
+        regular = (after - first == width - 1) & (len(separators) > 0) & kept
         last = ends - (data[ends - 1] == ord("\n"))
         while (returns := (data[last - 1] == ord("\r")) & (last > starts)).any():
             last = last - returns
         odd: defaultdict[int, dict[int, str]] = defaultdict(dict)
-        for name, (changed, values) in edits.cells.items():
-            rows, at = np.array(changed, dtype=int), self._positions[name]
-            new, easy = self._spell(values, self._table.reading.formats[name]), regular[rows] & kept[rows]
+        for at, (rows, new) in piece.cells.items():
+            easy = regular[rows]
             left = separators[first[rows[easy]] + at - 1] + 1 if at else starts[rows[easy]]
             right = separators[first[rows[easy]] + at] if at < width - 1 else last[rows[easy]]
-            found.append((left, right, new.filter(easy).cast(pl.Binary).to_list()))
-            for row, cell in zip(rows[~easy].tolist(), new.filter(~easy), strict=True):
-                odd[row][at] = cell
-        tails = self._tails(added) if added is not None else None
-        if tails is not None:
-            easy = regular & kept
-            found.append((last[easy], last[easy], tails.filter(easy).cast(pl.Binary).to_list()))
+            found.append((left, right, new[easy]))
+            for row, cell in zip(rows[~easy].tolist(), new[~easy], strict=True):
+                odd[row][at] = cell.decode()
+        if piece.added:
+            found.append((last[regular], last[regular], piece.tails[regular]))
 
-        rows = np.flatnonzero(kept & ~regular & (tails is not None or np.isin(np.arange(len(kept)), list(odd))))
-        ending = tails[rows].to_list() if tails is not None else [""] * len(rows)
-        records = zip(starts[rows].tolist(), ends[rows].tolist(), rows.tolist(), ending, strict=True)
+        rows = np.flatnonzero(kept & touched & ~regular)
+        tails = map(bytes.decode, piece.tails[rows]) if piece.added else [""] * len(rows)
+        records = zip(starts[rows].tolist(), ends[rows].tolist(), rows.tolist(), tails, strict=True)
         whole = [self._record(text[start:end], odd.get(row, {}), tail, width) for start, end, row, tail in records]
-        found.append((starts[rows], ends[rows], whole))
-        return found + (
-            list(self._headings(text, lines, added.columns)) if added is not None and first_line == 1 else []
-        )
+        return [*found, (starts[rows], ends[rows], _encoded(whole))]
 
-    def _separators(self, data: np.ndarray, start: int, end: int) -> Ints:
-        """Where the separators outside quotes are; none, if the quotes are too odd to tell."""
-        rows, separator = np.append(data[start:end], np.uint8(ord("\n"))), ord(self._separator)
-        if not self._standard or (quotes := _standard_quotes(rows, separator)) is None or len(quotes) % 2:
-            return np.empty(0, dtype=np.int64)
-        found = np.flatnonzero(rows == separator)
-        return start + (found[np.searchsorted(quotes, found) % 2 == 0] if len(quotes) else found)
+    def _separators(self, text: bytes, start: int, end: int) -> Ints:
+        """Where the separators outside the quotes of these rows are; none, if the quotes are too odd to tell."""
+        data, separator, none = np.frombuffer(text, np.uint8, end), ord(self._separator), np.empty(0, dtype=np.int64)
+        if not self._standard:
+            return none
+        found = np.flatnonzero(data == separator)
+        if text.find(b'"', start, end) < 0:
+            return found
+        quotes = standard_quotes(np.append(data[start:], np.uint8(ord("\n"))), separator)
+        return none if quotes is None or len(quotes) % 2 else found[np.searchsorted(quotes + start, found) % 2 == 0]
 
     def _headings(self, text: bytes, lines: Ints, added: list[str]) -> Iterator[Splices]:
         for record in self._header.records:
@@ -152,9 +198,9 @@ class _Editor:
             tail = "".join(self._separator + name for name in self._spell(names, "text"))
             start, end = lines[[record.place - 1]], lines[[record.end]]
             width = len(self._positions) - self._header.shifted
-            yield start, end, [self._record(text[start[0] : end[0]], {}, tail, width)]
+            yield start, end, _encoded([self._record(text[start[0] : end[0]], {}, tail, width)])
 
-    def _record(self, record: bytes, new: dict[int, str], tail: str, width: int) -> bytes:
+    def _record(self, record: bytes, new: dict[int, str], tail: str, width: int) -> str:
         text = record.rstrip(b"\r\n").decode()
         ending = record[len(record.rstrip(b"\r\n")) :]
         if self._one_column and tail and "," in text and not new and not text.startswith('"'):
@@ -169,7 +215,7 @@ class _Editor:
             spans.append((len(text), len(text)))
         for position in sorted(new, reverse=True):
             text = text[: spans[position][0]] + new[position] + text[spans[position][1] :]
-        return (text + tail).encode() + ending
+        return text + tail + ending.decode()
 
     def _spell(self, values: pl.Series, format: str) -> pl.Series:
         """New cells as they stand in the file, with quotes if they need them."""
@@ -183,7 +229,7 @@ class _Editor:
         quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
         return texts.select(pl.when(vanishes | special).then(quoted).otherwise(text)).to_series()
 
-    def _tails(self, added: pl.DataFrame) -> pl.Series:
+    def _tails(self, added: pl.DataFrame) -> Texts:
         number = f"number 1234{self._table.reading.decimal or '.'}5"
         columns = [self._spell(column, number if column.dtype.is_float() else "text") for column in added]
-        return pl.select(pl.concat_str(pl.lit(""), *columns, separator=self._separator)).to_series()
+        return _encoded(pl.select(pl.concat_str(pl.lit(""), *columns, separator=self._separator)).to_series())

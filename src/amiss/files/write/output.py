@@ -190,14 +190,17 @@ def defuse(frame: pl.LazyFrame) -> pl.LazyFrame:
     ["'=1+1", '-999', "''@home", "it's"]
     """
     schema = frame.collect_schema()
-    headings = pl.select(_inert(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
-    return frame.select(
-        (_inert(pl.nth(at).cast(pl.String)) if dtype in (pl.String, pl.Categorical, pl.Enum) else pl.nth(at)).alias(
-            name
-        )
-        for at, (name, dtype) in enumerate(zip(headings, schema.dtypes(), strict=True))
-    )
+    headings = _inert(pl.Series(schema.names(), dtype=pl.String))
+
+    def column(at: int, dtype: pl.DataType) -> pl.Expr:
+        if dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return pl.nth(at)
+        return pl.nth(at).cast(pl.String).alias("text").map_batches(_inert, pl.String, is_elementwise=True)
+
+    return frame.select(column(at, dtype).alias(headings[at]) for at, dtype in enumerate(schema.dtypes()))
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
-    return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
+def _inert(text: pl.Series) -> pl.Series:
+    live = text.str.contains(_FORMULA).arg_true()
+    live = live.filter(~text[live].str.contains(_NUMBER))
+    return text.clone().scatter(live, "'" + text[live]) if len(live) else text
