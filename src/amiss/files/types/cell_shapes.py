@@ -75,6 +75,11 @@ def nameless(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
+def last_bytes(text: pl.Series) -> pl.Series:
+    """Each cell's last byte, which is far quicker to compare than a pattern is to match."""
+    return text.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+
+
 def unread(text: pl.Series, values: pl.Series) -> pl.Series | None:
     """The positions of the cells that gave no value, if there are any."""
     return (values.is_null() & text.is_not_null()).arg_true() if values.null_count() > text.null_count() else None

@@ -12,7 +12,7 @@ import polars as pl
 
 from amiss.errors import AmissError
 from amiss.files.types import dates, numbers
-from amiss.files.types.cell_shapes import LONGEST
+from amiss.files.types.cell_shapes import LONGEST, last_bytes
 from amiss.files.types.dates import Moment
 from amiss.files.types.numbers import Number
 from amiss.immutable import immutable
@@ -98,7 +98,7 @@ Format: TypeAlias = Number | Moment | Span | Boolean | Text
 
 def _is_bare(text: pl.Series) -> bool:
     """Whether it is quick to show that no cell is empty or padded. Stripping would copy them all."""
-    last = text.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+    last = last_bytes(text)
     doubtful = (text < "!") | (text > "\x7f") | (last <= ord(" ")) | (last > 0x7F)
     if 4 * doubtful.sum() > len(text):
         return False

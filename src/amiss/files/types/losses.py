@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from amiss.files.types.cell_shapes import nameless, unread
+from amiss.files.types.cell_shapes import last_bytes, nameless, unread
 from amiss.files.types.dates import SERIAL, Moment
 from amiss.files.types.formats import Format, words_of
 from amiss.files.types.numbers import Number
@@ -42,7 +42,8 @@ class TypingTrial:
     def __init__(self, format: Format) -> None:
         self.format, self.worded = format, False
         self.loss: str | None = None
-        self._earlier: pl.DataFrame | None = None
+        self._distinct = pl.Series(dtype=pl.String)  # of the batches before the latest
+        self._latest: pl.Series | None = None
 
     def see(self, text: pl.Series, values: pl.Series | None = None) -> TypingTrial:
         """Take in more cells, and their values if those are at hand."""
@@ -70,12 +71,16 @@ class TypingTrial:
     def _twins(self, mark: str, text: pl.Series, values: pl.Series) -> Losses:
         """1.10 beside 1.1. One of two spellings of a number has a needless zero, so only such values are sought."""
         seen = pl.DataFrame({"text": text, "value": values})
-        if self._earlier is not None:
-            many = self._earlier.head(2 * _REMEMBERED).unique("text", maintain_order=True)
-            distinct = many if many.height >= _REMEMBERED else self._earlier.unique("text", maintain_order=True)
-            seen = pl.concat([distinct.head(_REMEMBERED), seen])
-        self._earlier = seen
-        padded = seen["value"].filter(seen["text"].str.contains("[^1-9]$"))
+        if self._latest is not None and len(self._distinct) < _REMEMBERED:
+            distinct = pl.concat([self._distinct, self._latest.head(2 * _REMEMBERED)]).unique(maintain_order=True)
+            if len(distinct) < _REMEMBERED:
+                distinct = pl.concat([distinct, self._latest]).unique(maintain_order=True)
+            self._distinct = distinct.head(_REMEMBERED)
+        if self._latest is not None:
+            seen = pl.concat([pl.DataFrame({"text": self._distinct, "value": self.format.read(self._distinct)}), seen])
+        self._latest = text
+        last = last_bytes(seen["text"])
+        padded = seen["value"].filter((last <= ord("0")) | (last > ord("9")))
         digits = pl.col("text").str.extract(rf"[{mark}](\d*)").str.len_bytes().fill_null(0)
         suspects = seen.filter(pl.col("value").is_in(padded.implode())).unique("text", maintain_order=True)
         twins = suspects.filter(digits.n_unique().over("value") > 1).sort("value", digits)
@@ -100,9 +105,11 @@ def _of_numbers(format: Number, text: pl.Series, values: pl.Series) -> Losses:
         bare = ~text.str.contains(format.suffix.strip(), literal=True) & (values != 0)
         yield text.filter(bare), f"be taken for {format.suffix.strip()}"
     if not format.whole:
-        powers = text.str.contains("e", literal=True) | text.str.contains("E", literal=True)
-        yield _matching(text.filter(powers), r"^\s*\d+[eE]\d+\s*$"), "be taken for a power of ten"
-        if (long := powers | (text.str.len_bytes() > FLOAT_DIGITS)).any():
+        long = text.str.len_bytes() > FLOAT_DIGITS
+        if text.str.join().str.contains("[eE]").any():  # one search of them all is three times as quick
+            long |= (powers := text.str.contains("[eE]"))
+            yield _matching(text.filter(powers), r"^\s*\d+[eE]\d+\s*$"), "be taken for a power of ten"
+        if long.any():
             yield _rounded(text.filter(long), values.filter(long)), "be rounded"
 
 
