@@ -54,16 +54,16 @@ def _initialiser(cls: Any) -> Callable[..., None]:
     defaults = {each.name: each.default for each in every}
     factories = [(each.name, each.default_factory) for each in every if each.default_factory is not MISSING]
     required = {each.name for each in every if each.default is each.default_factory is MISSING}
-    finish, set_attribute = getattr(cls, "__post_init__", None), object.__setattr__
+    size, finish, set_attribute = len(every), getattr(cls, "__post_init__", None), object.__setattr__
 
     def initialise(self: object, /, *values: object, **given: object) -> None:
         count = len(values) + len(given)
         if values:
             given.update(zip(positional, values))  # noqa: B905, as the keyword would add a fifth to each call
         own = defaults | given
-        if len(given) != count or len(own) != len(every) or not given.keys() >= required:
+        if len(given) != count or len(own) != size or (count < size and not given.keys() >= required):
             raise TypeError(f"{cls.__name__} takes each of {list(defaults)} once, and got {count}: {sorted(given)}")
-        for name, make in factories:
+        for name, make in factories if count < size else ():
             if name not in given:
                 own[name] = make()
         set_attribute(self, "__dict__", own)

@@ -48,10 +48,10 @@ def stand_in(column: BatchColumn) -> Tally:
         counts |= Counter(spread if baseline.role == "date" else filled(spread, max(filling, 5), tails).tolist())
     elif not baseline.categories:
         counts.clear()
-    values = np.array(sorted(counts), dtype=object if tally.type == "text" else np.float64)
+    values = np.array(ordered := sorted(counts), dtype=object if tally.type == "text" else np.float64)
     if tally.values.dtype.kind == "i" and (tally.type != "number" or not (values % 1).any()):
         values = values.astype(np.int64) if np.abs(values).max(initial=0) < 2**62 else values
-    return Tally(values, np.array([counts[value] for value in sorted(counts)], dtype=np.int64), tally.type)
+    return Tally(values, np.array([counts[value] for value in ordered], dtype=np.int64), tally.type)
 
 
 def pooled(own: Tally, other: Tally) -> Tally:

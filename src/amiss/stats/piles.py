@@ -90,8 +90,11 @@ def find_piles(tally: Tally) -> list[Pile]:
 def _level(counts: Floats, indices: Ints) -> Floats:
     """The second highest of the six nearest counts: generous to a peak, yet blind to one more pile."""
     width = min(7, len(counts))
-    around = np.clip(indices - 3, 0, len(counts) - width)[..., None] + np.arange(width)
-    return np.asarray(np.sort(np.where(around == indices[..., None], 0, counts[around]), axis=-1)[..., -2])
+    starts = np.minimum(np.maximum(indices - 3, 0), len(counts) - width)
+    nearest = counts[starts[:, None] + np.arange(width)]
+    nearest[np.arange(len(indices)), indices - starts] = 0
+    nearest.sort()
+    return nearest[:, -2]
 
 
 def _favour(tally: Tally, counts: Floats, indices: Ints) -> Floats:
@@ -104,7 +107,7 @@ def _favour(tally: Tally, counts: Floats, indices: Ints) -> Floats:
     found = np.minimum(np.searchsorted(x, wanted - tolerance), len(x) - 1)
     present = (np.abs(x[found] - wanted) <= tolerance) & (x[found] != 0) & (found != indices[:, None, None])
     ratios = np.zeros(found.shape)
-    seen, level = counts[found[present]], _level(counts, found[present])
+    seen, level = counts[(peers := found[present])], _level(counts, peers)
     ratios[present] = np.where(seen >= level + 1.5 * np.sqrt(level), seen / level, 1)
     ratios.sort(axis=-1)
     favour = np.sqrt(ratios[..., -1] * ratios[..., -2]).max(axis=1)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
+from numpy.typing import NDArray
 
 from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Tally
@@ -49,17 +51,18 @@ class Bars:
 
     @cached_property
     def centres(self) -> Floats:
-        left, right = np.arange(len(self.histogram.left)), np.arange(len(self.histogram.right))
+        left = [(at + 0.4) * self.slot for at in range(len(self.histogram.left))]
+        right = [self.body[1] + (at + 0.6) * self.slot for at in range(len(self.histogram.right))]
         bins = self.body[0] + (np.arange(len(self.histogram.counts)) + 0.5) * self.pitch
-        return np.concatenate([bins, (left + 0.4) * self.slot, self.body[1] + (right + 0.6) * self.slot])
+        return _followed(bins, left + right)
 
     @cached_property
     def counts(self) -> Ints:
-        return np.array([*self.histogram.counts, *(island.count for island in self.islands)], dtype=np.int64)
+        return _followed(self.histogram.counts, [island.count for island in self.islands])
 
     @cached_property
     def marked(self) -> Ints:
-        return np.array([*self.histogram.marked, *(island.marked for island in self.islands)], dtype=np.int64)
+        return _followed(self.histogram.marked, [island.marked for island in self.islands])
 
     @cached_property
     def tops(self) -> Floats:
@@ -75,19 +78,15 @@ class Bars:
 
     def fill(self, canvas: Canvas) -> None:
         """Draw bars, with the suspect share at the top of each."""
-        bins = len(self.histogram.counts)
-        half = np.where(
-            np.arange(len(self.counts)) < bins, min(self.pitch * 0.43, 45), min(max(self.pitch * 0.43, 9), 25)
-        )
-        split = np.maximum(
-            self.tops + (self.base - self.tops) * self.marked / np.maximum(self.counts, 1), self.tops + LEAST
-        )
-        tiny = (self.marked > 0) & (self.tops >= self.base - LEAST) & (np.count_nonzero(self.marked) <= 6)
-        left, right = self.centres - half, self.centres + half
-        ordinary = np.column_stack([left, right, self.tops, np.full(len(left), self.base)])
-        canvas.boxes("bar", ordinary[self.counts > self.marked])
-        if self.marked.any():
-            canvas.boxes("bar suspect", np.column_stack([left, right, self.tops, split])[(self.marked > 0) & ~tiny])
+        half = np.full(len(self.counts), min(self.pitch * 0.43, 45))
+        half[len(self.histogram.counts) :] = min(max(self.pitch * 0.43, 9), 25)
+        boxes = np.array([self.centres - half, self.centres + half, self.tops, np.full(len(half), self.base)]).T
+        canvas.boxes("bar", boxes[self.counts > self.marked])
+        if suspects := np.count_nonzero(self.marked):
+            split = self.tops + (self.base - self.tops) * self.marked / np.maximum(self.counts, 1)
+            boxes[:, 3] = np.maximum(split, self.tops + LEAST)
+            tiny = (self.marked > 0) & (self.tops >= self.base - LEAST) & (suspects <= 6)
+            canvas.boxes("bar suspect", boxes[(self.marked > 0) & ~tiny])
             canvas.dots("suspect", [(x, self.base - LEAST) for x in self.centres[tiny]])
         self._cut(canvas, half)
 
@@ -109,7 +108,9 @@ class Bars:
             cut = island.count > self.top and not island.marked
             apart.append(Tick(x, self.base, [*_lines(island), *[counted(island.count, "row")] * cut][:2]))
         along = ticks(histogram.axis, tally) if len(histogram.counts) else []
-        if np.array_equal(tally.x, np.round(tally.x)):  # whole numbers have no halves to label
+        if (
+            tally.values.dtype.kind == "i" or (tally.x == tally.x.round()).all()
+        ):  # whole numbers have no halves to label
             along = [(value, label) for value, label in along if value == round(value)] or along
         places = self.x(np.array([value for value, _ in along], dtype=np.float64)).tolist()
         within = [Tick(x, self.base, [label]) for x, (_, label) in zip(places, along, strict=True)]
@@ -120,8 +121,12 @@ class Bars:
 
     def _cut(self, canvas: Canvas, half: Floats) -> None:
         y = self.base - self.rise * 0.8
-        for bar in np.flatnonzero(self.counts > self.top):
+        for bar in (self.counts > self.top).nonzero()[0]:
             canvas.path("cut", [f"M{self.centres[bar] - half[bar] - 2:.0f} {y + 2:.0f}l{2 * half[bar] + 4:.0f} -4"])
+
+
+def _followed(bins: NDArray[Any], islands: list[Any]) -> NDArray[Any]:
+    return np.concatenate([bins, islands]) if islands else bins
 
 
 def _lines(island: Island) -> list[str]:

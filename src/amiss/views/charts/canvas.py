@@ -50,12 +50,12 @@ class Canvas:
 
     def boxes(self, style: str, boxes: ArrayLike, *, solid: bool = True) -> None:
         """Fill rectangles given as left, right, top and bottom. No label may cover a `solid` one."""
-        self.path(style, (f"M{a} {bottom}V{top}H{b}V{bottom}" for a, b, top, bottom in _whole(boxes)))
+        self.path(style, [_filled("M%d %dV%dH%dV%d", np.asarray(boxes).reshape(-1, 4).take([0, 3, 2, 1, 3], axis=1))])
         self.solids += [(boxes, 3)] * solid
 
     def uprights(self, style: str, lines: ArrayLike, *, solid: bool = False) -> None:
         """Draw lines given as x, top and bottom."""
-        self.path(style, (f"M{x} {top}V{bottom}" for x, top, bottom in _whole(lines)))
+        self.path(style, [_filled("M%d %dV%d", lines)])
         self.solids += [(np.reshape(lines, (-1, 3))[:, [0, 0, 1, 2]], 1)] * solid
 
     def dots(self, style: str, points: ArrayLike, radius: float = 5) -> None:
@@ -131,6 +131,12 @@ class Canvas:
 def _whole(numbers: ArrayLike) -> list[list[int]]:
     rows: list[list[int]] = np.rint(numbers).astype(np.int64).tolist()
     return rows
+
+
+def _filled(step: str, rows: ArrayLike) -> str:
+    """A step of a path for each row of numbers."""
+    whole = np.rint(rows).astype(np.int64)
+    return step * len(whole) % tuple(whole.ravel().tolist())
 
 
 def _text(x: float, y: float, text: str, style: str, after: str = "", dx: float = 0) -> str:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
 from amiss.checks.registry import KINDS
 from amiss.findings import LISTED, Finding
 from amiss.immutable import immutable
-from amiss.tally import Floats, Ints, Mask, Tally
+from amiss.tally import Floats, Ints, Tally
 from amiss.views.charts.marks import is_pile, marked, suspect_words
 from amiss.wording import spell
 
@@ -34,8 +36,11 @@ class Axis:
 
     def place(self, values: Floats | float) -> Floats:
         """Map the stretch on to 0 to 1."""
-        with np.errstate(all="ignore"):  # halves, because a span near 1e308 overflows
-            at, low, high = (np.log(v) if self.log else np.divide(v, 2) for v in (values, self.low, self.high))
+        with np.errstate(all="ignore"):
+            if self.log:
+                at, low, high = np.log(values), np.log(self.low), np.log(self.high)
+            else:  # halves, because a span near 1e308 overflows
+                at, low, high = np.multiply(values, 0.5), self.low / 2, self.high / 2
             return np.asarray((at - low) / (high - low) if high > low else np.full_like(at, 0.5))
 
 
@@ -72,20 +77,20 @@ class Histogram:
     def bin_of(self, values: Floats | float) -> Ints:
         return _bin_of(self.axis, len(self.counts), values)
 
-    @property
+    @cached_property
     def top(self) -> int:
         """The count at which to cut bars off, so that one pile does not flatten the others."""
-        bars = np.sort(np.append(self.counts, [island.count for island in self.left + self.right]))
-        bars = bars[bars > 0]
+        islands = self.left + self.right
+        bars: list[int] = sorted(filter(None, [*self.counts.tolist(), *(island.count for island in islands)]))
         if self.peaks:  # here the piles are the point, so only ordinary ones that dwarf them are cut
-            suspect = max([int(self.marked.max(initial=0)), *(island.marked for island in self.left + self.right)])
-            if suspect and np.sum(bars > 3 * suspect) <= 3:
-                return int(bars[bars <= 3 * suspect].max(initial=suspect))
+            suspect = max([int(self.marked.max(initial=0)), *(island.marked for island in islands)])
+            if suspect and len(bars) - (whole := bisect(bars, 3 * suspect)) <= 3:
+                return max([*bars[:whole], suspect])
         if len(bars) > 8:
             for piles in (2, 1):
                 if bars[-piles] > 4 * bars[-piles - 1]:
-                    return int(bars[-piles - 1] * 2)
-        return int(bars[-1]) if len(bars) else 1
+                    return bars[-piles - 1] * 2
+        return bars[-1] if bars else 1
 
 
 def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bool = False) -> Histogram:
@@ -99,11 +104,11 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
         marks = np.minimum(marks, counts)
     gather = np.maximum if peaks else np.add
 
-    def islands(beyond: Mask) -> Iterator[Island]:
+    def islands(entries: Ints) -> Iterator[Island]:
         """Give the values beyond one end up to three bars, keeping suspect ones apart from ordinary ones."""
-        if not len(entries := np.flatnonzero(beyond)):
+        if not len(entries):
             return
-        parts = np.split(entries, np.flatnonzero(np.diff(marks[entries] > 0)) + 1)
+        parts = np.split(entries, np.flatnonzero(np.diff(marks[entries] > 0)) + 1) if entries[1:].size else [entries]
         if len(parts) > 3:
             parts = sorted((entries[(marks[entries] > 0) == side] for side in (True, False)), key=lambda part: part[0])
         for part in parts:
@@ -113,19 +118,20 @@ def histogram(tally: Tally, findings: Sequence[Finding], bins: int, *, peaks: bo
     words = _words(tally, findings)
     if not np.isfinite(x).any():
         nothing = np.zeros(0, dtype=np.int64)
-        return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words), tuple(islands(np.isinf(x))))
-    # A second population is drawn to scale like the first.
-    ordinary = (marks < counts) | (np.count_nonzero(marks) > LISTED and 10 * marks.sum() > counts.sum())
+        return Histogram(Axis(0, 0), nothing, nothing, (0, 0), tuple(words), tuple(islands(np.arange(len(x)))))
+    ordinary, suspects = marks < counts, np.count_nonzero(marks)
+    if suspects > LISTED and 10 * marks.sum() > counts.sum():  # a second population is drawn to scale like the first
+        ordinary[:] = True
     reach = stretch(x, tally.counts * ordinary, may_log=tally.type == "number")
     if any(map(is_pile, findings)):
         reach = _short_of_suspects(reach, x[ordinary], bins)
-    inside = (x >= reach.low) & (x <= reach.high)
-    axis, bins = _on_grid(reach, x[inside], bins)
-    index = _bin_of(axis, bins, x[inside])
-    binned = np.zeros((2, bins), dtype=np.int64)
-    for row, weights in zip(binned, (counts, marks), strict=True):
-        gather.at(row, index, weights[inside])
-    left, right = (*words, *islands(x < reach.low)), tuple(islands(x > reach.high))
+    start, stop = x.searchsorted(reach.low), x.searchsorted(reach.high, "right")
+    axis, bins = _on_grid(reach, x[start:stop], bins)
+    index, binned = _bin_of(axis, bins, x[start:stop]), np.zeros((2, bins), dtype=np.int64)
+    gather.at(binned[0], index, counts[start:stop])
+    if suspects:
+        gather.at(binned[1], index, marks[start:stop])
+    left, right = (*words, *islands(np.arange(start))), tuple(islands(np.arange(stop, len(x))))
     return Histogram(axis, binned[0], binned[1], (reach.low, reach.high), left, right, peaks)
 
 
@@ -168,13 +174,13 @@ def by_day(finding: Finding) -> Histogram | None:
 
 def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
     """Choose the part of the ascending `x` to draw to scale: the rows that have weight, and whatever is near them."""
-    finite = np.isfinite(x)
-    x, weights = x[finite], weights[finite]
-    weights = weights if weights.any() else np.ones_like(weights)
+    if not (math.isfinite(x[0]) and math.isfinite(x[-1])):
+        x, weights = x[np.isfinite(x)], weights[np.isfinite(x)]
+    weights = weights if np.count_nonzero(weights) else np.ones_like(weights)
     if len(x) > 8:  # a pile would pull every quantile on to itself
         weights = np.minimum(weights, max(int(weights.sum() - weights.max()), 1))
     low, quartile, high = _ranked(x, weights, [TRIMMED, 0.75, 1 - TRIMMED])
-    log = may_log and low >= 0 and (x > 0).sum() > 20 and high > 0 and quartile - low < CROWDED * (high - low)
+    log = may_log and low >= 0 and high > 0 and quartile - low < CROWDED * (high - low) and (x > 0).sum() > 20
     if log:
         x, weights = x[x > 0], weights[x > 0]
         low, high = _ranked(x, weights, [TRIMMED, 1 - TRIMMED])
@@ -183,7 +189,8 @@ def stretch(x: Floats, weights: Ints, *, may_log: bool = True) -> Axis:
     if low == high:
         return Axis(low, high)
     places = Axis(low, high, bool(log)).place(x)
-    first, last = np.flatnonzero(np.abs(places - 0.5) <= 0.5 + REACH)[[0, -1]]
+    (near,) = (np.abs(places - 0.5) <= 0.5 + REACH).nonzero()
+    first, last = int(near[0]), int(near[-1])
     # A tail that runs on with no gap is drawn whole, if that does not squeeze the rest too much.
     if first > 0 and places[0] > -3 * REACH and places[first] - places[first - 1] < 0.1:
         first = 0
@@ -207,7 +214,7 @@ def ends_of(tally: Tally, entries: Ints) -> tuple[str, ...]:
     >>> ends_of(Tally.of([7, 8, 9]), np.arange(3)), ends_of(Tally.of([7, 9]), np.arange(2))
     (('7', 'to 9'), ('7', 'and 9'))
     """
-    ends = tally.values[entries[[0, -1]]].tolist()
+    ends = [tally.values.item(entries[0]), tally.values.item(entries[-1])]
     short = [brief(tally, end, 7) for end in ends]
     first, *last = short if short[0] != short[1] else dict.fromkeys(brief(tally, end) for end in ends)
     word = "and" if len(entries) == 2 and tally.exact[entries].all() else "to"
@@ -227,9 +234,8 @@ def _words(tally: Tally, findings: Sequence[Finding]) -> list[Island]:
 
 
 def _ranked(x: Floats, weights: Ints, shares: list[float]) -> list[float]:
-    cumulative = np.cumsum(weights)
-    ranks = np.rint(np.array(shares) * (cumulative[-1] - 1))
-    found: list[float] = x[np.searchsorted(cumulative, ranks, side="right")].tolist()
+    last = int((cumulative := weights.cumsum())[-1]) - 1
+    found: list[float] = x[cumulative.searchsorted([round(share * last) for share in shares], "right")].tolist()
     return found
 
 
@@ -239,8 +245,9 @@ def _on_grid(reach: Axis, x: Floats, bins: int) -> tuple[Axis, int]:
         return reach, 1
     if reach.log or not math.isfinite(reach.high - reach.low):
         return reach, bins
-    gaps = np.diff(x)
-    step = float(np.partition(gaps, len(gaps) // 4)[len(gaps) // 4])
+    gaps = x[1:] - x[:-1]
+    gaps.partition(len(gaps) // 4)
+    step = float(gaps[len(gaps) // 4])
     if not 0 < (reach.high - reach.low) / (20 * bins) < step:
         return reach, bins
     points = round((reach.high - reach.low) / step) + 1
@@ -256,7 +263,7 @@ def _short_of_suspects(reach: Axis, ordinary: Floats, bins: int) -> Axis:
     if len(ordinary) < 2:
         return reach
     places = reach.place(ordinary)
-    apart, gaps = 2 / bins, np.diff(places)
+    apart, gaps = 2 / bins, places[1:] - places[:-1]
     low = ordinary[0] if 0 < places[0] < apart and places[0] > 3 * np.median(gaps[:10]) else reach.low
     high = ordinary[-1] if 0 < 1 - places[-1] < apart and 1 - places[-1] > 3 * np.median(gaps[-10:]) else reach.high
     return Axis(float(low), float(high), reach.log)

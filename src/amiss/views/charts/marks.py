@@ -44,7 +44,7 @@ def backdrop(finding: Finding, columns: Mapping[str, Column]) -> Tally | None:
 
 def marked(tally: Tally, findings: Sequence[Finding]) -> Ints:
     """Count the suspect rows in each entry of the tally."""
-    marks = np.zeros_like(tally.counts)
+    marks = np.zeros(len(tally), dtype=np.int64)
     for finding in findings:
         whole = entries_of(tally, [cells for cells in finding.cells if not cells.where])
         if grid := finding.grid:
