@@ -83,10 +83,11 @@ class Habits:
         """For how many rows the column keeps one value, as a day's exchange rate does, beyond what chance gives."""
         if not self.dated or 4 * tally.distinct > 3 * tally.n:
             return 1
-        cells = nameless(self.sample[name])[self._order]
-        cells = cells.drop_nulls() if cells.has_nulls() else cells
+        column = nameless(self.sample[name])
+        rows = self._order[column.is_not_null().to_numpy()[self._order]] if column.has_nulls() else self._order
+        cells = column.hash().to_numpy()[rows]
         by_chance = len(cells) * (1 - float(((tally.counts / tally.n) ** 2).sum()))
-        run = by_chance / max(len(cells.rle()) - 1, 1)
+        run = by_chance / max(int(np.count_nonzero(cells[1:] != cells[:-1])), 1)
         return round(run * self.rows / len(self._order)) if run >= 2 else 1
 
     @cached_property

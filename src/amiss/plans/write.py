@@ -40,7 +40,8 @@ _BASELINE = """
 """
 
 # Controls, and the characters that reorder or break a line, could make a plan read as something it is not.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+_QUOTED = json.JSONEncoder(ensure_ascii=False).encode
 _WIDTH = 110
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
 
@@ -57,7 +58,7 @@ def literal(value: Any) -> str:
         case bool():
             return str(value).lower()
         case str():
-            return _UNSAFE.sub(_escaped, json.dumps(value, ensure_ascii=False))
+            return _safe(_QUOTED(value))
         case float():
             return repr(float(value)).removesuffix(".0") if math.isfinite(value) else str(value)
         case date() | time():
@@ -81,15 +82,15 @@ def lines(table: Mapping[str, Any]) -> str:
 
 def comment(text: str) -> str:
     """Spell a comment, which no text can break out of."""
-    text, parts = _UNSAFE.sub(_escaped, text), []
+    text, parts = _safe(text), []
     while len(text) > _WIDTH and (space := text.rfind(" ", 0, _WIDTH)) > 0:  # ten times as quick as textwrap
         parts.append(text[:space])
         text = text[space + 1 :]
     return "# " + "\n#   ".join([*parts, text]) + "\n"
 
 
-def _escaped(found: re.Match[str]) -> str:
-    return f"\\u{ord(found[0]):04x}"
+def _safe(text: str) -> str:
+    return text if text.isprintable() else re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def settings(record: Any, *, but: str = "") -> dict[str, Any]:

@@ -7,9 +7,7 @@ import re
 from rich.cells import cell_len, set_cell_size
 
 # Control codes, line separators, marks that reorder or hide text, and halves of surrogate pairs.
-_UNSAFE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb]"
-)
+_UNSAFE = r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb]"
 
 
 def plain(text: str) -> str:
@@ -20,7 +18,7 @@ def plain(text: str) -> str:
     """
     if text.isprintable():  # most text, and none of these is
         return str(text)
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return re.sub(_UNSAFE, lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def clip(text: str, width: int) -> str:
@@ -29,4 +27,8 @@ def clip(text: str, width: int) -> str:
     >>> clip("systolic pressure", 11)
     'systolic...'
     """
-    return text if cell_len(text) <= width else set_cell_size(text, max(width - 3, 1)).rstrip() + "..."
+    return (
+        text
+        if 2 * len(text) <= width or cell_len(text) <= width
+        else set_cell_size(text, max(width - 3, 1)).rstrip() + "..."
+    )

@@ -170,14 +170,17 @@ class _Probe:
         self._held, self._codes = context.summary.held, dict[str, NDArray[np.uint64]]()
         self.share = self._held.height / context.summary.rows
         times = clock.read(self._held)
-        known = np.sort(times[np.isfinite(times)])
+        chosen = np.isfinite(times)
+        known = times[chosen]
+        known.sort()
         self.repeats = context.summary.rows / _moments(clock, context.subjects)
-        chosen, spell = np.isfinite(times), max(150, int(4 * self.repeats))
+        spell = max(150, int(4 * self.repeats))
         if self.share == 1 and len(known) > 2 * _SPELLS * spell:
             starts = np.linspace(0, len(known) - spell - 1, _SPELLS).astype(np.int64)
             chosen = np.logical_or.reduce([(times >= known[at]) & (times <= known[at + spell]) for at in starts])
         rows = np.flatnonzero(chosen)
-        self.rows = rows[np.argsort(times[rows])]
+        self._chosen, self._order = pl.Series(chosen), np.argsort(times[rows])
+        self.rows = rows[self._order]
         self.times, moment = np.unique(times[self.rows], return_inverse=True)
         self._moment = moment.astype(np.uint64)
 
@@ -185,7 +188,8 @@ class _Probe:
         key = np.zeros(len(self.rows), dtype=np.uint64)
         for name in by:
             if name not in self._codes:
-                self._codes[name] = nameless(self._held[name]).gather(self.rows).hash().to_numpy()
+                # To gather the rows would first join all of a file's chunks.
+                self._codes[name] = nameless(self._held[name]).filter(self._chosen).hash().to_numpy()[self._order]
             key = key * np.uint64(1_000_003) + self._codes[name]
         return key
 
@@ -207,8 +211,9 @@ class _Probe:
         values = np.array([numbers(column) for column in picked.get_columns()])
         gaps = []
         for lag in 1, max(len(rows) // len(np.unique(series)) // 3, 2):
-            roots = np.sqrt(np.abs(values[:, lag:] - values[:, :-lag]))[:, series[lag:] == series[:-lag]]
-            gaps.append(np.nansum(roots, axis=1) / (roots == roots).sum(axis=1))
+            roots = np.sqrt(np.abs(values[:, lag:] - values[:, :-lag]))
+            counted = (roots == roots) & (series[lag:] == series[:-lag])
+            gaps.append(roots.sum(axis=1, where=counted) / np.count_nonzero(counted, axis=1))
         return np.asarray((gaps[0] / gaps[1]) ** 2)
 
 

@@ -6,6 +6,7 @@ Across, positions run from 0 to 1000; down, they are pixels. The style sheet giv
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from html import escape
 
 import numpy as np
@@ -139,6 +140,7 @@ def _filled(step: str, rows: ArrayLike) -> str:
     return step * len(whole) % tuple(whole.ravel().tolist())
 
 
+@lru_cache(maxsize=1024)  # most labels stand alike in both layouts
 def _text(x: float, y: float, text: str, style: str, after: str = "", dx: float = 0) -> str:
     """A label that ends at its point has its value last, where it is nearest to the point."""
     text, after = escape(plain(text)), escape(plain(after))
