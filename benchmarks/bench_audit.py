@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PROFILERS = Path(os.environ.get("AMISS_PROFILERS", ROOT / ".venv-profilers")) / "bin" / "python"
 # Every tenth of the real tables, from the largest down.
 REAL_TABLES = sorted((ROOT.parent / "shared/data/tables").glob("*.csv"), key=lambda path: -path.stat().st_size)[::10]
+# A wide one and a long one, from ADBench.
+REAL_MATRICES = [ROOT.parent / f"shared/data/adbench/{name}.npz" for name in ("35_SpamBase", "11_donors")]
 
 LOAD = "import sys, pandas; path, out = sys.argv[1:]; table = pandas.read_{}(path)\n"
 RIVALS = {
@@ -73,6 +75,8 @@ def against_profilers(job: str, path: Path, out: Path, target: float, *options: 
 
 def whole_process(folder: Path) -> Iterator[Result]:
     out, path = folder / "report.html", folder / "table.csv"
+    mixed(100).write_csv(path)
+    process(sys.executable, "-c", AMISS, "audit", path, "--html", out)  # compiles the source and the template
     for real in REAL_TABLES:
         yield against_profilers(real.name, real, out, 7)
     mixed(1_000_000).write_csv(path)
@@ -81,6 +85,9 @@ def whole_process(folder: Path) -> Iterator[Result]:
     yield Result("the same, against reading and counting", million.ours, {"Polars": floor}, 1 / 3)
     mixed(1000, 200).write_csv(path)
     yield against_profilers("1,000 x 200", path, out, 5)
+    for real in filter(Path.exists, REAL_MATRICES):
+        (table := pl.DataFrame(np.load(real)["X"])).write_csv(path)
+        yield against_profilers(f"{real.stem.partition('_')[2]}, {table.height:,} x {table.width}", path, out, 2)
     for job, table in {"100 x 12": mixed(100), **shaped(200_000)}.items():
         table.write_csv(path)
         yield against_profilers(job, path, out, 2)

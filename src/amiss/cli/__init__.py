@@ -59,7 +59,7 @@ def _settings(arguments: Sequence[str]) -> dict[str, Any]:
     """Parse the arguments. Two common slips get a hint in place of argparse's words."""
     if arguments[0] not in _COMMANDS and os.path.exists(arguments[0]):  # noqa: PTH110, as a Path raises for a long name
         raise AmissError(f"the command is missing; did you mean `{shlex.join(['amiss', 'audit', *arguments])}`?")
-    settings, others = (parser := _parser()).parse_known_args(arguments)
+    settings, others = (parser := _parser(arguments)).parse_known_args(arguments)
     if others and all(map(os.path.isfile, others)):
         raise AmissError("give one table at a time; to read several files as one, quote the pattern, as in '*.csv'")
     if others:
@@ -67,7 +67,7 @@ def _settings(arguments: Sequence[str]) -> dict[str, Any]:
     return vars(settings)
 
 
-def _parser() -> ArgumentParser:
+def _parser(arguments: Sequence[str]) -> ArgumentParser:
     parser = _CommandParser(prog="amiss", description="Find the values in a table that are not what they seem.")
     parser.add_argument("--version", action="version", version=f"amiss {amiss.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -76,6 +76,7 @@ def _parser() -> ArgumentParser:
         command = commands.add_parser(
             name, help=about, description=about, usage="%(prog)s FILE [options]", allow_abbrev=False
         )
-        module.add_arguments(command)
-        options.add_input(command)
+        if name in arguments:
+            module.add_arguments(command)
+            options.add_input(command)
     return parser

@@ -1,6 +1,6 @@
 """Put off the parts of Polars and NumPy that the program seldom uses, which are a tenth of a small audit's time.
 
-Whatever is asked of such a module still works: it is run then.
+Such a module still works: it is run when it is first needed.
 """
 
 from __future__ import annotations
@@ -15,11 +15,13 @@ from typing import Any
 _SOURCES = "avro clipboard database delta iceberg ipc json lance lines ndjson pyarrow_dataset spreadsheet".split()
 _UNUSED = {
     *(f"polars.io.{source}" for source in _SOURCES),
+    "polars.catalog.unity",
+    "polars.sql",
     "numpy._core._add_newdocs",  # docstrings, which `python -OO` does without too
     "numpy.ma",
 }
-# Polars imports these functions by name, so to be imported cannot count as a use of them.
-_READERS = ("read_", "scan_", "delete_")
+# Polars imports these by name, so only a call counts as a use of them.
+_CALLED = ("read_", "scan_", "delete_", "Catalog", "SQLContext", "sql")
 # `median` and `unique` ask these of every array, and none can be masked before its class exists.
 _MASK_TESTS = ("is_masked", "isMaskedArray")
 
@@ -37,7 +39,7 @@ class _Loader(SourceFileLoader):
         def attribute(name: str) -> Any:
             if pending and name in _MASK_TESTS:
                 return lambda array: "numpy.ma.core" in sys.modules and real(name)(array)
-            if pending and name.startswith(_READERS):
+            if pending and name.startswith(_CALLED):
                 return lambda *values, **options: real(name)(*values, **options)
             return real(name)
 
