@@ -6,13 +6,17 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import time, timedelta
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from amiss.errors import AmissError, unknown
@@ -23,14 +27,16 @@ from amiss.files.layout.header import find_header
 from amiss.files.stream import LARGEST_CELL, check_unpacking
 from amiss.files.types.columns import fill_in
 from amiss.table import Reading, Table
+from amiss.threads import each
 from amiss.wording import quoted
 
-SheetColumns: TypeAlias = list[tuple[Any, ...]]
+Objects: TypeAlias = NDArray[np.object_]
 
 _TOP_CELLS = 12_000
 _MOST_EMPTY_CELLS = 10_000_000
 _SHEET = re.compile(r"sheets/[^/]+\.xml$|^content\.xml$")
-_NEGATIVE = re.compile(rb'(<c [^>]*?) s="(\d+)"([^>]*>(?:<f[^<]*(?:</f>)?)?<v>-)')
+_NO_CELLS = np.empty((0, 0), dtype=object)
+_FLOAT = np.array(float, dtype=object)
 
 
 def load_workbook(data: bytes, reading: Reading) -> Table:
@@ -44,23 +50,23 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         reason = str(error).splitlines()[0] if str(error) else "cut short"
         raise AmissError(f"it is not a workbook, or is corrupt or locked ({reason})") from None
-    grid = pl.DataFrame({str(position): _spelled(cells) for position, cells in enumerate(sheet)})
+    kinds = [np.fromiter(map(type, cells), dtype=object, count=len(cells)) for cells in sheet]
+    spelled = each(lambda at: _spelled(sheet[at], kinds[at]).alias(str(at)), range(len(sheet)), rows=sheet.shape[1])
+    grid = pl.DataFrame(spelled)
     top = grid.head((reading.header_row or 0) + max(_TOP_CELLS // max(grid.width, 30), 12))
     records = [Record(place, place, list(row)) for place, row in enumerate(top.iter_rows(), 1)]
     header = find_header(records, reading.header_row, reading.formats)
     body = DataRows(header, partial(_records, grid), "sheet row")
-    columns = dict(zip(header.names, sheet, strict=False))
-    spans = [name for name, cells in columns.items() if timedelta in map(type, cells) and name not in reading.formats]
-    pinned = replace(
-        reading, formats={**reading.formats, **{name: "duration" for name in spans if _mostly_spans(columns[name])}}
-    )
+    columns, types = (dict(zip(header.names, some, strict=False)) for some in (sheet, kinds))
+    spans = {name: "duration" for name in columns if name not in reading.formats and _mostly_spans(types[name])}
+    pinned = replace(reading, formats={**reading.formats, **spans})
     table = typed_table(body.__iter__, header.names, header.unnamed, _for_sheet(pinned), separator=None, lazy=False)
-    rows = [place - 1 for place in table.places(range(table.frame.lazy().collect().height))]
+    rows = np.array(table.places(range(table.frame.lazy().collect().height))) - 1
 
     def cells(name: str) -> list[Any]:
-        return [None if (cell := columns[name][row]) == "" else cell for row in rows]
+        return [None if cell == "" else cell for cell in columns[name][rows]]
 
-    untyped = frozenset(name for name in table.columns if any(type(columns[name][row]) is not str for row in rows))
+    untyped = frozenset(name for name in table.columns if set(types[name][rows].tolist()) - {str})
     table = replace(table, cells=cells, untyped=untyped)
     notes = body.notes()
     if reading.sheet is None and (others := [other for other in book.sheet_names if other != name]):
@@ -102,13 +108,16 @@ def _readable(xml: bytes, styles: bytes) -> bytes:
         )
     own = re.findall(rb'<numFmt numFmtId="(\d+)" formatCode="([^"]*)"', styles)
     dates = {b"%d" % number for number in (*range(14, 23), 45, 47)}
-    dates |= {
-        number for number, code in own if re.search(rb"(?i)[dyhs]", code) and not re.search(rb"(?i)\[[hms]+]", code)
-    }
+    dates |= {number for number, code in own if _is_date_code(code)}
     used = re.findall(rb'<xf [^>]*?numFmtId="(\d+)"', styles.partition(b"<cellXfs")[2])
-    if b"<v>-" in xml and (dated := {style for style, number in enumerate(used) if number in dates}):
-        xml = _NEGATIVE.sub(lambda cell: cell[1] + cell[3] if int(cell[2]) in dated else cell[0], xml)
+    if dated := b"|".join(b"%d" % style for style, number in enumerate(used) if number in dates):
+        xml = re.sub(rb' s="(?:%s)"(?=[^>]*>(?:<f[^<]*(?:</f>)?)?<v>-)' % dated, b"", xml) if b"<v>-" in xml else xml
     return xml.replace(b' t="e"', b' t="str"')
+
+
+def _is_date_code(code: bytes) -> bool:
+    """Whether a number format shows a date or a time of day. [Red] does not, and [h] shows a span."""
+    return bool(re.search(rb"(?i)[dyhs]", re.sub(rb"\[[^]]*]", b"", code))) and not re.search(rb"(?i)\[[hms]+]", code)
 
 
 def _check_extent(xml: bytes) -> None:
@@ -128,7 +137,7 @@ def _area(cells: list[tuple[bytes, ...]]) -> int:
     return columns * max(int(row) for _, row in cells)
 
 
-def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, SheetColumns]:
+def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, Objects]:
     names = book.sheet_names
     if wanted is not None:
         if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
@@ -138,28 +147,31 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, SheetColum
         return wanted, _columns(book, wanted)
     sheets = {each.name: each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet}
 
-    def worth(sheet: tuple[str, SheetColumns]) -> tuple[bool, int]:
-        cells = sum(len(column) - column.count("") for column in sheet[1])
+    def worth(sheet: tuple[str, Objects]) -> tuple[bool, int]:
+        cells = int(np.count_nonzero(sheet[1] != "")) if len(sheets) > 1 else 1
         return sheets[sheet[0]].visible == SheetVisibleEnum.Visible and cells > 0, cells
 
-    return max(((name, _columns(book, name)) for name in sheets), key=worth, default=("", []))
+    return max(((name, _columns(book, name)) for name in sheets), key=worth, default=("", _NO_CELLS))
 
 
-def _columns(book: CalamineWorkbook, name: str) -> SheetColumns:
-    """A sheet from its first row on, less the empty columns before its first."""
+def _columns(book: CalamineWorkbook, name: str) -> Objects:
+    """The columns of a sheet from its first row on, less the empty ones before its first."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return [("",) * sheet.start[0] + cells for cells in zip(*sheet.to_python(), strict=True)] if sheet.start else []
+    if not sheet.start:
+        return _NO_CELLS
+    cells = np.fromiter(chain.from_iterable(sheet.to_python()), dtype=object).reshape(-1, sheet.width)
+    return np.concatenate([np.full((sheet.start[0], sheet.width), "", dtype=object), cells]).T
 
 
-def _spelled(cells: Sequence[Any]) -> pl.Series:
+def _spelled(cells: Objects, kinds: Objects) -> pl.Series:
     """Each cell as text, to be typed as a CSV file's is."""
-    text = pl.Series(
-        [cell or None if type(cell) is str else _SPELLINGS.get(type(cell), str)(cell) for cell in cells],
-        dtype=pl.String,
-    )
+    floats = kinds == _FLOAT
+    numbers = cells[floats].astype(np.float64) + 0  # which makes 0 of -0
+    rest = [cell or None if type(cell) is str else _SPELLINGS.get(type(cell), str)(cell) for cell in cells[~floats]]
+    text = pl.concat([pl.Series(numbers).cast(pl.String).str.strip_suffix(".0"), pl.Series(rest, dtype=pl.String)])
     if (text.str.len_bytes() > LARGEST_CELL).any():
         raise AmissError("a cell is past the limit of 16 MB")
-    return text
+    return text[np.where(floats, np.cumsum(floats), len(numbers) + np.cumsum(~floats)) - 1]
 
 
 def _span(span: timedelta) -> str:
@@ -168,16 +180,14 @@ def _span(span: timedelta) -> str:
     return f"{'-' * (span < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds}"
 
 
-_SPELLINGS: dict[type, Callable[[Any], str]] = {
-    float: lambda number: str(int(number)) if number.is_integer() and abs(number) < 2**53 else repr(number),
-    bool: lambda truth: str(truth).lower(),
-    timedelta: _span,
-}
+_SPELLINGS: dict[type, Callable[[Any], str]] = {bool: lambda truth: str(truth).lower(), timedelta: _span}
 
 
-def _mostly_spans(cells: Sequence[Any]) -> bool:
-    kinds = [type(cell) for cell in cells if type(cell) is not str]
-    return 2 * (kinds.count(timedelta) + kinds.count(time)) > len(kinds)
+def _mostly_spans(kinds: Objects) -> bool:
+    if timedelta not in set(kinds.tolist()):
+        return False
+    counts = Counter(kinds)
+    return 2 * (counts[timedelta] + counts[time]) > len(kinds) - counts[str]
 
 
 def _records(grid: pl.DataFrame, first_row: int, _width: int) -> Iterator[pl.DataFrame]:
