@@ -60,6 +60,17 @@ def two_units(rng):
     return {name: x.round(2)}, [Plant(name, set(x.round(2)[rows].tolist()), planting.FAR)]
 
 
+def past_a_limit(rng):
+    """A reading that its quantity rules out, though it lies no further off than a long tail would reach."""
+    name, median, spread, limit = [
+        ("age", 45, 0.25, 122), ("pass_rate", 65, 0.12, 100), ("pct", 60, 0.15, 100), ("bmi", 28, 0.3, 110),
+        ("hours_per_day", 7, 0.35, 24), ("mother_age", 28, 0.22, 62), ("bedrooms", 3, 0.5, 30), ("gpa", 3, 0.1, 5),
+    ][rng.integers(8)]  # fmt: skip
+    x = (median * rng.lognormal(0, spread, _size(rng, 60))).round(rng.integers(2))
+    x = np.append(x[x < limit], wrong := round(limit * rng.uniform(1.1, 1.6)))
+    return {name: x}, [Plant(name, [wrong], planting.FAR[:2])]
+
+
 def faulty_noise(rng):
     x = (
         _noise(rng, _size(rng, 30))
@@ -323,7 +334,7 @@ MAKERS = (
 )
 MAKERS += [few_values, few_values, large_in_everything, open_ended_count, price_list, closed_days, none_for_some]
 MAKERS += [twins, odd_words, honest_births, honest_dates, default_date, coarse_dates, default_year, default_position]
-MAKERS += [labels, postcodes, stray_amount, minus_one, question_marks]
+MAKERS += [labels, postcodes, stray_amount, past_a_limit, minus_one, question_marks]
 
 
 def table(rng) -> tuple[str, pl.DataFrame, list[Plant]]:
