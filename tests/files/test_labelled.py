@@ -100,11 +100,17 @@ def test_stata_letters_are_words_however_many_there_are(saved):
     assert table.codebooks["pay"] == Codebook(None, {".a": "Refused"}, (".a", ".z"))
 
 
-def test_sas_letters_are_words_and_zero_is_zero(saved):
-    path = saved("xpt", {"pressure": [70.0, 0.0, None, 80.0]})
-    path.write_bytes(path.read_bytes().replace(b"." + bytes(7), b"R" + bytes(7)))
+@pytest.mark.parametrize("ending", ["xpt", "old.xpt"])
+def test_sas_letters_are_words_and_zero_is_zero(saved, monkeypatch, ending):
+    monkeypatch.setattr(labelled, "_CELLS_A_READ", 9)
+    columns = {"site": ["R", "abc", "B", "C"] * 2, "pressure": [70.0, 0.0, None, 1.0] * 2, "rate": [None, *range(7)]}
+    path = saved(ending, columns)
+    blank = b"." + bytes(7)
+    path.write_bytes(path.read_bytes().replace(blank, b"_" + bytes(7), 1).replace(blank, b"R" + bytes(7)))
     table = files.load(path)
-    assert table.frame.rows() == [(70, None), (0, None), (None, ".R"), (80, None)]
+    assert table.frame.select(*columns).to_dict(as_series=False) == columns
+    assert table.frame[word_column("pressure")].to_list() == [None, None, ".R", None] * 2
+    assert table.frame[word_column("rate")].to_list() == ["._", *[None] * 7]
     assert table.codebooks["pressure"].missing == (".R",)
 
 

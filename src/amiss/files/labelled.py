@@ -6,13 +6,12 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count, pairwise
+from itertools import accumulate, count, pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyreadstat
-from pyreadstat._readstat_parser import parser_entry_point
 
 from amiss.codebook import Codebook
 from amiss.errors import AmissError, unknown
@@ -28,6 +27,8 @@ _CELLS_A_READ = 10_000_000  # pyreadstat makes a Python object of each
 _SECOND = 1_000_000
 _YEAR_1, _YEAR_10000 = -719_162, 2_932_897  # in days since 1970
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD")
+_ROWS = re.compile(rb"HEADER RECORD\*{7}OBS(?:  |V8)   HEADER RECORD")
+_LETTERS = list(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ_")
 _CARD = 80  # a transport file is made of records this long
 _NAME_AT = 2 * _CARD + 8
 
@@ -61,12 +62,30 @@ _SAS = _Calendar(
     r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DTDATE|\w+8601D[TN]",
     r"TIME|HHMM|TOD|\w+8601TM",
 )
+
+
+def _read_xport(file: io.BytesIO, *, user_missing: bool, **options: Any) -> tuple[dict[str, list[Any]], Any]:
+    """`read_xport` has no `user_missing`, and makes blanks of .A to .Z. In the rows, each is its letter and zeros."""
+    cells, about = pyreadstat.read_xport(file, **options)
+    data, widths = file.getvalue(), about.variable_storage_width
+    if not (user_missing and (rows := len(next(iter(cells.values()), ())))):
+        return cells, about
+    start, width = next(at.start() for at in _ROWS.finditer(data) if at.start() % _CARD == 0), sum(widths.values())
+    table = np.frombuffer(data, np.uint8, rows * width, start + _CARD + options["row_offset"] * width).reshape(rows, -1)
+    for name, end in zip(cells, accumulate(widths.values()), strict=True):
+        if about.readstat_variable_types[name] != "string":
+            first, rest = table[:, end - widths[name]], table[:, end - widths[name] + 1 : end]
+            for row in (tagged := np.flatnonzero(np.isin(first, _LETTERS) & ~rest.any(axis=1))):
+                cells[name][row] = chr(first[row])
+            about.missing_user_values |= {name: list(map(chr, np.unique(first[tagged])))} if len(tagged) else {}
+    return cells, about
+
+
 _PROGRAMS: dict[str, tuple[Callable[..., Any], _Calendar]] = {
     "SPSS": (pyreadstat.read_sav, _SPSS),
     "Stata": (pyreadstat.read_dta, _STATA),
     "SAS": (pyreadstat.read_sas7bdat, _SAS),
-    # read_xport has no `user_missing`, and so would make blanks of .A to .Z. This is what it calls.
-    "SAS transport": (partial(parser_entry_point, parser_format="xport"), _SAS),
+    "SAS transport": (_read_xport, _SAS),
 }
 _FORMATS = {
     pl.Int64: "integer",

@@ -52,7 +52,7 @@ class Delimited:
         self.dialect = Dialect.of("\n".join(top[skipped:]), separator)
         # Lines above a given header are not parsed, so that nothing in them can be in the way.
         titles = [records.Record(place, place, [line]) for place, line in enumerate(top[:skipped], 1)]
-        first = list(records.parse(top[skipped:], skipped + 1, self.dialect))
+        first = records.parse(top[skipped:], skipped + 1, self.dialect)
         if (done := first[-1].end if first else skipped) < len(top) and (ended or len(first) < 2):
             raise records.unclosed(done + 1)
         self.header = find_header([*titles, *first], reading.header_row, reading.formats)

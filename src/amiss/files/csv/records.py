@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from importlib.util import find_spec, module_from_spec
 from itertools import count
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -31,12 +32,7 @@ _FIRST_RECORDS, _FEWEST_RECORDS, _FIRST_BYTES, _MOST_COMMENTS = 400, 12, 2**17, 
 # ="007" keeps Excel from making it 7.
 _KEPT_AS_TEXT = re.compile(r'''(?<![^,;\t|])(?:="(\d[\d.-]*)"|"=""(\d[\d.-]*)""")''')
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
-
-
-# The csv module's limit on a cell is shared by all who import it, so we set it on an instance of our own.
-_csv: Any = find_spec("_csv")
-_csv.loader.exec_module(_csv := module_from_spec(_csv))
-_csv.field_size_limit(LARGEST_CELL)
+_LIMIT_LOCK = threading.Lock()
 
 
 class Record(NamedTuple):
@@ -45,8 +41,17 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
+def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> list[Record]:
     """The records in these lines, read forgivingly. One whose quote is still open at the end is left out."""
+    with _LIMIT_LOCK:  # the csv module has one limit on a cell for the whole process, so it is raised only for a while
+        csv.field_size_limit(max(usual := csv.field_size_limit(), LARGEST_CELL))
+        try:
+            return list(_records(lines, first_line, dialect))
+        finally:
+            csv.field_size_limit(usual)
+
+
+def _records(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
     if dialect.separator != " " and not any('"' in line for line in lines):  # spares making millions of cells
         check_width(max((line.count(dialect.separator) + 1 for line in lines), default=0))
     if dialect.gutters:
@@ -59,9 +64,7 @@ def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[R
     if dialect.separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     lines = [line.rstrip("\r").replace("\r", " ") + "\n" for line in lines]
-    read = partial(
-        _csv.reader, delimiter=dialect.separator, skipinitialspace=dialect.padded or dialect.separator == " "
-    )
+    read = partial(csv.reader, delimiter=dialect.separator, skipinitialspace=dialect.padded or dialect.separator == " ")
     done = 0
     while done < len(lines):
         start, reader = done, read(map(lines.__getitem__, count(done)), strict=True)
@@ -71,7 +74,7 @@ def parse(lines: Sequence[str], first_line: int, dialect: Dialect) -> Iterator[R
                 done = start + reader.line_num
         except IndexError:  # it asked for a line past the last
             return
-        except _csv.Error:
+        except csv.Error:
             if sum(map(len, lines[done : start + reader.line_num])) > LARGEST_CELL:
                 raise _too_large(first_line + done) from None
             # Text after a closing quote is harmless, unless the quote that it closes swallowed other lines.
