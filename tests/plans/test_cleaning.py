@@ -232,3 +232,16 @@ def test_a_column_that_is_only_copied_still_settles_a_spelling_and_keeps_its_nam
     Path("in.csv").write_text(table(doses))
     run("clean in.csv --plan plan.toml -o out.csv")
     assert Path("out.csv").read_text() == table(cleaned, ";dose_flag_", ";false")
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
+@pytest.mark.parametrize("source", ["in.jsonl", "in.parquet"])
+def test_a_plan_finds_untidy_names_in_what_it_wrote(run, source, output):
+    frame = pl.DataFrame({name: range(at, at + 40) for at, name in enumerate(["#id", " a ", "a", "two\nlines", "b "])})
+    frame.write_ndjson("in.jsonl")
+    frame.write_parquet("in.parquet")
+    run(f"plan {source} -o own.toml")
+    run(f"clean {source} --plan own.toml -o {output}")
+    status, said = run(f"check {output} --plan own.toml")
+    assert status == 0, said
+    assert Plan.load("own.toml").apply(output).equals(frame)

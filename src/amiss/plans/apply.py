@@ -27,7 +27,7 @@ def apply(plan: Contents, data: Any) -> Any:
     check_not_forked()
     held = is_held(data)
     frame = to_polars(data) if held else data
-    typed = open_typed(frame, reading=plan.reading)
+    typed = open_typed(frame, reading=plan.named_reading)
     bound = BoundPlan(plan, typed)
     retyped = lossless(trials(bound))
     if not held:
@@ -47,7 +47,7 @@ def apply(plan: Contents, data: Any) -> Any:
 
 def changes(plan: Contents, data: Any, key: str | None) -> Any:
     """See `Plan.changes`."""
-    typed = open_typed(data, reading=plan.reading, key=key)
+    typed = open_typed(data, reading=plan.named_reading, key=key)
     log = BoundPlan(plan, typed).log()
     if typed.frame.implementation.is_polars():
         log = nw.from_native(log.to_native().sort("row", maintain_order=True))

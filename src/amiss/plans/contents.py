@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, Literal
 
+from amiss.files.types.formats import BLANK
 from amiss.immutable import immutable
 from amiss.plans.baseline import Baseline
 from amiss.plans.entries import Entry, OwnQuantity, Valid
@@ -31,6 +32,13 @@ class Contents:
         # Findings give both sorts in one list, and a file keeps them apart.
         object.__setattr__(self, "rules", (*(entry for entry in self.entries if entry.rule), *self.rules))
         object.__setattr__(self, "entries", tuple(entry for entry in self.entries if not entry.rule))
+
+    @property
+    def named_reading(self) -> Reading:
+        """`reading`, with a mention of each name that a CSV file or a sheet would otherwise give back tidied."""
+        names = [*self.baseline, *(name for entry in self.decisions for name in entry.columns)]
+        untidy = {name: BLANK for name in names if name != " ".join(name.lstrip("#").split())}
+        return replace(self.reading, formats={**untidy, **self.reading.formats})
 
     @property
     def decisions(self) -> tuple[Entry, ...]:

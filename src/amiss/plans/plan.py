@@ -143,7 +143,7 @@ class Plan(Contents):
         # A format spells out the decimal mark or the order of a date, and would overrule the setting.
         stale = {"decimal": ("number", "integer"), "day_first": ("date",)}
         loose = tuple(kind for key in stale if asked.get(key) not in (None, own.get(key)) for kind in stale[key])
-        formats = {name: form for name, form in self.reading.formats.items() if not form.startswith(loose)}
+        formats = {name: form for name, form in self.named_reading.formats.items() if not form.startswith(loose)}
         return Reading(**own | asked, formats=formats | dict(given.formats))
 
     def apply(self, data: Any) -> Any:

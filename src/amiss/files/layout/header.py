@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise, takewhile
 
 from amiss.errors import AmissError
@@ -58,8 +58,14 @@ class Header:
         return _has_row_names(self.records, self.rows)
 
 
-def find_header(records: Iterable[Record], header_row: int | None, known: Collection[str] = ()) -> Header:
-    """Find the header among a file's first records. `known` are the names that an earlier batch had."""
+def find_header(records: Sequence[Record], header_row: int | None, known: Collection[str] = ()) -> Header:
+    """Find the header among a file's first records. `known` are the names that an earlier batch had.
+
+    Names lose their padding and line breaks, unless they are known with them.
+    """
+    exact = {
+        record.place: {at: cell for at, cell in enumerate(record.cells) if cell in known} for record in records if known
+    }
     records = [tidy for record in records if any((tidy := record._replace(cells=tidied(record.cells))).cells)]
     check_width(max((len(record.cells) for record in records), default=0))
     if header_row and not any(record.place <= header_row <= record.end for record in records):
@@ -70,19 +76,30 @@ def find_header(records: Iterable[Record], header_row: int | None, known: Collec
     profile = Profile(records[start:])
     headless = header_row == 0 or (bool(known) and all(re.fullmatch(r"column_\d+", name) for name in known))
     first, headed = (0, True) if header_row else _locate(records[start:], profile, headless=headless)
-    header = _header(records, start + first, profile, headed=headed, given=bool(header_row))
+    header = _header(records, start + first, profile, exact, headed=headed, given=bool(header_row))
     if header_row is None and not set(header.names) >= set(known):
         for index, record in enumerate(records[start:], start):
             if 2 * sum(cell in known for cell in set(record.cells)) > max(filled(record), len(known)):
-                return _header(records, index, profile, headed=True, given=False)
+                return _header(records, index, profile, exact, headed=True, given=False)
     return header
 
 
-def _header(records: list[Record], first: int, profile: Profile, *, headed: bool, given: bool) -> Header:
+def _header(
+    records: list[Record],
+    first: int,
+    profile: Profile,
+    exact: Mapping[int, Mapping[int, str]],
+    *,
+    headed: bool,
+    given: bool,
+) -> Header:
     block = _block(records[first:], profile) if headed else []
     rows = records[first + len(block) :]
     block = _reach_up(records[:first], block, profile) if block and not given else block
     names, naming = names_of(block[:1] if given else block, profile) if block else ([], [])
+    for at, cell in exact.get(naming[0].place, {}).items() if len(naming) == 1 else ():
+        if at < len(names) and cell.lstrip("#").split() == names[at].split():
+            names[at] = cell
     names = [""] * _has_row_names(block, rows) + names
     names += [""] * ((profile.fields if rows else 0) - len(names))
     unique = unique_names(names)
