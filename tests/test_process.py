@@ -8,11 +8,13 @@ import zoneinfo
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 from amiss import cli
+from amiss.threads import each
 
 posix = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full, fork and signals")
 
@@ -123,6 +125,11 @@ def test_zones_need_no_database_of_the_systems(folder, monkeypatch):
     finally:
         zoneinfo.reset_tzpath()
     assert "12:00" in str(openpyxl.load_workbook("out.xlsx").active["A2"].value)
+
+
+def test_threads_keep_the_callers_settings_for_overflow():
+    with np.errstate(all="ignore"):
+        assert each(lambda x: np.float64(x) * 1e308, [10, -10], rows=10**6) == [np.inf, -np.inf]
 
 
 def test_what_is_postponed_still_works():

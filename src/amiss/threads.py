@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -30,7 +31,8 @@ def each(work: Callable[[_Item], _Result], items: Sequence[_Item], *, rows: int)
     if rows < _THREADED_ROWS or len(items) < 2:
         return [work(item) for item in items]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(work, items))
+        # The context holds NumPy's settings for overflow.
+        return list(pool.map(lambda item, context: context.run(work, item), items, [copy_context() for _ in items]))
 
 
 def ahead(items: Iterator[_Item]) -> Iterator[_Item]:

@@ -12,13 +12,14 @@ from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
 from amiss.checks.groups import Groups
 from amiss.checks.judge import Judge, Judgement
-from amiss.checks.kind import Scope, Stage
+from amiss.checks.kind import Kind, Scope, Stage
 from amiss.checks.registry import KINDS
 from amiss.checks.resolve import best_explanations, decide
 from amiss.engines.memory import MemorySource
 from amiss.findings import Finding
 from amiss.immutable import immutable
 from amiss.table import Table
+from amiss.threads import each
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 # What is also sought in each group of `by` as if it were a table of its own, and in how many of the largest.
@@ -38,7 +39,7 @@ def run_stages(context: Context, kinds: Collection[str], judge: Judge) -> Checke
     scopes, notes = dict[str, Scope](), list[str]()
     for stage in STAGES:
         running = [kind for kind in KINDS.values() if kind.name in kinds and stage in kind.propose]
-        scopes |= {kind.name: kind.scope(context) for kind in running if kind.name not in scopes}
+        scopes |= _scopes(context, stage, [kind for kind in running if kind.name not in scopes])
         decided = (decide(candidate, judge) for kind in running for candidate in kind.propose[stage](context))
         context = _after(context, list(filter(None, decided)))
         if stage == "limits" and context.by:
@@ -48,6 +49,11 @@ def run_stages(context: Context, kinds: Collection[str], judge: Judge) -> Checke
             if (groups.sizes[1:] >= _FEWEST_ROWS).sum() > _MOST_GROUPS:
                 notes.append(f"placeholders and caps were sought within the {_MOST_GROUPS} largest groups only")
     return Checked(context, scopes, [*notes, *dict.fromkeys(note for one in scopes.values() for note in one.notes)])
+
+
+def _scopes(context: Context, stage: Stage, kinds: Sequence[Kind]) -> list[tuple[str, Scope]]:
+    """Where each kind looks. For those of the last stage that takes a search of the rows, so they go side by side."""
+    return each(lambda kind: (kind.name, kind.scope(context)), kinds, rows=context.rows.size * (stage == "rows"))
 
 
 def _after(context: Context, found: Sequence[Finding]) -> Context:
