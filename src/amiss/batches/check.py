@@ -134,7 +134,8 @@ def _judge(plan: Plan, source: Source, summary: Summary, gone: Sequence[str], ne
     columns = _with_decisions(plan, {name: known[name] for name in known if name not in retyped}, sound, findings)
     judged = {name: column for name, column in columns.items() if column.baseline.role != "empty"}
     checked, news = examine(plan, source, summary, judged)
-    strata = Strata.of(summary.sample, checked.context.by, judged.keys() & dated_by(plan.baseline, plan.time))
+    dated = dated_by(plan.baseline, plan.time) if any(one.baseline.months for one in judged.values()) else ()
+    strata = Strata.of(summary.sample, checked.context.by, judged.keys() & dated)
 
     broken, novel = _broken(plan, source, summary, columns), list[Finding]()
     for name, column in judged.items():

@@ -30,7 +30,8 @@ _LOOKALIKES = {
     "\u2019": "'",
 }
 _TO_ASCII = str.maketrans(_LOOKALIKES)
-_CELL = re.compile(
+# This and the shapes are compiled at their first use, which a table of plain numbers never makes.
+_CELL = (
     rf"(?P<open>\()?[-+]?(?P<prefix>(?:{_CURRENCY}) ?)?(?(open)|(?P<late>\()?)[-+]? ?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?(?:[eE][-+]?[0-9]+)?)-?"
     rf"(?P<suffix> ?(?:{_CURRENCY}|{UNIT}))?(?(open)\))(?(late)\))(?P<mark>{_MARK})?"
@@ -51,8 +52,7 @@ def _shape(decimal: str, group: str) -> str:
 
 
 _SHAPES = {
-    decimal: {group: re.compile(_shape(decimal, group)) for group in ("", other, " ", "'")}
-    for decimal, other in (".,", ",.")
+    decimal: {group: _shape(decimal, group) for group in ("", other, " ", "'")} for decimal, other in (".,", ",.")
 }
 
 
@@ -181,7 +181,7 @@ def propose(cells: Sequence[str]) -> dict[Number, int]:
     if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines):
         return {FRACTION: len(cells)}
     plain = (cell if cell.isascii() else cell.translate(_TO_ASCII) for cell in cells)
-    matches = list(filter(None, map(_CELL.fullmatch, plain)))
+    matches = list(filter(None, map(re.compile(_CELL).fullmatch, plain)))
     infinities = sum(_INFINITY.fullmatch(cell) is not None for cell in cells)
     decimals = ".," if any(mark in match["digits"] for match in matches for mark in ".,") else "."
     proposals = (_fit(matches, infinities, decimal) for decimal in decimals)
@@ -191,7 +191,10 @@ def propose(cells: Sequence[str]) -> dict[Number, int]:
 def _fit(matches: Sequence[re.Match[str]], infinities: int, decimal: str) -> tuple[Number, int]:
     """The spelling with this decimal mark that reads the most cells, and how many those are."""
     grouped = [
-        (match, next((group for group, shape in _SHAPES[decimal].items() if shape.fullmatch(match["digits"])), None))
+        (
+            match,
+            next((group for group, shape in _SHAPES[decimal].items() if re.fullmatch(shape, match["digits"])), None),
+        )
         for match in matches
     ]
     group = commonest((group for _, group in grouped if group), "")
