@@ -20,6 +20,7 @@ from amiss.files import nameless
 from amiss.findings import LISTED, Finding, Scatter
 from amiss.stats.tails import SIDES, gaps, without_pile
 from amiss.tally import Floats, Ints, Tally, Value
+from amiss.threads import each
 from amiss.wording import counted, figure, listed, spell
 
 SMALLEST_GROUP = 8
@@ -87,13 +88,15 @@ class Groups:
 
 def _scored(context: Context) -> dict[str, tuple[Floats, Floats, Floats]]:
     """Each column's values, their distances from their own groups on one scale, and those groups' medians."""
-    groups, scored = context.derived(Groups), {}
-    for subject in context.quantities:
-        if subject.name not in context.by and len(subject.rest) >= 4:
-            core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
-            values = numbers_in(groups.held, subject.name, core, subject.tally)
-            scored[subject.name] = values, *groups.scores(values, core)
-    return scored
+    groups = context.derived(Groups)
+
+    def scored(subject: Subject) -> tuple[str, tuple[Floats, Floats, Floats]]:
+        core = without_pile(subject.rest) if 0 in subject.rest.x[[0, -1]] else subject.rest
+        values = numbers_in(groups.held, subject.name, core, subject.tally)
+        return subject.name, (values, *groups.scores(values, core))
+
+    subjects = [one for one in context.quantities if one.name not in context.by and len(one.rest) >= 4]
+    return dict(each(scored, subjects, rows=groups.held.height))
 
 
 def unless_ordinary(context: Context, candidate: Candidate) -> list[Candidate]:
