@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from amiss.checks.judge import Weights
 from amiss.checks.placeholder import codes, dates, labels, words, zeros
 from training import curves, lessons
 from training.lessons import Case, weighted
-from training.tables import FOLDS, fold_of, labelled_tables, unlabelled_names
+from training.tables import FOLDS, fold_of, fold_of_unlabelled, labelled_tables, unlabelled_names
 
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
@@ -34,41 +34,43 @@ class Recipe:
 
     unlabelled: float = 0.5
     planted: float = 0.2
-    simulated: float = 0.4
+    simulated: float = 0.2
+    unlabelled_level: float = 0.3
     long_tails: float = 0.02
     nameless: float = 0.2
-    penalty: float = 0.08
+    penalty: float = 0.12
     prior: float = 1.5
     without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Cases:
-    labelled: list[list[Case]]  # by fold
-    unlabelled: list[Case]
-    planted: list[Case]
+    """Those from real tables are kept by fold."""
+
+    labelled: list[list[Case]]
+    unlabelled: list[list[Case]]
+    planted: list[list[Case]]
     simulated: list[Case]
 
     @classmethod
     def gather(cls) -> Cases:
-        names, tables = unlabelled_names(), labelled_tables()
+        tables = [[table for table in labelled_tables() if fold_of(table.family) == fold] for fold in range(FOLDS)]
+        names = [[name for name in unlabelled_names() if fold_of_unlabelled(name) == fold] for fold in range(FOLDS)]
         return cls(
+            [[case for table in own for case in lessons.from_labelled(table)] for own in tables],
+            [[case for name in own for case in lessons.from_unlabelled(name)] for own in names],
             [
-                [case for table in tables if fold_of(table.family) == fold for case in lessons.from_labelled(table)]
-                for fold in range(FOLDS)
+                [case for name in own for seed in range(PLANTINGS) for case in lessons.from_planted(name, seed)]
+                for own in names
             ],
-            [case for name in names for case in lessons.from_unlabelled(name)],
-            [case for name in names for seed in range(PLANTINGS) for case in lessons.from_planted(name, seed)],
             [case for seed in range(SIMULATED) for case in lessons.from_simulated(seed)],
         )
 
-    def _curves(self, topic: Topic, real: list[Case], recipe: Recipe) -> Weights:
-        def own(cases: Iterable[Case]) -> list[Case]:
-            return [case for case in cases if case.topic == topic.name]
-
-        taught = [*weighted(real, 1), *weighted(own(self.unlabelled), recipe.unlabelled, tidier=True)]
-        taught += weighted(own(self.planted), recipe.planted, planted=True)
-        taught += weighted(own(self.simulated), recipe.simulated)
+    def _curves(self, topic: Topic, folds: Collection[int], recipe: Recipe) -> Weights:
+        taught = list(weighted(_within(self.labelled, folds, topic), 1))
+        taught += weighted(_within(self.unlabelled, folds, topic), recipe.unlabelled, tidier=True)
+        taught += weighted(_within(self.planted, folds, topic), recipe.planted, planted=True)
+        taught += weighted([case for case in self.simulated if case.topic == topic.name], recipe.simulated)
         # Each case is also taught as it would be under a meaningless name, so that names help but are not needed.
         named = {name for name, clue in topic.clues.items() if clue.family == "names"}
         taught += [
@@ -84,20 +86,22 @@ class Cases:
 
     def fit(self, topic: Topic, recipe: Recipe, left_out: Sequence[int | None] = (None,)) -> list[Weights]:
         """For each fold that is to be left out (None for none), weights that have seen nothing of it."""
-        by_fold = [[case for case in cases if case.topic == topic.name] for cases in self.labelled]
         # Real tables hold too few clean long tails to keep the judge quiet on them.
         tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith(_LONG_TAILS)]
         quiet = list(weighted(tails, recipe.long_tails / FOLDS))
 
         @cache
         def without(*folds: int | None) -> Weights:
-            return self._curves(topic, [case for k in range(FOLDS) if k not in folds for case in by_fold[k]], recipe)
+            return self._curves(topic, set(range(FOLDS)) - set(folds), recipe)
 
         def calibrated(fold: int | None) -> Weights:
             """Planted cases shape the curves, but only real ones can say how often such a case is a fault."""
             odds, met = [], []
             for inner in set(range(FOLDS)) - {fold}:
-                weights, unseen = without(*sorted({inner, fold} - {None})), [*weighted(by_fold[inner], 1), *quiet]
+                weights = without(*sorted({inner, fold} - {None}))
+                unseen = [*weighted(_within(self.labelled, [inner], topic), 1), *quiet]
+                # The clues were shaped on the labelled tables, which alone would make the judge too sure.
+                unseen += weighted(_within(self.unlabelled, [inner], topic), recipe.unlabelled_level)
                 odds += [weights.bias + sum(weights.weigh(lesson.evidence).terms.values()) for lesson in unseen]
                 met += unseen
             return curves.calibrated(without(fold), odds, met)
@@ -108,6 +112,10 @@ class Cases:
         """For each fold, the weights of every topic, fitted without it."""
         fitted = {topic.name: self.fit(topic, recipe, range(FOLDS)) for topic in TOPICS}
         return [{name: weights[fold] for name, weights in fitted.items()} for fold in range(FOLDS)]
+
+
+def _within(by_fold: Sequence[list[Case]], folds: Iterable[int], topic: Topic) -> list[Case]:
+    return [case for fold in sorted(folds) for case in by_fold[fold] if case.topic == topic.name]
 
 
 def save(cases: Cases, topics: Iterable[Topic]) -> None:

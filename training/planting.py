@@ -57,8 +57,14 @@ def code(rng, name, x):
 def false_zero(rng, name, x):
     measure = Subject.of(name, Tally.of(x)).measure
     zero = measure.zero if measure else "rare" if np.nanmin(x) > 0.15 * np.nanmedian(x) else "ordinary"
-    if np.nanmin(x) <= 0 or zero == "ordinary":
+    if np.nanmin(x) <= 0:
         return None
+    if zero == "never" and len(x) > 200 and rng.random() < 0.3:  # tiny junk comes with false zeros, and hides the gap
+        x[rng.choice(len(x), 5)] = np.round(np.nanmin(x) * rng.random(5) ** 3, places(x))
+    if zero == "ordinary":  # the look-alike: whether there is any of an amount need not go with how much there is
+        skewed = np.nanstd(x) > 0.6 * np.nanmean(x)
+        x[some(rng, len(x), 0.05, 0.9)] = 0
+        return Plant(name, [0], ("zero",) if skewed else (), fault=False)
     coded = np.nanmin(x) == 1 and len(np.unique(x)) < 10
     x[some(rng, len(x), high=0.006 if coded else 0.4)] = 0
     return Plant(name, [0], ("zero",))
@@ -74,6 +80,17 @@ def ceiling(rng, name, x):
     return Plant(name, [limit], ("ceiling",))
 
 
+def bands(rng, name, x):
+    """Amounts asked for in ever wider bands, and written as their middles. The last band is open."""
+    if np.nanmin(x) < 0 or np.isnan(x).any() or len(np.unique(x)) < 50 or x.mean() < 1.1 * np.median(x) or len(x) < 200:
+        return None
+    top = np.quantile(x, rng.uniform(0.75, 0.97))
+    edges = np.unique([float(f"{edge:.2g}") for edge in top * np.linspace(0, 1, rng.integers(6, 16)) ** 1.7])
+    middles = np.append((edges[:-1] + edges[1:]) / 2, float(f"{top * rng.uniform(1.15, 1.6):.2g}"))
+    x[:] = middles[np.searchsorted(edges, x, side="right") - 1]
+    return Plant(name, [middles[-1]], ("ceiling",))
+
+
 def floor(rng, name, x):
     values, limit = np.unique(x[x > 0]), float(f"{np.nanquantile(x, rng.uniform(0.03, 0.4)):.2g}")
     if np.nanmin(x) < 0 or len(values) < 30 or (values < limit).sum() < 5:
@@ -84,11 +101,13 @@ def floor(rng, name, x):
 
 
 def filled(rng, name, x):
-    if len(np.unique(x)) < 15 or np.isnan(x).any():
+    if (few := len(np.unique(x)) < 15) and (places(x) or len(x) < 100 or rng.random() < 0.7):
         return None
-    rows, median = some(rng, len(x), 0.008), rng.random() < 0.25
+    rows, median = some(rng, len(x), 0.001 if few else 0.008), rng.random() < 0.25 and not few
     x[rows] = np.nan
-    x[rows] = value = np.nanmedian(x) if median else round(np.nanmean(x), places(x) + rng.choice([0, 1, 2, 6]))
+    x[rows] = value = (
+        np.nanmedian(x) if median else round(np.nanmean(x), places(x) + rng.choice([2, 6] if few else [0, 1, 2, 6]))
+    )
     changed = rng.choice(len(x), rng.choice([0, len(x) // 30]))  # the mean has moved since, as rows came and went
     x[changed] = rng.choice(x, len(changed))
     return Plant(name, [value], ("filled",))
@@ -100,7 +119,9 @@ def default(rng, name, x):
     if np.unique(x, return_counts=True)[1].max() > 0.02 * len(x) + 3:
         return None  # among popular values, one more cannot be told
     token = np.nanmedian(x) > 100 and np.nanmin(x) > 1 and rng.random() < 0.6
-    x[some(rng, len(x), 0.003 if token else 0.015, 0.15)] = value = 1 if token else rng.choice(values)
+    x[some(rng, len(x), 0.003 if token else 0.015, 0.15)] = value = (
+        rng.choice([1, 1, 1, 10 if values[0] > 3000 else 1]) if token else rng.choice(values)
+    )
     return Plant(name, [value], ("pile", "default"))
 
 
@@ -162,6 +183,7 @@ IN_NUMBERS: list[Planter] = [
     false_zero,
     ceiling,
     floor,
+    bands,
     filled,
     default,
     typing_error,

@@ -25,6 +25,11 @@ def fold_of(family: str) -> int:
     return zlib.crc32(family.encode()) % FOLDS
 
 
+def fold_of_unlabelled(name: str) -> int:
+    """Several packages hold the same study under like names."""
+    return fold_of(name.partition("/")[2].lower()[:4])
+
+
 @dataclass(frozen=True)
 class Labelled:
     """A real table with its entry in `truth.json`."""

@@ -113,3 +113,16 @@ def test_full_marks_are_no_cap(rng, low, high):
 
 def test_subnormal_spread():
     assert not amiss.audit([0.0] * 400 + [5e-324] * 400 + list(range(1, 20))).warnings
+
+
+@pytest.mark.parametrize("top", [1, 5])
+def test_a_mean_filled_into_a_short_scale(rng, only, top):
+    x = rng.integers(0, top + 1, 700).astype(float)
+    x[:150] = x[150:].mean()
+    found = only(amiss.audit({"x": x}), "spike")
+    assert (found.count, found.evidence["equals"]) == (150, "mean")
+
+
+def test_a_pile_at_the_latest_year_is_no_cap(rng):
+    year = np.append(rng.integers(2005, 2024, 1900), np.full(1200, 2024))
+    assert not amiss.audit({"year": year}).warnings

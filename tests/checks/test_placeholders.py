@@ -195,3 +195,36 @@ def test_one_packed_date_beside_a_code():
 def test_zero_for_the_log_of_nothing_is_not_blanked(rng, only):
     income = rng.normal(10, 0.6, 900) * (rng.random(900) < 0.8)
     assert not only(amiss.audit({"log_income": income}), "placeholder").blankable
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_code_does_not_speak_for_an_honest_minus_one(seed):
+    low = np.random.default_rng(seed).gamma(4, 11, 2000).round().tolist()
+    assert placeholders({"tmin": [*low, 0, 1, 1, 2, -1, -1, *[-9999] * 40]}) == {("tmin", -9999)}
+
+
+def test_an_epoch_with_real_dates_on_both_sides(rng):
+    days = [date(1954, 1, 1) + timedelta(days=int(day)) for day in rng.integers(0, 24_000, 3000)]
+    days[:400] = [day.replace(day=1) for day in days[:400]]
+    days[400:550] = [date(1970, 1, 1)] * 150
+    found = {finding.kind: finding for finding in amiss.audit({"day": days}).warnings}
+    assert (found["placeholder"].values, found["placeholder"].blankable) == ((date(1970, 1, 1),), False)
+    assert date(1970, 1, 1) not in found["coarse-date"].values
+
+
+def test_token_prices_and_false_zeros_beside_tiny_junk(rng):
+    price = [*rng.lognormal(12, 0.6, 4000).round(-2), *[0] * 600, *[1] * 400, 2, 3, 5]
+    assert placeholders({"sale_price": price}) == {("sale_price", 0), ("sale_price", 1)}
+
+
+def test_zero_below_marks_that_start_at_one(rng):
+    rating = (1 + rng.binomial(4, 0.7, 3000)) * (rng.random(3000) < 0.6)
+    assert placeholders({"rating": rating}) == {("rating", 0)}
+
+
+def test_a_table_is_asked_only_so_many_questions(rng):
+    amounts = {f"x{k}": rng.lognormal(5, 0.5, 300).round() * (rng.random(300) < 0.8) for k in range(60)}
+    report = amiss.audit(amounts)
+    doubts = [finding for finding in report.findings if finding.level == "note" and finding.confidence]
+    assert len(report.questions) == 12 < len(doubts)
+    assert min(one.confidence for one in report.questions) >= max(one.confidence for one in doubts if not one.question)

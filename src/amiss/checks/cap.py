@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,7 +14,7 @@ from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import markers
 from amiss.checks.evidence.repeats import piles_of, size_clues
-from amiss.checks.evidence.shapes import Shape, decimals, is_round, is_years, shape_of
+from amiss.checks.evidence.shapes import Shape, decimals, is_round, is_years, shape_of, usual_step
 from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.checks.roles import is_coordinate, is_whole
@@ -25,23 +26,48 @@ from amiss.stats.tails import SIDES, Side, measure_gap
 from amiss.tally import Floats, Ints, Tally
 from amiss.wording import counted, spell
 
-_CLUES = {
-    "pile": "+ratio +excess +share +rows +alone +commonest +rare_ties -lumps -other_piles -favour -few_values -strays",
-    "tail": "+rise +rise_sure +falling +rebound -crowded +half_limit -first_step -steep -detached",
-    "shape": "+round +nines +odd_precision -whole -period -calendar -scale -full_marks",
-    "siblings": "+faulty_table -fellow_scales",
-    "rows": "+flagged -copies -explained",
-    "names": "+top_code -natural_bound -customary",
+_PILE = (
+    "+ratio +excess +stark +share +rows +commonest +rare_ties -lumps -other_piles -favour -few_values -strays -grouped"
+)
+_ROWS = "+flagged -copies -explained"
+TOPICS = {
+    1: Topic.of(
+        "ceiling",
+        pile=_PILE,
+        tail="+rise +rise_sure +falling +rebound +open_count -crowded -detached",
+        shape="+round -whole -period -calendar -scale -full_marks -usual_value",
+        siblings="+faulty_table -fellow_scales",
+        rows=_ROWS,
+        names="+top_code +named_band -natural_bound -customary",
+    ),
+    -1: Topic.of(
+        "floor",
+        pile=_PILE,
+        tail="+rise +rebound +half_limit -crowded -steep -detached",
+        shape="+round +nines +odd_precision -least_ratio -calendar -scale -full_marks",
+        siblings="+faulty_table",
+        rows=_ROWS,
+        names="+top_code -natural_bound",
+    ),
 }
-TOPICS = {1: Topic.of("ceiling", **_CLUES), -1: Topic.of("floor", **_CLUES)}
-_PERIODS = (12, 24, 30, 31, 52, 360, 365, 366)  # all of a day, a month, a year or a circle
+_HONEST_ENDS = (
+    "whole",
+    "least_ratio",
+    "period",
+    "calendar",
+    "full_marks",
+    "usual_value",
+    "fellow_scales",
+    "natural_bound",
+    "customary",
+)
+_PERIODS = (12, 24, 30, 31, 52, 60, 168, 360, 365, 366, 600, 1440, 3600)  # all of a period, or of a circle
 _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detected nondetect qualifier remark".split())
 
 
 def _propose(context: Context) -> Iterator[Candidate]:
-    tops = Counter(
-        float(one.rest.x[-1]) for one in context.subjects.values() if one.rest.type == "number" and len(one.rest)
-    )
+    numeric = (one.rest for one in context.subjects.values() if one.rest.type == "number" and len(one.rest))
+    ranges = Counter(tally.ends for tally in numeric)
     for subject in context.subjects.values():
         yield from _worded_limits(subject)
         tally = subject.rest
@@ -53,14 +79,18 @@ def _propose(context: Context) -> Iterator[Candidate]:
         if tally.type == "number" and (limits := _flagged_limits(context, subject)):
             yield limits
         for side in SIDES:
-            if (entry := _last_pile(subject, side)) is not None and not (side > 0 and _is_marked_out_of(tally)):
-                yield _candidate(
-                    context, subject, entry, side, (tops[tally.x[-1]] - 1) * (len(tally) <= 30 or tally.x[-1] <= 10)
-                )
+            if (entry := _last_pile(subject, side)) is not None and not (side > 0 and _ends_by_nature(subject)):
+                fellows = ranges[tally.ends] - 1 if len(tally) <= 30 or tally.x[-1] <= 10 else 0
+                yield _candidate(context, subject, entry, side, fellows)
 
 
-def _is_marked_out_of(tally: Tally) -> bool:
-    """Whether it is a score that ends at full marks: unlike a count, that does not thin out before its last step."""
+def _ends_by_nature(subject: Subject) -> bool:
+    """Whether years end at the present, or a score at full marks: unlike a count, that does not thin out first."""
+    tally = subject.rest
+    if subject.measure and tally.x[-1] in subject.measure.top_codes:
+        return False
+    if tally.type == "number" and is_years(tally) and tally.x[-1] - tally.x[-2] <= 4:
+        return True
     stepped = tally.type == "number" and len(tally) <= 21 and tally.x[0] <= 3 and (np.diff(tally.x) == 1).all()
     return bool(stepped and tally.x[-1] in (5, 10, 15, 20) and tally.counts[:3].sum() < 1.4 * tally.counts[-4:-1].sum())
 
@@ -84,9 +114,17 @@ def _last_pile(subject: Subject, side: Side) -> int | None:
         return entry if count > 3 * inner.max() else None
     customary = subject.measure is not None and tally.x[entry] in subject.measure.top_codes
     expected = _trend(inner)
-    return (
-        entry if customary or count > min(inner[0] + math.sqrt(inner[0]), expected + 4 * math.sqrt(expected)) else None
-    )
+    rises = count > min(inner[0] + math.sqrt(inner[0]), expected + 3 * math.sqrt(expected))
+    return entry if customary or rises or (side > 0 and _is_banded(tally) and count > 0.7 * inner[0]) else None
+
+
+def _is_banded(tally: Tally) -> bool:
+    """Whether many rows share a few amounts that lie ever further apart, as the middles of income bands do."""
+    if tally.type != "number" or not 6 <= len(tally) <= 30 or tally.n < 10 * len(tally):
+        return False
+    steps = np.diff(tally.x)
+    uneven = tally.counts.std() > 0.25 * tally.counts.mean()  # a trial's doses are given equally often
+    return bool(uneven and tally.counts[-4:].min() > 1 and steps[-1] >= max(steps.max(), 1.4 * np.median(steps)))
 
 
 def _candidate(context: Context, subject: Subject, entry: int, side: Side, fellows: int) -> Candidate:
@@ -101,7 +139,16 @@ def _candidate(context: Context, subject: Subject, entry: int, side: Side, fello
     if tally.type != "number":  # the first of a month is also where an extract starts
         clues["whole"] = str(value)[8:10] == "01"
     clues["full_marks"] = bool(clues.get("scale")) and clues["falling"] < 0.7
-    clues["top_code"] = clues.get("top_code", 0) * min(clues["rise_sure"] + 0.3, 1.5)
+    clues["top_code"] = clues.get("top_code", 0) * min(clues["rise_sure"], 1.5)
+    clues["usual_value"] = tally.median == number and clues.get("round", 0) and not clues["top_code"]
+    if side > 0 and _is_banded(within):  # then neither the few values nor the last wide step say anything
+        clues |= {"named_band": bool(measure and measure.top_codes), "few_values": 0, "detached": 0}
+    elif clues["open_count"]:
+        clues["few_values"] = 0
+    # Most piles at an end are honest, and show why. One that towers and shows no reason is another matter.
+    if len(within) >= 15 and not any(clues.get(name) for name in _HONEST_ENDS) and not clues["first_step"]:
+        over_all_near = math.log(max(pile.count / within.counts_per_value[::-side][1:15].max(), 1))
+        clues["stark"] = min(clues["rise"], clues["rise_sure"], 2 * over_all_near, 2)
     clues["faulty_table"] = faults_elsewhere(context, subject)
     rows = context.rows.holding(subject.name, [value])
     marker = next(iter(markers(context, subject, rows)), None) if pile.ratio > 1.5 else None
@@ -136,13 +183,15 @@ def _candidate(context: Context, subject: Subject, entry: int, side: Side, fello
 
 def _trend(before: Floats | Ints) -> float:
     """The count that should follow these three, which are given from the outside in."""
+    if before[0] < before[1] < before[2] and before[2] >= 10 + 2 * before[0]:
+        return float(before[0] * math.sqrt(before[0] / before[2]))
     return float(before[0] * min(before[0] / before[1], 1) if before.min() >= 10 else before.mean())
 
 
 def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
     """How the counts run up to the last one."""
     x, counts = tally.x[::-side], tally.counts_per_value[::-side]
-    count, before, step = counts[0], counts[1:4], float(np.median(np.abs(np.diff(x[1:9]))))
+    count, before, step = counts[0], counts[1:4], usual_step(x[1:9])
     trend = _trend(before)
     hole = abs(x[0] - x[1]) / step
     # Rows in the last fifth of the range, the pile aside, over their share if all were spread evenly.
@@ -152,6 +201,8 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
     return {
         "rise": rise,
         "rebound": min(rise, falling),
+        # A count that has thinned for three steps and then holds up has gathered in the rest of its tail.
+        "open_count": rise * (side > 0 and hole == step == 1 and x[-1] <= 1 and bool((np.diff(before) > 0).all())),
         "crowded": max(math.log(density), 0),
         "rise_sure": math.log1p(max(2 * (math.sqrt(count) - math.sqrt(max(trend, before[0]))), 0)),
         "falling": min(falling, 5),
@@ -166,19 +217,21 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
 
 def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> dict[str, float]:
     measure, lowest, places = subject.measure, float(subject.body.x[0]), decimals(tally.x[::-side][:20])
+    censored = bool(measure and measure.top_codes)
     stepped = len(tally) <= 21 and lowest <= 3 and bool((np.diff(tally.x) == 1).all())
     return {
         "round": is_round(number) and (number % 5 == 0 or places[1:].any()),
         "nines": shape_of(number) >= Shape.SHORT or (abs(number) > 10 and round(abs(number)) % 10 == 9),
         "odd_precision": places[0] > places[1:].max(),
         "whole": any(abs(abs(number) / whole - 1) < 1e-3 for whole in (1, 100)) and lowest >= -1.001 * abs(number),
-        "period": side > 0 and number in _PERIODS and lowest <= 1,
-        "calendar": is_years(tally) and side > 0,
+        "least_ratio": number == 1 and tally.median < 5,  # a multiplier, or the mean of counts that start at 1
+        "period": side > 0 and number in _PERIODS and (lowest <= 1 or tally.median == number) and not censored,
         # Full marks, or the top of an averaged rating.
         "scale": (stepped and (side < 0 or number in (5, 7, 10, 15, 20)))
         or (number in (4, 5, 6, 7, 10) and lowest >= 0 and not stepped and side > 0),
         "top_code": bool(measure and number in measure.top_codes),
-        "natural_bound": bool(measure and number in measure.natural_bounds),
+        "natural_bound": bool(measure and number in measure.natural_bounds - measure.top_codes)
+        or f"{number:g}" in re.findall(r"\d\d+", subject.name),
         "customary": bool(measure and number in measure.customary),
     }
 
@@ -188,7 +241,10 @@ def _worded_limits(subject: Subject) -> Iterator[Candidate]:
     tally = subject.tally
     limits = {word: count for word, count in tally.words.items() if sense_of(word) == "limit"}
     if values := sorted(limits, key=lambda word: (-limits[word], word)):
-        opening, scale = phrases.filling(values, sum(limits.values()), tally.rows), tally.distinct < 12
+        opening, scale = (
+            phrases.filling(values, sum(limits.values()), tally.rows),
+            tally.distinct < 12 and is_whole(tally),
+        )
         yield Candidate(
             finding=subject.finding(
                 "cap", "genuine", values, count=sum(limits.values()),
@@ -235,5 +291,6 @@ KIND = Kind(
     headline="Values pile up at a limit: {what}",
     hides=True,
     replaces=frozenset({"spike"}),
+    quick_to_answer=True,
     urgency=1,
 )

@@ -77,6 +77,10 @@ class Kind:
         Whether later stages are spared the cells of its warnings.
     replaces
         The kinds whose findings go if one of its own warnings covers their cells.
+    of_populations
+        Whether it describes a whole population, which a finding about a few of its values does not replace.
+    quick_to_answer
+        Whether the table's owner can settle its questions without looking up any row.
     urgency
         Orders findings of like size and confidence.
     """
@@ -92,4 +96,6 @@ class Kind:
     blanks: bool = False
     hides: bool = False
     replaces: frozenset[str] = frozenset()
+    of_populations: bool = False
+    quick_to_answer: bool = False
     urgency: float = 0

@@ -69,4 +69,10 @@ def _finding(context: Context, subject: Subject, tally: Tally, cut: float) -> Fi
     )  # fmt: skip
 
 
-KIND = Kind(name="mixture", finds="two populations in one column", propose={"shape": _propose}, scope=over_amounts)
+KIND = Kind(
+    name="mixture",
+    finds="two populations in one column",
+    propose={"shape": _propose},
+    scope=over_amounts,
+    of_populations=True,
+)

@@ -14,7 +14,7 @@ from amiss.checks.groups import Groups
 from amiss.checks.judge import Judge, Judgement
 from amiss.checks.kind import Kind, Scope, Stage
 from amiss.checks.registry import KINDS
-from amiss.checks.resolve import best_explanations, decide
+from amiss.checks.resolve import best_explanations, decide, worth_asking
 from amiss.engines.memory import MemorySource
 from amiss.findings import Finding
 from amiss.immutable import immutable
@@ -40,7 +40,7 @@ def run_stages(context: Context, kinds: Collection[str], judge: Judge) -> Checke
     for stage in STAGES:
         running = [kind for kind in KINDS.values() if kind.name in kinds and stage in kind.propose]
         scopes |= _scopes(context, stage, [kind for kind in running if kind.name not in scopes])
-        decided = (decide(candidate, judge) for kind in running for candidate in kind.propose[stage](context))
+        decided = (decide(candidate, kind, judge) for kind in running for candidate in kind.propose[stage](context))
         context = _after(context, list(filter(None, decided)))
         if stage == "limits" and context.by:
             groups = context.derived(Groups)
@@ -48,6 +48,7 @@ def run_stages(context: Context, kinds: Collection[str], judge: Judge) -> Checke
             notes += groups.notes
             if (groups.sizes[1:] >= _FEWEST_ROWS).sum() > _MOST_GROUPS:
                 notes.append(f"placeholders and caps were sought within the {_MOST_GROUPS} largest groups only")
+    context = replace(context, findings=worth_asking(context.findings))
     return Checked(context, scopes, [*notes, *dict.fromkeys(note for one in scopes.values() for note in one.notes)])
 
 

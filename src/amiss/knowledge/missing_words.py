@@ -49,6 +49,13 @@ def _known() -> dict[str, Sense]:
 
 
 @cache
+def _cut_short() -> frozenset[str]:
+    """Statements as they stand when their last word is cut off with a dot: "unbek.", "non rens."."""
+    statements = (word for word, sense in _known().items() if sense in _STATEMENTS)
+    return frozenset(word[:size] for word in statements for size in range(word.rfind(" ") + 4, len(word) - 1))
+
+
+@cache
 def _inside_phrases() -> list[str]:
     return [f" {word} " for sense, line in rows("missing_words") if sense == "phrase" for word in line.split(", ")]
 
@@ -71,6 +78,8 @@ def sense_of(text: str) -> Sense | None:
         return cast(Sense, shape.lastgroup)
     if sense := _known().get(key := _key(text)):
         return sense
+    if text.rstrip().endswith(".") and 5 <= len(key) < 20 and key in _cut_short():
+        return "abbreviation"
     parts = _parts(re.sub(_NUMBERING, "", key).split())
     found = {_known()[part] for part in parts}
     if found <= {*_STATEMENTS, "abbreviation", "vague"} and (stated := [each for each in _STATEMENTS if each in found]):
@@ -79,6 +88,16 @@ def sense_of(text: str) -> Sense | None:
         return "abbreviation"
     padded = f" {key} "
     return "phrase" if key.count(" ") < 8 and any(part in padded for part in _inside_phrases()) else None
+
+
+def is_outcome(text: str, company: Sequence[str]) -> bool:
+    """Whether the other levels make a word one of several outcomes.
+
+    >>> is_outcome("Refused", ["Granted", "Pending"]), is_outcome("Refused", ["Single", "Married"])
+    (True, False)
+    """
+    key, others = _key(text), set(map(_key, company))
+    return any(key in words.split(", ") and others & set(beside.split(", ")) for words, beside in rows("outcomes"))
 
 
 def _parts(words: list[str]) -> list[str]:
@@ -121,6 +140,7 @@ def _possible(texts: Sequence[str]) -> list[int]:
                 words.list.first().is_in([each[0] for each in known])
                 & words.list.last().is_in([each[-1] for each in known])
             )
+            | (text.str.strip_chars().str.ends_with(".") & (key.str.len_chars() < 20))
             | (" " + key + " ").str.contains_any(_inside_phrases())
         )
         .collect()["index"]

@@ -13,7 +13,7 @@ from amiss.checks.context import Context
 from amiss.checks.evidence import meaning
 from amiss.checks.evidence.calendar import days_of, is_epoch
 from amiss.checks.evidence.markers import Marker, markers
-from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_round, is_years, shape_of
+from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_round, is_years, shape_of, usual_step
 from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
@@ -23,34 +23,35 @@ from amiss.stats.piles import Pile, count_lumps, find_piles, measure_piles
 from amiss.tally import Mask, Tally, Value
 from amiss.wording import spell
 
-_SIZE = "+ratio +excess +share +rows +alone +rare_ties -lumps -other_piles -favour -few_values"
+_SIZE = "+ratio +excess +share +rows +alone +commonest +rare_ties -lumps -other_piles -favour -few_values -grouped"
 PILE = Topic.of(
     "pile",
     pile=_SIZE,
-    shape="+odd_precision +short -round -whole",
+    shape="+odd_precision +coarser +short -round -whole -standard",
     gap="+isolated",
     rows="-explained -copies",
-    names=f"-customary {meaning.CLUES}",
+    names="-customary",
 )
 DEFAULT = Topic.of(
     "default",
     pile=_SIZE,
-    shape="+long +token +only_negative +default_year +epoch -ending_in_nine -latest -whole",
+    shape="+long +token +token_size +only_negative +default_year -ending_in_nine -latest -whole",
     gap="+isolated",
-    siblings="+faulty_table +known_code +position +point",
+    siblings="+faulty_table +known_code +lone_position +point",
     rows="+with_missing +marked_year -explained -copies",
     names=f"+birth_year -customary {meaning.CLUES}",
 )
 FILLED = Topic.of(
     "filled",
-    pile=f"{_SIZE} +commonest",
-    shape="+near_mean +rounded_mean +median +odd_precision -round",
+    pile=_SIZE,
+    shape="+near_mean +rounded_mean +median +lone_median +odd_precision +lone_fraction -round",
     siblings="+filled_elsewhere -has_blanks",
     rows="+flagged -explained -copies",
     names="-customary",
 )
 _BIRTH_WORDS = frozenset("birth born dob yob birthyear birthdate birthday".split())
 _MOST_PILES = 3
+_TOKENS = (1, 10, 100)
 
 
 @immutable(eq=False)
@@ -90,11 +91,12 @@ def piles_of(context: Context, subject: Subject) -> list[Pile]:
 def repeats(context: Context) -> list[Repeat]:
     measured = [one for one in context.subjects.values() if one.is_quantity or one.role == "date"]
     tried = {one: _worth_trying(one, piles_of(context, one)) for one in measured if len(one.rest) >= 8}
+    tried |= {one: piles for one in context.subjects.values() if (piles := _among_whole_numbers(one.rest))}
     codes = {value for found in context.findings if found.level == "warning" for value in found.values}
     spots = {
         (one, pile): context.rows.holding(one.name, [one.value(pile.index)]) for one in tried for pile in tried[one]
     }
-    points = [(one, pile) for one, pile in spots if one.role == "measure" and _could_be_an_axis(one.rest, pile)]
+    points = [(one, pile) for one, pile in spots if one.role == "measure" and _could_be_an_axis(one.rest)]
     found = []
     for (subject, pile), rows in spots.items():
         others = [spot for spot in points if spot[0] is not subject] if (subject, pile) in points else []
@@ -113,17 +115,24 @@ def _worth_trying(subject: Subject, piles: Sequence[Pile]) -> list[Pile]:
     inside = [pile for pile in piles if first < pile.index < len(tally) - 1 and tally.x[pile.index] != 0]
     largest = sorted(inside, key=lambda pile: pile.expected - pile.count)[:_MOST_PILES]
     odd = set(_odd_entries(tally)) if tally.type == "number" and tally.counts.max() > 1 else set()
-    odd |= {
-        pile.index
-        for pile in piles
-        if tally.type == "time" or (tally.type == "number" and shape_of(tally.x[pile.index]) == Shape.LONG)
-    }
+    odd |= {pile.index for pile in piles if tally.type == "time"}
+    bounds = {0, *(subject.measure.natural_bounds if subject.measure else ())}
     odd = {
         entry
         for entry in odd - {pile.index for pile in largest}
-        if tally.exact[entry] and (tally.x[entry] != 0 or tally.type == "time")
+        if tally.exact[entry] and (tally.x[entry] not in bounds or tally.type == "time")
     }
     return largest + (measure_piles(tally, np.array(sorted(odd))) if odd else [])
+
+
+def _among_whole_numbers(tally: Tally) -> list[Pile]:
+    """The one long fraction on a short scale, or between 0 and 1."""
+    if tally.type != "number" or not 3 <= len(tally) <= 30 or tally.n < 50 or tally.values.dtype.kind != "f":
+        return []
+    fractions = np.flatnonzero(tally.x % 1)
+    if len(fractions) != 1 or decimals(tally.x[fractions])[0] < 2 or tally.x[fractions[0]] % 0.25 == 0:
+        return []
+    return [Pile(int(entry), int(tally.counts[entry]), 1, 0, 1) for entry in fractions if 0 < entry < len(tally) - 1]
 
 
 def _odd_entries(tally: Tally) -> Iterator[int]:
@@ -134,32 +143,37 @@ def _odd_entries(tally: Tally) -> Iterator[int]:
         finer = around[places > np.quantile(places, 0.85, method="lower")]
         if len(finer) and counts[entry := finer[counts[finer].argmax()]] > 1:
             yield int(entry)
-    for entry in {0, 1, len(x) - 1, int(np.searchsorted(x, 1)) % len(x), int(np.searchsorted(x, 1900)) % len(x)}:
+    for entry in {0, 1, len(x) - 1, *(np.searchsorted(x, [*_TOKENS, 1900]) % len(x)).tolist()}:
         if counts[entry] >= 3 and (_isolation(tally, entry) > 2 or _is_token(tally, entry)):
+            yield entry
+    for entry in np.flatnonzero((counts >= 5) & (np.abs(x) > 98))[:2000].tolist() if len(x) >= 15 else ():
+        if shape_of(x[entry]) == Shape.LONG and counts[entry] > 3 * np.median(counts[max(entry - 3, 0) : entry + 4]):
             yield entry
     if len(x) >= 25 and is_years(tally):  # a default year may be slight, yet plain once its rows are marked
         yield int(np.argmax(counts[1:-1] - (counts[:-2] + counts[2:]) / 2)) + 1
 
 
 def _is_token(tally: Tally, entry: int) -> bool:
-    """Whether it is a 1 among much larger amounts: what people type where a form will not take 0."""
-    return bool(
-        tally.x[entry] == 1
-        and tally.x[0] >= 0
-        and tally.x[-1] > 100
-        and tally.median >= 15
-        and tally.counts[entry] > 1.3 * tally.counts[entry + 1 : entry + 4].sum()
-    )
+    """Whether it is a 1 or the like among much larger amounts: what people type where a form will not take 0."""
+    number = tally.x[entry]
+    if number not in _TOKENS or tally.x[0] < 0 or tally.x[-1] <= 100:
+        return False
+    beyond = tally.counts[entry + 1 : entry + 4][~np.isin(tally.x[entry + 1 : entry + 4], _TOKENS)]
+    return bool(tally.median >= (15 if number == 1 else 300 * number) and tally.counts[entry] > 1.3 * beyond.sum())
 
 
 def _isolation(tally: Tally, entry: int) -> float:
     """The log of the distance to the next value towards the middle, over the spacing of those beyond that."""
     inward = tally.x[entry:] if tally.x[entry] < tally.median else tally.x[entry::-1]
     steps = np.abs(np.diff(inward[:10]))
-    return max(math.log(steps[0] / np.median(steps[1:])), 0) if len(steps) > 3 and steps.all() else 0
+    if len(steps) <= 3 or not steps.all():
+        return 0
+    # Ratios of whole numbers leave a small hole around each simple fraction, which is no isolation.
+    slight = float(np.ptp(tally.quantile([0.25, 0.75]))) / 100
+    return math.log(max(steps[0] / max(usual_step(inward[1:10]), slight), 1))
 
 
-def _could_be_an_axis(tally: Tally, pile: Pile) -> bool:
+def _could_be_an_axis(tally: Tally) -> bool:
     return (
         tally.distinct >= 50
         and tally.values.dtype.kind == "f"
@@ -217,6 +231,7 @@ def _measure(
     pair = partner and (partner[0].name, partner[0].value(partner[1].index))
     if partner:
         clues["position" if all(is_coordinate(one.name, one.rest) for one in (subject, partner[0])) else "point"] = 1
+        clues["lone_position"] = clues.get("position", 0) * min(clues["isolated"], 1)
     reasons |= {
         "odd_precision": "it has more decimals than the values around it",
         "known_code": f"{spell(value)} stands for missing in another column",
@@ -245,8 +260,17 @@ def size_clues(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> dict[str, flo
         "lumps": math.log1p(count_lumps(tally, piles) + len(rivals)),
         "other_piles": math.log1p(len(rivals)),
         "favour": math.log(pile.favour),
+        "grouped": _grouped(tally),
         "few_values": max(math.log(30 / tally.distinct), 0),
     }
+
+
+def _grouped(tally: Tally) -> float:
+    """Where values are scattered and yet nearly all repeat, each belongs to a town or a firm, and some are large."""
+    steps = np.diff(tally.x)
+    if len(tally) < 30 or np.median(steps) < 3 * steps.min():
+        return 0
+    return max(1 - 2.5 * float(np.mean(tally.counts_per_value <= 1)), 0)
 
 
 def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, float]:
@@ -257,15 +281,19 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
     usual = np.quantile(places, 0.8, method="lower")
     return {
         "odd_precision": min(max(decimals(np.array([number]))[0] - usual, 0), 3) / max((places > usual).sum(), 1),
+        "coarser": min(max(np.quantile(places, 0.25, method="lower") - decimals(np.array([number]))[0], 0), 4),
+        "lone_fraction": number % 1 != 0 and np.count_nonzero(tally.x % 1) == 1,
         "long": shape == Shape.LONG and abs(number) > 900,
         "short": shape == Shape.SHORT,
         "known_code": shape >= Shape.SHORT and number in codes,
-        "token": _is_token(tally, pile.index) and math.log(tally.median / 5),
+        "token": (token := _is_token(tally, pile.index)),
+        "token_size": token and math.log(tally.median / number / 15),
         "only_negative": number < 0
         and tally.counts[(tally.x < 0) & (tally.counts < 5)].sum() < 0.01 * tally.n
         and tally.x[pile.index + 1 :][:4].max(initial=-1) >= 0,
         "default_year": number in (1800, 1899, 1900, 1970) and is_years(tally.take(tally.x != number)),
-        "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100),
+        "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100) or round(number % 1, 4) in (0.95, 0.99),
+        "standard": number == tally.median and number % 5 == 0,  # a working week, a target, a set duration
         "whole": number in (1, 10, 100) and tally.quantile(0.98) <= number,
         "ending_in_nine": ending_in_nine(tally),
         "customary": bool(subject.measure and number in subject.measure.customary | subject.measure.natural_bounds),
@@ -282,6 +310,7 @@ def _statistic(tally: Tally, pile: Pile, clues: dict[str, float]) -> str | None:
     clues["near_mean"] = min(max(-math.log10(distance / rest.std + 1e-9) - 0.7, 0), 3) if rest.std else 0
     clues["rounded_mean"] = distance <= 0.5 * 10.0 ** -int(decimals(np.array([number]))[0]) and clues["near_mean"] > 0.3
     clues["median"] = low <= number <= high
+    clues["lone_median"] = clues["median"] and not clues["standard"] and min(clues["commonest"], clues["ratio"])
     if clues["rounded_mean"] or clues["near_mean"] > 0.8 or (clues["near_mean"] and clues["odd_precision"]):
         return "median" if clues["median"] and not (clues["rounded_mean"] or clues["odd_precision"]) else "mean"
     return "median" if clues["median"] and pile.index > 2 else None

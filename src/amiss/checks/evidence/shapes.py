@@ -74,6 +74,12 @@ def decimals(x: Floats) -> Ints:
     )
 
 
+def usual_step(x: Floats) -> float:
+    """The noise of 32-bit floats can split one amount into several, so steps that slight are passed over."""
+    steps = np.abs(np.diff(x))
+    return float(np.median(steps[steps >= 1e-4 * steps.max()]))
+
+
 def is_round(value: float) -> bool:
     """Whether people would choose this number: two leading digits, or three that end in 5."""
     digits = f"{abs(value):.9e}".split("e")[0].replace(".", "").rstrip("0")
@@ -82,7 +88,13 @@ def is_round(value: float) -> bool:
 
 def is_clock(tally: Tally) -> bool:
     """Whether the numbers are times of day such as 1345, among which 5 is not far from 2355."""
-    whole = tally.type == "number" and len(tally) >= 30 and tally.x[0] >= 0 and 1000 < tally.x[-1] <= 2400
+    whole = (
+        tally.type == "number"
+        and len(tally) >= 30
+        and tally.x[0] >= 0
+        and 1000 < tally.x[-1] <= 2400
+        and tally.median > 100
+    )
     return bool(whole and (tally.x % 100 < 60).all() and not (tally.x % 1).any() and np.ptp(tally.x) > 500)
 
 

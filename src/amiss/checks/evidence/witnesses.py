@@ -115,6 +115,11 @@ def faults_elsewhere(context: Context, subject: Subject) -> float:
     return math.log1p(len(coded) - (subject.name in coded))
 
 
+def words_elsewhere(context: Context) -> bool:
+    """Nor has a table that spells out "unknown" somewhere."""
+    return any(found.kind == "placeholder" and found.level == "warning" for found in context.findings)
+
+
 def among_placeholders(context: Context, subject: Subject, rows: Mask) -> tuple[float, str, int]:
     """How far another column's codes account for these rows, that column, and the rows in common."""
     near, best = context.rows.neighbourhoods[subject.name], (0.0, "", 0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -24,13 +24,12 @@ from amiss.wording import listed
 
 TOPIC = Topic.of(
     "code",
-    shape="+long +short +nines +several +whole_column "
-    "+whole_among_fractions -ending_in_nine -slipped_sign -round_amounts",
-    gap="+unlikely +leap +places +missed_rows +only_negative +unbroken -signed -about_zero -lone_value -holes",
-    pile="+rows +landing +above_edge +cliff -thinning -continues -one_more_level",
-    siblings="+fellows +coded_table",
+    shape="+long +short +nines +whole_column +whole_among_fractions -ending_in_nine -slipped_sign -round_amounts",
+    gap="+unlikely +leap +places +only_negative +unbroken -signed -about_zero -lone_value -holes -adjacent",
+    pile="+rows +above_edge +cliff -thinning -continues -one_more_level -balanced -ordinary -in_use",
+    siblings="+fellows +coded_table -level_elsewhere",
     rows="+unmoved -moved",
-    names=meaning.CLUES,
+    names="+impossible +impossible_by -may_be_negative",
 )
 _LONGEST_BLOCK = 6
 
@@ -64,9 +63,19 @@ def propose(context: Context) -> Iterator[Candidate]:
         for code in block.codes.x.tolist() if not len(block.core) or block.places >= 2 or block.side < 0 else ():
             users[code].add(block.subject.name)
     coded = set().union(*users.values())
+    scales = Counter(level for one in numeric for level in _levels_in_use(one.rest))
     for block in blocks:
         fellows = max((users[code] - {block.subject.name} for code in block.codes.x.tolist()), key=len)
-        yield _candidate(context, block, sorted(fellows), coded)
+        inner = float(block.codes.x[:: block.side][0])
+        elsewhere = scales[inner] - (inner in _levels_in_use(block.subject.rest))
+        yield _candidate(context, block, sorted(fellows), coded, elsewhere / (elsewhere + len(fellows) / 4 + 1))
+
+
+def _levels_in_use(tally: Tally) -> list[float]:
+    """The values of a short scale that has no gap in it, and no cliff before either end."""
+    if not 3 <= len(tally) <= 12 or (np.diff(tally.x) != 1).any():
+        return []
+    return tally.x.tolist() if (8 * (tally.counts[[0, -1]] + 1) > tally.counts[[1, -2]]).all() else []
 
 
 def _blocks(subject: Subject) -> list[_EndCodes]:
@@ -89,6 +98,8 @@ def _outer_codes(tally: Tally, side: Side) -> int:
     run = next((i for i, value in enumerate(x[:-1]) if not shape_of(value) or (value < 0) != (side < 0)), len(x) - 1)
     if run < 1 or (shape_of(x[0]) == Shape.DIGIT and counts[:run].sum() < 3 and not is_whole(tally)):
         return 0
+    if side < 0 and x[0] < -50 and (long := next((i for i in range(1, run) if x[i] > x[i - 1] / 5), 0)):
+        return long  # -1 is judged apart from -9999, which would speak for both
     if side < 0 and x[run] >= 0:  # all the negatives, unless the inner ones mirror the rest of a scale about zero
         mirrored = sum(-value <= tally.x[-1] <= 5 for value in x[:run])
         in_use = counts[:run].sum() > 0.05 * tally.n and tally.x[-1] == -x[0]
@@ -103,7 +114,9 @@ def _outer_codes(tally: Tally, side: Side) -> int:
     return int(np.argmax(cliffs)) + 1 if max(cliffs) >= 15 and side > 0 else 0
 
 
-def _candidate(context: Context, block: _EndCodes, fellows: Sequence[str], coded: Collection[str]) -> Candidate:
+def _candidate(
+    context: Context, block: _EndCodes, fellows: Sequence[str], coded: Collection[str], level_elsewhere: float
+) -> Candidate:
     subject, codes, core = block.subject, block.codes, block.core
     values, shape = codes.commonest(), max(map(shape_of, codes.x.tolist()))
     inner = float(codes.x[:: block.side][0])
@@ -111,10 +124,11 @@ def _candidate(context: Context, block: _EndCodes, fellows: Sequence[str], coded
     clues |= {
         "long": shape == Shape.LONG,
         "short": shape == Shape.SHORT and abs(inner) > 10,
+        "may_be_negative": bool(subject.measure and subject.measure.negative == "ordinary" and -10 < inner < 0),
         "nines": any(map(is_nines, codes.x.tolist())),
-        "several": len(codes) > 1 and block.side > 0,
         "rows": math.log(codes.n),
         "fellows": math.log1p(len(fellows)),
+        "level_elsewhere": level_elsewhere,
         "lone_value": len(core) == 1,
         "whole_column": not len(core),
         "coded_table": math.log1p(len(coded) - (subject.name in coded)),
@@ -157,13 +171,19 @@ def _detachment(block: _EndCodes) -> dict[str, float]:
         "unlikely": min(-math.log10(max(gap.chance, 1e-9)), 9),
         "leap": math.log1p(min(gap.leap, 1e3)),
         "places": math.log(min(max(places, 1), 1e3)),
-        "missed_rows": math.log1p(following) if places >= 2 else 0,
-        "landing": math.log1p(codes.n / copies * math.log(max((places + len(codes) - 1) / len(codes), 1))),
         "above_edge": max(math.log(outwards.max() / edge[:3].max()), 0),
         "cliff": max(math.log(following / codes.n), 0),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
         "one_more_level": len(core) < 30 and places < 2 and 0.6 < outwards.max() / np.median(edge) < 1.6,
+        "balanced": len(core) >= 3 and np.ptp(both.counts) <= 0.1 * both.counts.max() and codes.n >= 5,
         "continues": continues,
+        "adjacent": side > 0 and places < 1.5 and not (inner == 8 and len(codes) == 2 and core.x[-1] == 7),
+        "ordinary": len(core) >= 5
+        and places < 4
+        and outwards.max() <= 1.3 * edge[:8].max()
+        and inner * core.x[::-side][0] > 0,
+        # The bottom of a scale about zero is a popular answer, which a code seldom is.
+        "in_use": min(codes.n / core.n * 10, 2) * (-3 <= inner < 0 and core.x[-1] <= -5 * inner and places < 1.5),
         "only_negative": inner < 0 <= core.x[0]
         and not continues
         and len(codes) < codes.n / 2 + 1
@@ -185,7 +205,8 @@ def _could_be_real(block: _EndCodes, clues: dict[str, float], fellows: int) -> b
     if block.side < 0:
         trifling = len(block.core) > 1 and block.core.x[0] > -50 * block.codes.x[0] and block.codes.counts.min() >= 3
         long = shape == Shape.LONG and (remote or block.codes.n >= 5)
-        return not (clues.get("impossible") or fellows >= 2 or trifling or long)
+        shared = fellows >= 2 and not (clues.get("signed") and block.codes.n < 3)
+        return not (clues.get("impossible") or shared or trifling or long)
     if block.codes.x[0] >= 9999 and clues["nines"] and block.codes.n >= 5 and clues.get("places", 0) > 3:
         return clues["ending_in_nine"] > 0.4
     borne_out = block.codes.n < 5 and clues.get("moved", 0) > max(clues.get("unmoved", 0), 0.25)

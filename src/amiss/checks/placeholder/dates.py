@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from amiss.checks.evidence.calendar import days_of, is_epoch, is_year_end
 from amiss.checks.subject import Subject
 from amiss.stats.piles import measure_piles
 from amiss.stats.tails import SIDES, Gap, Side, measure_gap
-from amiss.tally import Tally
+from amiss.tally import Tally, Value
 
-TOPIC = Topic.of("date", shape="+epoch +year_end +no_date", gap="+years +leap +unlikely", pile="+rows +ratio")
+TOPIC = Topic.of("date", shape="+epoch +year_end", gap="+years +leap +unlikely", pile="+rows +ratio")
 _DEEPEST = 3
 
 
@@ -29,6 +29,22 @@ def propose(context: Context) -> Iterator[Candidate]:
                     if len(tally) and (candidate := _outermost(subject, tally, side)):
                         yield candidate
                         tally = tally.take(Gap(side, 1).inside)
+            yield from _inner_epochs(subject)
+
+
+def _inner_epochs(subject: Subject) -> Iterator[Candidate]:
+    """Real dates may lie on both sides of an epoch. It must come out before it passes for one more 1st of a month."""
+    tally = subject.rest
+    if len(tally) < 20 or tally.counts.max() < 5:
+        return
+    days, commonest = days_of(tally), np.argsort(-tally.counts, kind="stable")[:3]
+    rivals = (tally.counts[one] for one in commonest if is_year_end(days[one]) and not is_epoch(days[one]))
+    needed = 4 * max(rivals, default=1)  # where only years were known, every 1 January is common
+    for entry in commonest.tolist():
+        if 0 < entry < len(tally) - 1 and is_epoch(days[entry]) and tally.counts[entry] > needed:
+            pile, values = measure_piles(tally, np.array([entry]))[0], [subject.value(entry)]
+            clues = {"epoch": 1, "rows": math.log(pile.count), "ratio": max(math.log(pile.ratio), 0)}
+            yield _candidate(subject, values, pile.count, pile.usual, clues, honest_reading=True)
 
 
 def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
@@ -38,7 +54,7 @@ def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
     if np.isnan(day):  # 0 or 99999999 among numbers such as 20240131
         if len(set(str(end.values[0]).removesuffix(".0"))) > 1:
             return None
-        clues["no_date"], years = 1, math.inf
+        years = math.inf
     elif len(inner):
         years = abs(day - inner[0]) / 365
         if years <= 1 and not clues["epoch"]:  # the usual end of a column, which need not be measured
@@ -55,15 +71,22 @@ def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
         years = max(abs(day - 15_000) / 365 - 40, 0)  # from the decades in which most records are made
     else:
         return None
-    values = end.commonest()
+    beside = phrases.lying(others, "date") if len(others) else "the column holds nothing else"
+    return _candidate(
+        subject, end.commonest(), end.n, beside, clues | {"years": math.log1p(min(years, 100))},
+        honest_reading=years < (5 if clues["epoch"] else 25 if clues["year_end"] else math.inf),
+    )  # fmt: skip
+
+
+def _candidate(
+    subject: Subject, values: Sequence[Value], count: int, beside: str, clues: dict[str, float], *, honest_reading: bool
+) -> Candidate:
     finding = subject.finding(
-        "placeholder", "error", values, count=end.n, advice=phrases.treat_as_missing(phrases.named(values)),
-        message=f"{phrases.filling(values, end.n, subject.tally.rows)}; "
-        + (phrases.lying(others, "date") if len(others) else "the column holds nothing else"),
+        "placeholder", "error", values, count=count, advice=phrases.treat_as_missing(phrases.named(values)),
+        message=f"{phrases.filling(values, count, subject.tally.rows)}; {beside}",
     )  # fmt: skip
     return Candidate(
-        finding=finding, topic=TOPIC, evidence=clues | {"years": math.log1p(min(years, 100))},
+        finding=finding, topic=TOPIC, evidence=clues, honest_reading=honest_reading,
         reasons={"epoch": "that is the first or last day of a computer's calendar"},
         question=phrases.is_it_real(values, subject.name),
-        honest_reading=years < (5 if clues["epoch"] else 25 if clues["year_end"] else math.inf),
     )  # fmt: skip

@@ -20,5 +20,6 @@ KIND = Kind(
     action="flag",
     blanks=True,
     hides=True,
+    quick_to_answer=True,
     urgency=2,
 )

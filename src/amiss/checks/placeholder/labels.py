@@ -20,10 +20,13 @@ from amiss.knowledge.names import name_words
 from amiss.tally import Ints, Mask
 from amiss.wording import counted, spell
 
-TOPIC = Topic.of("label", pile="+dominance +unique +rows", shape="+made_up -spaced", rows="+scattered +at_home -copies")
+TOPIC = Topic.of("label", pile="+dominance +unique +rows", shape="+made_up", rows="+scattered +at_home -copies")
 _POSTCODE = re.compile(r"[A-Z]{0,3}\d{4,6}(-\d{3,4}| ?[A-Z]{2})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d]")
 _POSTCODE_WORDS = frozenset("zip zipcode postcode postal plz pincode".split())
-_MADE_UP = re.compile(r"(?i)\W*(\w)(\W*\1)*\W*|0?123456?7?8?9?0?|.*\b(test|example|dummy|none|no|noemail|default)\b.*")
+_MADE_UP = re.compile(
+    r"(?i)\W*(\w)(\W*\1)*\W*|[xz9\W]+|"
+    r"0?123456?7?8?9?0?|.*\b(test|example|dummy|none|no|noemail|default)\b.*"
+)
 
 
 @immutable
@@ -56,14 +59,14 @@ def _candidate(context: Context, subject: Subject, top: int, dominance: float) -
     postal = bool(_POSTCODE_WORDS & set(name_words(subject.name)) or _POSTCODE.fullmatch(text))
     postal = postal and (tally.type == "text" or (is_whole(tally) and tally.median >= 1000))
     spread = _spread(context, subject, top) if postal and tally.folded is None else None
-    if not spread and (subject.role == "measure" or dominance < 5 or unique < 0.5 or tally.distinct < 50):
+    made_up = bool(_MADE_UP.fullmatch(text))
+    if not spread and (subject.role == "measure" or dominance < 5 or tally.distinct < 50 or unique + made_up < 0.5):
         return None
     clues = {
         "dominance": math.log(max(dominance, 1)),
         "unique": min(unique, 1) ** 4,
         "rows": math.log(count),
-        "made_up": bool(_MADE_UP.fullmatch(text)),
-        "spaced": float(np.mean([" " in str(one) for one in tally.values[:: len(tally) // 20 + 1]])),
+        "made_up": made_up,
         "copies": unique < 0.95 and copies(context, subject, context.rows.holding(subject.name, [value])),
     }
     opening, advice = phrases.filling([value], count, subject.tally.rows), phrases.FLAG_ONLY

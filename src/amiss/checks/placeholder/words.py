@@ -13,22 +13,29 @@ import numpy as np
 from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
+from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
 from amiss.immutable import immutable
-from amiss.knowledge.missing_words import sense_of, senses
-from amiss.tally import Ints
+from amiss.knowledge.missing_words import is_outcome, sense_of, senses
+from amiss.tally import Ints, Tally
 from amiss.wording import listed
 
 TOPIC = Topic.of(
     "word",
-    words="+mark +question_mark +unknown +declined +inapplicable +abbreviation +vague +phrase +code +sheet_date",
-    company="+among_numbers +among_amounts +other_sort +third_answer -alike -opposite -banded -wordy -many_levels",
+    words="+mark +question_mark +unknown +declined +inapplicable +telling +set_apart +vague +phrase +code +sheet_date",
+    company="+among_amounts +among_readings +mark_for_number "
+    "+other_sort +third_answer +stray_letter +among_words "
+    "-alike -opposite -banded -among_ranges -wordy -many_levels",
     pile="+rows +stands_out -once",
     siblings="+fellows",
 )
 _PLAIN = ("mark", "unknown", "declined", "inapplicable")  # those of one sense share a finding
 _SHEET_DATE = re.compile(r"(?i)\d\d?-(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _ANSWERS = [set(pair.split("/")) for pair in "y/n m/f t/f yes/no male/female true/false s/n j/n o/n h/f m/w".split()]
+# Short forms that are hardly ever a code for anything else.
+_TELLING = frozenset("unk ukn nk dk dkna unspec undet miss tba tbc tbd xna xx xxx".split())
+# As a form sets its own entries apart from the real ones: (blank), <none>, ** Not geocoded **, zz Other.
+_SET_APART = re.compile(r"[(<\[{].*[a-zA-Z]{2}.*[)>\]}]|[-*_#~]{2}.*[a-zA-Z]{2}.*|(?i:zz+)\W.*")
 _AS_TEXT = "treat the column as text, since reading it as numbers loses these rows"
 _COMPANY = 200  # levels enough to show what the others look like
 _MOST_DOUBTFUL = 5
@@ -65,8 +72,8 @@ class _Words:
         if self.third_answer or not self.company:
             return 0
         if re.fullmatch(r"\W+", self.first):
-            return max(np.mean([bool(re.fullmatch(r"\W+", level)) for level in self.company]) ** 0.5, 0)
-        if len(self.first) > 4 and self.sense != "code":
+            return float(_share(self.company, r"\W+") ** 0.5)
+        if len(self.first) > (3 if self.sense == "unknown" else 4) and self.sense != "code":
             return 0
         slack = 2 if self.first.isupper() else 0
         return float(
@@ -74,6 +81,10 @@ class _Words:
                 [_form(one) == _form(self.first) and abs(len(one) - len(self.first)) <= slack for one in self.company]
             )
         )
+
+
+def _share(levels: Sequence[str], pattern: str | re.Pattern[str]) -> float:
+    return sum(bool(re.fullmatch(pattern, level)) for level in levels) / max(len(levels), 1)
 
 
 def _form(text: str) -> str:
@@ -117,11 +128,13 @@ def _words_of(subject: Subject) -> Iterator[_Words]:
         words = [(tally.values[entry], int(tally.counts[entry]), sense) for entry, sense in found.items()]
     else:
         words = [(word, count, _sense_among_numbers(word, len(tally.words))) for word, count in tally.words.items()]
-    groups = defaultdict[tuple[str | None, str], dict[str, int]](dict)
+    groups: dict[tuple[str | None, str], dict[str, int]] = defaultdict(dict)
     for word, count, sense in sorted(words, key=lambda one: (-one[1], one[0])):
         together = sense in (*_PLAIN, "null", "unreadable", "sheet_date") or tally.type != "text"
         if sense != "limit" and (together or len(groups) < _MOST_DOUBTFUL):
             groups[sense, "" if together else word][word] = count
+    if sum(sense == "phrase" for sense, _ in groups) >= 3:  # "sepsis, unspecified" is how such a list names things
+        groups = {key: counts for key, counts in groups.items() if key[0] != "phrase"}
     return (_Words(subject, sense, counts, company) for (sense, _), counts in groups.items())
 
 
@@ -137,31 +150,46 @@ def _odd_levels(levels: Mapping[int, str], counts: Ints) -> dict[int, str | None
     if dated and len(dated) < len(levels) <= 30:
         return dict.fromkeys(dated, "sheet_date")
     if len(levels) == 3 and {level.strip().lower() for level in list(levels.values())[:2]} in _ANSWERS:
-        return dict.fromkeys(list(levels)[2:])
+        # A word in full, such as Maybe or Other, is an answer in its own right.
+        return {entry: None for entry in list(levels)[2:] if len(levels[entry].strip()) <= 2}
+    if 1 == len(apart := [entry for entry, level in levels.items() if _SET_APART.fullmatch(level)]) < len(levels) - 2:
+        return dict.fromkeys(apart)
     wordy = [entry for entry, level in levels.items() if not re.search(r"\d", level)]
     alone = len(wordy) == 1 and len(levels) >= 12
+    if alone and sense_of(levels[wordy[0]].partition(" ")[0]) in ("null", "mark"):  # a unit with no amount before it
+        return dict.fromkeys(wordy, "phrase")
     return dict.fromkeys(wordy) if alone and counts[wordy[0]] > 2 * np.median(counts) else {}
 
 
 def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
     subject, company, values = words.subject, words.company, list(words.counts)
     tally, among_text = subject.rest, subject.tally.type == "text"
-    with_digits = float(np.mean([bool(re.search(r"\d", level)) for level in company])) if company else 0.5
+    with_digits = _share(company, r".*\d.*") if company else 0.5
     usual = float(np.quantile(tally.counts, 0.9)) if among_text and tally.distinct >= 30 else math.inf
     clues: dict[str, float] = {
         "among_numbers": not among_text,
         "among_amounts": not among_text and max(math.log(max(tally.distinct, 1) / 30), 0),
+        "among_readings": tally.type == "number" and tally.distinct >= 12 and not _are_numbered(tally),
+        "mark_for_number": not among_text and words.sense in ("mark", "abbreviation") and words.first != "X",
+        "telling": _is_telling(words),
+        "set_apart": among_text and bool(_SET_APART.fullmatch(words.first)) and _share(company, _SET_APART) < 0.1,
+        "among_words": words.sense in ("mark", "abbreviation", "code")
+        and _share(company, r"\D{4}.*") > 0.7 > 7 * words.alike,
+        "among_ranges": words.first == "0" and (with_digits > 0.5 or _share(company, r".{1,2}") > 0.5),
         "question_mark": "?" in words.first,
-        "other_sort": among_text and (1 - with_digits if re.search(r"\d", words.first) else with_digits) > 0.9,
-        "third_answer": words.third_answer,
+        "other_sort": among_text
+        and words.sense is not None
+        and (1 - with_digits if re.search(r"\d", words.first) else with_digits) > 0.9,
+        "third_answer": words.third_answer and words.sense is not None,
+        "stray_letter": words.third_answer and words.sense is None and max(-math.log(20 * words.rows / tally.n), 0),
         "alike": words.alike * min(len(company) / 4, 1),
         "opposite": among_text and _has_opposite(words),
         "banded": not among_text and 2 < tally.distinct < 12 and words.sense not in _PLAIN,
-        "wordy": math.log(len(values)) if words.sense is None else 0,
+        "wordy": math.log(len({value.casefold() for value in values})) if words.sense is None else 0,
         "many_levels": among_text and max(math.log(tally.distinct / 10), 0),
         "rows": math.log(words.rows),
         "stands_out": max(math.log(max(words.rows / usual, 1)), 0),
-        "once": words.rows <= 2 and among_text and tally.distinct >= 12,
+        "once": words.rows <= 2 and among_text and tally.distinct >= 30,
         "fellows": math.log1p(len(fellows)),
     } | {sense: 1 for sense in TOPIC.clues if sense == words.sense}
     where = "and would be counted as a real value" if among_text else f"in a column of {_holds(subject)}"
@@ -192,11 +220,26 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
     )  # fmt: skip
 
 
+def _is_telling(words: _Words) -> bool:
+    """Whether a short form is one that means nothing else, or has dots or a slash where its fellows have none."""
+    dotted = words.sense == "abbreviation" and _share(words.company, r".*[./].*") < 0.1
+    return words.first.casefold() in _TELLING or (dotted and bool(re.search(r"[./]", words.first)))
+
+
+def _are_numbered(tally: Tally) -> bool:
+    """Whether the numbers count up from the start, as floors, places and grades do. A word may be one more of them."""
+    return bool(is_whole(tally) and -3 <= tally.x[0] <= 1 and tally.x[-1] < 2 * tally.distinct)
+
+
 def _has_opposite(words: _Words) -> bool:
     """Whether the word is one side of a distinction: valid and invalid, given and not given, granted and refused."""
     stem = re.sub(r"^(not?[ _-]+|un|in|non-?)", "", words.first.lower())
     answers = {level.strip().lower() for level in words.company}
-    return stem in answers or (len(answers) == 1 and words.sense not in ("mark", "sheet_date"))
+    return (
+        stem in answers
+        or is_outcome(words.first, words.company)
+        or (len(answers) == 1 and words.sense not in ("mark", "sheet_date"))
+    )
 
 
 def _could_be_real(words: _Words, clues: Mapping[str, float]) -> bool:
@@ -219,8 +262,9 @@ def _could_be_real(words: _Words, clues: Mapping[str, float]) -> bool:
 
 def _null(words: _Words) -> Iterator[Candidate]:
     """Most readers already take these for blanks, so they are only noted. Beside EMEA and APAC, NA is a region."""
-    if list(words.counts) == ["Null"] and len(words.company) >= 12 and words.company[0].istitle():
-        return  # a surname
+    surname = list(words.counts) == ["Null"] and len(words.company) >= 12 and words.company[0].istitle()
+    if surname or is_outcome(words.first, words.company):
+        return
     if not (words.first.isalpha() and len(words.first) <= 3 and words.alike > 0.3):
         message = f"{words.opening}: a program's way to write a blank"
         yield _note(words, message, f"read {phrases.named(list(words.counts))} as missing", blankable=True)
