@@ -218,11 +218,14 @@ def test_clean_says_what_it_left_out_and_which_entries_did_nothing(run, plan_of)
 
 
 @pytest.mark.parametrize(("doses", "cleaned"), [("1.250 2.500 3.750", "1.250 2.500 "), ("1.25 2.5 3750", "1.25 2.5 ")])
-def test_a_column_that_is_only_copied_still_settles_a_spelling_and_keeps_its_name(run, doses, cleaned):
+@pytest.mark.parametrize("pins", ['dose = "number"\ncost = "number"', ""])
+@pytest.mark.parametrize("most_held", [0, 10**6])
+def test_a_copied_column_still_settles_a_spelling_and_keeps_its_name(run, monkeypatch, doses, cleaned, pins, most_held):
+    monkeypatch.setattr("amiss.files.reader.MOST_BYTES_HELD", most_held)
     Path("plan.toml").write_text(
         'version = 2\n[[entry]]\ncolumn = "dose"\nabove = 3000\naction = "blank"\n'
         '[[entry]]\ncolumn = "dose"\nbelow = 0\naction = "flag"\n'
-        '[reading.formats]\ndose = "number"\ncost = "number"\nDose_flag = "text"\n'
+        f"[reading.formats]\n{pins}"
     )
 
     def table(cells, heading="", tail=""):

@@ -11,8 +11,14 @@ from amiss.engines.streaming import source as streaming
 from amiss.plans import clean_file
 
 
+@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("form", ["csv", "parquet"])
-def test_repeats_are_found_across_batches(form, run, monkeypatch):
+def test_repeats_are_found_across_batches(form, streamed, run, monkeypatch):
+    if streamed:
+        monkeypatch.setattr("amiss.files.reader.MOST_BYTES_HELD", 0)
+        monkeypatch.setattr("amiss.files.columnar._MOST_CELLS_HELD", 0)
+    monkeypatch.setattr("amiss.engines.repeated_keys._BATCH_ROWS", 300)
+    monkeypatch.setattr("amiss.engines.streaming.repeated_hashes.AT_ONCE", 500)
     monkeypatch.setattr(clean_file, "_BATCH_CELLS", 1)
     monkeypatch.setattr(streaming, "BATCH_CELLS", 400)
     table = pl.DataFrame({"id": [*range(2500), 7, 2000], "n": [1, 2] * 1251})

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from amiss.engines.expressions import Operands
 
+_BATCH_ROWS = 1_000_000
+
 
 def keys_in(cells: Iterable[Cells]) -> dict[str, Key]:
     """The keys whose repeats these cells name, by the names of their marks."""
@@ -47,10 +49,19 @@ def marked(frame: PolarsFrame, cells: Iterable[Cells]) -> PolarsFrame:
         check_columns(keys[mark].columns, schema)
         cells_of_key = [list(map(column, _parts(name, schema))) for name in keys[mark].columns]
         row = pl.struct(part.alias(str(at)) for at, part in enumerate(part for cell in cells_of_key for part in cell))
-        if isinstance(frame, pl.LazyFrame):  # 128 bits a row, however wide it is
-            row = pl.struct(first=row.hash(0), second=row.hash(1))
-        marks[mark] = ~row.is_first_distinct() & _counts(keys[mark], cells_of_key)
+        repeats = _streamed_repeats(frame, row) if isinstance(frame, pl.LazyFrame) else ~row.is_first_distinct()
+        marks[mark] = repeats & _counts(keys[mark], cells_of_key)
     return cast("PolarsFrame", frame.with_columns(**marks))
+
+
+def _streamed_repeats(frame: pl.LazyFrame, row: pl.Expr) -> pl.Expr:
+    """Only 128 bits are kept of a row, however wide, and only of one that a first pass shows to have a like."""
+    from amiss.engines.streaming.repeated_hashes import repeated_hashes
+
+    batches = frame.select(row.hash(0)).collect_batches(chunk_size=_BATCH_ROWS)
+    repeated = pl.Series(repeated_hashes(batch.to_series().to_numpy() for batch in batches))
+    suspect = row.hash(0).is_in(repeated.implode())
+    return suspect & ~pl.when(suspect).then(pl.struct(first=row.hash(0), second=row.hash(1))).is_first_distinct()
 
 
 def marked_in_engine(

@@ -49,8 +49,9 @@ def typed_table(
     separator: str | None,
     lazy: bool,
     stored: bool = True,
+    wanted: Sequence[str] | None = None,
 ) -> Table:
-    """Type these rows, less the columns that have neither a name nor a value.
+    """Type these rows, less the columns that have neither a name nor a value, and any that are not `wanted`.
 
     A lazy table rereads them. Unless it is wanted as `stored` too, it rereads only their values, from a scratch file.
     """
@@ -61,13 +62,15 @@ def typed_table(
     with working("reading") as work:
         for number, batch in enumerate(ahead(filter(len, batches())) if lazy else [pl.concat(batches())]):
             typist.see(batch)
+            typist.narrow(wanted or names)
             places.extend(batch[PLACE])
             work.rows += batch.height
             if spool and not spool.abandoned:
                 if (part := typist.table(batch, names)).reading.formats != formats:
                     formats, stale = part.reading.formats, number
                 spool.offer(number, part.frame.lazy().collect())
-    kept = [name for name in names if name not in unnamed or not typist.is_blank(name)] or names
+    wanted = wanted or names
+    kept = [name for name in wanted if name not in unnamed or not typist.is_blank(name)] or wanted
     table = typist.table(scanned(lambda _: batches(), dict.fromkeys(names, pl.String())) if lazy else batch, kept)
     if spool and not spool.abandoned:
         for number, batch in zip(range(stale), filter(len, batches()), strict=False):

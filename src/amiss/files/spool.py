@@ -24,6 +24,10 @@ Batches: TypeAlias = Callable[[Sequence[str]], Iterable[pl.DataFrame]]
 _ON_DISK = "/var/tmp"  # /tmp is often held in memory
 
 
+def scratch_folder() -> str:
+    return _ON_DISK if "TMPDIR" not in os.environ and os.access(_ON_DISK, os.W_OK) else tempfile.gettempdir()
+
+
 class Spool:
     """Numbered frames in a scratch file. It is in no folder, so that even a kill leaves nothing behind."""
 
@@ -33,12 +37,8 @@ class Spool:
         self._lock, self._size = threading.Lock(), 0
 
     @cached_property
-    def _folder(self) -> str:
-        return _ON_DISK if "TMPDIR" not in os.environ and os.access(_ON_DISK, os.W_OK) else tempfile.gettempdir()
-
-    @cached_property
     def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 (it lasts as long as the table)
+        file = tempfile.TemporaryFile(dir=scratch_folder())  # noqa: SIM115 (it lasts as long as the table)
         weakref.finalize(self, file.close)
         return file
 
@@ -52,7 +52,7 @@ class Spool:
     def offer(self, number: int, frame: pl.DataFrame) -> None:
         """The same for frames that can be made again. All are `abandoned` if they take half of the free room."""
         with suppress(OSError):
-            if not self.abandoned and self._size < shutil.disk_usage(self._folder).free:
+            if not self.abandoned and self._size < shutil.disk_usage(scratch_folder()).free:
                 return self.put(number, frame)
         self.abandoned = True
         with suppress(OSError):

@@ -19,7 +19,8 @@ import polars as pl
 from amiss import files
 from amiss.engines import open_typed
 from amiss.engines.any_frame import Typed
-from amiss.engines.repeated_keys import keys_in
+from amiss.engines.repeated_keys import keys_in, marked
+from amiss.engines.streaming.source import reading_errors
 from amiss.files import is_url
 from amiss.files.arrow_types import with_offsets
 from amiss.files.types.formats import words_of
@@ -30,7 +31,7 @@ from amiss.plans.entries import acted_on
 from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
-from amiss.table import Edits, Reading, Stretch, Table
+from amiss.table import Edits, Reading, Stretch, Table, stored_column, word_column
 from amiss.threads import ahead
 from amiss.wording import quoted
 
@@ -76,7 +77,11 @@ def opened(file: str, reading: Reading, table: str | None, plan: Plan, output: P
 
 def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: bool) -> Cleaned:
     """Write the treated table and its change log. Neither appears unless both are complete."""
-    typed = open_typed(replace(table, frame=table.frame.lazy()))
+    whole = table.stored() if table.stored else table.frame
+    # A row may repeat one in another stretch, so repeats are marked in the whole table first.
+    with reading_errors(table.name):
+        whole = marked(whole, acted_on(plan.decisions)) if isinstance(whole, pl.LazyFrame) else whole
+    typed = open_typed(replace(table, frame=table.frame.lazy(), stored=lambda: whole))
     bound, form = BoundPlan(plan, typed), format_of(output)
     with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
         book = _Logbook(plan, table, bound.typed, log_file, log, work)
@@ -91,7 +96,7 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
                 if form == "xlsx":
                     _write_sheet(table, bound, tried, book, file)
                 else:
-                    for stretch in _stretches(table):
+                    for stretch in _stretches(table, book.columns):
                         book.edit(stretch)
                     sink(typed.native(treated(bound, lossless(tried))), file, output, table.arrow_schema)
             file.flush()  # a full disk must show before the log is put in place
@@ -104,23 +109,27 @@ def _keeps_layout(name: str, separator: str | None, output: PathLike) -> bool:
     return format_of(output) == "csv" and wanted in (None, separator)
 
 
-def _edited(plan: Plan, file: str, output: Path, names: Sequence[str], separator: str) -> list[str] | None:
+def _edited(plan: Plan, file: str, output: Path, names: Sequence[str], separator: str) -> Sequence[str] | None:
+    return _read_by(plan, names) if _keeps_layout(file, separator, output) else None
+
+
+def _read_by(plan: Plan, names: Sequence[str]) -> Sequence[str]:
     """The columns that a plan reads, and those whose names its flags must avoid. The rest need only be copied."""
     entries = [entry for entry in plan.decisions if not (entry.action == "keep" and entry.proposed)]
     read = {name for entry in entries for name in entry.columns}
-    if not _keeps_layout(file, separator, output) or read - set(names) or any(one.action == "drop" for one in entries):
-        return None  # a dropped row is logged whole, and a mistyped name is likened to all
+    if read - set(names) or any(entry.action == "drop" for entry in entries):
+        return names  # a dropped row is logged whole, and a mistyped name is likened to all
     flags = tuple(f"{entry.column}_flag".casefold() for entry in entries if entry.action == "flag")
-    return [name for name in names if name in read or name.casefold().startswith(flags)] or list(names[:1])
+    return [name for name in names if name in read or name.casefold().startswith(flags)] or names[:1]
 
 
-def _stretches(table: Table) -> Iterator[Stretch]:
-    frame, first, size = (
-        table.stored() if table.stored else table.frame,
-        0,
-        max(_BATCH_CELLS // len(table.columns), 1000),
-    )
-    for rows in [frame] if isinstance(frame, pl.DataFrame) else frame.collect_batches(chunk_size=size // 5):
+def _stretches(table: Table, names: Sequence[str]) -> Iterator[Stretch]:
+    """The rows, with these columns."""
+    frame, first = table.stored() if table.stored else table.frame, 0
+    wanted = {each for name in names for each in (name, word_column(name), stored_column(name))}
+    part = frame.lazy().select(pl.nth([at for at, name in enumerate(frame.collect_schema()) if name in wanted]))
+    size = max(_BATCH_CELLS // max(len(names), 10), 1000) // 5
+    for rows in [part.collect()] if isinstance(frame, pl.DataFrame) else part.collect_batches(chunk_size=size):
         yield Stretch(rows, first)
         first += rows.height
 
@@ -144,7 +153,7 @@ def _write_sheet(
     from amiss.files.write.excel import cells_of, check_size, write_workbook
 
     typed, kept, edits, rows = bound.typed, [], [], 0
-    for stretch in _stretches(table):
+    for stretch in _stretches(table, book.columns):
         edits.append((stretch.first_row, edit := book.edit(stretch)))
         kept.append(~np.isin(np.arange(stretch.frame.height), edit.dropped))
         check_size(rows := rows + kept[-1].sum(), len(table.columns))
@@ -180,8 +189,7 @@ class _Logbook:
 
     def __init__(self, plan: Plan, table: Table, whole: Typed, log: IO[bytes], path: PathLike, work: Work) -> None:
         self._plan, self._table, self._log, self._path, self._work = plan, table, log, path, work
-        self.cleaned = Cleaned()
-        # A row may repeat one in another stretch, so repeats are marked in the whole table first.
+        self.cleaned, self.columns = Cleaned(), tuple(_read_by(plan, table.columns))
         names = [name for name in keys_in(acted_on(plan.decisions)) if name in whole.operands.plains]
         marks = collected(whole.frame, list(map(whole.operands.column, names))) if names else []
         self._marks = pl.DataFrame(dict(zip(names, marks, strict=True)))
@@ -190,7 +198,7 @@ class _Logbook:
 
     def edit(self, stretch: Stretch) -> Edits:
         frame = stretch.frame.hstack(self._marks.slice(stretch.first_row, stretch.frame.height).get_columns())
-        bound = BoundPlan(self._plan, open_typed(Table(frame, self._table.columns, reading=self._table.reading)))
+        bound = BoundPlan(self._plan, open_typed(Table(frame, self.columns, reading=self._table.reading)))
         bound.frame = bound.frame.collect().lazy()  # so that the steps are chosen once
         self._record(
             bound.log(in_memory=True).to_native().sort("row", maintain_order=True).collect(), stretch.first_row

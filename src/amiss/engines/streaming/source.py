@@ -92,7 +92,9 @@ class StreamingSource:
     def locate(self, wanted: Sequence[tuple[Sequence[Cells], Sequence[str]]]) -> list[Located]:
         finds = Finds([names for _, names in wanted], self._key)
         if sought := [one for cells, _ in wanted for one in cells]:
-            if (frame := marked(self._table.frame, sought)) is not self._table.frame:
+            with reading_errors(self.name):
+                frame = marked(self._table.frame, sought)
+            if frame is not self._table.frame:
                 return StreamingSource(replace(self._table, frame=frame), self._key).locate(wanted)
             plains = self._plains([*columns_of(sought), *keys_in(sought), *finds.columns])
             lookup = CellLookup([cells for cells, _ in wanted], plains)

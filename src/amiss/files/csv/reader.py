@@ -69,13 +69,14 @@ def load_one(stream: Stream, reading: Reading, use: Use, *, lazy: bool) -> Table
     rewritable = not (file.dialect.gutters or file.dialect.escaped)  # or a changed cell could not be put in its place
     names: Sequence[str] = header.names
     batches = iter(file.body)
-    if use.edited and rewritable and (edited := use.edited(names, separator)):
+    edited = use.edited(names, separator) if use.edited and rewritable else None
+    if edited and len(edited) < len(names):
         batches = chain([first := next(batches)], batches)
         names = edited if all(_stands_alone(first.get_column(name), reading) for name in edited) else names
-    wanted = [*names, records.PLACE, records.END]
-    body = file.body if lazy else [pl.DataFrame(list(map(batch.get_column, wanted))) for batch in batches]
+    held = [*names, records.PLACE, records.END]
+    body = file.body if lazy else [pl.DataFrame(list(map(batch.get_column, held))) for batch in batches]
     table = typed_table(
-        body.__iter__, names, header.unnamed, reading, separator=separator, lazy=lazy, stored=use.stored
+        body.__iter__, names, header.unnamed, reading, separator=separator, lazy=lazy, stored=use.stored, wanted=edited
     )
     encoding = file.lines.encoding or "utf-8"
     reading = fill_in(

@@ -28,11 +28,11 @@ Texts: TypeAlias = NDArray[np.object_]  # of bytes
 # The bytes from each start up to its end give way to new ones.
 Splices: TypeAlias = tuple[Ints, Ints, Texts]
 
-_PIECE_CELLS = 250_000  # their bytes and offsets fit the processor's cache, which halves the time
+_PASSAGE_CELLS = 250_000  # their bytes and offsets fit the processor's cache, which halves the time
 _SHORT_BLOCK = 2**18
 
 
-class _Piece(NamedTuple):
+class _Passage(NamedTuple):
     """Some rows: the lines on which they start and end, which stay, and what is new in them.
 
     `cells` has rows and their new bytes by the position of their column. `tails` are the cells of the `added` columns.
@@ -45,12 +45,12 @@ class _Piece(NamedTuple):
     added: list[str]
     tails: Texts
 
-    def between(self, start: int, stop: int) -> _Piece:
+    def between(self, start: int, stop: int) -> _Passage:
         cells, part = {}, slice(start, stop)
         for at, (rows, new) in self.cells.items():
             within = slice(*np.searchsorted(rows, [start, stop]))
             cells[at] = rows[within] - start, new[within]
-        return _Piece(self.places[part], self.ends[part], self.kept[part], cells, self.added, self.tails[part])
+        return _Passage(self.places[part], self.ends[part], self.kept[part], cells, self.added, self.tails[part])
 
 
 def rewrite(
@@ -67,7 +67,7 @@ def rewrite(
     marked = lines.mark and not encoder.encode("")  # some codecs write their own mark
     encoder.reset()
     editor = _Editor(dialect, header, table)
-    blocks = _edited(lines.blocks(_SHORT_BLOCK), editor, chain.from_iterable(ahead(editor.pieces(body, edit))))
+    blocks = _edited(lines.blocks(_SHORT_BLOCK), editor, chain.from_iterable(ahead(editor.passages(body, edit))))
     for block in chain([codecs.BOM_UTF8] * marked, blocks):
         block = block.replace(b"\n", b"\r") if lines.carriage_returns else block
         try:
@@ -76,16 +76,16 @@ def rewrite(
             raise AmissError(f"{error.object[error.start : error.end]!r} cannot be written in {encoding}") from None
 
 
-def _edited(blocks: Iterator[bytes], editor: _Editor, pieces: Iterable[_Piece]) -> Iterator[bytes]:
+def _edited(blocks: Iterator[bytes], editor: _Editor, passages: Iterable[_Passage]) -> Iterator[bytes]:
     line, rest = 1, b""
-    for piece in pieces:
-        wanted, parts, ends = piece.ends[-1] + 1 - line, [rest], [_line_ends(rest, 0)]
+    for passage in passages:
+        wanted, parts, ends = passage.ends[-1] + 1 - line, [rest], [_line_ends(rest, 0)]
         while sum(map(len, ends)) < wanted and (block := next(blocks, b"")):
             ends.append(_line_ends(block, sum(map(len, parts))))
             parts.append(block)
         text = b"".join(parts)
         starts = np.concatenate([[0], *ends, [len(text)]])[: wanted + 1]  # the last line may lack its line feed
-        yield _spliced(text, starts[-1], editor.splices(text, starts, line, piece))
+        yield _spliced(text, starts[-1], editor.splices(text, starts, line, passage))
         line, rest = line + wanted, text[starts[-1] :]
     yield from chain([rest], blocks)
 
@@ -118,9 +118,9 @@ class _Editor:
         self._fields = re.compile(cell if self._aligned else rf"(?:^|(?<={mark}))(?:{cell})")
         self._positions = {name: position for position, name in enumerate(header.names)}
 
-    def pieces(self, body: Iterable[pl.DataFrame], edit: Callable[[Stretch], Edits]) -> Iterator[list[_Piece]]:
-        """The edits to each batch, spelled out and cut into pieces."""
-        row, step, formats = 0, max(_PIECE_CELLS // len(self._positions), 1), self._table.reading.formats
+    def passages(self, body: Iterable[pl.DataFrame], edit: Callable[[Stretch], Edits]) -> Iterator[list[_Passage]]:
+        """The edits to each batch, spelled out and cut into passages."""
+        row, step, formats = 0, max(_PASSAGE_CELLS // len(self._positions), 1), self._table.reading.formats
         for cells in filter(len, body):
             edits, kept = edit(self._stretch(cells, row)), np.ones(cells.height, dtype=bool)
             kept[np.array(edits.dropped, dtype=int)] = False
@@ -131,7 +131,7 @@ class _Editor:
             }
             added = edits.added if edits.added is not None else pl.DataFrame()
             tails = self._tails(added) if added.width else np.empty(0, dtype=object)
-            whole = _Piece(cells[PLACE].to_numpy(), cells[END].to_numpy(), kept, new, added.columns, tails)
+            whole = _Passage(cells[PLACE].to_numpy(), cells[END].to_numpy(), kept, new, added.columns, tails)
             yield [whole.between(start, start + step) for start in range(0, cells.height, step)]
             row += cells.height
 
@@ -144,14 +144,14 @@ class _Editor:
         text = with_stored(cells[list(table.columns)], table.columns)
         return Stretch(apply_formats(text, table.reading.formats, worded), first_row)
 
-    def splices(self, text: bytes, lines: Ints, first_line: int, piece: _Piece) -> list[Splices]:
+    def splices(self, text: bytes, lines: Ints, first_line: int, passage: _Passage) -> list[Splices]:
         """The edits to a text whose lines start at these offsets."""
-        starts, ends, kept = lines[piece.places - first_line], lines[piece.ends + 1 - first_line], piece.kept
+        starts, ends, kept = lines[passage.places - first_line], lines[passage.ends + 1 - first_line], passage.kept
         found: list[Splices] = [(starts[~kept], ends[~kept], np.full((~kept).sum(), b"", dtype=object))]
-        if piece.added and first_line == 1:
-            found += self._headings(text, lines, piece.added)
-        touched = np.full(len(kept), bool(piece.added))
-        for rows, _ in piece.cells.values():
+        if passage.added and first_line == 1:
+            found += self._headings(text, lines, passage.added)
+        touched = np.full(len(kept), bool(passage.added))
+        for rows, _ in passage.cells.values():
             touched[rows] = True
         if not touched.any():
             return found
@@ -165,18 +165,18 @@ class _Editor:
         while (returns := (data[last - 1] == ord("\r")) & (last > starts)).any():
             last = last - returns
         odd: defaultdict[int, dict[int, str]] = defaultdict(dict)
-        for at, (rows, new) in piece.cells.items():
+        for at, (rows, new) in passage.cells.items():
             easy = regular[rows]
             left = separators[first[rows[easy]] + at - 1] + 1 if at else starts[rows[easy]]
             right = separators[first[rows[easy]] + at] if at < width - 1 else last[rows[easy]]
             found.append((left, right, new[easy]))
             for row, cell in zip(rows[~easy].tolist(), new[~easy], strict=True):
                 odd[row][at] = cell.decode()
-        if piece.added:
-            found.append((last[regular], last[regular], piece.tails[regular]))
+        if passage.added:
+            found.append((last[regular], last[regular], passage.tails[regular]))
 
         rows = np.flatnonzero(kept & touched & ~regular)
-        tails = map(bytes.decode, piece.tails[rows]) if piece.added else [""] * len(rows)
+        tails = map(bytes.decode, passage.tails[rows]) if passage.added else [""] * len(rows)
         records = zip(starts[rows].tolist(), ends[rows].tolist(), rows.tolist(), tails, strict=True)
         whole = [self._record(text[start:end], odd.get(row, {}), tail, width) for start, end, row, tail in records]
         return [*found, (starts[rows], ends[rows], _encoded(whole))]

@@ -74,6 +74,11 @@ class Typist:
             self._respell(batch, self._separator)
         self._started = True
 
+    def narrow(self, names: Sequence[str]) -> None:
+        """Look only at these columns from now on, if the others can no longer settle how they are spelled."""
+        if len(names) < len(self._columns) and all(isinstance(self._columns[name], _Pin) for name in names):
+            self._columns = {name: self._columns[name] for name in names}
+
     def _show(self, texts: Mapping[str, pl.Series], names: Sequence[str], rows: int) -> None:
         expected = {name: self._columns[name].expected(texts[name]) for name in names}
         values = iter(read_together([(format, texts[name]) for name in names for format in expected[name]], rows))
@@ -96,7 +101,7 @@ class Typist:
     def table(self, frame: pl.DataFrame | pl.LazyFrame, names: Sequence[str]) -> Table:
         """Type these columns of all the rows seen. A DataFrame must have been seen as one batch."""
         columns = {name: self._columns[name] for name in names if name in self._columns}
-        inferred = [column for column in columns.values() if isinstance(column, Inference)]
+        inferred = [column for column in self._columns.values() if isinstance(column, Inference)]
         settled = settle(inferred, self._reading, self._separator)
         formats = {
             name: column.format if isinstance(column, _Pin) else settled.formats[name]
