@@ -126,3 +126,9 @@ def test_a_mean_filled_into_a_short_scale(rng, only, top):
 def test_a_pile_at_the_latest_year_is_no_cap(rng):
     year = np.append(rng.integers(2005, 2024, 1900), np.full(1200, 2024))
     assert not amiss.audit({"year": year}).warnings
+
+
+def test_leases_start_on_the_first_by_agreement(rng):
+    days = spread_dates(rng)
+    days[:900] = [day.replace(day=1) for day in days[:900]]
+    assert [one.column for one in amiss.audit({"lease_start": days, "onset": days}).warnings] == ["onset"]

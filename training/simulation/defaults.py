@@ -41,7 +41,8 @@ def coarse_dates(rng):
     days = _days(rng, row_count(rng, 200))
     rows, (unit, later) = some(rng, len(days), 0.05, 0.6), [("M", 0), ("Y", 0), ("M", 14)][rng.integers(3)]
     days[rows] = days[rows].astype(f"datetime64[{unit}]").astype("datetime64[D]") + later
-    return {"day": days}, [Plant("day", None, ("coarse",))]
+    name = rng.choice(["day", "day", "lease_start"]) if unit == "M" else "day"
+    return {name: days}, [Plant(name, None, ("coarse",), fault=name == "day")]
 
 
 def honest_births(rng):

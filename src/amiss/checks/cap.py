@@ -35,19 +35,19 @@ TOPICS = {
         "ceiling",
         pile=_PILE,
         tail="+rise +rise_sure +falling +rebound +open_count -crowded -detached",
-        shape="+round -whole -period -calendar -scale -full_marks -usual_value",
+        shape="+round -whole -period -scale -full_marks -usual_value",
         siblings="+faulty_table -fellow_scales",
         rows=_ROWS,
-        names="+top_code +named_band -natural_bound -customary",
+        names="+top_code +named_band -natural_bound",
     ),
     -1: Topic.of(
         "floor",
         pile=_PILE,
-        tail="+rise +rebound +half_limit -crowded -steep -detached",
+        tail="+rise +rebound +half_limit -crowded -detached",
         shape="+round +nines +odd_precision -least_ratio -calendar -scale -full_marks",
         siblings="+faulty_table",
         rows=_ROWS,
-        names="+top_code -natural_bound",
+        names="-natural_bound",
     ),
 }
 _HONEST_ENDS = (
@@ -208,9 +208,8 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
         "falling": min(falling, 5),
         # Laboratories write the limit over 2 or over its square root.
         "half_limit": side < 0 and hole > 1.9 and len(tally) >= 30 and 1.3 < x[1] / x[0] < 2.1,
-        # Counts and waiting times are commonest at their first step, and fall away steeply.
+        # Counts and waiting times are commonest at their first step.
         "first_step": side < 0 and 0 < x[0] <= 2.01 * step,
-        "steep": max(math.log(before[0] / before[1:].mean()), 0) * (before[0] >= 10 and side < 0),
         "detached": math.log1p(min(measure_gap(tally, side, 1).leap, 20)) if hole > 2 else 0,
     }
 

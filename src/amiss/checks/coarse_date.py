@@ -16,11 +16,16 @@ from amiss.checks.kind import Kind, Scope
 from amiss.checks.subject import Subject
 from amiss.findings import LISTED
 from amiss.immutable import immutable
+from amiss.knowledge.names import name_words
 from amiss.stats.counts import surprise
 from amiss.tally import DAY, Floats, Ints, Mask, Tally
 from amiss.wording import share
 
-TOPIC = Topic.of("coarse", pile="+surprise +ratio +excess +months -nearly_all")
+TOPIC = Topic.of("coarse", pile="+surprise +ratio +excess +months", names="-scheduled")
+# Terms and payments start on the 1st by agreement.
+_SCHEDULED = frozenset(
+    "available lease tenancy contract effective renewal billing due hire expiry expiration valid period".split()
+)
 _NAMES = {(1, 1): "1 January", (1, None): "the 1st of a month", (15, None): "the 15th", (1, 7): "1 July"}
 
 
@@ -81,7 +86,6 @@ def _habits(counts: Ints, day: Ints, month: Ints, by_day: Ints) -> list[_Habit]:
             "ratio": math.log(seen / expected),
             "excess": math.log1p(100 * (seen - expected) / total),
             "months": math.log(np.count_nonzero(by_month)),
-            "nearly_all": seen > 0.9 * total,
         }
         return [_Habit(*when, entries, expected, clues)]
 
@@ -116,6 +120,7 @@ def _candidate(subject: Subject, tally: Tally, habits: list[_Habit], by_day: Int
         "so do not blank them all",
     )  # fmt: skip
     clues = max((habit.clues for habit in habits), key=lambda clues: clues["surprise"])
+    clues = clues | {"scheduled": not _SCHEDULED.isdisjoint(name_words(subject.name))}
     question = f"Does {subject.name} really fall on {days} that often?"
     return Candidate(finding=finding, topic=TOPIC, evidence=clues, question=question)
 

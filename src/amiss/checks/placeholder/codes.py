@@ -26,10 +26,10 @@ TOPIC = Topic.of(
     "code",
     shape="+long +short +nines +whole_column +whole_among_fractions -ending_in_nine -slipped_sign -round_amounts",
     gap="+unlikely +leap +places +only_negative +unbroken -signed -about_zero -lone_value -holes -adjacent",
-    pile="+rows +above_edge +cliff -thinning -continues -one_more_level -balanced -ordinary -in_use",
+    pile="+rows +above_edge +cliff -thinning -balanced -ordinary -in_use",
     siblings="+fellows +coded_table -level_elsewhere",
     rows="+unmoved -moved",
-    names="+impossible +impossible_by -may_be_negative",
+    names="+impossible +impossible_by",
 )
 _LONGEST_BLOCK = 6
 
@@ -124,7 +124,6 @@ def _candidate(
     clues |= {
         "long": shape == Shape.LONG,
         "short": shape == Shape.SHORT and abs(inner) > 10,
-        "may_be_negative": bool(subject.measure and subject.measure.negative == "ordinary" and -10 < inner < 0),
         "nines": any(map(is_nines, codes.x.tolist())),
         "rows": math.log(codes.n),
         "fellows": math.log1p(len(fellows)),
@@ -174,9 +173,7 @@ def _detachment(block: _EndCodes) -> dict[str, float]:
         "above_edge": max(math.log(outwards.max() / edge[:3].max()), 0),
         "cliff": max(math.log(following / codes.n), 0),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
-        "one_more_level": len(core) < 30 and places < 2 and 0.6 < outwards.max() / np.median(edge) < 1.6,
         "balanced": len(core) >= 3 and np.ptp(both.counts) <= 0.1 * both.counts.max() and codes.n >= 5,
-        "continues": continues,
         "adjacent": side > 0 and places < 1.5 and not (inner == 8 and len(codes) == 2 and core.x[-1] == 7),
         "ordinary": len(core) >= 5
         and places < 4

@@ -21,11 +21,11 @@ from amiss.wording import figure, share
 
 TOPIC = Topic.of(
     "zero",
-    gap="+start +lowest +fading +tight +spreads +varied +dip +valley -signed -counting -few_rows -bounded",
+    gap="+start +lowest +fading +tight +spreads +varied +dip +valley -counting -few_rows -bounded",
     pile="+rare +piled +signed_pile +rare_and_apart -common",
     siblings="+coded_column +with_false_zeros +with_placeholders +faulty_table +worded_table +doubted_table "
     "-sparse_table",
-    rows="+unmoved +unmoved_twin +with_blanks -moved -explained -clustered -none_elsewhere -sums_up",
+    rows="+unmoved +unmoved_twin +with_blanks -moved -explained -clustered -sums_up",
     names="+never_zero +never_yet_piled +seldom_zero +label +position +null_island -often_zero -may_be_zero",
 )
 

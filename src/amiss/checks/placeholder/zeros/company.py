@@ -43,10 +43,9 @@ def company_of(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
     unmoved = max(related, key=lambda one: one.unmoved, default=None)
     fellow = max(shared.keys() - twins, key=lambda name: (shared[name], name), default="")
     placeheld, coded, in_common = among_placeholders(context, subject, rows)
-    # Having none of one thing explains having none of another, unless neither could be 0. Blanks too keep to a region.
+    # That another amount is 0 too says nothing, and blanks keep to a region as real zeros do.
     other = marker and context.subjects[marker.column]
-    levels = len(other.body) if other else 0
-    account = "explained" if levels <= 12 else "none_elsewhere" if other and other.is_quantity else "clustered"
+    few_levels = bool(other and len(other.body) <= 12)
     fit, trust = marker.fit if marker else 0, 1 - 0.7 * zeros.clues["often_zero"]
     clues = {
         "with_placeholders": placeheld,
@@ -56,7 +55,8 @@ def company_of(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
         and any(other.clues["position"] for other, _ in fellows if shared.get(other.subject.name, 0) > 0.8),
         "unmoved_twin": bool(unmoved and unmoved.unmoved * trust > 0.8),
         "moved": max((one.moved for one in related), default=0),
-        account: fit * (1 - zeros.doubt * (account == "clustered")),
+        "explained": fit * few_levels,
+        "clustered": fit * (1 - zeros.doubt) if other and not (few_levels or other.is_quantity) else 0,
         "with_blanks": blank.fit if blank else 0,
         "sums_up": bool(pair),
     }
@@ -69,7 +69,6 @@ def company_of(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
         "with_blanks": f"they are the rows where {blank}",
         "explained": real,
         "clustered": real,
-        "none_elsewhere": real,
         "sums_up": real,
     } | dict.fromkeys(
         ["unmoved", "unmoved_twin"], f"in those rows the usual link with {unmoved and unmoved.column} is broken"
