@@ -122,9 +122,10 @@ def odd_shapes(name: str) -> Iterator[Result]:
     times = [seconds(lambda model=model: [model.score_samples(row[None]) for row in X[:100]]) for model in fitted]
     yield Result(f"{name}, 100 rows scored one by one", times[0], {"scikit-learn": times[1]}, 1)
     if name == "LOF":  # where float32 cannot tell the nearest from the rest
-        X = np.eye(1_500)
-        times = [seconds(lambda make=make: make().fit(X)) for make in (ours, theirs)]
-        yield Result(label("LOF fit", "equal distances", X), times[0], {"scikit-learn": times[1]}, 1)
+        levels = np.random.default_rng(0).integers(500, size=(3_000, 2))
+        for data, X in ("equal distances", np.eye(1_500)), ("one-hot", np.eye(500)[levels].reshape(3_000, -1)):
+            times = [seconds(lambda make=make, X=X: make().fit(X)) for make in (ours, theirs)]
+            yield Result(label("LOF fit", data, X), times[0], {"scikit-learn": times[1]}, 1)
         far, fitted = gaussian(2_000, 200) + 1e7, [make().fit(gaussian(3_000, 200)) for make in (ours, theirs)]
         times = [seconds(lambda model=model: model.score_samples(far)) for model in fitted]
         yield Result(label("LOF score", "far from training", far), times[0], {"scikit-learn": times[1]}, 1)

@@ -1,78 +1,48 @@
-"""Exact squared distances between all pairs of rows, for the shapes where a tree cannot help."""
+"""Exact squared distances from a tile of queries to every point, for the shapes where a tree cannot help."""
 
 from __future__ import annotations
 
 from amiss.detectors.kernels.runtime import Array, inline, kernel
-from amiss.detectors.kernels.vectors import Vector, bits, load, multiply_add, splat, total
-
-LANES = 8  # Rows are padded with zeros to a multiple of this many columns.
-PANEL = 512  # Columns taken at a time, so that eight rows fit in the fastest cache.
-
-Four = tuple[Vector, Vector, Vector, Vector]
+from amiss.detectors.kernels.tiles import TILE, distances_from_four
+from amiss.detectors.kernels.vectors import bits, load, lowest_bit, store
 
 
 @inline
-def _load_four(rows: Array, column: int) -> Four:
-    """Part of each of the first four rows. With fewer, the last is repeated."""
-    last = len(rows) - 1
-    return (
-        load(rows, (0, column), LANES),
-        load(rows, (min(1, last), column), LANES),
-        load(rows, (min(2, last), column), LANES),
-        load(rows, (min(3, last), column), LANES),
-    )
-
-
-@inline
-def _add_squares(query: Vector, points: Four, sums: Four) -> Four:
-    a, b, c, d = query - points[0], query - points[1], query - points[2], query - points[3]
-    return (
-        multiply_add(a, a, sums[0]),
-        multiply_add(b, b, sums[1]),
-        multiply_add(c, c, sums[2]),
-        multiply_add(d, d, sums[3]),
-    )
-
-
-@inline
-def _add_four_by_four(queries: Array, points: Array, start: int, stop: int, squares: Array) -> None:
-    """Sixteen sums in registers, over columns `start:stop`: eight loads feed them all."""
-    zero = splat(0.0, LANES)
-    a = b = c = d = (zero, zero, zero, zero)
-    for column in range(start, stop, LANES):
-        asking, near = _load_four(queries, column), _load_four(points, column)
-        a, b = _add_squares(asking[0], near, a), _add_squares(asking[1], near, b)
-        c, d = _add_squares(asking[2], near, c), _add_squares(asking[3], near, d)
-    for query, sums in enumerate((a, b, c, d)):
-        totals = total(sums[0]), total(sums[1]), total(sums[2]), total(sums[3])
-        for point in range(min(4, len(points)) if query < len(queries) else 0):
-            squares[query, point] += totals[point]
+def _measure_four(tile: Array, points: Array, squares: Array) -> None:
+    """Fill the first rows of `squares` from the first four points, or from as many as there are."""
+    last = len(points) - 1
+    found = distances_from_four(tile, points[0], points[min(1, last)], points[min(2, last)], points[min(3, last)])
+    for point, vector in enumerate(found):
+        store(squares, (min(point, last), 0), vector)
 
 
 @kernel
-def add_squared_distances(queries: Array, points: Array, first: int, squares: Array) -> None:
-    """Add to `squares[query, point]` the squared distance between the two, for the points from `first` on."""
-    width = points.shape[1]
-    for start in range(0, width, PANEL):
-        for point in range(first, len(points), 4):
-            for query in range(0, len(queries), 4):
-                corner = squares[query:, point:]
-                _add_four_by_four(queries[query:], points[point:], start, min(start + PANEL, width), corner)
+def measure(tile: Array, points: Array, squares: Array) -> None:
+    """Put in `squares[point, query]` the squared distance between the two."""
+    for first in range(0, len(points), 4):
+        _measure_four(tile, points[first:], squares[first:])
+
+
+@inline
+def _insert(least: Array, nearest: Array, square: float, point: int) -> None:
+    place = len(least) - 1
+    while place and least[place - 1] > square:
+        least[place], nearest[place] = least[place - 1], nearest[place - 1]
+        place -= 1
+    least[place], nearest[place] = square, point
 
 
 @kernel
-def list_nearest(squares: Array, least: Array, nearest: Array) -> None:
-    """Fill each row of `least`, which starts infinite, with that row's smallest squares in order, and say whose."""
-    last = least.shape[1] - 1
-    for query in range(len(squares)):
-        row, kept, whose = squares[query], least[query], nearest[query]
-        for start in range(0, len(row), LANES):
-            if start + LANES <= len(row) and not bits(load(row, start, LANES) < kept[last]):
-                continue
-            for point in range(start, min(start + LANES, len(row))):
-                if row[point] < kept[last]:
-                    place = last
-                    while place and kept[place - 1] > row[point]:
-                        kept[place], whose[place] = kept[place - 1], whose[place - 1]
-                        place -= 1
-                    kept[place], whose[place] = row[point], point
+def list_nearest(tile: Array, points: Array, scratch: Array, least: Array, nearest: Array) -> None:
+    """Fill each query's row of `least` with its smallest squares in order, and say whose they are.
+
+    `least` starts infinite, as do the five rows of `scratch`: four points' squares, and the bound for each query.
+    """
+    for first in range(0, len(points), 4):
+        _measure_four(tile, points[first:], scratch)
+        for point in range(min(4, len(points) - first)):
+            hits = bits(load(scratch, (point, 0), TILE) < load(scratch, (4, 0), TILE)) & ((1 << len(least)) - 1)
+            while hits:
+                query, hits = lowest_bit(hits), hits & (hits - 1)
+                _insert(least[query], nearest[query], scratch[point, query], first + point)
+                scratch[4, query] = least[query, -1]

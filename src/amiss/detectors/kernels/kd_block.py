@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amiss.detectors.kernels.all_pairs import LANES
 from amiss.detectors.kernels.runtime import Array, inline
 from amiss.detectors.kernels.tiles import TILE, distances_from_four
 from amiss.detectors.kernels.vectors import (
@@ -33,6 +32,7 @@ from amiss.detectors.kernels.vectors import (
     widen,
 )
 
+LANES = 8  # Points and queries are padded with zeros to a multiple of this many columns.
 SPARE = TILE  # A query that stands in when fewer than four are left. Nothing is within its reach.
 ROUNDING = 2.0**-24  # Of float32, relative to the value.
 UNDERFLOW = 1e-16  # Distances below this may vanish when squared in float32,

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.detectors.kernels import kd_building, kd_search
-from amiss.detectors.kernels.all_pairs import LANES
-from amiss.detectors.kernels.kd_block import SPARE, Block
+from amiss.detectors.kernels.kd_block import LANES, SPARE, Block
 from amiss.detectors.kernels.runtime import Array, aligned, in_parallel, round_up, share_out
 from amiss.detectors.kernels.tiles import TILE
 
@@ -15,7 +14,7 @@ THREADED_BUILD = 50_000  # Points from which a level of the tree takes longer th
 THREADED_SEARCH = 1_000  # Likewise, queries, if they have few columns.
 
 
-def padded_rows(rows: int, width: int) -> Array:
+def _padded_rows(rows: int, width: int) -> Array:
     return aligned((rows, round_up(width, LANES)), np.float64)
 
 
@@ -82,13 +81,13 @@ class KdTree:
         self.leaves = leaves[nodes["start"][leaves].argsort()]
         nodes["tile"][self.leaves] = np.arange(len(leaves))
         self.depth = len(levels)
-        centre = padded_rows(1, width)[0]
+        centre = _padded_rows(1, width)[0]
         sample = np.sort(X[order[:: -(-len(order) // CENTRE_SAMPLE)]], axis=0)
         centre[:width] = sample[len(sample) // 2]
         self.arrays = kd_building.Tree(
             nodes=nodes,
             boxes=np.empty((len(nodes), 2, width)),
-            points=padded_rows(len(order), width),
+            points=_padded_rows(len(order), width),
             tiles=aligned((len(leaves), width, TILE), np.float32),
             centre=centre,
         )
@@ -112,7 +111,7 @@ class KdTree:
         order = self.arrays.nodes["start"][homes].argsort()  # Rows in one block should be near each other.
         places = np.empty_like(order)
         places[order] = np.arange(len(X))
-        queries = padded_rows(*X.shape)
+        queries = _padded_rows(*X.shape)
         queries[places, : X.shape[1]] = X
         edges = np.minimum(np.arange(0, len(X) + TILE, TILE), len(X))
         return *self._search(queries, homes[order], edges, count, threads), places
