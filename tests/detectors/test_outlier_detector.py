@@ -141,6 +141,19 @@ def test_a_row_scores_the_same_alone_and_in_any_batch(people):
     assert detector.score_samples(pl.concat([people.reverse()] * 12))[-800:].tolist() == together[::-1].tolist()
 
 
+def test_a_wide_table_keeps_every_test():
+    rng = np.random.default_rng(0)
+    X = np.exp(0.5 * rng.normal(size=(1500, 3))[:, np.arange(240) % 3] + 0.1 * rng.normal(size=(1500, 240)))
+    X[:, 239] = X[:, 237] + X[:, 238]
+    detector, batch = OutlierDetector().fit(X[:1200]), X[1200:]
+    batch[0, 5], batch[1, 239], batch[2, 130], batch[3:30, ::7] = batch[0, 5] / 4, batch[1, 239] + 1, 1e4, np.nan
+    scores = detector.score_samples(batch)
+    assert np.flatnonzero(scores < -1).tolist() == [0, 1, 2]
+    assert [one.cells[0].column for one in detector.explain(batch[[0, 2]])] == ["x5", "x130"]
+    assert np.median(scores[3:30]) == pytest.approx(np.median(scores), abs=0.05)
+    assert [detector.score_samples(row[None])[0] for row in batch[:6]] == scores[:6].tolist()
+
+
 def test_blanks_new_levels_and_later_dates_are_no_outliers(people):
     detector = OutlierDetector().fit(people)
     blank = pl.DataFrame({name: [None] for name in people.columns})

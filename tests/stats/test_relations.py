@@ -71,3 +71,13 @@ def test_the_core_imports_nothing_heavy():
     heavy = "{'numba', 'scipy', 'sklearn', 'pandas'}"
     code = f"import sys, amiss.auditing; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("broken", [0, 8, 35])
+def test_an_exact_sum_among_many_loose_relations_stays_exact(broken):
+    rng = np.random.default_rng(broken)
+    table = rng.normal(size=400) + 0.6 * rng.normal(size=(60, 400))
+    table[0] = table[1] + table[2] + (np.arange(400) < broken) * rng.normal(0, 3, 400)
+    exact, *_, loose = find_relations(table)
+    assert (sorted(exact.members), exact.looseness < 1e-4) == ([0, 1, 2], True)
+    assert loose.looseness == pytest.approx(0.6, abs=0.15)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,7 +48,7 @@ class Curve:
         return max(reach(misses, chance, blind=0, patience=4.5), 5)
 
 
-def find_curves(numbers: Floats, relations: list[Relation]) -> Iterator[Curve]:
+def find_curves(numbers: Floats, relations: Iterable[Relation]) -> Iterator[Curve]:
     """For each column, the curve that it follows most closely, unless one of the relations does as well.
 
     >>> x = np.random.default_rng(0).uniform(0, 6, 500)

@@ -14,6 +14,8 @@ FEWEST = 12
 BLIND_REACH = 12.0
 # A rung of the ladder needs this many magnitudes beyond it, or its height is mostly noise.
 RUNG = 6
+# A group is detached only if it lies this many times as far out as the next magnitude.
+GAP = 1.4
 # Multiples of this fill the unit interval evenly.
 GOLDEN = 0.6180339887
 
@@ -36,22 +38,27 @@ def reach(
     (6, 6)
     """
     ordered = np.sort(magnitudes)
-    ordered = ordered[np.searchsorted(ordered, 0, side="right") : np.searchsorted(ordered, np.inf)]
+    ordered = ordered[ordered.searchsorted(0, side="right") : ordered.searchsorted(math.inf)]
+    return sorted_reach(ordered, chance, step, blind, patience)
+
+
+def sorted_reach(ordered: Floats, chance: float, step: float, blind: float = math.inf, patience: float = 2.2) -> float:
+    """The `reach` of magnitudes that are finite, above 0 and ascending."""
     if len(ordered) < FEWEST:
         return BLIND_REACH * float(ordered[(len(ordered) - 1) // 2]) if len(ordered) else blind
     if step:
         turns = np.arange(len(ordered)) * GOLDEN
         ordered = np.sort(ordered + step * (turns - np.floor(turns)))  # `% 1` takes ten times as long
-    logs = _attached(np.log(ordered[::-1][: len(ordered) // 2 + 1]), len(ordered))
-    count = len(ordered) - (len(ordered) // 2 + 1 - len(logs))
+    top = ordered[::-1][: len(ordered) // 2 + 1]
+    top, count = top[(detached := _detached(top, len(ordered))) :], len(ordered) - detached
     # Shifting before the logarithm bends the forecast down for a light tail, and hardly touches a heavy one.
-    shift = math.exp(logs[-1]) * 1.5
+    shift = top.item(-1) * 1.5
 
     def rung(beyond: int) -> tuple[float, float]:
-        return -_score((beyond + 0.7) / (count + 0.4)), math.log(math.exp(logs[beyond]) + shift)
+        return -_score((beyond + 0.7) / (count + 0.4)), math.log(top.item(beyond) + shift)
 
     beyond = max(count // 10, 2)
-    (inner_score, inner), (score, height) = rung(min(3 * beyond, len(logs) - 1)), rung(beyond)
+    (inner_score, inner), (score, height) = rung(min(3 * beyond, len(top) - 1)), rung(beyond)
     slope = (height - inner) / (score - inner_score)
     while beyond // 4 >= RUNG:
         next_score, next_height = rung(beyond // 4)
@@ -66,11 +73,12 @@ def reach(
     return math.exp(min(height, 700)) - shift
 
 
-def _attached(logs: Floats, count: int) -> Floats:
-    """Drop from descending logs any group at the top that a wide gap parts from the rest."""
+def _detached(top: Floats, count: int) -> int:
+    """How many of the largest magnitudes, which come first, a wide gap parts from the rest."""
     most = max(count // 10, 2)
-    gaps = logs[:most] - logs[1 : most + 1]
+    if not len(wide := (top[:most] / GAP > top[1 : most + 1]).nonzero()[0]):
+        return 0
+    logs = np.log(top)
     # In a power-law tail, the k-th gap times k is exponential, with the mean excess (Hill's estimate) as its mean.
-    hill = float(np.mean(logs[most:-1] - logs[-1]))
-    wide = np.flatnonzero((gaps > math.log(1.4)) & (gaps * np.arange(1, most + 1) > 6 * hill))
-    return logs[wide[-1] + 1 :] if len(wide) else logs
+    wide = wide[(logs[wide] - logs[wide + 1]) * (wide + 1) > 6 * np.mean(logs[most:-1] - logs[-1])]
+    return int(wide[-1]) + 1 if len(wide) else 0

@@ -1,19 +1,19 @@
 """Find the sums and products that tie numeric columns together.
 
 Each column is regressed on its closest companions, once as it is and once in logarithms. The fit is
-robust, companions that add nothing are dropped, and the likelier form is kept. All the regressions
-of a block of columns run as one batch.
+robust, companions that add nothing are dropped, and the likelier form is kept.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from amiss.immutable import immutable
-from amiss.stats.scales import Scales, blocks, loggable, ranked
+from amiss.stats.regressions import Fits, Regressors
+from amiss.stats.scales import Scales, blocks, loggable
 from amiss.tally import Floats, Ints, Mask
 
 FEWEST_ROWS = 20
@@ -22,8 +22,6 @@ COMPANIONS = 10
 FEWEST_VALUES = 6
 # A part of a sum of ten equal parts correlates 0.32 with it.
 LEAST_CORRELATION = 0.3
-# A companion stays if the squared error would grow by this share without it.
-LEAST_GAIN = 0.15
 # A relation must narrow its target to this share of the column's own width.
 LOOSEST = 0.9
 # A relation that narrows its target this much is arithmetic, and only rounding is left.
@@ -82,11 +80,54 @@ class Relation:
             misses += weight * score
         np.abs(misses, out=misses)
         if not self.scales.logged[0]:
-            # Errors grow with size, which logarithms allow for. Here a row that is large twice over gets a discount.
             far = np.flatnonzero(misses > 2 * self.width)
-            discount = np.maximum(np.sort(np.abs(scores[:, far]), axis=0)[-2] / 2, 1)
-            misses[far] = np.maximum(misses[far] / discount, 2 * self.width)
+            misses[far] = discounted(misses[far], scores[:, far], self.width)
         return misses
+
+
+def discounted(misses: Floats, scores: Floats, width: Floats | float) -> Floats:
+    """Errors grow with size, which logarithms allow for. Without them, a row that is large twice over is excused.
+
+    The `misses` are over twice the width, and `scores` are the members' in the same rows.
+    """
+    return np.asarray(np.maximum(misses / np.maximum(np.sort(np.abs(scores), axis=0)[-2] / 2, 1), 2 * width))
+
+
+@immutable(eq=False)
+class Relations:
+    """The relations of one block of columns, side by side.
+
+    A term is one of the table's `columns` on one of the `scales`. Each relation has a row of `terms`, its target first.
+    """
+
+    columns: Ints
+    scales: Scales
+    terms: Ints
+    fits: Fits
+    loosenesses: Floats
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __iter__(self) -> Iterator[Relation]:
+        return map(self.relation, range(len(self)))
+
+    def take(self, kept: Mask) -> Relations:
+        return Relations(self.columns, self.scales, self.terms[kept], self.fits.take(kept), self.loosenesses[kept])
+
+    def relation(self, at: int) -> Relation:
+        fits, members = self.fits, np.flatnonzero(self.fits.weights[at])
+        order = np.concatenate([members, np.flatnonzero(fits.usable[at] & (fits.weights[at] == 0))])
+        return Relation(
+            columns=self.columns[self.terms[at, order]],
+            scales=self.scales.take(self.terms[at, order]),
+            weights=fits.weights[at, members],
+            offset=float(fits.offsets[at]),
+            mean=fits.means[at, order],
+            covariance=fits.covariances[at, order][:, order],
+            width=float(fits.widths[at]),
+            looseness=float(self.loosenesses[at]),
+        )
 
 
 def find_relations(numbers: Floats) -> list[Relation]:
@@ -96,149 +137,38 @@ def find_relations(numbers: Floats) -> list[Relation]:
     >>> [sorted(r.members.tolist()) for r in find_relations(np.array([a + b, a, b, c]))]
     [[0, 1, 2], [0, 1, 2], [0, 1, 2]]
     """
-    if len(numbers) < 2 or numbers.shape[1] < FEWEST_ROWS:
-        return []
-    return [
-        replace(relation, columns=block[relation.columns])
-        for block in blocks(len(numbers))
-        for relation in _search(numbers[block])
-    ]
+    return [relation for block in blocks(len(numbers)) for relation in relations_among(numbers, block) or ()]
 
 
-def _search(numbers: Floats) -> list[Relation]:
-    count = len(numbers)
-    # Positions from `count` on are the same columns again, in logarithms where they have them.
-    doubled = np.concatenate([numbers, numbers])
-    scales = Scales.of(doubled, np.concatenate([np.zeros(count, dtype=bool), loggable(numbers)]))
-    scores = scales.standard(doubled)
-    present = ~np.isnan(scores)
-    filled = np.where(present, scores, 0)
+def relations_among(numbers: Floats, block: Ints) -> Relations | None:
+    """The relations within one of the table's `blocks`."""
+    if (count := len(block)) < 2 or numbers.shape[1] < FEWEST_ROWS:
+        return None
+    # Terms from `count` on are the same columns again, in logarithms where they have them.
+    doubled = numbers[columns := np.concatenate([block, block])]
+    scales = Scales.of(doubled, np.concatenate([np.zeros(count, dtype=bool), loggable(doubled[:count])]))
+    halves = [Regressors(scores) for scores in np.split(scales.standard(doubled), 2)[: 1 + scales.logged.any()]]
 
-    closeness = np.concatenate(
-        [_closeness(filled[half], present[half]) for half in np.arange(2 * count).reshape(2, -1)]
-    )
-    eligible = (scales.distinct >= FEWEST_VALUES) & (present.sum(axis=1) >= FEWEST_ROWS)
-    eligible[count:] &= scales.logged.any()
-    # In a narrow table even an uncorrelated column is tried, since it may be the difference of two others.
-    targets = np.flatnonzero(eligible & (closeness.max(axis=1) >= LEAST_CORRELATION * (count > COMPANIONS + 1)))
-    if not len(targets):
-        return []
-    companions = np.argsort(-closeness[targets], axis=1, kind="stable")[:, : min(COMPANIONS, count - 1)]
-    columns = np.column_stack([targets, companions + count * (targets >= count)[:, None]])
-    usable, complete = _usable(present, columns, scales.distinct[columns] > 1)
-
-    design = filled[columns]
-    design[~usable] = 0
-    mean, covariance, rows = _robust_moments(design, complete)
-    weights = _prune(covariance, usable, rows)
-    offsets = -(weights * mean).sum(axis=1)
-    widths = _width(_combine(weights, design) + offsets[:, None], complete, 0.9)
-    bare = _width(design[:, 0], complete, 0.9)
+    chosen, parts = [], []
+    for half, regressors in enumerate(halves):
+        distinct, closeness = scales.distinct[half * count :][:count], regressors.closeness
+        eligible = (distinct >= FEWEST_VALUES) & (regressors.present.sum(axis=1) >= FEWEST_ROWS)
+        # In a narrow table even an uncorrelated column is tried, since it may be the difference of two others.
+        targets = np.flatnonzero(eligible & (closeness.max(axis=1) >= LEAST_CORRELATION * (count > COMPANIONS + 1)))
+        if len(targets):
+            companions = np.argsort(-closeness[targets], axis=1, kind="stable")[:, : min(COMPANIONS, count - 1)]
+            terms = np.column_stack([targets, companions])
+            parts.append(regressors.fit(terms, distinct[terms] > 1, FEWEST_ROWS))
+            chosen.append(terms + half * count)
+    if not parts:
+        return None
+    terms, fits = np.concatenate(chosen), Fits.joined(parts)
 
     # The log of the width in the column's own units, which makes the two forms comparable. Ties go to the plain one.
-    costs = np.log(widths + 1e-6) + np.log(scales.spread[targets]) + 0.02 * (targets >= count)
-    costs += scales.logged[targets] * (scales.centre[targets] + scales.spread[targets] * mean[:, 0])
-    best: dict[int, Relation] = {}
-    for i in np.argsort(costs, kind="stable"):
-        members = np.flatnonzero(weights[i])
-        if targets[i] % count not in best and len(members) > 1 and widths[i] < LOOSEST * bare[i]:
-            order = np.concatenate([members, np.flatnonzero(usable[i] & (weights[i] == 0))])
-            best[targets[i] % count] = Relation(
-                columns=columns[i, order] % count,
-                scales=scales.take(columns[i, order]),
-                weights=weights[i, members],
-                offset=float(offsets[i]),
-                mean=mean[i, order],
-                covariance=covariance[i, order][:, order],
-                width=float(widths[i]),
-                looseness=float(widths[i] / bare[i]),
-            )
-    return [best[target] for target in sorted(best)]
-
-
-def _closeness(filled: Floats, present: Mask) -> Floats:
-    """Absolute correlations over shared rows, with far cells drawn in, and -1 on the diagonal."""
-    clipped = np.clip(filled, -3, 3)
-    clipped -= present * (clipped.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
-    squares = inner_products(clipped**2, present.astype(np.float64))
-    closeness = np.abs(inner_products(clipped, clipped)) / np.sqrt(squares * squares.T + 1e-12)
-    np.fill_diagonal(closeness, -1)
-    return np.asarray(closeness)
-
-
-def inner_products(first: Floats, second: Floats) -> Floats:
-    """`first @ second.T`, a row at a time.
-
-    BLAS would share the whole product among threads, which on a busy machine wait for one another 20 times as long.
-    """
-    return (first[:, None] @ second.T)[:, 0]
-
-
-def _usable(present: Mask, columns: Ints, varying: Mask) -> tuple[Mask, Mask]:
-    """Admit companions, closest first, while enough complete rows remain. Return them and those rows."""
-    complete = present[columns[:, 0]]
-    needed = np.maximum(complete.sum(axis=1) / 2, FEWEST_ROWS)
-    usable = varying.copy()
-    for place in range(1, columns.shape[1]):
-        narrowed = complete & present[columns[:, place]]
-        # Seven rows for each coefficient keep a fit from passing through its own errors.
-        usable[:, place] &= narrowed.sum(axis=1) >= np.maximum(needed, 7 * usable[:, :place].sum(axis=1))
-        complete = np.where(usable[:, place, None], narrowed, complete)
-    return usable, complete
-
-
-def _robust_moments(design: Floats, complete: Mask) -> tuple[Floats, Floats, Ints]:
-    """Means, covariances and row counts, after dropping the rows that miss the regression of the first column."""
-    # A far row is shrunk as a whole, which bounds its pull and yet keeps an exact identity exact.
-    pull = 3 / np.maximum(np.maximum(design.max(axis=1), -design.min(axis=1)), 3)
-    mean, covariance = _moments(design, complete * pull)
-    for _ in range(3):
-        weights = _precision(covariance)[:, 0]
-        residuals = _combine(weights, design) - (weights * mean).sum(axis=1)[:, None]
-        kept = complete & (np.abs(residuals) <= 2.5 * _width(residuals, complete, 0.85)[:, None])
-        mean, covariance = _moments(design, kept * pull)
-    return mean, covariance, kept.sum(axis=1)
-
-
-def _moments(design: Floats, roots: Floats) -> tuple[Floats, Floats]:
-    """Weighted means and covariances, given the square roots of the weights."""
-    scaled = design * roots[:, None]
-    total = (roots**2).sum(axis=1)[:, None]
-    mean = (scaled @ roots[:, :, None])[:, :, 0] / total
-    return mean, scaled @ scaled.transpose(0, 2, 1) / total[:, None] - mean[:, :, None] * mean[:, None]
-
-
-def _precision(covariance: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(covariance + 1e-9 * np.eye(covariance.shape[-1])))
-
-
-def _combine(weights: Floats, design: Floats) -> Floats:
-    return (weights[:, None] @ design)[:, 0]
-
-
-def _width(residuals: Floats, complete: Mask, share: float) -> Floats:
-    return ranked(np.sort(np.where(complete, np.abs(residuals), np.nan), axis=1), share)
-
-
-def _prune(covariance: Floats, usable: Mask, rows: Ints) -> Floats:
-    """Drop predictors one by one while the loss is small, and return each regression's weights.
-
-    Working backwards finds a difference such as `end - start`, of which neither part helps alone.
-    """
-    precision, active = _precision(covariance), usable.copy()
-    everyone = np.arange(len(active))
-    # The second term is what the best of ten useless predictors would gain by chance.
-    least = LEAST_GAIN + 10 / rows
-    for _ in range(active.shape[1] - 1):
-        diagonal = np.einsum("tii->ti", precision)
-        with np.errstate(all="ignore"):
-            partial = np.where(active, precision[:, 0] ** 2 / (diagonal * diagonal[:, :1]), np.inf)
-        partial[:, 0] = np.inf
-        weakest = partial.argmin(axis=1)
-        going = everyone[partial[everyone, weakest] < least / (1 + least)]
-        if not len(going):
-            break
-        row = precision[going, weakest[going]]
-        precision[going] -= row[:, :, None] * (row / diagonal[going, weakest[going], None])[:, None]
-        active[going, weakest[going]] = False
-    return np.where(active, precision[:, 0] / precision[:, 0, :1], 0)
+    own = scales.take(targets := terms[:, 0])
+    costs = np.log(fits.widths + 1e-6) + np.log(own.spread) + 0.02 * (targets >= count)
+    costs += own.logged * (own.centre + own.spread * fits.means[:, 0])
+    order = np.argsort(costs, kind="stable")
+    order = order[(fits.weights[:, 1:].any(axis=1) & (fits.widths < LOOSEST * fits.bare))[order]]
+    best = order[np.unique(targets[order] % count, return_index=True)[1]]
+    return Relations(columns, scales, terms[best], fits.take(best), fits.widths[best] / fits.bare[best])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from amiss.immutable import immutable
 from amiss.tally import Floats, Ints, Mask
@@ -38,8 +40,20 @@ def ranked(ordered: Floats, share: float, skipped: Ints | int = 0) -> Floats:
     return np.where(rest > 0, ordered[np.arange(len(ordered)), places], np.nan)
 
 
+class Parallel:
+    """A record of arrays that have one entry for each of the same things."""
+
+    def take(self, places: Ints | Mask | slice) -> Self:
+        """Keep only these entries."""
+        return type(self)(*(part[places] for part in vars(self).values()))
+
+    @classmethod
+    def joined(cls, records: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(record).values() for record in records), strict=True)))
+
+
 @immutable(eq=False)
-class Scales:
+class Scales(Parallel):
     """Each column's median, spread and usual step between neighbouring values, after any logarithm.
 
     The spread is the mean distance from the median, with far values drawn in. Unlike the MAD it
@@ -79,16 +93,12 @@ class Scales:
         spread = np.where(spread > 0, spread, np.maximum(np.abs(centre), 1))
         return cls(logged, centre, spread, step, present - ties)
 
-    def take(self, columns: Ints | slice) -> Scales:
-        """Keep only these columns."""
-        return Scales(*(part[columns] for part in vars(self).values()))
-
-    def standard(self, numbers: Floats) -> Floats:
+    def standard(self, numbers: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """Standard scores. A value with no logarithm counts as missing."""
         with np.errstate(all="ignore"):
             scores = _logarithms(numbers, self.logged) - self.centre[:, None]
             scores /= self.spread[:, None]
-        return np.clip(scores, -FURTHEST, FURTHEST, out=scores)
+        return np.clip(scores, -FURTHEST, FURTHEST, out=scores).astype(dtype, copy=False)
 
     def original(self, scores: Floats) -> Floats:
         """The inverse of `standard`."""

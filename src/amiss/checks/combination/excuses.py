@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from amiss.checks.combination.tables import Tables
-from amiss.stats.relations import EXACT, Relation, inner_products
+from amiss.stats.regressions import inner_products
+from amiss.stats.relations import EXACT, Relation
 from amiss.tally import Floats, Ints, Mask
 
 MOST_LABELS = 30
@@ -44,13 +45,13 @@ def past_neighbours(tables: Tables, relation: Relation, values: Floats, culprits
     return np.asarray(np.log(np.clip(relation.misses(values) / (usual + 1e-9), 1, 100)))
 
 
-def like_their_level(tables: Tables, rows: Ints, astray: Ints) -> Mask:
+def like_their_level(tables: Tables, rows: Ints, astray: Ints, but: str | None = None) -> Mask:
     """Which of these rows belong to a level of some category of which a fifth or more is `astray`.
 
     A state that breaks a relation in every year is a peculiar state, not a run of errors.
     """
     found = np.zeros(len(rows), dtype=bool)
-    for name in tables.labels[:MOST_LABELS] if len(astray) > 1 else []:
+    for name in set(tables.labels[:MOST_LABELS]) - {but} if len(astray) > 1 else []:
         codes = tables.held.codes(name)
         levels, counts = np.unique(codes[astray], return_counts=True)
         if not (shared := (counts > 1) & np.isin(levels, codes[rows])).any():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +12,7 @@ from amiss.checks.combination.tables import Tables
 from amiss.checks.evidence.columns import Columns
 from amiss.row_rules import Presence, Rule
 from amiss.stats.categories import MISSING
-from amiss.stats.relations import inner_products
+from amiss.stats.regressions import inner_products
 from amiss.stats.scales import BLOCK
 from amiss.table import word_column
 from amiss.tally import Mask
@@ -59,7 +58,7 @@ def _learned(raw: Columns, flag: str, name: str, due: Mask, blank: Mask, known: 
         return None
     rule = Rule(flag, Presence(name, tuple(raw.column(flag).filter(due & known).unique().sort())))
     support = int(known.sum()) - len(rows)
-    clues = {"presence": 1, "share": len(rows) / known.sum(), "level_support": math.log(rarer)}
+    clues = {"share": len(rows) / known.sum()}
     return Learned(rule, [
         Suspect(row, flag, (name,), "presence", None, float(not blank[row]), clues | {"only_blank": blank[row]},
                 settled=False, support=support, rule=rule)

@@ -21,10 +21,30 @@ Points: TypeAlias = NDArray[np.float32]
 # and are multiplied in padded tiles of one size, which the usual vector widths divide.
 GRID = 64
 TILE = 192
+# With more columns than `WIDE`, rows are compared along the references' main axes, and taken to differ in all others.
+WIDE, MAIN_AXES, AXIS_GRID = 64, 32, 1024
 
 
-def _on_grid(points: Points) -> Points:
-    return np.asarray(np.rint(points * GRID) / GRID)
+def compress(scores: Floats, knee: Points | int = 3) -> Points:
+    """Leave standard scores as they are up to about the `knee`, and take logarithms beyond."""
+    points = np.divide(scores, knee, dtype=np.float32)
+    return np.multiply(np.arcsinh(points, out=points), knee, out=points)
+
+
+def without_blanks(points: Points) -> Points:
+    """With 0, the middle of its column, for each blank."""
+    return np.where(missing, 0, points) if (missing := np.isnan(points)).any() else points
+
+
+def _on_grid(points: Points, grid: int = GRID, out: Points | None = None) -> Points:
+    out = np.multiply(points, grid, out=out)
+    return np.multiply(np.rint(out, out=out), 1 / grid, out=out)
+
+
+def _main_axes(rows: Points, count: int) -> Points:
+    """Orthonormal directions, one a row, that hold most of the spread of these rows (Halko et al. 2011)."""
+    some = rows[:: max(len(rows) // count, 1)][:count]
+    return np.ascontiguousarray(np.linalg.qr(rows.T @ (rows @ some.T))[0].T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +55,32 @@ class Handfuls:
     ----------
     references
         Of shape (handful size * handfuls, columns). Row i belongs to handful i modulo `count`.
+    axes
+        Those along which rows are compared, or None for the columns themselves.
+    weights
+        For each reference: minus twice its coordinates on the axes, then its squared length.
     blank
         The squared distance that a missing cell adds: the usual share of one column.
     """
 
     references: Points
     count: int
+    axes: Points | None
+    weights: Points
     blank: float = 0.0
 
     @classmethod
     def of(cls, points: Points, *, count: int) -> Handfuls:
         """Use every row of `points`, which has shape (columns, rows) and no blanks."""
-        return cls(np.ascontiguousarray(_on_grid(points).T), count)
+        references = _on_grid(points).T
+        axes = _on_grid(_main_axes(references, MAIN_AXES), AXIS_GRID) if len(points) > WIDE else None
+        along = references if axes is None else _on_grid(references @ axes.T)
+        return cls(references, count, axes, np.column_stack([-2 * along, np.square(references).sum(axis=1)]))
 
     @classmethod
     def deal(cls, points: Points, *, size: int, count: int, rng: np.random.Generator) -> Handfuls:
         """Draw from the rows of `points`, which has shape (columns, rows)."""
-        filled = np.nan_to_num(points)
+        filled = without_blanks(points)
         rows = filled.shape[1]
         # A training row should be absent from most handfuls, or it would be its own neighbour.
         size = max(min(size, rows // 6), 1)
@@ -68,30 +97,34 @@ class Handfuls:
 
     def distances(self, points: Points) -> Floats:
         """For each row, the mean over the handfuls of the distance to the nearest reference."""
-        missing = np.isnan(points)
-        squares = self.references**2
-        whole = np.column_stack([-2 * self.references, squares.sum(axis=1)])
-        if not missing.any():
-            return self._nearest(whole, points, np.ones((1, points.shape[1]), dtype=np.float32), 0)
+        if not (missing := np.isnan(points)).any():
+            return self._nearest(self.weights, points, np.ones((1, points.shape[1]), dtype=np.float32), 0)
         gappy = missing.any(axis=0)
-        distances = np.empty(points.shape[1])
+        distances, missing = np.empty(points.shape[1]), missing[:, gappy]
         distances[~gappy] = self.distances(points[:, ~gappy])
-        partial = np.column_stack([-2 * self.references, squares])
-        known = ~missing[:, gappy]
+        partial = np.column_stack([self.weights[:, :-1], self.references**2])
         distances[gappy] = self._nearest(
-            partial, np.nan_to_num(points[:, gappy]), known.astype(np.float32), self.blank * (~known).sum(axis=0)
+            partial, without_blanks(points[:, gappy]), (~missing).astype(np.float32), self.blank * missing.sum(axis=0)
         )
         return distances
 
     def _nearest(self, weights: Points, points: Points, known: Points, extra: Floats | float) -> Floats:
         rows = points.shape[1]
-        padded = np.zeros((weights.shape[1], -(-rows // TILE) * TILE), dtype=np.float32)
-        padded[: len(points), :rows], padded[len(points) :, :rows] = _on_grid(points), known
+        whole = np.zeros((len(points), -(-rows // TILE) * TILE), dtype=np.float32)
+        _on_grid(points, out=whole[:, :rows])
+        padded = np.zeros((weights.shape[1], whole.shape[1]), dtype=np.float32)
+        along, padded[-len(known) :, :rows] = padded[: -len(known)], known
+        if self.axes is None:
+            along[:] = whole
+        else:
+            for start in range(0, rows, TILE):
+                np.matmul(self.axes, whole[:, start : start + TILE], out=along[:, start : start + TILE])
+            _on_grid(along, out=along)
         least = np.empty((self.count, padded.shape[1]), dtype=np.float32)
         products = np.empty((len(weights), TILE), dtype=np.float32)
         for start in range(0, rows, TILE):
             np.matmul(weights, padded[:, start : start + TILE], out=products)
-            least[:, start : start + TILE] = products.reshape(-1, self.count, TILE).min(axis=0)
-        least += np.square(padded[: len(points)]).sum(axis=0)
+            products.reshape(-1, self.count, TILE).min(axis=0, out=least[:, start : start + TILE])
+        least += np.einsum("ij,ij->j", whole, whole)
         least[:, :rows] += np.asarray(extra, dtype=np.float32)
         return np.asarray(np.sqrt(np.maximum(least, 0, out=least), out=least).mean(axis=0)[:rows], dtype=np.float64)

@@ -9,10 +9,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from amiss.detectors.outlier.distances import Points
+from amiss.detectors.outlier.distances import Points, compress
 from amiss.detectors.outlier.model import Detector
-from amiss.detectors.outlier.ranking import compress
-from amiss.detectors.outlier.relation_tests import breaches
 from amiss.stats.blame import DECISIVE, blame, unheard_of
 from amiss.tally import Floats, Ints, Mask
 
@@ -50,11 +48,8 @@ def find_faults(detector: Detector, numbers: Floats, codes: Ints) -> list[list[F
 
 def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
     weighed = []
-    for relation, limit in detector.relations:
-        evidence = breaches(relation, limit, numbers)
+    for relation, evidence in (breach for tests in detector.relation_tests for breach in tests.breaches(numbers)):
         rows = np.flatnonzero(evidence > 1)
-        if not len(rows):
-            continue
         case = blame(relation, numbers[:, rows][relation.columns])
         guilt = case.rest + 2 * DECISIVE * unheard_of(relation, detector.peers[relation.members], case.expected)
         for i, member in enumerate(guilt.argmin(axis=0)):

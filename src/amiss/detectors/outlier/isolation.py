@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.detectors.outlier.distances import Handfuls, Points
+from amiss.detectors.outlier.distances import Handfuls, Points, compress, without_blanks
 from amiss.stats.reach import reach
+from amiss.stats.scales import BLOCK
 from amiss.tally import Floats, Mask
 
 CANDIDATES = 768
@@ -28,7 +29,7 @@ class Isolation:
         self.knees = np.where(heavy, 2, 12).astype(np.float32)[:, None]
         self.ends = -np.inf, np.inf
         points = self._points(scores)
-        candidates = np.nan_to_num(points[:, :CANDIDATES])
+        candidates = without_blanks(points[:, : CANDIDATES if len(points) <= BLOCK else 2 * REFERENCES])
         # Half the rows are kept out, to show how far a row that is no reference can be.
         chosen = candidates[:, _accompanied(candidates)][:, : min(REFERENCES, (points.shape[1] + 1) // 2)]
         if len(points) == 1:
@@ -45,16 +46,17 @@ class Isolation:
     def evidence(self, scores: Floats) -> Floats:
         """Above 1 for an isolated row."""
         points = self._points(scores)
-        outward = np.sqrt(np.nansum(np.square(points, dtype=np.float64), axis=0)) - 0.5
+        outward = np.sqrt(np.fmax(np.square(points), 0).sum(axis=0, dtype=np.float64)) - 0.5
         return np.asarray(self.references.distances(points) / np.maximum(self.limit, THINNING * outward))
 
     def _points(self, scores: Floats) -> Points:
-        return np.asarray((self.knees * np.arcsinh(scores.astype(np.float32) / self.knees)).clip(*self.ends))
+        points = compress(scores, self.knees)
+        return points.clip(*self.ends) if len(points) == 1 else points
 
 
 def _accompanied(points: Points) -> Mask:
     norms = np.square(points).sum(axis=0)
-    squares = np.sort(norms[:, None] + norms - 2 * points.T @ points, axis=1)
+    squares = np.sort(norms[:, None] + norms - 2 * (points.T @ points), axis=1)
     kept = np.ones(len(norms), dtype=bool)
     for share in COMPANY:
         distances = np.sqrt(np.maximum(squares[:, min(max(int(share * len(norms)), 3), len(norms) - 1)], 0))

@@ -5,79 +5,69 @@ Each test divides a measure by the most that honest rows reach, so evidence abov
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from amiss.detectors.outlier.distances import TILE
-from amiss.detectors.outlier.isolation import MOST_ALONE, Isolation
+from amiss.detectors.outlier.isolation import Isolation
+from amiss.detectors.outlier.ranges import Ranges, with_fixed
 from amiss.detectors.outlier.ranking import Ranking
-from amiss.detectors.outlier.relation_tests import RelationTests
-from amiss.stats.categories import MISSING, fit_grouping, fit_lookup, likely_groupings, likely_lookups
+from amiss.detectors.outlier.relation_tests import RelationTests, testable
+from amiss.stats.categories import fit_grouping, fit_lookup, likely_groupings, likely_lookups
 from amiss.stats.curves import find_curves
-from amiss.stats.reach import reach
-from amiss.stats.relations import Relation, find_relations
-from amiss.stats.scales import Scales, ranked
+from amiss.stats.relations import relations_among
+from amiss.stats.scales import Scales, blocks
 from amiss.tally import Floats, Ints, Mask
 from amiss.threads import each
 
 # The honest rows that a whole training set may expect to see flagged, by each kind of test.
 FALSE_ALARMS = 0.1
-# A miss smaller than this share of a column's spread is never worth a flag.
-LEAST_MISS = 0.3
-# Nor is a cell within this many spreads of the median, however short a small sample's tail happens to be.
-LEAST_EXTREME = 5.0
-# The ratio of one side to the other that a small symmetric sample often shows, and the most skew counted beyond it.
-CHANCE_SKEW, MOST_SKEW = 1.4, 3.0
-# A step between values of less than this share of a spread does not coarsen a tail.
-FINE = 0.01
 # The rows kept to tell what a cell should have been, when no relation does.
 PEERS = 256
-# Time moves on, so a date is late only this many spreads (about ten spans) past the middle of training.
-LATEST = 30.0
-# A column that never varied in this many rows is expected not to, beyond the rounding of float32.
-STEADY_ROWS, ROUNDING = 30, 1e-7
-# Unless this share of rows were each alone in varying some column: first exceptions are then usual (Good 1953).
-LONE_SHARE = 0.01
+# Only tails need all the rows. The rest is learnt from about this many cells, and from no fewer rows than this.
+STUDIED_CELLS, STUDIED_ROWS = 500_000, 1000
+# Rows are scored about this many cells at a time, which stay in the processor's cache.
+CHUNK_CELLS = 200_000
 
 
 class Detector:
     """Learns from a random sample of a table of `rows` rows. `dates` marks the numeric columns that hold times."""
 
     def __init__(self, numbers: Floats, codes: Ints, *, dates: Mask, rows: int, rng: np.random.Generator) -> None:
-        chance = FALSE_ALARMS / max(rows, 500)
-        self.scales = Scales.of(numbers)
-        scores = self.scales.standard(numbers)
-        self.ranking = Ranking(scores, codes, rng)
+        chance, study = FALSE_ALARMS / max(rows, 500), slice(1000 if len(numbers) <= 50 else 400)
+        most = slice(max(STUDIED_CELLS // max(len(numbers), 1), STUDIED_ROWS))
+        runs, each_chance = blocks(len(numbers)) or [np.arange(0)], chance / max(len(numbers), 1)
+        jobs: list[Callable[[], Any]] = [partial(_measure, numbers, run, most, dates, each_chance) for run in runs]
+        done = _side_by_side(jobs + [partial(relations_among, numbers[:, study], run) for run in runs], numbers)
+        scales, parts, ranges = zip(*done[: len(runs)], strict=True)
+        self.scales, scores = Scales.joined(scales), np.concatenate(parts)
+        self.ranges, self.fixed_levels = with_fixed(Ranges.joined(ranges), self.scales, codes, dates)
         self.peers = np.where(np.isfinite(numbers[:, :PEERS]), numbers[:, :PEERS], self.scales.centre[:, None])
 
-        self.low, self.high = _sides(scores, self.scales.step / self.scales.spread, chance)
-        self.high[dates] = np.maximum(self.high[dates], LATEST)
-        fixed, self.fixed_levels = _fixed(numbers, codes, self.scales, dates)
-        self.low[fixed] = self.high[fixed] = ROUNDING * np.abs(self.scales.centre / self.scales.spread)[fixed] + 1e-30
-
-        # Flags and piles part rows into islands, on which being far from the mainland means nothing.
-        smooth = (self.scales.distinct >= 10) & (np.mean(scores == 0, axis=1) < 0.3) & ~dates
+        found = list(filter(None, done[len(runs) :]))
+        curves = find_curves(numbers[:, study], chain.from_iterable(found))
+        bent = [curve for curve in curves if not dates[[curve.source, curve.target]].any()]
+        self.curves = [
+            (one, one.limit(one.misses(numbers[one.source], numbers[one.target]), chance / len(bent))) for one in bent
+        ]
+        found = [kept for relations in found if (kept := testable(relations, dates, bent))]
+        smooth, shared = self.ranges.smooth, chance / max(sum(map(len, found)), 1)
         self.smooth = np.flatnonzero(smooth)
         # Under 100 rows, any column may have a long tail that has yet to show.
-        heavy = (np.maximum(self.low, self.high)[smooth] > 2 * LEAST_EXTREME) | (rows < 100)
-        self.isolation = Isolation(scores[smooth], heavy, chance) if smooth.any() else None
-
-        study = slice(1000 if len(numbers) <= 50 else 400)
-        relations = [relation for relation in find_relations(numbers[:, study]) if not dates[relation.members].any()]
-        curves = [one for one in find_curves(numbers[:, study], relations) if not dates[[one.source, one.target]].any()]
-        self.curves = [
-            (one, one.limit(one.misses(numbers[one.source], numbers[one.target]), chance / len(curves)))
-            for one in curves
+        heavy = self.ranges.heavy[smooth] | (rows < 100)
+        jobs = [
+            lambda: Ranking(scores, codes[:, most], rng),
+            lambda: Isolation(scores[smooth], heavy, chance) if smooth.any() else None,
+            *(partial(RelationTests, relations, numbers, smooth, shared) for relations in found),
         ]
-        # A line through a curve misses its ends.
-        bent = [{curve.source, curve.target} for curve in curves]
-        relations = [relation for relation in relations if set(relation.members.tolist()) not in bent]
-        self.relations = [(one, _limit(one, numbers, smooth, chance / len(relations))) for one in relations]
-        self.relation_tests = RelationTests(self.relations) if relations else None
+        self.ranking, self.isolation, *self.relation_tests = _side_by_side(jobs, numbers)
+
         pairs = [pair for pair in likely_groupings(codes[:, study], numbers[:, study]) if not dates[pair[1]]]
         self.groupings = []
         for source, target in pairs:
@@ -89,23 +79,18 @@ class Detector:
 
     def strangeness(self, numbers: Floats, codes: Ints) -> Floats:
         """Between 1 and 2 for a flagged row, and below 1 for any other, with about a half for a typical one."""
-        chunks = list(self.chunks(numbers))
-        # The products are too small for BLAS to share out, and its threads would make ours take turns.
-        with _thread_pools().limit(limits=1, user_api="blas") if len(chunks) > 1 else nullcontext():
-            parts = each(
-                lambda rows: self._strangeness(numbers[:, rows], codes[:, rows]), chunks, rows=numbers.shape[1]
-            )
-        return np.concatenate(parts)
+        jobs = [partial(self._strangeness, numbers[:, rows], codes[:, rows]) for rows in self.chunks(numbers)]
+        return np.concatenate(_side_by_side(jobs, numbers))
 
     def _strangeness(self, numbers: Floats, codes: Ints) -> Floats:
         numbers = np.ascontiguousarray(numbers, dtype=np.float64)
-        scores = self.scales.standard(numbers)
-        evidence = np.fmax.reduce(self.extremes(scores, numbers, codes), axis=0, initial=0)
+        scores = self.scales.standard(numbers, np.float32)
+        evidence = np.fmax.reduce(self.extremes(scores, numbers, codes), axis=0, initial=0).astype(np.float64)
         np.fmax(evidence, 2 * (codes[self.fixed_levels] > 0).any(axis=0), out=evidence)
         if self.isolation:
             np.fmax(evidence, self.isolation.evidence(scores[self.smooth]), out=evidence)
-        if self.relation_tests:
-            np.fmax(evidence, self.relation_tests.evidence(numbers), out=evidence)
+        for tests in self.relation_tests:
+            np.fmax(evidence, tests.evidence(numbers), out=evidence)
         for curve, limit in self.curves:
             np.fmax(evidence, curve.misses(numbers[curve.source], numbers[curve.target]) / limit, out=evidence)
         for grouping, limit in self.groupings:
@@ -113,11 +98,11 @@ class Detector:
         for lookup in self.lookups:
             np.fmax(evidence, 2 * lookup.broken(codes[lookup.source], codes[lookup.target]), out=evidence)
         place = self.ranking.strangeness(scores, codes)
-        return np.where(evidence > 1, 1 + place, 0.9 * place + 0.1 * evidence)
+        return np.asarray(np.where(evidence > 1, 1 + place, 0.9 * place + 0.1 * evidence))
 
     def extremes(self, scores: Floats, numbers: Floats, codes: Ints) -> Floats:
         """The evidence against each cell on its own."""
-        evidence = np.maximum(scores / self.high[:, None], scores / -self.low[:, None])
+        evidence = self.ranges.evidence(scores)
         for grouping, limit in self.groupings:
             # A value is not extreme if it is usual for its own level.
             within = grouping.misses(codes[grouping.source], numbers[grouping.target]) / limit
@@ -125,67 +110,27 @@ class Detector:
         return np.asarray(evidence)
 
     def chunks(self, numbers: Floats) -> Iterator[slice]:
-        """Runs of rows to work on at a time, short enough to stay in the processor's cache."""
-        size = TILE * (40 if len(numbers) <= 20 else 20 if len(numbers) <= 200 else 5)
+        """Runs of rows to work on at a time."""
+        size = TILE * min(CHUNK_CELLS // (TILE * (len(numbers) or 1)) + 1, 40)
         return (slice(start, start + size) for start in range(0, numbers.shape[1], size))
+
+
+def _measure(numbers: Floats, run: Ints, most: slice, dates: Mask, chance: float) -> tuple[Scales, Floats, Ranges]:
+    """For a run of columns: their scales, their standard scores in `most` rows, and their ranges."""
+    scales = Scales.of((values := numbers[run])[:, most])
+    if (scales.distinct < 10).any() and most.stop < numbers.shape[1]:  # a rare value may lie in any row
+        scales = Scales.of(values)
+    scores = scales.standard(values, np.float32)
+    return scales, scores[:, most], Ranges.of(scores, scales, dates[run], chance)
+
+
+def _side_by_side(jobs: Sequence[Callable[[], Any]], numbers: Floats) -> list[Any]:
+    """Do some jobs, on threads if this table is large enough to repay them."""
+    # The products are too small for BLAS to share out, and its threads would make ours take turns.
+    with _thread_pools().limit(limits=1, user_api="blas") if len(jobs) > 1 else nullcontext():
+        return each(lambda job: job(), jobs, rows=max(numbers.shape[1], numbers.size // 10))
 
 
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _fixed(numbers: Floats, codes: Ints, scales: Scales, dates: Mask) -> tuple[Mask, Mask]:
-    """The columns of numbers, and of categories, in which any other value than the one seen is an outlier."""
-    usual = np.concatenate([(numbers == scales.centre[:, None]).sum(axis=1), (codes == 0).sum(axis=1)])
-    others = np.concatenate([(~np.isnan(numbers)).sum(axis=1), (codes != MISSING).sum(axis=1)]) - usual
-    steady = usual >= STEADY_ROWS
-    fixed = steady & (others == 0) & (np.count_nonzero(steady & (others == 1)) <= LONE_SHARE * numbers.shape[1])
-    # Among rows that differ, one date is the day of the extract, and tomorrow's has another.
-    return fixed[: len(numbers)] & ~(dates & others.any()), fixed[len(numbers) :]
-
-
-def _sides(scores: Floats, steps: Floats, chance: float) -> tuple[Floats, Floats]:
-    """How far below and above its median each column may go."""
-    ordered, sides = np.sort(scores, axis=1), np.empty((len(scores), 2))
-    seen, skews = np.maximum(np.count_nonzero(~np.isnan(scores), axis=1), 1)[:, None], _skews(ordered)
-    for column, (row, step) in enumerate(zip(ordered, np.where(steps > FINE, steps, 0).tolist(), strict=True)):
-        # In a small sample, two sides that look alike are better judged together, unless one holds a far cluster.
-        pooled = seen[column, 0] < 200 and skews[column].max() < 1.2 and np.mean(np.abs(row) > 4) < MOST_ALONE
-        parts = [np.abs(row)] if pooled else [-row[row < 0], row[row > 0]]
-        sides[column] = [reach(part, chance / len(scores), step=step) for part in parts]
-    # A side on which nothing was seen is given twice the room of the other.
-    sides = np.where(np.isinf(sides), 2 * np.nan_to_num(sides[:, ::-1], posinf=LEAST_EXTREME), sides)
-    # A small sample shows that a column is skewed long before it shows how far the long side goes.
-    sides = np.maximum(sides, LEAST_EXTREME * (1 + 6 / seen)) * skews ** np.minimum(np.sqrt(150 / seen), 1.8)
-    return sides[:, 0], sides[:, 1]
-
-
-def _skews(ordered: Floats) -> Floats:
-    """How much longer than chance allows each side of each sorted column is than the other side: 1 or more."""
-    deciles, quartiles = (
-        np.nan_to_num(np.column_stack([-ranked(ordered, share), ranked(ordered, 1 - share)])) + 1e-9
-        for share in (0.1, 0.25)
-    )
-    # A side that stops soon after its quartile is a second cluster, not a tail.
-    return np.where(deciles > 1.3 * quartiles, np.clip(deciles / deciles[:, ::-1] / CHANCE_SKEW, 1, MOST_SKEW), 1)
-
-
-def _limit(relation: Relation, numbers: Floats, smooth: Mask, chance: float) -> float:
-    misses = relation.misses(numbers[relation.members])
-    # A fit hugs the rows that it was made from, the more so when they are few.
-    noise = 3.5 * relation.width * (1 + 10 * len(relation.members) / len(misses))
-    limit = max(reach(misses, chance, step=relation.step, blind=0), LEAST_MISS, 2 * relation.step, noise)
-    past = np.count_nonzero(misses > limit)
-    # Piles make a relation look exact, and the rows off them are a population, not exceptions.
-    common = past > (MOST_ALONE if smooth[relation.members].all() else 0.01) * len(misses)
-    if past > 2 and (common or _bends(numbers[relation.members], misses > limit, misses > limit / 2)):
-        return reach(misses[misses > limit], chance)
-    return float(limit)
-
-
-def _bends(values: Floats, past: Mask, near: Mask) -> bool:
-    """Whether the rows that miss are next to one another in the target and a predictor, as at the end of a curve."""
-    orders = np.argsort(values, axis=1)
-    together = (past[orders[:, 1:]] & near[orders[:, :-1]]).sum(axis=1) > past.sum() / 2
-    return bool(together[0] and together[1:].any())

@@ -9,24 +9,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.detectors.outlier.distances import Handfuls, Points
+from amiss.detectors.outlier.distances import TILE, Handfuls, Points, compress, without_blanks
 from amiss.stats.categories import MISSING
+from amiss.stats.scales import BLOCK
 from amiss.tally import Floats, Ints
 
 # Only this share of rows serves as references, so up to 30% of anomalies cannot vouch for each other.
 CENTRAL = 0.7
 HANDFUL, HANDFULS = 32, 24
-# Ranks are read from a table with this many bins on either side of the median.
-BINS = 512
+# Ranks are read from a table with this many bins on either side of the median, or fewer if its columns are many.
+BINS, MOST_CELLS = 512, 1 << 15
 # Surprises are whole multiples of one over this, so that their sum is the same in any order.
 SURPRISE_GRID = 1000
 # The levels of a category that get an axis of their own; the others differ only in rarity.
 AXES = 8
-
-
-def compress(scores: Floats) -> Points:
-    """Leave standard scores up to about 3 as they are, and take logarithms beyond."""
-    return np.asarray(3 * np.arcsinh(scores.astype(np.float32) / 3))
 
 
 class Ranking:
@@ -36,29 +32,30 @@ class Ranking:
     """
 
     def __init__(self, scores: Floats, codes: Ints, rng: np.random.Generator) -> None:
-        bins = _bins(compress(scores))
-        counts = np.bincount(bins.ravel(), minlength=len(bins) * (2 * BINS + 2)).reshape(-1, 2 * BINS + 2)
+        self.bins = int(np.clip(MOST_CELLS // max(len(scores), 1), BINS // 8, BINS))
+        bins = _bins(magnitudes := compress(scores), self.bins)
+        counts = np.bincount(bins.ravel(), minlength=len(bins) * (2 * self.bins + 2)).reshape(-1, 2 * self.bins + 2)
         counts[:, -1] = 0
         shares = (counts.cumsum(axis=1) - counts / 2) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         self.ranks = ((shares - 0.5) * np.sqrt(12)).astype(np.float32)
         self.ranks[:, -1] = np.nan
         self.surprises = _surprises(counts)
         self.places = [_places(column) for column in codes]
-        self.stretch: Points = np.ones((len(scores), 1), dtype=np.float32)
 
-        magnitudes, ranks, _ = self._views(scores, codes)
-        central = _lowest(np.nansum(ranks**2, axis=0) + np.isnan(ranks).sum(axis=0))
+        ranks = self._with_levels(self.ranks.ravel().take(bins), codes)
+        central = _lowest(np.where(np.isnan(ranks), 1, ranks**2).sum(axis=0))
         # A column that is quiet among the central rows is one in which strange rows stand out.
-        variances = np.nan_to_num(magnitudes[: len(scores), central]).var(axis=1, keepdims=True)
+        variances = without_blanks(magnitudes.take(central, axis=1)).var(axis=1, keepdims=True)
         self.stretch = np.asarray(1 / np.sqrt(variances + 0.1), dtype=np.float32)
-        magnitudes[: len(scores)] *= self.stretch
+        magnitudes = self._with_levels(magnitudes * self.stretch, codes)
         rough = Handfuls.deal(magnitudes, size=HANDFUL // 2, count=HANDFULS, rng=rng)
         dense = _lowest(rough.distances(magnitudes))
         self.handfuls = [
             Handfuls.deal(view, size=HANDFUL, count=HANDFULS, rng=rng)
-            for view in (magnitudes[:, dense], ranks[:, central])
+            for view in (magnitudes.take(dense, axis=1), ranks.take(central, axis=1))
         ]
-        self.usual = float(np.mean(self._distances(scores[:, :1024], codes[:, :1024]))) or 1.0
+        usual = 1024 if len(scores) <= BLOCK else TILE
+        self.usual = float(np.mean(self._distances(scores[:, :usual], codes[:, :usual]))) or 1.0
 
     def strangeness(self, scores: Floats, codes: Ints) -> Floats:
         """Between 0 and 1, and about a half for a typical row."""
@@ -72,28 +69,29 @@ class Ranking:
     def _levels(self, codes: Ints) -> list[Points]:
         return [places[:, column] for places, column in zip(self.places, codes, strict=True)]
 
-    def _distances(self, scores: Floats, codes: Ints) -> Floats:
-        magnitudes, ranks, bins = self._views(scores, codes)
-        surprise = self.surprises.ravel().take(bins).sum(axis=0) / (SURPRISE_GRID * max(len(bins), 1))
-        factors = self.handfuls[0].distances(magnitudes), self.handfuls[1].distances(ranks), surprise
-        return np.asarray(np.sqrt(np.prod(np.add(factors, 0.05), axis=0)))
+    def _with_levels(self, points: Points, codes: Ints) -> Points:
+        return np.concatenate([points, *self._levels(codes)]) if len(codes) else points
 
-    def _views(self, scores: Floats, codes: Ints) -> tuple[Points, Points, Ints]:
-        magnitudes = compress(scores)
-        levels, bins = self._levels(codes), _bins(magnitudes)
-        ranks = self.ranks.ravel().take(bins)
-        return np.concatenate([magnitudes * self.stretch, *levels]), np.concatenate([ranks, *levels]), bins
+    def _distances(self, scores: Floats, codes: Ints) -> Floats:
+        bins = _bins(magnitudes := compress(scores), self.bins)
+        magnitudes *= self.stretch
+        views = (self._with_levels(view, codes) for view in (magnitudes, self.ranks.ravel().take(bins)))
+        factors = [handfuls.distances(view) for handfuls, view in zip(self.handfuls, views, strict=True)]
+        surprise = self.surprises.ravel().take(bins).sum(axis=0) / (SURPRISE_GRID * max(len(bins), 1))
+        return np.asarray(np.sqrt(np.prod(np.add([*factors, surprise], 0.05), axis=0)))
 
 
 def _lowest(values: Floats) -> Ints:
     return np.flatnonzero(values <= np.quantile(values, CENTRAL))
 
 
-def _bins(magnitudes: Points) -> Ints:
+def _bins(magnitudes: Points, side: int) -> Ints:
     """Positions in the flat table of ranks. Bins are finest at the median, and each column's last is for blanks."""
-    roots = np.copysign(np.minimum(np.sqrt(np.abs(magnitudes)) * (BINS / 3), BINS), magnitudes)
-    bins = np.fmin(roots + (BINS + 0.5), 2 * BINS + 1).astype(np.int64)
-    bins += np.arange(len(bins))[:, None] * (2 * BINS + 2)
+    roots = np.abs(magnitudes)
+    np.minimum(np.multiply(np.sqrt(roots, out=roots), side / 3, out=roots), side, out=roots)
+    np.copysign(roots, magnitudes, out=roots)
+    bins = np.fmin(np.add(roots, side + 0.5, out=roots), 2 * side + 1, out=roots).astype(np.int64)
+    bins += np.arange(len(bins))[:, None] * (2 * side + 2)
     return bins
 
 
@@ -102,7 +100,7 @@ def _surprises(counts: Ints) -> Ints:
 
     This is a smooth form of the histogram score of Goldstein and Dengel (2012). A blank gets the column's mean.
     """
-    roots = np.arange(-BINS, BINS + 1) * (3 / BINS)
+    roots = np.linspace(-3, 3, counts.shape[1] - 1)
     middles, counts = roots * np.abs(roots), counts[:, :-1]
     ranges = middles[-1 - (counts[:, ::-1] > 0).argmax(axis=1)] - middles[(counts > 0).argmax(axis=1)]
     below = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
