@@ -40,6 +40,17 @@ def test_equal_rows_among_few_categories_are_no_finding(seed):
     assert not repeats({f"q{at}": rng.choice(list("abcdefgh")[:count], 900) for at, count in enumerate(levels)})
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rows", [300, 1000, 3000])
+def test_columns_computed_from_others_add_no_variety(rows, seed):
+    rng = np.random.default_rng(seed)
+    fare, tip = rng.lognormal(2.5, 0.5, rows).round(1), rng.uniform(1, 6, rows).round(1)
+    for results in [(fare + tip, 0.2 * (fare + tip)), (fare + tip, tip / fare), (fare * tip, 1.2 * fare * tip)]:
+        table = pl.DataFrame({"fare": fare, "tip": tip, "first": results[0].round(2), "second": results[1].round(2)})
+        assert table.is_duplicated().any()
+        assert not [finding for finding in repeats(table) if finding.level == "warning"]
+
+
 def test_a_key_of_two_columns(sales):
     table = sales.with_columns(firm=pl.int_range(400) // 10 + 1, year=pl.int_range(400) % 10 + 2010)
     assert [set(entry.rule.columns) for entry in amiss.audit(table).plan().rules] == [{"firm", "year"}]

@@ -111,6 +111,13 @@ def test_a_sum_with_a_run_of_exceptions_is_one_finding(trips, rows):
     assert not [entry for entry in report.plan().entries if entry.kind == "combination"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_total_that_is_only_roughly_kept_earns_no_warning(trips, seed):
+    rng = np.random.default_rng(seed)
+    off = (rng.random(ROWS) < 0.1) * rng.choice([-0.01, 0.01], ROWS) * rng.lognormal(0.3, 1, ROWS)
+    assert not amiss.audit(trips.with_columns((trips["total"] + off).round(2))).warnings
+
+
 def test_a_wrong_part_is_blamed_rather_than_its_total(trips):
     (finding,) = amiss.audit(put(trips, 7, fare=trips["fare"][7] * 100)).warnings
     assert (finding.column, finding.rows, finding.repair.factor) == ("fare", (7,), 0.01)

@@ -19,9 +19,8 @@ from amiss.checks import duplicate
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.combination import kind as combination
 from amiss.checks.context import Context
-from amiss.checks.judge import Weights, shipped_judge
+from amiss.checks.judge import Weights
 from amiss.checks.resolve import WARN
-from amiss.checks.stages import run_stages
 from amiss.engines import matches, open_source
 from training import curves
 from training.lessons import Case, weighted
@@ -30,14 +29,13 @@ from training.tables import FOLDS, fold_of, unlabelled_names, unlabelled_table
 
 TOPICS = (combination.RELATION, combination.RULE, duplicate.TOPIC)
 LABELS = Path(__file__).with_name("labels.csv")
-EARLIER = ("placeholder", "cap", "spike", "coarse-date", "unit-slip", "extreme")
-ROUNDS, PLANTED_ROWS = 4, 2000
+ROUNDS, FEWEST_ROWS, PLANTED_ROWS = 8, 25, 2000
 
 
-def context_of(table: pl.DataFrame, kinds: tuple[str, ...] = EARLIER) -> Context:
-    """A table as the last stage sees it."""
+def context_of(table: pl.DataFrame) -> Context:
+    """A table on which no other check has run, so that this fit owes nothing to the weights of the others."""
     source = open_source(table)
-    return run_stages(Context.of(source, source.summarise(source.columns)), kinds, shipped_judge).context
+    return Context.of(source, source.summarise(source.columns))
 
 
 def _cases(name: str, context: Context, kinds: list, truth: Callable[[Candidate], bool | None]) -> Iterator[Case]:
@@ -60,20 +58,34 @@ def natural(name: str) -> list[Case]:
     return list(_cases(name, context_of(unlabelled_table(name)), [combination.KIND, duplicate.KIND], lambda _: None))
 
 
+def parts(name: str) -> list[Case]:
+    """The honest candidates of some rows and columns of a sound table, which may lack the column that excuses them."""
+    rng, whole, cases = np.random.default_rng(zlib.crc32(name.encode())), unlabelled_table(name), []
+    doubted = any(table == name and topic != duplicate.TOPIC.name for table, topic, *_ in model_labels())
+    for _ in range(ROUNDS if whole.height >= FEWEST_ROWS and whole.width > 2 and not doubted else 0):
+        columns = rng.permutation(whole.columns)[: rng.integers(2, min(whole.width, 20) + 1)].tolist()
+        size = np.clip(int(whole.height * rng.uniform(0.3, 1)), FEWEST_ROWS, 2 * PLANTED_ROWS)
+        part = whole[np.sort(rng.permutation(whole.height)[:size]), columns]
+        cases += _cases(name, context_of(part), [combination.KIND], lambda _: False)
+    return cases
+
+
 def planted(name: str) -> list[Case]:
     rng, whole, cases = np.random.default_rng(zlib.crc32(name.encode())), unlabelled_table(name), []
-    plants = [(combination.KIND, planting.BETWEEN_COLUMNS)] * ROUNDS + [(duplicate.KIND, planting.BETWEEN_ROWS)] * 2
-    for kind, planters in plants if whole.height >= 25 else ():
+    plants = [(combination.KIND, planting.BETWEEN_COLUMNS)] * ROUNDS + [(duplicate.KIND, planting.BETWEEN_ROWS)] * 4
+    for kind, planters in plants if whole.height >= FEWEST_ROWS else ():
         if not (plant := planters[rng.integers(len(planters))](rng, whole[:PLANTED_ROWS, :40])):
             continue
         table, rows, fault = plant
-        context = context_of(table, EARLIER if kind is combination.KIND else ())
+        context = context_of(table)
 
         def truth(
             candidate: Candidate, context: Context = context, rows: object = rows, fault: bool = fault
         ) -> bool | None:
             found = np.flatnonzero(matches(context.summary.held, candidate.finding.cells))
-            return fault if len(found) and np.isin(found, rows).mean() > 0.6 else None
+            # One row of an honest run looks like any fault.
+            fewest = 2 if candidate.topic is combination.RELATION and not fault else 1
+            return fault if len(found) >= fewest and np.isin(found, rows).mean() > 0.6 else None
 
         cases += [case for case in _cases(name, context, [kind], truth) if case.fault is not None]
     return cases
@@ -103,7 +115,7 @@ def fit(topic: Topic, real: list[Case], plants: list[Case]) -> Weights:
     # Leaving the arguable ones out would keep the honest look-alikes and lose the faults that nobody can confirm.
     halves = [replace(case, fault=fault) for case in real if case.fault is None for fault in (True, False)]
     lessons = [*weighted(real, 1), *weighted(halves, 0.5), *weighted(plants + honest, 0.6, planted=True)]
-    return curves.fit(topic, lessons, penalty=0.05)
+    return curves.fit(topic, lessons, penalty=0.15, prior=1.5)
 
 
 def report(real: list[Case], plants: list[Case]) -> None:
@@ -123,7 +135,7 @@ if __name__ == "__main__":
     names = list(filter(is_taught, unlabelled_names()))
     with np.errstate(all="ignore"):
         real = with_verdicts([case for name in names for case in natural(name)])
-        plants = [case for name in names for case in planted(name)]
+        plants = [case for name in names for case in planted(name) + parts(name)]
     report(real, plants)
     for topic in TOPICS:
         curves.save(topic, fit(topic, real, plants))

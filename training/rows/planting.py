@@ -73,6 +73,17 @@ def other_unit(rng, table):
     return _with(table, planted_amount=x.round(4), planted_sort=[f"sort {one}" for one in level]), rows, True
 
 
+def peculiar_level(rng, table):
+    """A small category, such as one state in every year, whose rows are all off in one amount."""
+    if not (names := _measures(table)):
+        return None
+    level = rng.permutation(table.height) // rng.integers(2, 9)
+    rows, x = np.flatnonzero(level == 0), _numbers(table, name := str(rng.choice(names)))
+    factors = (rng.uniform(1.5, 4) * rng.lognormal(0, 0.1, len(rows))) ** rng.choice([-1, 1])
+    x[rows] = np.round(x[rows] * factors, places(x))
+    return _with(table, **{name: x}, planted_place=[f"place {one}" for one in level]), rows, False
+
+
 def moved(rng, table):
     """A category recorded twice, between which a few rows really changed."""
     if not (names := [column.name for column in table if 2 < column.n_unique() < table.height / 20]):
@@ -109,6 +120,16 @@ def discount(rng, table):
     total[rows] = np.round(total[rows] * rng.choice([0.9, 0.8, 0.95, 0.75]), places(total))
     member = np.isin(np.arange(table.height), rows) * 1.0
     return _with(table, planted_total=total, **({"planted_class": member} if rng.random() < 0.7 else {})), rows, False
+
+
+def loose_total(rng, table):
+    """A total that was estimated apart from its parts, so that some rows miss by a little and fewer by more."""
+    if (total := _total(rng, table)) is None:
+        return None
+    rows = np.flatnonzero(rng.random(table.height) < rng.uniform(0.02, 0.3))
+    step = 10.0 ** -places(total)
+    total[rows] += step * np.rint(rng.choice([-1, 1], len(rows)) * rng.lognormal(0, rng.uniform(0.7, 1.5), len(rows)))
+    return _with(table, planted_total=total), rows, False
 
 
 def _stays(rng, table, lags):
@@ -164,6 +185,12 @@ def few_columns(rng, table):
     return narrow, np.arange(table.height), False
 
 
+def repeat_few_columns(rng, table):
+    """Rows copied among so few columns that some near twins, or even twins, were there already."""
+    narrow = few_columns(rng, table)
+    return narrow and repeat_rows(rng, narrow[0])
+
+
 def repeat_key(rng, table):
     """Two records under one number; or, honestly, numbers drawn at random from a range of no great width."""
     fault = rng.random() < 0.7
@@ -176,5 +203,6 @@ def repeat_key(rng, table):
 
 
 BETWEEN_COLUMNS = [mistype] * 6 + [swap, swap, mislabel, mislabel, mislabel, break_total, break_total, discount]
-BETWEEN_COLUMNS += [other_unit, other_unit, moved, reverse_dates, early_deliveries, contradict_flag]
-BETWEEN_ROWS = [repeat_rows, repeat_rows, few_columns, repeat_key]
+BETWEEN_COLUMNS += [loose_total, other_unit, other_unit, moved, reverse_dates, early_deliveries, contradict_flag]
+BETWEEN_COLUMNS += [peculiar_level]
+BETWEEN_ROWS = [repeat_rows, repeat_rows, few_columns, few_columns, repeat_few_columns, repeat_few_columns, repeat_key]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from amiss.cells import Key
 from amiss.checks.candidate import Candidate, Topic
@@ -17,43 +16,41 @@ from amiss.checks.kind import Kind, Scope, Study
 from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
 from amiss.engines.lookup import with_words
-from amiss.files import nameless
 from amiss.findings import LISTED, Finding
 from amiss.knowledge.names import named_as_label
 from amiss.row_rules import Rule
+from amiss.stats.scales import BLOCK
+from amiss.stats.twins import Hashes, computed, variety
 from amiss.tally import Ints, Mask, Value
 from amiss.wording import counted, listed, share, spell
 
 TOPIC = Topic.of(
     "repeat",
     variety="+surprise +beyond_chance +has_key +columns -near_misses -uneven",
-    rows="+run +doubled +rows -lone",
-    key="-key +named +dense -share",
+    rows="+run",
+    key="+named +dense -share",
 )
-Hashes = NDArray[np.uint64]
 
 _FEWEST_ROWS = 20
 # A key may repeat in this share of rows. And chance must have promised this many repeats, and ten times those seen.
 _MOST_REPEATED, _BY_CHANCE = 0.02, 10
-_MOST_PARTS, _SCREENED, _MOST_COMPARED = 10, 2000, 20_000
+_MOST_PARTS, _STUDIED, _SCREENED, _MOST_COMPARED = 10, 300, 2000, 20_000
 
 
 class _HashedRows:
     """The held rows, each cell as a hash."""
 
     def __init__(self, context: Context) -> None:
-        self.held, self.subjects = context.summary.held, dict(sorted(context.subjects.items()))
-        self._columns = {column.name: column for column in self.held}
-        self._hashes: dict[str, Hashes] = {}
+        self.held, self.subjects = context.held, dict(sorted(context.subjects.items()))
+        self._seeds, self._hashes = {name: seed for seed, name in enumerate(self.subjects)}, dict[str, Hashes]()
 
     def _parts(self, name: str) -> list[pl.Series]:
-        return [nameless(self._columns[part]) for part in with_words([name]) if part in self._columns]
+        return [self.held.column(part) for part in with_words([name]) if part in self.held.types]
 
     def hashes(self, names: Sequence[str]) -> Hashes:
         for name in set(names) - self._hashes.keys():
-            seed = len(self._hashes)
-            parts = self._parts(name)
-            self._hashes[name] = sum(part.hash(3 * seed + at).to_numpy() for at, part in enumerate(parts))  # type: ignore[assignment]
+            parts = (part.hash(3 * self._seeds[name] + at).to_numpy() for at, part in enumerate(self._parts(name)))
+            self._hashes[name] = np.asarray(sum(parts))
         return np.asarray(sum(self._hashes[name] for name in names))
 
     def filled(self, names: Sequence[str]) -> Mask:
@@ -92,9 +89,9 @@ def _study(context: Context) -> Study:
 
 def _restate(rows: _HashedRows, finest: str, names: Sequence[str]) -> bool:
     """Whether every column only bands the finest, as a month does a day. The table is then really one column."""
-    order = nameless(rows.held[finest]).arg_sort().to_numpy()
+    order = rows.held.column(finest).arg_sort().to_numpy()
     changes = (np.count_nonzero(np.diff(rows.hashes([name])[order])) for name in names)
-    levels = (nameless(rows.held[name]).n_unique() for name in names)
+    levels = (rows.held.column(name).n_unique() for name in names)
     return all(count < most for count, most in zip(changes, levels, strict=True))
 
 
@@ -171,21 +168,21 @@ def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Ma
     repeated, later = firsts[sizes > 1], np.flatnonzero(copies)
     # Copied rows come in the order of their originals.
     run = np.mean((np.diff(later) == 1) & (np.diff(firsts[group[later]]) == 1)) if count > 3 else 0
-    clues = _variety(rows, np.sort(firsts), repeated)
+    clues = _variety(rows, firsts, repeated)
     clues |= {
         "has_key": key is not None and (len(key.columns) == 1 or clues["surprise"] > 0),
-        "columns": math.log(len(names)), "uneven": math.log(sizes[sizes > 1].mean() / sizes[sizes > 1].min()),
-        "run": run, "doubled": sizes.min() > 1 and sizes.max() == sizes.min(), "rows": math.log(len(repeated)),
-        "lone": count == 1,
+        "uneven": math.log(sizes[sizes > 1].mean() / sizes[sizes > 1].min()),
+        "run": run,
     }  # fmt: skip
     if key is None or (repeats != copies).any():
-        key = Key(tuple(rows.held.columns[at] for at in sorted(map(rows.held.columns.index, names))), blanks=True)
+        key = Key(tuple(name for name in rows.held.types if name in rows.subjects), blanks=True)
     fullest = min(
         key.columns, key=lambda name: (rows.subjects[name].tally.missing, -rows.subjects[name].tally.distinct, name)
     )
     times = "twice" if sizes.max() == 2 else f"{sizes.max()} times"
     message = f"{counted(count, 'row repeats', 'rows repeat')} an earlier row in every column ({share(count / height)})"
-    finding = _finding(Rule(fullest, key), count, f"every row appears {times}" if clues["doubled"] else message)
+    message = f"every row appears {times}" if sizes.min() == sizes.max() else message
+    finding = _finding(Rule(fullest, key), count, message)
     reasons = {
         "surprise": "rows this varied would not repeat by chance", "run": "they come in the order of their originals",
         "near_misses": "other rows differ in only one column",
@@ -200,59 +197,29 @@ def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Ma
 
 
 def _variety(rows: _HashedRows, distinct: Ints, repeated: Ints) -> dict[str, float]:
-    """The odds against a chance twin of a repeated row, by its own cells and by the twins but for one column."""
-    some = np.union1d(distinct[:_MOST_COMPARED], repeated[:_SCREENED])
-    names = _underived(rows, some, min(len(repeated), _SCREENED))
-    whole, own = rows.hashes(names)[some], np.searchsorted(some, repeated[:_SCREENED])
-    rarity, near, promised, seen = np.zeros(len(own)), 0, 0.05, set()
-    for name in names:
-        cells = rows.hashes([name])[some]
-        _, level, sizes = np.unique(cells, return_inverse=True, return_counts=True)
-        # A column that restates another adds nothing.
-        if (pattern := sizes[level].tobytes()) not in seen or len(sizes) == len(some):
-            seen.add(pattern)
-            rarity -= np.log(sizes[level[own]] / len(some))
-        twins = np.unique(whole - cells, return_counts=True)[1]
-        near = max(near, len(some) - len(twins))
-        promised = max(promised, _pairs(twins) * float(sizes @ sizes) / len(some) ** 2)
-    return {
-        "surprise": math.log1p(max(float(np.median(rarity)) - 2 * math.log(len(distinct)), 0)),
-        "near_misses": math.log1p(near / len(own)),
-        "beyond_chance": max(math.log(len(own) / (promised + 2 * math.sqrt(promised))), 0),
-    }
+    """The clues of `variety`. Rows come in a random order."""
+    some = np.union1d(np.sort(distinct)[:_MOST_COMPARED], repeated := repeated[:_SCREENED])
 
+    def among(columns: Iterable[str]) -> dict[str, float]:
+        names = sorted(columns, key=lambda name: (rows.subjects[name].tally.distinct, name))
+        table = np.array([rows.hashes([name])[some] for name in names])
+        return variety(table, np.searchsorted(some, repeated), len(distinct)) | {"columns": math.log(len(names))}
 
-def _pairs(sizes: Ints) -> float:
-    return float(sizes @ (sizes - 1)) / 2
-
-
-def _underived(rows: _HashedRows, distinct: Ints, repeats: int) -> list[str]:
-    """The columns, less those that seem to follow from coarser ones, as a total does from its parts.
-
-    Then the coarser ones promise about as many twins as there are repeats, yet no other rows are twins in them.
-    """
-    names = sorted(rows.subjects, key=lambda name: rows.subjects[name].tally.distinct)
-    joint, twins = np.zeros(len(distinct), dtype=np.uint64), _pairs(np.array([len(distinct)]))
-    for taken, name in enumerate(names[:-1], start=1):
-        cells = rows.hashes([name])[distinct]
-        promised = twins * 2 * _pairs(np.unique(cells, return_counts=True)[1]) / len(distinct) ** 2
-        twins = _pairs(np.unique(joint := joint + cells, return_counts=True)[1])
-        # Each further column that is to be set aside takes more twins to show.
-        if max(4 * twins, 3 * (len(names) - taken - 1), repeats / 20) < promised < 4 * repeats + 3:
-            return sorted(names[:taken])
-        if not twins:
-            break
-    return sorted(names)
+    numeric = [name for name, one in rows.subjects.items() if one.tally.type == "number"][:BLOCK]
+    results = {numeric[at] for at in computed(rows.held.stack(numeric, distinct[:_STUDIED]))}
+    clues = among(rows.subjects.keys() - results)
+    # Leaving columns out makes near twins of many rows, which is an excuse only if chance explains the repeats.
+    return among(rows.subjects) if results and clues["beyond_chance"] > math.log(_BY_CHANCE) / 2 else clues
 
 
 def _repeated_key(rows: _HashedRows, key: Key, repeats: Mask) -> Candidate:
     first, count, names = rows.subjects[key.columns[0]], int(repeats.sum()), listed(key.columns)
-    values = nameless(rows.held[first.name]).filter(repeats).drop_nulls().unique().sort().head(LISTED).to_list()
+    values = rows.held.column(first.name).filter(repeats).drop_nulls().unique().sort().head(LISTED).to_list()
     such = f", such as {spell(values[0])}" if values and len(key.columns) == 1 else ""
     message = f"{counted(count, 'row repeats', 'rows repeat')} the {names} of an earlier row{such}; "
     message += f"in {counted(rows.held.height - count, 'other row')} it is unique"
     grid = len(key.columns) > 1 or (first.tally.type != "text" and _single_chance(first) > first.tally.n / 4)
-    clues = {"key": 1, "named": named_as_label(first.name), "dense": grid, "share": count / rows.held.height}
+    clues = {"named": named_as_label(first.name), "dense": grid, "share": count / rows.held.height}
     finding = _finding(Rule(first.name, key), count, message, values=tuple(values))
     return Candidate(finding=finding, topic=TOPIC, evidence=clues, question=f"Can two rows have the same {names}?")
 

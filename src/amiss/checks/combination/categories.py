@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from amiss.checks.combination.excuses import crowding
+from amiss.checks.combination.excuses import crowding, like_their_level
 from amiss.checks.combination.slips import slip_powers
 from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Pattern, Suspect
 from amiss.checks.combination.tables import FALSE_ALARMS, Tables
@@ -91,10 +92,10 @@ def _strays(tables: Tables, source: str, target: str, lookup: Lookup, rows: Ints
         "share": max(len(rows) / held.height, lookup.strays / tables.sample.height),
         # The same thing recorded twice, perhaps at two times, may really change.
         "twice": np.mean(lookup.levels == lookup.partners) > 0.5,
-        # Any strong predictor of a yes or no looks like a mapping in some sample.
-        "partners": math.log(max(len(np.unique(lookup.partners)) - 1, 1)),
+        # A number that predicts another well looks like a mapping in some sample.
+        "worded": held.types[source] == held.types[target] == pl.String,
+        "strays": math.log(max(len(rows), lookup.strays)),
         "levels": math.log(len(lookup.levels) / 2),
-        "numbered": held.types[target].is_numeric(),
     }
     rows = rows[:MOST_SUSPECTS]
     partners, support = lookup.expect(held.codes(source)[rows])
@@ -103,7 +104,7 @@ def _strays(tables: Tables, source: str, target: str, lookup: Lookup, rows: Ints
     for row, pair, to, count in zip(
         rows.tolist(), pairs, _values(tables, target, partners), support.tolist(), strict=True
     ):
-        clues = shared | {"level_support": math.log(count), "alike": math.log(alike[pair])}
+        clues = shared | {"alike": math.log(alike[pair])}
         yield Suspect(row, target, (source,), "mapping", to, count, clues, support=count, rule=rule)
 
 
@@ -148,15 +149,16 @@ def stray_members(tables: Tables, skipped: Sequence[str]) -> Iterator[Suspect]:
             continue
         rows = rows[np.argsort(-misses[rows], kind="stable")[:MOST_SUSPECTS]]
         medians, widths = grouping.expect(held.codes(label)[rows])
-        expected, values = grouping.scales.original(medians[None])[0], held.numbers(name)[rows]
+        expected = grouping.scales.original(medians[None])[0]
         tolerance = widths / 1.28 * grouping.scales.spread / np.where(grouping.scales.logged, 1, np.abs(expected))
         powers = slip_powers(tables, [name], rows, misses, expected[None], tolerance[None])[0]
         crowd, narrow = crowding(misses, rows), -math.log(min(float(np.median(grouping.widths)), 1))
+        grouped = like_their_level(tables, rows, np.flatnonzero(misses > least / 2), but=label)
         for at, row in enumerate(rows.tolist()):
             clues = {
-                "group": 1, "excess": math.log(misses[row] / least), "size": math.log1p(misses[row] * widths[at]),
+                "excess": math.log(misses[row] / least), "size": math.log1p(misses[row] * widths[at]),
                 "past_neighbours": math.log(min(1.3 * misses[row], 100)),
-                "tight": narrow, "crowd": crowd[at], "zero": values[at] == 0,
+                "tight": narrow, "crowd": crowd[at], "grouped": grouped[at],
             }  # fmt: skip
             pattern: Pattern = "slip" if powers[at] else "group"
             yield Suspect(

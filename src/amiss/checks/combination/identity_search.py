@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.checks.combination.excuses import like_their_level, standard_rate
+from amiss.checks.combination.excuses import crowding, like_their_level, standard_rate
 from amiss.checks.combination.identity import Identity
 from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
 from amiss.checks.combination.tables import Tables, oddness
@@ -25,6 +25,8 @@ MOST_BROKEN = 0.1
 MOST_TRIED, MOST_TERMS = 40, 30
 # Rounding must leave less than this share of the target's spread open, or the rule says little.
 VAGUEST = 0.15
+# A miss of less than this share of that spread changes no result.
+SLIGHT = 0.003
 
 
 @immutable
@@ -46,7 +48,7 @@ def identities(tables: Tables, order: list[str]) -> Iterator[Learned]:
     """The sums and products that nearly every row keeps to. `order` is that of the table's columns."""
     known: list[set[str]] = []
     steps = _Steps(tables.study)
-    for relation in sorted(tables.relations, key=lambda relation: relation.looseness)[:MOST_TRIED]:
+    for relation in sorted(tables.relations, key=lambda relation: round(relation.looseness, 6))[:MOST_TRIED]:
         names = {tables.measures[member] for member in relation.members}
         if any(names <= columns for columns in known):
             continue
@@ -221,6 +223,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
         return Learned(Rule(identity.target, formula), exact=not identity.product)
     support = int(np.count_nonzero(~np.isnan(misses))) - broken
     astray, rows = rows, rows[np.argsort(-np.abs(misses[rows]), kind="stable")[:MOST_SUSPECTS]]
+    crowd = crowding(np.nan_to_num(np.abs(misses)), rows)
     values, misses, seen = values[:, rows], misses[rows], tables.study.stack(names)
 
     expected, blamed, settled = _blamed(identity, values, misses, seen)
@@ -232,7 +235,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
     grain = np.maximum(identity.room(values, np.array([steps[name] for name in names])), within)
     grouped = like_their_level(tables, rows, astray)
     rule = Rule(names[blamed], formula)
-    shared = {"terms": len(names) > 2, "twice": len(names) == 2, "share": broken / (support + broken)}
+    shared = {"twice": len(names) == 2, "share": broken / (support + broken)}
     return Learned(rule, [
         Suspect(
             int(row), rule.column, tuple(name for name in formula.columns if name != rule.column), "sum",
@@ -240,7 +243,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
             shared | {
                 "size": math.log1p(10 * sizes[at]), "slipped": powers[at] != 0, "grouped": grouped[at],
                 "near_rounding": min(grain[at] / abs(misses[at]), 1),
-                "standard_rate": rated[at], "zero": (values[:, at] == 0).any(),
+                "slight": math.log(max(SLIGHT / sizes[at], 1)), "crowd": crowd[at], "standard_rate": rated[at],
             },
             int(powers[at]), bool(settled[at]), support, rule=rule,
         )

@@ -21,7 +21,7 @@ from amiss.checks.combination.numbers import broken_curves, broken_relations
 from amiss.checks.combination.presence import presence_rules
 from amiss.checks.combination.suspect import Pattern, Suspect
 from amiss.checks.combination.swaps import crossed_ranges
-from amiss.checks.combination.tables import Tables
+from amiss.checks.combination.tables import Tables, oddness
 from amiss.checks.context import Context
 from amiss.checks.evidence.shapes import is_clock
 from amiss.checks.kind import Kind, Scope, Study
@@ -30,19 +30,20 @@ from amiss.findings import Role
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import BLOCK
+from amiss.tally import Floats
 
 RULE = Topic.of(
     "exception",
-    rule="+terms +wall +named +dates +partners +levels +level_support -twice -order -mapping -presence -numbered -busy",
-    rows="+support -share -alike -grouped -standard_rate",
-    cell="+size +slipped +settled +far -near_rounding -zero -only_blank",
+    rule="+wall +named +dates +levels -twice -order -mapping -busy +worded",
+    rows="+support -share -strays -alike -grouped -standard_rate -crowd",
+    cell="+size +slipped +settled -near_rounding -slight -only_blank",
 )
 RELATION = Topic.of(
     "contradiction",
-    rule="+tight -group -curve -piled -busy",
+    rule="+tight -piled -busy",
     rows="+excess +past_neighbours +detached -crowd -grouped -strange_row",
-    run="+one_ratio -many -share -standard_rate -repeated",
-    cell="+size +slipped +swapped +crossed +settled +far -zero",
+    run="+one_ratio -many -standard_rate -repeated",
+    cell="+size +slipped +swapped +crossed",
 )
 _PATTERNS = get_args(Pattern)
 _OF_RULES = ("sum", "order", "mapping", "mismatch", "presence")
@@ -109,20 +110,29 @@ def _candidates(context: Context, tables: Tables, hidden: Hidden, suspects: Sequ
         causes[suspect.column, suspect.pattern, suspect.pattern == "slip" and suspect.power, partner].append(suspect)
     for cause in causes.values():
         first, rule = cause[0], None
-        if first.pattern not in ("swap", "sum") and _warned(context, "unit-slip", cause) > 0.5:
+        if first.pattern not in ("swap", "sum") and _in_another_unit(context, cause):
             continue  # a run of slips comes with its repair
         if first.rule and 2 * len(cause) > len(whole := by_rule[id(first.rule)]):
             cause, rule = whole, hidden.sparing(first.rule)
-        far = max(_warned(context, kind, cause) for kind in _WEAKER)
         for tier in [cause] if first.pattern in (*_OF_RULES, "swap") else _tiers(cause):
-            yield _candidate(tables, tier, rule, {"far": far, "busy": math.log(len(causes))})
+            if not _is_merely_extreme(tables, tier):
+                yield _candidate(tables, tier, rule, len(causes))
 
 
-def _warned(context: Context, kind: str, suspects: Sequence[Suspect]) -> float:
-    """The share of these cells that a warning of this kind has named."""
-    wanted = (kind, "warning", suspects[0].column)
+def _in_another_unit(context: Context, suspects: Sequence[Suspect]) -> bool:
+    """Whether a warning of a `unit-slip` has named most of these cells."""
+    wanted = ("unit-slip", "warning", suspects[0].column)
     cells = [case for one in context.findings if (one.kind, one.level, one.column) == wanted for case in one.cells]
-    return float(matches(context.summary.held, cells)[[one.row for one in suspects]].mean()) if cells else 0
+    return bool(cells and matches(context.summary.held, cells)[[one.row for one in suspects]].mean() > 0.5)
+
+
+def _is_merely_extreme(tables: Tables, suspects: Sequence[Suspect]) -> bool:
+    """Whether a loose relation only repeats that the cells are far out in their column, whose own check knows best."""
+    first = suspects[0]
+    if first.pattern not in ("relation", "group") or first.clues["tight"] > math.log(2):
+        return False
+    values = tables.held.numbers(first.column)[[suspect.row for suspect in suspects]]
+    return bool(np.median(oddness(tables.study.numbers(first.column), values)) > 1)
 
 
 def _tiers(suspects: list[Suspect]) -> list[list[Suspect]]:
@@ -136,24 +146,17 @@ def _tiers(suspects: list[Suspect]) -> list[list[Suspect]]:
     return [ordered[:cut], ordered[cut:]]
 
 
-def _candidate(tables: Tables, suspects: list[Suspect], rule: Rule | None, known: dict[str, float]) -> Candidate:
+def _candidate(tables: Tables, suspects: list[Suspect], rule: Rule | None, causes: int) -> Candidate:
     first, finding = suspects[0], describe(tables, suspects, rule)
     topic = RULE if first.pattern in _OF_RULES else RELATION
-    clues = {name: float(np.median([suspect.clues.get(name, 0) for suspect in suspects])) for name in first.clues}
-    clues = {
-        "share": (len(suspects) - 1) / tables.held.height, "slipped": first.pattern == "slip", **clues,
-        "swapped": first.pattern == "swap", "many": math.log(len(suspects)), **known,
-        "support": math.log1p(max(one.support for one in suspects) / len(suspects)),
-        "detached": max(min(suspect.clues.get("excess", 0) for suspect in suspects), 0),
-        # A mistake is seldom made twice alike, and a column that is mostly one value makes any relation look tight.
-        "repeated": math.log(len(suspects) / len({tables.held.value(one.column, one.row) for one in suspects})),
-        "piled": np.unique(tables.study.codes(first.column), return_counts=True)[1].max() / tables.study.height - 0.1,
-        "one_ratio": topic is RELATION and _one_ratio(tables, suspects),
-        "settled": sum(suspect.settled for suspect in suspects) / len(suspects),
-    }  # fmt: skip
-    clues["piled"] = max(clues["piled"], 0)
-    if clues["one_ratio"] > math.log(2):  # the cells have one cause, so their number is no mark against them
-        clues |= {"many": 0, "share": 0}
+    clues = {"share": (len(suspects) - 1) / tables.held.height, "slipped": float(first.pattern == "slip")}
+    clues["busy"] = math.log(causes)
+    clues |= {name: float(np.median([suspect.clues.get(name, 0) for suspect in suspects])) for name in first.clues}
+    if topic is RULE:
+        clues["support"] = math.log1p(max(one.support for one in suspects) / len(suspects))
+        clues["settled"] = sum(suspect.settled for suspect in suspects) / len(suspects)
+    else:
+        clues |= _run_clues(tables, suspects)
     reasons = {
         "grouped": "other rows of the same category are off too",
         "standard_rate": "they are off by one ratio, as with a discount",
@@ -169,9 +172,23 @@ def _candidate(tables: Tables, suspects: list[Suspect], rule: Rule | None, known
     )  # fmt: skip
 
 
-def _one_ratio(tables: Tables, suspects: Sequence[Suspect]) -> float:
+def _run_clues(tables: Tables, suspects: Sequence[Suspect]) -> dict[str, float]:
+    """What some numbers that miss a relation show together, and beside their own column."""
+    column, swapped = suspects[0].column, suspects[0].pattern == "swap"
+    values = tables.held.numbers(column)[[suspect.row for suspect in suspects]]
+    commonest = np.unique(tables.study.codes(column), return_counts=True)[1].max()
+    clues = {
+        "swapped": swapped, "many": math.log(len(suspects)), "one_ratio": not swapped and _one_ratio(values, suspects),
+        "detached": max(min(suspect.clues.get("excess", 0) for suspect in suspects), 0),
+        # A mistake is seldom made twice alike, and a column that is mostly one value makes any relation look tight.
+        "repeated": math.log(len(suspects) / len(set(values))), "piled": max(commonest / tables.study.height - 0.1, 0),
+    }  # fmt: skip
+    # Cells with one cause have no mark against them for their number.
+    return clues | {"many": 0} if clues["one_ratio"] > math.log(2) else clues
+
+
+def _one_ratio(values: Floats, suspects: Sequence[Suspect]) -> float:
     """How many different values are off by much the same large factor, as after a change of unit; as a log."""
-    values = tables.held.numbers(suspects[0].column)[[suspect.row for suspect in suspects]]
     logs = np.log(values / np.array([suspect.expected for suspect in suspects], dtype=np.float64))
     middle = float(np.median(logs))
     alike = values[(np.abs(logs - middle) < abs(middle) / 4) & (abs(middle) > math.log(2))]

@@ -87,7 +87,7 @@ def _message(tables: Tables, suspects: list[Suspect]) -> str:
             assert first.rule
             rows = counted(len(suspects), "row") if len(suspects) < MOST_SUSPECTS else "many rows"
             lead = f"{first.rule.text} holds in {counted(first.support, 'row')} and fails in {rows}"
-            lead += f"; {value} should be {expected}" if first.settled else f"; it has {value} for {expected}"
+            lead += f"; {value} should be {expected}" if first.settled else f"; the rest gives {expected}, not {value}"
         case "presence":
             assert first.rule
             return f"{first.rule.text}, in {counted(first.support, 'row')} but not in {len(suspects):,}"

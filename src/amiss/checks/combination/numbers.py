@@ -59,13 +59,12 @@ def broken_curves(tables: Tables) -> Iterator[Suspect]:
         if 0 < len(rows := np.flatnonzero(misses > 1)) <= min(0.05 * len(x), MOST_SUSPECTS):
             spread = np.nanstd(tables.studied[curve.target])
             tight = -math.log(min(max(1e-9, float(np.median(curve.widths)) / spread), 1))
-            for row, to, crowd in zip(
-                rows.tolist(), curve.expect(x[rows]).tolist(), crowding(misses, rows), strict=True
-            ):
+            crowd, grouped = crowding(misses, rows), like_their_level(tables, rows, np.flatnonzero(misses > 0.5))
+            for at, (row, to) in enumerate(zip(rows.tolist(), curve.expect(x[rows]).tolist(), strict=True)):
                 clues = {
                     "curve": 1, "excess": math.log(misses[row]), "size": math.log1p(abs(y[row] - to) / spread),
                     "past_neighbours": math.log(min(limit * misses[row], 100)),
-                    "tight": tight, "crowd": crowd, "zero": y[row] == 0,
+                    "tight": tight, "crowd": crowd[at], "grouped": grouped[at],
                 }  # fmt: skip
                 yield Suspect(row, target, (source,), "relation", to, float(misses[row]), clues, settled=False)
 
@@ -111,7 +110,6 @@ def _suspects(tables: Tables, relation: Relation, misses: Floats, suspect: float
         "standard_rate": ~swapped & standard_rate(values[blamed], case.expected[blamed]),
         # If the row is strange even without the cell, the relation may simply not cover such rows.
         "strange_row": ~swapped * np.log1p(np.maximum(case.rest[blamed] / len(names) - 3, 0)),
-        "zero": (values[: len(members)] == 0).any(axis=0),
     }
     agreeing = int(np.count_nonzero(misses <= suspect))
     for at in np.flatnonzero(kept).tolist():

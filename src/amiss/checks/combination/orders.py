@@ -132,7 +132,7 @@ def stated_length(tables: Tables, lag: Lag) -> Learned | None:
                 return Learned(rule, [
                     Suspect(
                         row, name, (lag.end, lag.start), "sum", to_digits(expected[row], 6), float(misses[row]),
-                        {"terms": 1, "share": share, "size": math.log1p(10 * misses[row] / spread)},
+                        {"share": share, "size": math.log1p(10 * misses[row] / spread)},
                         settled=False, support=support, rule=rule,
                     )
                     for row in rows[:MOST_SUSPECTS].tolist()
@@ -200,7 +200,7 @@ def _order(tables: Tables, low: str, high: str, gaps: Floats, within: float = 0)
     return Learned(rule, [
         Suspect(
             row, column, (other,), "order", tables.held.value(other, row), float(-gaps[row] / usual),
-            shared | {"size": math.log1p(-10 * gaps[row] / usual), "zero": tables.held.numbers(high)[row] == 0},
+            shared | {"size": math.log1p(-10 * gaps[row] / usual)},
             settled=bool(abs(odd[0][at] - odd[1][at]) > 1), support=support, rule=None if within else rule,
         )
         for at, row in enumerate(rows.tolist())
