@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
@@ -76,6 +76,17 @@ def stored_column(column: str) -> str:
 def word_column(column: str) -> str:
     """Name the text column that holds the words found among a column's numbers or dates."""
     return f"{column}\x1fword"
+
+
+def utc_column(column: str) -> str:
+    """Name the companion of a column with a time zone. It holds the same moments in UTC, where no hour repeats."""
+    return f"{column}\x1futc"
+
+
+def with_companions(names: Iterable[str], present: Container[str] | None = None) -> list[str]:
+    """These columns, and those for their words and moments in UTC: all that they may have, or those `present`."""
+    parts = (part for name in names for part in (name, word_column(name), utc_column(name)))
+    return [part for part in parts if present is None or part in present]
 
 
 @immutable(eq=False)

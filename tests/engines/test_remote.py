@@ -28,14 +28,13 @@ from amiss import engines
 from amiss.cells import Cells, Condition
 from amiss.cli import main
 from amiss.engines import column_counts, condensed
-from amiss.engines.arithmetic import utc_column
 from amiss.engines.remote.copy import copied
 from amiss.engines.remote.engine import Engine, guarded
 from amiss.engines.remote.table import RemoteTable
 from amiss.engines.remote.urls import connect
 from amiss.findings import Finding
 from amiss.formulas import Formula
-from amiss.table import Reading
+from amiss.table import Reading, utc_column
 
 # Ibis calls a method that DuckDB has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ibis")

@@ -15,12 +15,12 @@ from amiss.checks.context import Context
 from amiss.checks.kind import Kind, Scope, Study
 from amiss.checks.roles import is_whole
 from amiss.checks.subject import Subject
-from amiss.engines.lookup import with_words
 from amiss.findings import LISTED, Finding
 from amiss.knowledge.names import named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.scales import BLOCK
 from amiss.stats.twins import Hashes, computed, variety
+from amiss.table import with_companions
 from amiss.tally import Ints, Mask, Value
 from amiss.wording import counted, listed, share, spell
 
@@ -45,7 +45,7 @@ class _HashedRows:
         self._seeds, self._hashes = {name: seed for seed, name in enumerate(self.subjects)}, dict[str, Hashes]()
 
     def _parts(self, name: str) -> list[pl.Series]:
-        return [self.held.column(part) for part in with_words([name]) if part in self.held.types]
+        return [self.held.column(part) for part in with_companions([name], self.held.types)]
 
     def hashes(self, names: Sequence[str]) -> Hashes:
         for name in set(names) - self._hashes.keys():

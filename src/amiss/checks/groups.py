@@ -21,7 +21,7 @@ from amiss.findings import LISTED, Finding, Scatter
 from amiss.stats.tails import SIDES, gaps, without_pile
 from amiss.tally import Floats, Ints, Tally, Value
 from amiss.threads import each
-from amiss.wording import counted, figure, listed, spell
+from amiss.wording import counted, figure, listed, spell, spell_all
 
 SMALLEST_GROUP = 8
 _OWN_FINDINGS = 5  # groups past this many share one finding
@@ -111,7 +111,7 @@ def unless_ordinary(context: Context, candidate: Candidate) -> list[Candidate]:
     note = replace(
         finding, kind="mixture" if finding.kind == "mixture" else "extreme", level="note", cause="genuine",
         related=context.by, repair=None, group=groups.name(firsts[0]) if len(firsts) == 1 else None,
-        message=f"{phrases.named(finding.values, most=3)} {'is' if len(finding.values) == 1 else 'are'} ordinary where "
+        message=f"{spell_all(finding.values, most=3)} {'is' if len(finding.values) == 1 else 'are'} ordinary where "
         f"{listed([groups.place(row) for row in firsts], most=3, word='or')}, though far from the rest of the column",
         advice="keep; it is usual for its group",
     )  # fmt: skip
@@ -146,7 +146,7 @@ def _within(groups: Groups, subject: Subject, rows: Ints, values: Floats, centre
     usual = np.setdiff1d(np.flatnonzero(~np.isnan(values)), suspects, assume_unique=True)
     peers, worst, first = usual[groups.codes[usual] == groups.codes[rows[0]]], cases[0].values, int(rows[0])
     low, high = (figure(end) for end in np.quantile(values[peers if len(peers) else rows], [0, 1]))
-    lead = f"{phrases.named(worst, most=3)} {'stands' if len(worst) == 1 else 'stand'} out where {groups.place(first)}"
+    lead = f"{spell_all(worst, most=3)} {'stands' if len(worst) == 1 else 'stand'} out where {groups.place(first)}"
     more = f"; in all, {counted(len(rows), 'value')} in {counted(len(cases), 'group')} stand out" * (len(cases) > 1)
     shown, drawn = np.union1d(usual[:: len(usual) // _DOTS + 1], peers[:: len(peers) // 20 + 1]), rows[:LISTED]
     return subject.finding(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from amiss.cells import Condition
 from amiss.tally import Tally, Value
-from amiss.wording import counted, listed, spell
+from amiss.wording import counted, spell, spell_all
 
 FIX_THE_SOURCE = "and fix the process that wrote it"
 FLAG_ONLY = f"flag these rows rather than blank them, since a few may be honest, {FIX_THE_SOURCE}"
@@ -20,10 +20,6 @@ def treat_as_missing(what: str) -> str:
     return f"treat {what} as missing, {FIX_THE_SOURCE}"
 
 
-def named(values: Sequence[Value], most: int = 4) -> str:
-    return listed([spell(value) for value in values], most=most)
-
-
 def filling(values: Sequence[Value], count: int, rows: int) -> str:
     """The opening of most messages.
 
@@ -31,9 +27,9 @@ def filling(values: Sequence[Value], count: int, rows: int) -> str:
     ('0 fills 374 of 768 rows', '98 and 99 are in 3 of 768 rows')
     """
     if count == 1:
-        return f"{named(values)} appears once"
+        return f"{spell_all(values)} appears once"
     one, many = ("is in", "are in") if count < 0.02 * rows else ("fills", "fill")
-    return f"{named(values, most=3)} {one if len(values) == 1 else many} {count:,} of {counted(rows, 'row')}"
+    return f"{spell_all(values, most=3)} {one if len(values) == 1 else many} {count:,} of {counted(rows, 'row')}"
 
 
 def lying(others: Tally, noun: str = "value") -> str:
@@ -47,7 +43,7 @@ def spanning(tally: Tally, values: Sequence[Value]) -> str:
     if len(tally) > 3 or not tally.exact.all():
         low, high = map(spell, tally.ends)
         return f"{tally.n:,} values from {low} to {high}"
-    return named(values) + (f" ({tally.n:,} rows)" if tally.n > len(tally) else "")
+    return spell_all(values) + (f" ({tally.n:,} rows)" if tally.n > len(tally) else "")
 
 
 def is_it_ever_real(value: Value, column: str, where: Sequence[Condition]) -> str:
@@ -63,7 +59,7 @@ def is_it_real(values: Sequence[Value], column: str) -> str:
     ('Is 9 a real value of grade?', 'Are 8 and 9 real values of grade?')
     """
     if len(values) == 1:
-        return f"Is {named(values)} a real value of {column}?"
+        return f"Is {spell_all(values)} a real value of {column}?"
     if len(values) <= 3:
-        return f"Are {named(values)} real values of {column}?"
-    return f"Are values such as {named(values[:2])} real in {column}?"
+        return f"Are {spell_all(values)} real values of {column}?"
+    return f"Are values such as {spell_all(values[:2])} real in {column}?"

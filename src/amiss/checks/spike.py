@@ -10,7 +10,7 @@ from amiss.checks.context import Context
 from amiss.checks.evidence.repeats import FILLED, PILE, piles_of, repeats
 from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.stats.piles import FEWEST_NEIGHBOURS
-from amiss.wording import spell
+from amiss.wording import spell, spell_all
 
 
 def _suspect(context: Context) -> Iterator[Candidate]:
@@ -51,7 +51,7 @@ def _popular(context: Context) -> Iterator[Candidate]:
             first = piles[values[0]]
             message = f"{phrases.filling(values[:1], first.count, subject.tally.rows)}, while {first.usual}"
             if len(values) > 1:
-                message = f"{phrases.named(values, most=2)} repeat unusually often; {message}"
+                message = f"{spell_all(values, most=2)} repeat unusually often; {message}"
             yield Candidate(
                 finding=subject.finding(
                     "spike", "genuine", values, count=sum(piles[value].count for value in values), message=message,

@@ -13,10 +13,9 @@ import polars as pl
 from narwhals.dtypes import DType
 
 from amiss.cells import Cells
-from amiss.engines.arithmetic import with_utc
 from amiss.engines.expressions import Operands, any_of, selection
 from amiss.engines.frames import like
-from amiss.engines.plain import plain_columns, plain_types
+from amiss.engines.plain import plain_columns, plain_types, with_utc
 from amiss.errors import unknown
 from amiss.files.write.text import as_text
 from amiss.immutable import immutable

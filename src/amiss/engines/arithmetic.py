@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import polars as pl
 
 from amiss.engines.plain import Plain, tally_type
 from amiss.formulas import UNITS, Formula, Named, Operation, Term
-from amiss.table import PolarsFrame
+from amiss.table import utc_column
 from amiss.tally import EPOCH, Value
 
 # What floating point may lose, as a share of the sizes of the terms: 0.1 + 0.2 is 0.3.
@@ -32,22 +32,6 @@ class _FormulaOperands(Protocol):
     def literal(self) -> Callable[[Any], Any]: ...
     def plain(self, name: str) -> Plain: ...
     def stored(self, name: str, value: Value) -> Value: ...
-
-
-def utc_column(column: str) -> str:
-    """Name the companion of a column with a time zone. It holds the same moments in UTC, where no hour repeats."""
-    return f"{column}\x1futc"
-
-
-def with_utc(frame: PolarsFrame) -> PolarsFrame:
-    """A typed frame with that companion for each of its columns that has a time zone."""
-    schema = frame.collect_schema()
-    companions = {
-        utc_column(name): pl.nth(position).dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        for position, (name, dtype) in enumerate(schema.items())
-        if isinstance(dtype, pl.Datetime) and dtype.time_zone and utc_column(name) not in schema
-    }
-    return cast("PolarsFrame", frame.with_columns(**companions)) if companions else frame
 
 
 def broken(formula: Formula, operands: _FormulaOperands) -> Any:

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from amiss import files
-from amiss.engines.arithmetic import with_utc
 from amiss.engines.flags import flag_table
 from amiss.engines.frames import all_named, check_not_index, index_notes, is_from, like, to_polars
 from amiss.engines.memory import MemorySource
-from amiss.engines.plain import check_key
+from amiss.engines.plain import check_key, with_utc
 from amiss.engines.source import Source
 from amiss.errors import AmissError
 from amiss.files import is_url

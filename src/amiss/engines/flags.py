@@ -10,12 +10,12 @@ import polars as pl
 
 from amiss.cells import Cells
 from amiss.engines.expressions import Operands
-from amiss.engines.lookup import CellLookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of
 from amiss.engines.plain import Plain, plain_frame, plain_types
 from amiss.engines.repeated_keys import keys_in, marked
 from amiss.errors import AmissError, check_columns
 from amiss.findings import Finding
-from amiss.table import Table
+from amiss.table import Table, with_companions
 from amiss.wording import quoted
 
 _ROW = "\x1frow"
@@ -39,7 +39,7 @@ def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl
     names = columns_of(sought)
     check_columns(names, table.frame.collect_schema(), table.columns)
     table = replace(table, frame=marked(table.frame, sought))
-    schema, plains = table.frame.collect_schema(), plain_types(table.frame, {*with_words(names), *keys_in(sought)})
+    schema, plains = table.frame.collect_schema(), plain_types(table.frame, {*with_companions(names), *keys_in(sought)})
     if nested := [name for name in names if name not in plains]:
         raise AmissError(f"cannot flag cells in {quoted(nested)}: lists, records and bytes are not audited")
     lookup = CellLookup([cells for _, _, cells in parts], plains)
@@ -78,7 +78,7 @@ def flag_table(table: Table, findings: Sequence[Finding], key: str | None) -> pl
 
 
 def _text(frame: pl.DataFrame, plains: Mapping[str, Plain], name: str, rows: np.ndarray) -> pl.Series:
-    names = [each for each in with_words([name]) if each in plains]
+    names = with_companions([name], plains)
     cells = pl.DataFrame([frame.get_column(each) for each in names])[rows]
     operands = Operands(plains, lambda each: pl.nth(names.index(each)), pl.lit)
     return cells.select(operands.text(name, pl.String)).to_series()

@@ -15,13 +15,12 @@ import numpy as np
 import polars as pl
 
 from amiss.cells import Cells, Condition
-from amiss.engines.arithmetic import utc_column, with_utc
 from amiss.engines.expressions import Operands, fitted, meets, selection, spans
-from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types
+from amiss.engines.plain import DTYPES, Plain, plain_frame, plain_types, with_utc
 from amiss.engines.repeated_keys import keys_in, marked
 from amiss.errors import unknown
 from amiss.immutable import immutable
-from amiss.table import word_column
+from amiss.table import with_companions, word_column
 from amiss.tally import Ints, Mask, Value
 
 # A join costs about as much as this many comparisons of a whole column.
@@ -42,7 +41,7 @@ def matches(frame: pl.DataFrame, cells: Sequence[Cells]) -> Mask:
 def matches_each(frame: pl.DataFrame, wanted: Sequence[Sequence[Cells]]) -> list[Mask]:
     """As `matches`, for several lists of cells in one query."""
     names = columns_of([one for cells in wanted for one in cells])
-    columns = {name: frame.get_column(name, default=None) for name in with_words(names)}
+    columns = {name: frame.get_column(name, default=None) for name in with_companions(names)}
     for name in names:
         if columns[name] is None:
             raise unknown("column", name, frame.columns)
@@ -58,11 +57,6 @@ def matches_each(frame: pl.DataFrame, wanted: Sequence[Sequence[Cells]]) -> list
 def columns_of(cells: Sequence[Cells]) -> list[str]:
     """The columns that are read to find these cells."""
     return list(dict.fromkeys(name for one in cells for name in one.columns))
-
-
-def with_words(names: Sequence[str]) -> list[str]:
-    """These names, and those of the companions that their columns may have."""
-    return [each for name in names for each in (name, word_column(name), utc_column(name))]
 
 
 @immutable
@@ -84,7 +78,7 @@ class CellLookup:
         self._size = len(wanted)
         self._cells = [one for cells in wanted for one in cells]
         self.columns = [
-            name for name in [*with_words(columns_of(self._cells)), *keys_in(self._cells)] if name in plains
+            name for name in [*with_companions(columns_of(self._cells)), *keys_in(self._cells)] if name in plains
         ]
         self._aliases = {
             name: f"c{at}" for at, name in enumerate(dict.fromkeys([*self.columns, *keys_in(self._cells)]))

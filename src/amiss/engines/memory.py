@@ -11,11 +11,11 @@ import polars as pl
 from amiss.cells import Cells
 from amiss.engines import column_counts
 from amiss.engines.examples import Finds
-from amiss.engines.lookup import CellLookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of
 from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_types
 from amiss.engines.source import Located, Summary
 from amiss.errors import check_columns
-from amiss.table import Table
+from amiss.table import Table, with_companions
 
 
 class MemorySource:
@@ -32,7 +32,7 @@ class MemorySource:
     def _plain_frame(self, names: Collection[str]) -> pl.DataFrame:
         """Those of these columns that can be audited, and their words, in the table's order."""
         check_columns(names, self._own, self.columns)
-        asked = set(with_words(list(names)))
+        asked = set(with_companions(names))
         new = pl.DataFrame([column for name, column in self._own.items() if name in asked and name not in self._plain])
         plains = plain_types(new)
         self._plains |= plains

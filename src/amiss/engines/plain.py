@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeVar, cast
 
 import polars as pl
 
 from amiss.engines.narrow_floats import widened
 from amiss.errors import AmissError, check_columns
 from amiss.files import nameless
+from amiss.table import PolarsFrame, utc_column
 from amiss.tally import Floats, Type
 from amiss.threads import each
 from amiss.wording import quoted
@@ -166,3 +167,14 @@ def from_engine(column: _Fetched, plain: Plain) -> _Fetched:
     if plain in ("date", "datetime", "time"):
         column = column.cast(pl.Int64) * (1000 if plain == "time" else 1)
     return column.cast(DTYPES[plain])
+
+
+def with_utc(frame: PolarsFrame) -> PolarsFrame:
+    """A typed frame with that companion for each of its columns that has a time zone."""
+    schema = frame.collect_schema()
+    companions = {
+        utc_column(name): pl.nth(position).dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        for position, (name, dtype) in enumerate(schema.items())
+        if isinstance(dtype, pl.Datetime) and dtype.time_zone and utc_column(name) not in schema
+    }
+    return cast("PolarsFrame", frame.with_columns(**companions)) if companions else frame

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any, cast
 import polars as pl
 
 from amiss.cells import Cells, Key
-from amiss.engines.arithmetic import utc_column
 from amiss.engines.plain import Plain, as_plain, plain_of
 from amiss.errors import AmissError, check_columns
-from amiss.table import PolarsFrame, word_column
+from amiss.table import PolarsFrame, with_companions
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -47,7 +46,7 @@ def marked(frame: PolarsFrame, cells: Iterable[Cells]) -> PolarsFrame:
     marks = {}
     for mark in keys.keys() - schema.keys():
         check_columns(keys[mark].columns, schema)
-        cells_of_key = [list(map(column, _parts(name, schema))) for name in keys[mark].columns]
+        cells_of_key = [list(map(column, with_companions([name], schema))) for name in keys[mark].columns]
         row = pl.struct(part.alias(str(at)) for at, part in enumerate(part for cell in cells_of_key for part in cell))
         repeats = _streamed_repeats(frame, row) if isinstance(frame, pl.LazyFrame) else ~row.is_first_distinct()
         marks[mark] = repeats & _counts(keys[mark], cells_of_key)
@@ -85,18 +84,13 @@ def marked_in_engine(
     names, marks = {mark: f"{prefix}mark_{at}" for at, mark in enumerate(keys)}, {}
     for mark, key in keys.items():
         check_columns(key.columns, copies)
-        cells_of_key = [[copies[part] for part in _parts(name, copies)] for name in key.columns]
+        cells_of_key = [[copies[part] for part in with_companions([name], copies)] for name in key.columns]
         place = nw.col(prefix).cum_count().over(*chain(*cells_of_key), order_by=order)
         marks[names[mark]] = (place > 1) & _counts(key, [list(map(nw.col, cell)) for cell in cells_of_key])
     plains: dict[str, Plain] = {**operands.plains, **dict.fromkeys(names, "boolean")}
     return frame.with_columns(**marks), replace(
         operands, plains=plains, column=lambda name: nw.col(names[name]) if name in names else operands.column(name)
     )
-
-
-def _parts(name: str, present: Any) -> list[str]:
-    """The columns that together tell one cell from another."""
-    return [part for part in (name, word_column(name), utc_column(name)) if part in present]
 
 
 def _counts(key: Key, cells: Sequence[Sequence[Any]]) -> Any:

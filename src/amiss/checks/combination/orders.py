@@ -11,13 +11,13 @@ import polars as pl
 from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
 from amiss.checks.combination.tables import Tables, oddness
 from amiss.checks.evidence.columns import Columns
-from amiss.engines.arithmetic import utc_column
 from amiss.formulas import UNITS, Formula, spell_name
 from amiss.immutable import immutable
 from amiss.knowledge.names import name_words, named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
 from amiss.stats.scales import blocks
+from amiss.table import utc_column
 from amiss.tally import DAY, Floats
 from amiss.wording import to_digits
 

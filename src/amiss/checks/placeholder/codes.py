@@ -20,7 +20,7 @@ from amiss.checks.subject import Subject
 from amiss.immutable import immutable
 from amiss.stats.tails import Gap, Side, measure_gap
 from amiss.tally import Tally
-from amiss.wording import listed
+from amiss.wording import listed, spell_all
 
 TOPIC = Topic.of(
     "code",
@@ -142,7 +142,7 @@ def _candidate(
         "placeholder", "error", values, count=codes.n, related=tuple(fellows[:3]),
         message=f"{phrases.filling(values, codes.n, subject.tally.rows)}; "
         + (phrases.lying(core) if len(core) else "the column holds only this, which looks like a code"),
-        advice=phrases.treat_as_missing(phrases.named(values)),
+        advice=phrases.treat_as_missing(spell_all(values)),
         evidence={"nearest_other_value": core.ends[block.side > 0]} if len(core) else {},
     )  # fmt: skip
     return Candidate(

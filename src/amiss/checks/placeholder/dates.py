@@ -15,6 +15,7 @@ from amiss.checks.subject import Subject
 from amiss.stats.piles import measure_piles
 from amiss.stats.tails import SIDES, Gap, Side, measure_gap
 from amiss.tally import Tally, Value
+from amiss.wording import spell_all
 
 TOPIC = Topic.of("date", shape="+epoch +year_end", gap="+years +leap +unlikely", pile="+rows +ratio")
 _DEEPEST = 3
@@ -82,7 +83,7 @@ def _candidate(
     subject: Subject, values: Sequence[Value], count: int, beside: str, clues: dict[str, float], *, honest_reading: bool
 ) -> Candidate:
     finding = subject.finding(
-        "placeholder", "error", values, count=count, advice=phrases.treat_as_missing(phrases.named(values)),
+        "placeholder", "error", values, count=count, advice=phrases.treat_as_missing(spell_all(values)),
         message=f"{phrases.filling(values, count, subject.tally.rows)}; {beside}",
     )  # fmt: skip
     return Candidate(

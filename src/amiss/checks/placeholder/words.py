@@ -18,7 +18,7 @@ from amiss.checks.subject import Subject
 from amiss.immutable import immutable
 from amiss.knowledge.missing_words import is_outcome, sense_of, senses
 from amiss.tally import Ints, Tally
-from amiss.wording import listed
+from amiss.wording import listed, spell_all
 
 TOPIC = Topic.of(
     "word",
@@ -193,7 +193,7 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
         "fellows": math.log1p(len(fellows)),
     } | {sense: 1 for sense in TOPIC.clues if sense == words.sense}
     where = "and would be counted as a real value" if among_text else f"in a column of {_holds(subject)}"
-    advice = phrases.treat_as_missing(phrases.named(values, most=3))
+    advice = phrases.treat_as_missing(spell_all(values, most=3))
     headline = None
     if words.sense == "sheet_date":
         headline = "Some values have been turned into dates"
@@ -209,9 +209,9 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
     )
     reasons = {
         "fellows": f"it is also in {listed(fellows, most=2)}",
-        "other_sort": f"the other levels are of another sort, such as {phrases.named(company[:2])}",
-        "third_answer": f"the other answers are {phrases.named(company)}",
-        "alike": f"it is written like {phrases.named(company[:2])}",
+        "other_sort": f"the other levels are of another sort, such as {spell_all(company[:2])}",
+        "third_answer": f"the other answers are {spell_all(company)}",
+        "alike": f"it is written like {spell_all(company[:2])}",
     }
     return Candidate(
         finding=finding, topic=TOPIC, evidence=clues, reasons=reasons,
@@ -267,7 +267,7 @@ def _null(words: _Words) -> Iterator[Candidate]:
         return
     if not (words.first.isalpha() and len(words.first) <= 3 and words.alike > 0.3):
         message = f"{words.opening}: a program's way to write a blank"
-        yield _note(words, message, f"read {phrases.named(list(words.counts))} as missing", blankable=True)
+        yield _note(words, message, f"read {spell_all(list(words.counts))} as missing", blankable=True)
 
 
 def _note(words: _Words, message: str, advice: str, *, blankable: bool = False) -> Candidate:

@@ -15,7 +15,7 @@ from amiss.engines import column_counts
 from amiss.engines.any_frame import lengthened
 from amiss.engines.examples import EXAMPLES, python_values
 from amiss.engines.expressions import any_of, selection
-from amiss.engines.lookup import columns_of, with_words
+from amiss.engines.lookup import columns_of
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import conversion_notes, from_engine, plain_of
 from amiss.engines.remote.table import RemoteTable
@@ -24,7 +24,7 @@ from amiss.engines.repeated_keys import marked_in_engine
 from amiss.engines.source import Located, Summary
 from amiss.errors import check_columns
 from amiss.findings import LISTED
-from amiss.table import Reading, Table
+from amiss.table import Reading, Table, with_companions
 
 _NO_KEY = "the table has no row order, so no rows are listed; pass --key with the column that identifies them"
 # Findings sought in one query, which every engine can still plan.
@@ -104,7 +104,7 @@ class RemoteSource:
         tests = {f"hit_{number}": selection(cells, operands) for number, (cells, _) in enumerate(wanted)}
         names = [name for cells, shown in wanted for name in (*columns_of(cells), *shown)]
         names += [] if table.key is None else [table.key]
-        plains = {name: typing.plains[name] for name in with_words(names) if name in typing.plains}
+        plains = {name: typing.plains[name] for name in with_companions(names, typing.plains)}
         hits = frame.select(*map(table.plain, plains), **tests).filter(any_of(list(map(nw.col, tests)), operands))
         sums = hits.select(nw.col(test).cast(nw.Int32).sum() for test in tests)
         counts = [int(count or 0) for count in table.engine.fetch(sums, "finding rows").row(0)]

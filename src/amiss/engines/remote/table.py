@@ -14,7 +14,6 @@ from narwhals.typing import IntoDType
 from amiss import files
 from amiss.engines import column_counts
 from amiss.engines.any_frame import ROW, Frame, Typed, aliases_for, hidden, lengthened
-from amiss.engines.arithmetic import utc_column
 from amiss.engines.expressions import Operands
 from amiss.engines.plain import (
     LARGEST_INTEGER,
@@ -31,7 +30,7 @@ from amiss.engines.remote.plain_values import DATES, MOMENTS, EngineOperands, co
 from amiss.errors import AmissWarning
 from amiss.files.types.dates import Moment
 from amiss.files.types.formats import BLANK, named, words_of
-from amiss.table import Reading, Table, word_column
+from amiss.table import Reading, Table, utc_column, word_column
 from amiss.tally import Value
 from amiss.wording import quoted
 

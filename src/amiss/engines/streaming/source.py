@@ -15,14 +15,14 @@ from amiss import progress
 from amiss.cells import Cells
 from amiss.engines import column_counts
 from amiss.engines.examples import Finds
-from amiss.engines.lookup import CellLookup, columns_of, with_words
+from amiss.engines.lookup import CellLookup, columns_of
 from amiss.engines.memory import MemorySource
 from amiss.engines.plain import Plain, conversion_notes, plain_frame, plain_series, plain_types, tally_type
 from amiss.engines.repeated_keys import keys_in, marked
 from amiss.engines.source import Located, Summary
 from amiss.engines.streaming.batch_tallies import Allowance, NumberCounter, TextCounter
 from amiss.errors import AmissError, check_columns
-from amiss.table import Table, word_column
+from amiss.table import Table, with_companions, word_column
 from amiss.threads import each
 from amiss.wording import quoted
 
@@ -112,7 +112,7 @@ class StreamingSource:
 
     def _plains(self, names: Sequence[str]) -> dict[str, Plain]:
         check_columns(names, self._schema, self.columns)
-        return plain_types(self._table.frame, set(with_words(names)))
+        return plain_types(self._table.frame, set(with_companions(names)))
 
     def _batches(self, names: Collection[str], label: str) -> Iterator[pl.DataFrame]:
         """These columns, in order, in at least one batch."""

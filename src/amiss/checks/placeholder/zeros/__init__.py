@@ -10,14 +10,11 @@ import numpy as np
 from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.evidence.witnesses import (
-    faults_elsewhere,
-    words_elsewhere,
-)
+from amiss.checks.evidence.witnesses import faults_elsewhere, words_elsewhere
 from amiss.checks.placeholder.zeros.column import Zeros, zeros_of
 from amiss.checks.placeholder.zeros.company import company_of
 from amiss.tally import Mask
-from amiss.wording import figure, share
+from amiss.wording import figure, share, spell_all
 
 TOPIC = Topic.of(
     "zero",
@@ -71,7 +68,7 @@ def _candidate(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
     finding = subject.finding(
         "placeholder", "error", zeros.values, count=count, related=company.related,
         message=f"{phrases.filling(zeros.values, count, subject.tally.rows)}; {where}",
-        advice=phrases.treat_as_missing(phrases.named(zeros.values)),
+        advice=phrases.treat_as_missing(spell_all(zeros.values)),
         evidence={"nearest_other_value": others.decode(others.values[np.abs(others.x).argmin()])},
     )  # fmt: skip
     note, accounted = None, bool(marker and marker.fit > 0.75)

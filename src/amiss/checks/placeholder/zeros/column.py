@@ -19,11 +19,7 @@ from amiss.stats.piles import measure_piles
 from amiss.tally import Tally, Value
 
 _LOG_WORDS = frozenset({"log", "ln"})  # there, 0 often stands for the logarithm of a real zero
-
-
 _NOTHING = 1e-7  # as a share of the median: what some formats and projections make of a 0
-
-
 _AMOUNT_IN_TEXT = re.compile(r"[$€£]? ?(\d+(?:\.\d+)?) ?[^\d]{0,12}")
 
 

@@ -6,13 +6,7 @@ from collections.abc import Sequence
 
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import Marker, markers
-from amiss.checks.evidence.witnesses import (
-    LOCKSTEP,
-    among_placeholders,
-    equal_pair,
-    overlap,
-    witnesses,
-)
+from amiss.checks.evidence.witnesses import LOCKSTEP, among_placeholders, equal_pair, overlap, witnesses
 from amiss.checks.placeholder.zeros.column import Zeros
 from amiss.immutable import immutable
 from amiss.tally import Mask
