@@ -143,8 +143,9 @@ print(pl.read_database("select 7 as x", sqlite3.connect(":memory:")).item())
 from polars.io.iceberg import IcebergCatalogConfig
 print(isinstance(IcebergCatalogConfig, type), hasattr(pl.io.delta, "nothing"))
 import numpy as np
-print(np.median([1.0, 2.0]), "numpy.ma.core" in sys.modules)
-is_masked = np.ma.is_masked
-print(is_masked(np.ma.masked_less([1, 2], 2)))
+print(np.median([1.0, 2.0]), pl.Series(np.arange(4)).sum(), "numpy.ma.core" in sys.modules)
+is_masked, getmask, nomask = np.ma.is_masked, np.ma.getmask, np.ma.nomask
+masked = np.ma.masked_less([1, 2], 2)
+print(is_masked(masked), getmask(masked).sum(), nomask is np.ma.nomask)
 """
-    assert run(script).stdout.split() == ["7", "True", "False", "1.5", "False", "True"]
+    assert run(script).stdout.split() == ["7", "True", "False", "1.5", "6", "False", "True", "1", "True"]

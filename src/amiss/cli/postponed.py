@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -22,8 +22,23 @@ _UNUSED = {
 }
 # Polars imports these by name, so only a call counts as a use of them.
 _CALLED = ("read_", "scan_", "delete_", "Catalog", "SQLContext", "sql")
-# `median` and `unique` ask these of every array, and none can be masked before its class exists.
-_MASK_TESTS = ("is_masked", "isMaskedArray")
+
+
+def _while_unmasked(name: str, real: Callable[[str], Any]) -> Any:
+    """NumPy and Polars ask `numpy.ma` about every array, and none can be masked before its class exists."""
+    import numpy as np
+
+    answers: dict[str, Callable[..., Any]] = {
+        "is_masked": lambda _: False,
+        "isMaskedArray": lambda _: False,
+        "getmask": lambda _: np.False_,
+        "getdata": np.asanyarray,
+    }
+
+    def answer(*values: Any, **options: Any) -> Any:
+        return (real(name) if options or "numpy.ma.core" in sys.modules else answers[name])(*values, **options)
+
+    return answer if name in answers else np.False_ if name == "nomask" else real(name)
 
 
 class _Loader(SourceFileLoader):
@@ -37,8 +52,8 @@ class _Loader(SourceFileLoader):
             return object.__getattribute__(module, name)
 
         def attribute(name: str) -> Any:
-            if pending and name in _MASK_TESTS:
-                return lambda array: "numpy.ma.core" in sys.modules and real(name)(array)
+            if pending and self.name == "numpy.ma":
+                return _while_unmasked(name, real)
             if pending and name.startswith(_CALLED):
                 return lambda *values, **options: real(name)(*values, **options)
             return real(name)

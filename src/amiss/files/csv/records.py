@@ -132,8 +132,8 @@ def frames(blocks: Iterable[bytes], first_line: int, dialect: Dialect, width: in
 
 def numbered(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     """Add the bookkeeping of records that take a line each and are all full."""
-    places = pl.Series(np.arange(first_line, first_line + cells.height))
-    constants = (pl.Series(np.full(cells.height, each, dtype=np.int32)) for each in (cells.width, 0))
+    places = pl.int_range(first_line, first_line + cells.height, eager=True)
+    constants = (pl.Series([each], dtype=pl.Int32).new_from_index(0, cells.height) for each in (cells.width, 0))
     return cells.hstack(
         [column.alias(name) for name, column in zip(BOOKKEEPING, (places, places, *constants), strict=True)]
     )
