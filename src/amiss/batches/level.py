@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -199,7 +198,7 @@ def in_groups(column: BatchColumn, strata: Strata) -> Iterator[Finding]:
     found = defaultdict[tuple[str, str], list[Finding]](list)
     for key, move in moves.items():
         where, others = strata.where(key), [step for other, step in steps.items() if other != key]
-        for one in _in_group(column, own[key], move, where, statistics.median(others) if others else None):
+        for one in _in_group(column, own[key], move, where, float(np.median(others)) if others else None):
             group = where[0].values[0] if len(where) == 1 else key
             found[one.kind, one.level].append(replace(one, group=group, related=tuple(strata.by)))
     for first, *rest in found.values():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
@@ -19,7 +18,11 @@ GAP = 1.4
 # Multiples of this fill the unit interval evenly.
 GOLDEN = 0.6180339887
 
-_score = NormalDist().inv_cdf
+
+def _score(chance: float) -> float:
+    from statistics import NormalDist  # a millisecond to import, and many tables have no relation to measure
+
+    return NormalDist().inv_cdf(chance)
 
 
 def reach(
