@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from amiss.checks.roles import role_of
 from amiss.errors import AmissError
 from amiss.estimators.cleaner.fences import FENCED_ROLES
-from amiss.estimators.frames import checked_frame
+from amiss.estimators.inputs import checked_frame
 from amiss.estimators.number_columns import as_array, number_columns, with_numbers
 from amiss.tally import Floats, Tally
 from amiss.wording import quoted

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from amiss.detectors.outlier.faults import Fault, Reason, find_faults
 from amiss.detectors.outlier.model import Detector
 from amiss.errors import AmissError
-from amiss.estimators.frames import Coding, checked_frame
+from amiss.estimators.coding import Coding
+from amiss.estimators.inputs import checked_frame
 from amiss.tally import Floats, Ints, Value
 from amiss.wording import figure, listed, spell
 

@@ -39,6 +39,15 @@ class Blame:
         """The position, among the members, of the cell to blame in each row."""
         return np.asarray(self.rest.argmin(axis=0))
 
+    def doubts(self, relation: Relation, seen: Floats) -> Floats:
+        """The `rest`, with more where an exact relation expects none of a member's few values `seen`, such as 3.7."""
+        doubts = self.rest.copy()
+        for member, column in enumerate(seen if relation.looseness < EXACT else []):
+            if len(levels := np.unique(column[~np.isnan(column)])) <= min(len(column) / 3, 30):
+                known = np.isclose(self.expected[member, :, None], levels, rtol=0.01, atol=0.01).any(axis=1)
+                doubts[member] += 2 * DECISIVE * ~known
+        return doubts
+
 
 def blame(relation: Relation, values: Floats) -> Blame:
     """Weigh each member's guilt, given the values of the relation's `columns`. No member may be missing."""
@@ -57,15 +66,6 @@ def slight(relation: Relation, values: Floats, expected: Floats) -> Mask:
     least = np.exp(np.where(scales.logged, scales.centre, -np.inf)) * np.minimum(8 * noise, 0.4)
     with np.errstate(over="ignore"):
         return np.asarray(np.abs(values[: len(least)] - expected) < least[:, None])
-
-
-def unheard_of(relation: Relation, seen: Floats, expected: Floats) -> Mask:
-    """Where an exact relation expects none of the few values `seen` in a member, such as a quantity of 3.7."""
-    unheard = np.zeros(expected.shape, dtype=bool)
-    for member, column in enumerate(seen if relation.looseness < EXACT else []):
-        if len(levels := np.unique(column[~np.isnan(column)])) <= min(len(column) / 3, 30):
-            unheard[member] = ~np.isclose(expected[member, :, None], levels, rtol=0.01, atol=0.01).any(axis=1)
-    return unheard
 
 
 def distances(relation: Relation, values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from amiss.immutable import immutable
-from amiss.stats.reach import reach
+from amiss.stats.reach import patient_reach
 from amiss.stats.scales import BLOCK, Scales, loggable
 from amiss.tally import Floats, Ints, Mask
 
@@ -127,6 +127,10 @@ class Grouping:
         places, known = _look_up(self.levels, source)
         return np.where(known, self.medians[places], np.nan), self.widths[places]
 
+    def usual(self, source: Ints) -> Floats:
+        """For each row its level's median, in the target's own units."""
+        return np.asarray(self.scales.original(self.expect(source)[0][None])[0])
+
     def misses(self, source: Ints, target: Floats) -> Floats:
         """How many of its level's widths each value lies from that level's median."""
         medians, widths = self.expect(source)
@@ -134,7 +138,7 @@ class Grouping:
 
     def limit(self, source: Ints, target: Floats, chance: float) -> float:
         """The miss that an honest row exceeds with this chance. It is never under about 6 standard deviations."""
-        return max(reach(self.misses(source, target), chance, blind=0, patience=4.5), 4.5)
+        return max(patient_reach(self.misses(source, target), chance), 4.5)
 
 
 def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from amiss.immutable import immutable
-from amiss.stats.reach import reach
+from amiss.stats.reach import patient_reach
 from amiss.stats.relations import Relation
 from amiss.stats.scales import Scales, ranked
 from amiss.tally import Floats
@@ -45,7 +45,7 @@ class Curve:
 
     def limit(self, misses: Floats, chance: float) -> float:
         """The miss that an honest row exceeds with this chance, given the misses of many."""
-        return max(reach(misses, chance, blind=0, patience=4.5), 5)
+        return max(patient_reach(misses, chance), 5)
 
 
 def find_curves(numbers: Floats, relations: Iterable[Relation]) -> Iterator[Curve]:

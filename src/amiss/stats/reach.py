@@ -45,6 +45,11 @@ def reach(
     return sorted_reach(ordered, chance, step, blind, patience)
 
 
+def patient_reach(misses: Floats, chance: float, step: float = 0) -> float:
+    """The `reach` of the misses of a relation. Real tables mix populations, so it follows a tail much further."""
+    return reach(misses, chance, step=step, blind=0, patience=4.5)
+
+
 def sorted_reach(ordered: Floats, chance: float, step: float, blind: float = math.inf, patience: float = 2.2) -> float:
     """The `reach` of magnitudes that are finite, above 0 and ascending."""
     if len(ordered) < FEWEST:

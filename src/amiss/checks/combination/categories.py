@@ -12,7 +12,7 @@ import polars as pl
 
 from amiss.checks.combination.excuses import crowding, like_their_level
 from amiss.checks.combination.slips import slip_powers
-from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Pattern, Suspect
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Pattern, Suspect, worst
 from amiss.checks.combination.tables import FALSE_ALARMS, Tables
 from amiss.row_rules import Pairing, Rule
 from amiss.stats.categories import MISSING, Lookup, fit_grouping, fit_lookup, likely_groupings, likely_lookups
@@ -147,9 +147,8 @@ def stray_members(tables: Tables, skipped: Sequence[str]) -> Iterator[Suspect]:
         rows = np.flatnonzero(misses > least)
         if not 0 < len(rows) <= 0.15 * held.height:
             continue
-        rows = rows[np.argsort(-misses[rows], kind="stable")[:MOST_SUSPECTS]]
-        medians, widths = grouping.expect(held.codes(label)[rows])
-        expected = grouping.scales.original(medians[None])[0]
+        levels = held.codes(label)[rows := worst(rows, misses)]
+        expected, widths = grouping.usual(levels), grouping.expect(levels)[1]
         tolerance = widths / 1.28 * grouping.scales.spread / np.where(grouping.scales.logged, 1, np.abs(expected))
         powers = slip_powers(tables, [name], rows, misses, expected[None], tolerance[None])[0]
         crowd, narrow = crowding(misses, rows), -math.log(min(float(np.median(grouping.widths)), 1))

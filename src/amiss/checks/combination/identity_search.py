@@ -10,7 +10,7 @@ import numpy as np
 
 from amiss.checks.combination.excuses import crowding, like_their_level, standard_rate
 from amiss.checks.combination.identity import Identity
-from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
+from amiss.checks.combination.suspect import Learned, Suspect, worst
 from amiss.checks.combination.tables import Tables, oddness
 from amiss.checks.evidence.columns import Columns
 from amiss.formulas import Formula
@@ -222,7 +222,7 @@ def _learned(tables: Tables, steps: _Steps, fit: _TriedIdentity, order: list[str
     if not (broken := len(rows)):
         return Learned(Rule(identity.target, formula), exact=not identity.product)
     support = int(np.count_nonzero(~np.isnan(misses))) - broken
-    astray, rows = rows, rows[np.argsort(-np.abs(misses[rows]), kind="stable")[:MOST_SUSPECTS]]
+    astray, rows = rows, worst(rows, misses)
     crowd = crowding(np.nan_to_num(np.abs(misses)), rows)
     values, misses, seen = values[:, rows], misses[rows], tables.study.stack(names)
 

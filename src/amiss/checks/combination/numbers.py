@@ -9,13 +9,13 @@ import numpy as np
 
 from amiss.checks.combination.excuses import crowding, like_their_level, on_a_curve, past_neighbours, standard_rate
 from amiss.checks.combination.slips import slip_powers
-from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect, worst
 from amiss.checks.combination.swaps import swap_partners, swapped_pair
-from amiss.checks.combination.tables import FALSE_ALARMS, PATIENCE, Tables
+from amiss.checks.combination.tables import FALSE_ALARMS, Tables
 from amiss.checks.evidence.columns import Columns
-from amiss.stats.blame import DECISIVE, Blame, blame, slight, unheard_of
+from amiss.stats.blame import DECISIVE, Blame, blame, slight
 from amiss.stats.curves import find_curves
-from amiss.stats.reach import reach
+from amiss.stats.reach import patient_reach
 from amiss.stats.relations import Relation
 from amiss.stats.scales import ranked
 from amiss.tally import Floats, Ints, Mask
@@ -40,10 +40,10 @@ def broken_relations(tables: Tables, sums: Sequence[set[str]]) -> Iterator[Suspe
         if not (misses > floor).any():
             continue
         # A swap or a power of ten is evidence in itself, so it need not be as far out as a bare miss.
-        suspect = max(reach(learnt, 0.5 / len(misses), step=relation.step, blind=0, patience=PATIENCE), floor)
+        suspect = max(patient_reach(learnt, 0.5 / len(misses), relation.step), floor)
         if 0 < np.count_nonzero(misses > suspect) <= 0.1 * len(misses):
             chance = FALSE_ALARMS / (len(misses) * len(tables.relations))
-            unusual = max(reach(learnt, chance, step=relation.step, blind=0, patience=PATIENCE), suspect)
+            unusual = max(patient_reach(learnt, chance, relation.step), suspect)
             yield from _suspects(tables, relation, misses, suspect, unusual)
 
 
@@ -76,8 +76,7 @@ def _misses(relation: Relation, columns: Columns, names: list[str]) -> Floats:
 
 
 def _suspects(tables: Tables, relation: Relation, misses: Floats, suspect: float, unusual: float) -> Iterator[Suspect]:
-    rows = np.flatnonzero(misses > suspect)
-    rows = rows[np.argsort(-misses[rows], kind="stable")[:MOST_SUSPECTS]]
+    rows = worst(np.flatnonzero(misses > suspect), misses)
     names = [tables.measures[column] for column in relation.columns]
     members, values = names[: len(relation.members)], tables.held.stack(names, rows)
     case = blame(relation, values)
@@ -129,8 +128,7 @@ def _culprits(tables: Tables, relation: Relation, case: Blame, powers: Ints) -> 
     """The member to blame in each row, and whether it is plainly that one."""
     study = tables.studied[relation.members]
     # A power of ten is such a coincidence that it outweighs some doubt about which cell is wrong.
-    guilt = case.rest - 2 * DECISIVE * ((powers != 0) & _within(study, case.expected))
-    guilt += 2 * DECISIVE * unheard_of(relation, study, case.expected)
+    guilt = case.doubts(relation, study) - 2 * DECISIVE * ((powers != 0) & _within(study, case.expected))
     return guilt.argmin(axis=0), np.sort(guilt, axis=0)[1] - guilt.min(axis=0) > DECISIVE
 
 

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from amiss.immutable import immutable
 from amiss.row_rules import Rule
 from amiss.stats.relations import Relation
-from amiss.tally import Value
+from amiss.tally import Floats, Ints, Value
 
 # Where several fit one cell, the first is the best account of it.
 Pattern: TypeAlias = Literal["swap", "sum", "order", "slip", "relation", "group", "presence", "mapping", "mismatch"]
@@ -60,3 +62,8 @@ class Learned:
     rule: Rule
     suspects: Sequence[Suspect] = ()
     exact: bool = True
+
+
+def worst(rows: Ints, misses: Floats) -> Ints:
+    """Of these rows, those to look at one by one, the worst first. `misses` covers every row."""
+    return rows[np.argsort(-np.abs(misses[rows]), kind="stable")[:MOST_SUSPECTS]]

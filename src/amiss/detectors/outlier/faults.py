@@ -11,7 +11,7 @@ import numpy as np
 
 from amiss.detectors.outlier.distances import Points, compress
 from amiss.detectors.outlier.model import Detector
-from amiss.stats.blame import DECISIVE, blame, unheard_of
+from amiss.stats.blame import blame
 from amiss.tally import Floats, Ints, Mask
 
 Reason: TypeAlias = Literal["relation", "mapping", "group", "extreme", "unlike its neighbours", "rare level"]
@@ -51,8 +51,7 @@ def _relations(detector: Detector, numbers: Floats) -> list[Fault]:
     for relation, evidence in (breach for tests in detector.relation_tests for breach in tests.breaches(numbers)):
         rows = np.flatnonzero(evidence > 1)
         case = blame(relation, numbers[:, rows][relation.columns])
-        guilt = case.rest + 2 * DECISIVE * unheard_of(relation, detector.peers[relation.members], case.expected)
-        for i, member in enumerate(guilt.argmin(axis=0)):
+        for i, member in enumerate(case.doubts(relation, detector.peers[relation.members]).argmin(axis=0)):
             column, others = int(relation.members[member]), tuple(np.delete(relation.members, member).tolist())
             weighed.append(
                 (evidence[rows[i]], Fault(int(rows[i]), "relation", column, case.expected[member, i], others))
@@ -74,8 +73,7 @@ def _categories(detector: Detector, numbers: Floats, codes: Ints) -> Iterator[Fa
         for row in np.flatnonzero(lookup.broken(codes[lookup.source], codes[lookup.target])).tolist():
             yield Fault(row, "mapping", first + lookup.target, partners[row], (first + lookup.source,))
     for grouping, limit in detector.groupings:
-        medians, _ = grouping.expect(codes[grouping.source])
-        expected = grouping.scales.original(medians[None])[0]
+        expected = grouping.usual(codes[grouping.source])
         for row in np.flatnonzero(grouping.misses(codes[grouping.source], numbers[grouping.target]) > limit).tolist():
             yield Fault(row, "group", grouping.target, expected[row], (first + grouping.source,))
 

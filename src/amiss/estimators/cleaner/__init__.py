@@ -1,4 +1,4 @@
-"""`Cleaner`: `learning` settles a frozen `steps.Cleaning`, and `output` puts its results back in the table."""
+"""`Cleaner`: `fit` settles a frozen `steps.Cleaning`, and `output` puts its results back in the table."""
 
 from amiss.estimators.cleaner.transformer import Cleaner
 

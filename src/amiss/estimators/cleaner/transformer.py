@@ -19,8 +19,7 @@ from amiss.errors import AmissError, unknown
 from amiss.estimators.cleaner.fences import FenceRule, check_rule
 from amiss.estimators.cleaner.fit import learn
 from amiss.estimators.cleaner.output import assemble
-from amiss.estimators.frames import checked_frame
-from amiss.estimators.inputs import own_errors
+from amiss.estimators.inputs import checked_frame, own_errors
 from amiss.plans import Plan
 
 EXTREMES = ("keep", "cap", "blank")

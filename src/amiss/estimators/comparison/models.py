@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amiss.errors import unknown
-from amiss.estimators.frames import Coding, checked_frame
+from amiss.estimators.coding import Coding
+from amiss.estimators.inputs import checked_frame
 from amiss.tally import Floats
 
 # Text is one-hot encoded by its commonest levels, which bounds the width and leaves identifiers out.

@@ -1,19 +1,13 @@
-"""Raw frames as estimators take them: scikit-learn's checks of shape and names, then numbers and codes."""
+"""A raw frame as arrays of numbers and category codes, and the way back to its values."""
 
 from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from os import PathLike
-from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
-from amiss.engines import to_polars
 from amiss.engines.plain import as_numbers, plain_frame, plain_of, plain_types, tally_type
 from amiss.errors import AmissError, AmissWarning
 from amiss.files import type_frame
@@ -22,29 +16,6 @@ from amiss.table import Reading
 from amiss.tally import Floats, Ints, Mask, Tally, Type, Value
 from amiss.threads import check_not_forked
 from amiss.wording import quoted
-
-
-def checked_frame(estimator: Any, X: Any, *, reset: bool) -> pl.DataFrame:
-    """X as a Polars frame, whose columns are recorded on the estimator if `reset`, and checked otherwise."""
-    if issparse(X):
-        raise AmissError("sparse input is not supported; pass X.toarray()")
-    if isinstance(X, str | PathLike):
-        raise AmissError("X must be a table in memory; read the file with amiss.read")
-    if isinstance(X, pl.LazyFrame):
-        X = X.collect()
-    try:
-        if isinstance(X, list | tuple) and not (X and isinstance(X[0], dict)):
-            X = np.array(X, dtype=object)
-        if hasattr(X, "__array__") and not hasattr(X, "columns"):
-            check_array(np.asarray(X), dtype=None, ensure_all_finite=False, estimator=estimator)
-        frame = to_polars(X)
-        named = X if hasattr(X, "shape") else np.asarray(X) if hasattr(X, "__array__") else frame
-        validate_data(estimator, named, reset=reset, skip_check_array=True)
-    except ValueError as error:
-        raise AmissError(str(error)) from error
-    if frame.is_empty():
-        raise AmissError(f"X has {frame.height} rows and {frame.width} columns; at least one of each is needed")
-    return frame
 
 
 def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
