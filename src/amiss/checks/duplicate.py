@@ -42,6 +42,7 @@ class _HashedRows:
 
     def __init__(self, context: Context) -> None:
         self.held, self.subjects = context.held, dict(sorted(context.subjects.items()))
+        self.sampled = context.summary.rows > self.held.height
         self._seeds, self._hashes = {name: seed for seed, name in enumerate(self.subjects)}, dict[str, Hashes]()
 
     def _parts(self, name: str) -> list[pl.Series]:
@@ -164,7 +165,9 @@ def _pair_chance(pair: Sequence[Subject], rows: int) -> float:
 def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Mask) -> Candidate:
     names, height = list(rows.subjects), rows.held.height
     hashes, count = rows.hashes(names), int(copies.sum())
-    _, firsts, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    _, group, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+    firsts = np.empty_like(sizes)
+    firsts[group[~copies]] = np.flatnonzero(~copies)
     repeated, later = firsts[sizes > 1], np.flatnonzero(copies)
     # Copied rows come in the order of their originals.
     run = np.mean((np.diff(later) == 1) & (np.diff(firsts[group[later]]) == 1)) if count > 3 else 0
@@ -182,7 +185,7 @@ def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Ma
     times = "twice" if sizes.max() == 2 else f"{sizes.max()} times"
     message = f"{counted(count, 'row repeats', 'rows repeat')} an earlier row in every column ({share(count / height)})"
     message = f"every row appears {times}" if sizes.min() == sizes.max() else message
-    finding = _finding(Rule(fullest, key), count, message)
+    finding = _finding(rows, Rule(fullest, key), count, message)
     reasons = {
         "surprise": "rows this varied would not repeat by chance", "run": "they come in the order of their originals",
         "near_misses": "other rows differ in only one column",
@@ -198,7 +201,10 @@ def _repeated_rows(rows: _HashedRows, copies: Mask, key: Key | None, repeats: Ma
 
 def _variety(rows: _HashedRows, distinct: Ints, repeated: Ints) -> dict[str, float]:
     """The clues of `variety`. Rows come in a random order."""
-    some = np.union1d(np.sort(distinct)[:_MOST_COMPARED], repeated := repeated[:_SCREENED])
+    compared = np.zeros(rows.held.height, dtype=bool)
+    repeated = repeated[:_SCREENED]
+    compared[np.sort(distinct)[:_MOST_COMPARED]] = compared[repeated] = True
+    some = np.flatnonzero(compared)
 
     def among(columns: Iterable[str]) -> dict[str, float]:
         names = sorted(columns, key=lambda name: (rows.subjects[name].tally.distinct, name))
@@ -220,11 +226,12 @@ def _repeated_key(rows: _HashedRows, key: Key, repeats: Mask) -> Candidate:
     message += f"in {counted(rows.held.height - count, 'other row')} it is unique"
     grid = len(key.columns) > 1 or (first.tally.type != "text" and _single_chance(first) > first.tally.n / 4)
     clues = {"named": named_as_label(first.name), "dense": grid, "share": count / rows.held.height}
-    finding = _finding(Rule(first.name, key), count, message, values=tuple(values))
+    finding = _finding(rows, Rule(first.name, key), count, message, values=tuple(values))
     return Candidate(finding=finding, topic=TOPIC, evidence=clues, question=f"Can two rows have the same {names}?")
 
 
-def _finding(rule: Rule, count: int, message: str, values: tuple[Value, ...] = ()) -> Finding:
+def _finding(rows: _HashedRows, rule: Rule, count: int, message: str, values: tuple[Value, ...] = ()) -> Finding:
+    message = f"in a sample of {rows.held.height:,} rows, {message}" if rows.sampled else message
     return Finding(
         kind="duplicate", level="note", cause="error", column=rule.column, count=count, values=values, message=message,
         related=() if getattr(rule.claim, "blanks", False) else rule.columns[1:], cells=rule.cells, rule=rule,

@@ -49,11 +49,12 @@ def variety(table: Hashes, repeated: Ints, rows: int) -> dict[str, float]:
     table, size = table[: _deciding(table, len(repeated))], table.shape[1]
     whole, rarity, near, promised, seen = table.sum(axis=0), np.zeros(len(repeated)), 0, 0.05, set()
     for cells in table:
-        _, level, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+        levels, sizes = np.unique(cells, return_counts=True)
+        own = sizes[levels.searchsorted(cells[repeated])]
         # A column that restates another adds nothing.
-        if (pattern := sizes[level].tobytes()) not in seen or len(sizes) == size:
+        if (pattern := (np.sort(sizes).tobytes(), own.tobytes())) not in seen or len(sizes) == size:
             seen.add(pattern)
-            rarity -= np.log(sizes[level[repeated]] / size)
+            rarity -= np.log(own / size)
         twins = np.unique(whole - cells, return_counts=True)[1]
         near = max(near, size - len(twins))
         promised = max(promised, _pairs(twins) * float(sizes @ sizes) / size**2)
