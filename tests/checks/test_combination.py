@@ -249,6 +249,20 @@ def test_a_low_and_a_high_are_seen_to_be_swapped(rows):
     ]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_of_swaps_mirrors_an_order_that_no_name_promises(seed):
+    rng = np.random.default_rng(seed)
+    spent = rng.lognormal(4, 0.6, 1500).round(2)
+    frame = pl.DataFrame({"spent": spent, "earned": (spent + rng.gamma(2, 20, 1500)).round(2)})
+    rows = np.arange(0, 1500, 50)
+    swapped = put(frame, rows, spent=frame["earned"].gather(rows), earned=spent[rows])
+    assert [(one.evidence["pattern"], rows_of(swapped, one)) for one in warned(swapped)] == [("swap", list(rows))] * 2
+    assert {one.column for one in amiss.check(swapped, amiss.audit(frame).plan()).warnings} == {"spent", "earned"}
+    overdrawn = frame.with_columns(earned=(spent + rng.normal(40, 20, 1500)).round(2))
+    assert (overdrawn["earned"] < overdrawn["spent"]).sum() > 20
+    assert check(overdrawn) == []
+
+
 def test_runs_of_whole_numbers_that_restate_each_other_are_checked():
     frame = put(pl.DataFrame({"a": np.arange(1, 31), "b": np.arange(1, 31)}), 5, a=3, b=27)
     [finding] = check(frame, a="identifier", b="identifier")
@@ -333,7 +347,7 @@ def test_real_tables(shared):
         for finding in warned_in("diamonds.csv")
         for value, usual in zip(finding.values, finding.evidence["expected"], strict=False)
     }
-    assert expected["y", 58.9] == pytest.approx(8.1, abs=0.2)
+    assert expected["z", 1.41] == pytest.approx(4.4, abs=0.2)
     assert expected["z", 1.07] == pytest.approx(4.0, abs=0.2)
     assert warned_in("iris.csv") == warned_in("wine_red.csv") == warned_in("titanic.csv") == []
     assert all(

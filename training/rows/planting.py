@@ -51,6 +51,17 @@ def swap(rng, table):
     return _with(table, **{names[at]: first, names[at + 1]: second}), rows, True
 
 
+def reverse_amounts(rng, table):
+    """Two amounts that come in one order, exchanged in a run of rows."""
+    if not (names := _measures(table)) or table.height < 250:
+        return None
+    low = _numbers(table, name := str(rng.choice(names)))
+    high = low + np.round(rng.gamma(2, rng.uniform(0.1, 0.8), len(low)) * np.nanstd(low), places(low))
+    rows = rng.choice(len(low), max(round(len(low) * rng.uniform(0.005, 0.03)), 7), replace=False)
+    low[rows], high[rows] = high[rows], low[rows]
+    return _with(table, **{name: low}, planted_more=high), rows, True
+
+
 def mislabel(rng, table):
     touched = []
     for name in rng.permutation([column.name for column in table if 2 < column.n_unique() < table.height / 4])[:3]:
@@ -204,5 +215,5 @@ def repeat_key(rng, table):
 
 BETWEEN_COLUMNS = [mistype] * 6 + [swap, swap, mislabel, mislabel, mislabel, break_total, break_total, discount]
 BETWEEN_COLUMNS += [loose_total, other_unit, other_unit, moved, reverse_dates, early_deliveries, contradict_flag]
-BETWEEN_COLUMNS += [peculiar_level]
+BETWEEN_COLUMNS += [peculiar_level, reverse_amounts]
 BETWEEN_ROWS = [repeat_rows, repeat_rows, few_columns, few_columns, repeat_few_columns, repeat_few_columns, repeat_key]

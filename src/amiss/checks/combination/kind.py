@@ -20,7 +20,7 @@ from amiss.checks.combination.messages import describe, question
 from amiss.checks.combination.numbers import broken_curves, broken_relations
 from amiss.checks.combination.presence import presence_rules
 from amiss.checks.combination.suspect import Pattern, Suspect
-from amiss.checks.combination.swaps import crossed_ranges
+from amiss.checks.combination.swaps import crossed_ranges, mirrored_rows
 from amiss.checks.combination.tables import Tables, oddness
 from amiss.checks.context import Context
 from amiss.checks.evidence.shapes import is_clock
@@ -43,7 +43,7 @@ RELATION = Topic.of(
     rule="+tight -piled -busy",
     rows="+excess +past_neighbours +detached -crowd -grouped -strange_row",
     run="+one_ratio -many -standard_rate -repeated",
-    cell="+size +slipped +swapped +crossed",
+    cell="+size +slipped +swapped +crossed +mirrored",
 )
 _PATTERNS = get_args(Pattern)
 _OF_RULES = ("sum", "order", "mapping", "mismatch", "presence")
@@ -83,8 +83,8 @@ def _study(context: Context) -> Study:
     ]  # fmt: skip
     suspects = [*(suspect for sort in sorts for learned in sort for suspect in learned.suspects), *mismatched]
     exact = [columns for columns, learned in zip(tied, sums, strict=True) if learned.exact]
-    suspects += [*crossed_ranges(tables), *broken_relations(tables, exact), *broken_curves(tables)]
-    suspects += stray_members(tables, context.by)
+    suspects += [*crossed_ranges(tables), *mirrored_rows(tables), *broken_relations(tables, exact)]
+    suspects += [*broken_curves(tables), *stray_members(tables, context.by)]
 
     candidates = list(_candidates(context, tables, hidden, suspects))
     candidates += [one for lag in lags if lag not in lengths for one in odd_durations(context, lag)]
@@ -184,7 +184,7 @@ def _run_clues(tables: Tables, suspects: Sequence[Suspect]) -> dict[str, float]:
         "repeated": math.log(len(suspects) / len(set(values))), "piled": max(commonest / tables.study.height - 0.1, 0),
     }  # fmt: skip
     # Cells with one cause have no mark against them for their number.
-    return clues | {"many": 0} if clues["one_ratio"] > math.log(2) else clues
+    return clues | {"many": 0} if clues["one_ratio"] > math.log(2) or "mirrored" in suspects[0].clues else clues
 
 
 def _one_ratio(values: Floats, suspects: Sequence[Suspect]) -> float:
@@ -216,9 +216,9 @@ def _restates(new: Suspect, old: Suspect) -> bool:
 
 
 def _precedence(suspect: Suspect) -> tuple[Any, ...]:
-    """A curve is drawn only where it fits far better than any line, so it goes first."""
+    """A curve fits far better than any line, and a mirror takes in a whole run, so they go first."""
     looseness, slight = suspect.relation.looseness if suspect.relation else 1, suspect.clues.get("excess", 0) < 0
-    doubts = slight, "curve" not in suspect.clues, not suspect.settled
+    doubts = slight, suspect.clues.keys().isdisjoint(("curve", "mirrored")), not suspect.settled
     return _PATTERNS.index(suspect.pattern), *doubts, looseness, -suspect.strength, suspect.column
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Learned, Suspect, worst
 from amiss.checks.combination.tables import Tables, oddness
 from amiss.checks.evidence.columns import Columns
 from amiss.formulas import UNITS, Formula, spell_name
@@ -16,7 +16,6 @@ from amiss.immutable import immutable
 from amiss.knowledge.names import name_words, named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.relations import FEWEST_ROWS
-from amiss.stats.scales import blocks
 from amiss.table import utc_column
 from amiss.tally import DAY, Floats
 from amiss.wording import to_digits
@@ -28,7 +27,6 @@ NEAR = 10
 BY_CHANCE = 8
 # Rows that lie close against the limit. With fewer, the gap merely fades out before it.
 WALL = 10
-_SCREENED, _MOST_PAIRS = 100, 60
 _HOUR = 3600e6
 # The words of columns that come in this order.
 _LADDERS = (
@@ -145,15 +143,10 @@ def number_rules(tables: Tables, tied: Sequence[set[str]]) -> Iterator[Learned]:
     idle = tables.numbered | set(filter(named_as_label, tables.measures))
     packed = [name for name in tables.numeric if tables.roles[name] == "date"][:NEAR]  # such as 20240131
     pairs = [(low, high) for low in packed for high in packed if _is_ordered(*tables.study.stack([low, high]))]
-    for block in blocks(len(tables.measures)):
-        first = tables.studied[block, :_SCREENED]
-        above = (first[:, None] > first).sum(axis=2)
-        crossed = (first[:, None] > np.roll(first, 1, axis=1)).sum(axis=2)
-        likely = np.argwhere((above <= 4) & (3 * above + 2 < above.T) & (crossed > above))
-        for low, high in block[likely[np.argsort(-crossed[*likely.T], kind="stable")[:_MOST_PAIRS]]]:
-            names, values = (tables.measures[low], tables.measures[high]), tables.studied[[low, high]]
-            if idle.isdisjoint(names) and _is_ordered(*values) and (_named_in_order(*names) or _presses(*values)):
-                pairs.append(names)
+    for names in tables.ordered:
+        values = tables.study.stack(names)
+        if idle.isdisjoint(names) and _is_ordered(*values) and (_named_in_order(*names) or _presses(*values)):
+            pairs.append(names)
     copies = {max(sorted(columns), key=len) for columns in tied if len(columns) == 2}
     for low, high in sorted(_direct([pair for pair in pairs if copies.isdisjoint(pair)])):
         if not any({low, high} <= columns for columns in tied):
@@ -186,7 +179,7 @@ def _order(tables: Tables, low: str, high: str, gaps: Floats, within: float = 0)
     if len(rows) > MOST_BROKEN * support + 1:
         return None
     ordered, broken = np.sort(gaps[gaps >= 0]), len(rows)
-    rows = rows[np.argsort(gaps[rows], kind="stable")[:MOST_SUSPECTS]]
+    rows = worst(rows, gaps)
     odd = [oddness(tables.study.numbers(name), tables.held.numbers(name)[rows]) for name in (low, high)]
     column, other = (low, high) if np.mean(odd[0] > odd[1] + 0.1) > 0.5 else (high, low)
     rule = Rule(column, Formula.of(f"{spell_name(high)} >= {spell_name(low)}", within))

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from amiss.checks.combination.suspect import Suspect
+from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect
 from amiss.checks.combination.tables import Tables
 from amiss.stats.blame import Blame, distances
 from amiss.stats.relations import FEWEST_ROWS, Relation
@@ -17,6 +17,8 @@ from amiss.tally import Floats, Ints, Mask
 
 # How much more squared distance an exchange may leave than the best value for one cell does.
 AS_WELL, MUCH_BETTER = 6, -25
+# Fewer rows than this cannot show that they are mirror images of the others.
+FEWEST_MIRRORED = 7
 
 
 def swapped_pair(
@@ -112,3 +114,32 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
                     strength = float((low[larger] - held(larger)[row]) / span[larger])
                     names, clues = (tables.measures[larger], tables.measures[smaller]), {"crossed": math.log(strength)}
                     yield from swapped_pair(tables, row, *names, strength, clues | {"size": math.log1p(4 * strength)})
+
+
+def mirrored_rows(tables: Tables) -> Iterator[Suspect]:
+    """Swaps between two measures that nearly always come in one order, whatever the reason for it.
+
+    Honest rows overstep such an order by a little. Swapped ones do so by as much as the other rows keep to it.
+    """
+    for names in tables.ordered:
+        low, high = map(tables.held.numbers, names)
+        if not FEWEST_MIRRORED <= len(rows := np.flatnonzero(low > high)) <= min(0.04 * len(low), MOST_SUSPECTS):
+            continue
+        less, more = (study := tables.study.stack(names))[:, study[0] < study[1]]
+        # Columns that are mostly equal record one thing twice, which may move either way.
+        if len(less) < max(int(np.count_nonzero(study[0] == study[1])), 0.2 * tables.study.height):
+            continue
+        # Exchanged, they must be ordinary in their gap, in their ratio, and in each of their cells.
+        views = [(b - a, (b - a) / (np.abs(a) + np.abs(b)), a, b) for a, b in [(less, more), (high[rows], low[rows])]]
+        ranks = np.array([_mid_ranks(usual, own) for usual, own in zip(*views, strict=True)])
+        # Kolmogorov's distance, which one in a hundred random samples takes past 1.6 over the root of its size.
+        apart = np.abs(np.sort(ranks) - (np.arange(len(rows)) + 0.5) / len(rows)).max() + 0.5 / len(rows)
+        varied = min(len(set(low[rows])), len(set(high[rows])))
+        if apart < min(1.6 / math.sqrt(len(rows)) + 0.02, 0.45) and varied >= FEWEST_MIRRORED:
+            for row, rank in zip(rows.tolist(), ranks[0].tolist(), strict=True):
+                yield from swapped_pair(tables, row, *names, rank, {"mirrored": math.log(varied)})
+
+
+def _mid_ranks(usual: Floats, values: Floats) -> Floats:
+    ordered = np.sort(usual)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right")) / (2 * len(usual))

@@ -13,15 +13,14 @@ import polars as pl
 from amiss.checks.evidence.columns import Columns
 from amiss.findings import Role
 from amiss.stats.relations import EXACT, find_relations
-from amiss.stats.scales import BLOCK, in_name_order
+from amiss.stats.scales import BLOCK, blocks, in_name_order
 from amiss.tally import Floats
 
 # Relations are sought in this many rows, or a third as many in a wide table.
 STUDY_ROWS = 1500
 # The chance that a clean table has any cell past the reach of one kind of test.
 FALSE_ALARMS = 0.01
-# Real tables mix populations, so the audit follows a tail further than the detector does before doubting it.
-PATIENCE = 4.5
+_SCREENED, _MOST_PAIRS = 100, 60
 
 
 class Tables:
@@ -59,6 +58,19 @@ class Tables:
     def studied(self) -> Floats:
         """The measures in the study's rows."""
         return self.study.stack(self.measures)
+
+    @cached_property
+    def ordered(self) -> list[tuple[str, str]]:
+        """The pairs of measures whose ranges overlap, and of which the first is seldom the greater, in a few rows."""
+        pairs = []
+        for block in blocks(len(self.measures)):
+            first = self.studied[block, :_SCREENED]
+            above = (first[:, None] > first).sum(axis=2)
+            crossed = (first[:, None] > np.roll(first, 1, axis=1)).sum(axis=2)
+            likely = np.argwhere((above <= 6) & (3 * above + 2 < above.T) & (crossed > above))
+            best = block[likely[np.argsort((above - crossed)[*likely.T], kind="stable")[:_MOST_PAIRS]]]
+            pairs += [(self.measures[low], self.measures[high]) for low, high in best]
+        return pairs
 
 
 def _study_rows(sample: Columns, names: list[str]) -> Columns:
