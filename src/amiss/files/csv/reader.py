@@ -73,8 +73,9 @@ def load_one(stream: Stream, reading: Reading, use: Use, *, lazy: bool) -> Table
     if edited and len(edited) < len(names):
         batches = chain([first := next(batches)], batches)
         names = edited if all(_stands_alone(first.get_column(name), reading) for name in edited) else names
-    held = [*names, records.PLACE, records.END]
-    body = file.body if lazy else [pl.DataFrame(list(map(batch.get_column, held))) for batch in batches]
+    if len(names) < len(header.names):
+        batches = (pl.DataFrame(list(map(batch.get_column, [*names, records.PLACE, records.END]))) for batch in batches)
+    body = file.body if lazy else list(batches)
     table = typed_table(
         body.__iter__, names, header.unnamed, reading, separator=separator, lazy=lazy, stored=use.stored, wanted=edited
     )

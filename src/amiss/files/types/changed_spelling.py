@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -38,19 +38,19 @@ def may_follow(format: Format, some: pl.Series) -> bool:
     >>> may_follow(Number(), pl.Series(["1.250"])), may_follow(Number(), pl.Series(["1.250", "1.25"]))
     (True, False)
     """
-    return any(_habit(rival) != _habit(format) for rival in _lossless(format, some))
+    return bool(_lossless(format, [rival for rival in _rivals(format, some) if _habit(rival) != _habit(format)], some))
 
 
-def _lossless(format: Format, text: pl.Series) -> dict[Format, pl.Series]:
+def _lossless(format: Format, rivals: Sequence[Format], text: pl.Series) -> dict[Format, pl.Series]:
     """The other spellings that lose no cell, with their values."""
     read = format.read(text).is_not_null()
-    tried = {rival: rival.read(text) for rival in _rivals(format, text)}
+    tried = {rival: rival.read(text) for rival in rivals}
     return {rival: values for rival, values in tried.items() if not values.filter(read).has_nulls()}
 
 
 def _fitting(format: Format, text: pl.Series) -> dict[Format, pl.Series]:
     """Those of them that read the most cells."""
-    whole = _lossless(format, text)
+    whole = _lossless(format, _rivals(format, text), text)
     most = max((values.count() for values in whole.values()), default=0)
     return {rival: values for rival, values in whole.items() if values.count() == most}
 
@@ -71,7 +71,11 @@ def _rivals(format: Format, text: pl.Series) -> list[Format]:
     if isinstance(format, Number):
         marks = [(decimal, group) for decimal, other in (".,", ",.") for group in ("", other, " ", "'")]
         numbers = [replace(format, decimal=decimal, group=group) for decimal, group in marks]
-        return [number.widened(text, number.read(text)) or number for number in numbers if number != format]
+        return [
+            (number.whole and number.widened(text, number.read(text))) or number
+            for number in numbers
+            if number != format
+        ]
     if isinstance(format, Moment) and _habit(format):
         swapped = format.pattern.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
         return [replace(format, pattern=swapped)]
