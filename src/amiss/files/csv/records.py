@@ -31,6 +31,7 @@ PLACE, END, FIELDS, EXTRA = BOOKKEEPING = ("\x1fplace", "\x1fend", "\x1ffields",
 _FIRST_RECORDS, _FEWEST_RECORDS, _FIRST_BYTES, _MOST_COMMENTS = 400, 12, 2**17, 5000
 # ="007" keeps Excel from making it 7.
 _KEPT_AS_TEXT = re.compile(r'''(?<![^,;\t|])(?:="(\d[\d.-]*)"|"=""(\d[\d.-]*)""")''')
+_SHORT = 10_000  # columns of fewer rows cost more by the chunk than by the cell
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
 _LIMIT_LOCK = threading.Lock()
 
@@ -176,9 +177,10 @@ def _quickly(block: bytes, line: int, dialect: Dialect, schema: Schema) -> tuple
 
 def _read(block: bytes, separator: str, schema: Schema) -> pl.DataFrame | None:
     try:
-        return pl.read_csv(block, has_header=False, separator=separator, schema=schema, missing_columns="insert")
+        frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema, missing_columns="insert")
     except (pl.exceptions.PolarsError, OSError):  # most often a record with too many fields
         return None
+    return frame.rechunk() if frame.height < _SHORT else frame
 
 
 def standard_quotes(data: Bytes, separator: int) -> Ints | None:

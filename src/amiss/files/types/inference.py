@@ -159,6 +159,8 @@ class Inference:
         cells = list(dict.fromkeys(cells))
         proposals = propose(cells)
         decimal, day_first = self._reading.decimal, self._reading.day_first
+        if decimal is None and day_first is None:
+            return proposals
         # A column that plainly has the other decimal mark keeps it, as a workbook's true numbers must.
         if any(
             isinstance(each, Number) and each.decimal == decimal and 2 * n > len(cells) for each, n in proposals.items()
