@@ -19,11 +19,12 @@ from amiss.checks.judge import Weights
 from amiss.checks.placeholder import codes, dates, labels, words, zeros
 from training import curves, lessons
 from training.lessons import Case, weighted
+from training.planting import FAR
 from training.tables import FOLDS, fold_of, fold_of_unlabelled, labelled_tables, unlabelled_names
 
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
-_LONG_TAILS = ("heavy_tails", "handfuls")
+_LONG_TAILS = ("heavy_tails", "handfuls", "strays", "stray_amount", "few_values", "past_a_limit", "year_astray")
 FOLD_WEIGHTS = Path(__file__).with_name("folds")
 PLANTINGS, SIMULATED = 2, 7500
 
@@ -86,7 +87,9 @@ class Cases:
 
     def fit(self, topic: Topic, recipe: Recipe, left_out: Sequence[int | None] = (None,)) -> list[Weights]:
         """For each fold that is to be left out (None for none), weights that have seen nothing of it."""
-        # Real tables hold too few clean long tails to keep the judge quiet on them.
+        if topic.name in FAR:  # real tables hold only a few dozen single errors, so the simulated ones count for more
+            recipe = replace(recipe, simulated=0.4, long_tails=0.1, unlabelled_level=0.1)
+        # Real tables hold too few clean long tails, and too few plain strays, to set the judge's level for them.
         tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith(_LONG_TAILS)]
         quiet = list(weighted(tails, recipe.long_tails / FOLDS))
 

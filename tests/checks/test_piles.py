@@ -132,3 +132,15 @@ def test_leases_start_on_the_first_by_agreement(rng):
     days = spread_dates(rng)
     days[:900] = [day.replace(day=1) for day in days[:900]]
     assert [one.column for one in amiss.audit({"lease_start": days, "onset": days}).warnings] == ["onset"]
+
+
+@pytest.mark.parametrize(
+    ("values", "shares"),
+    [
+        (range(11), [8, 1, 1.5, 2, 2, 7, 6, 12, 20, 16, 25]),  # would you recommend us?
+        ([1, 2, 2.54, 5, 10], [1] * 5),
+        (range(10, 361, 10), [1] * 35 + [5]),  # a compass
+    ],
+)
+def test_popular_points_of_a_scale_are_quiet(rng, values, shares):
+    assert not amiss.audit({"x": rng.choice(values, 3000, p=np.divide(shares, sum(shares)))}).warnings

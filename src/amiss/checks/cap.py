@@ -61,7 +61,7 @@ _HONEST_ENDS = (
     "natural_bound",
     "customary",
 )
-_PERIODS = (12, 24, 30, 31, 52, 60, 168, 360, 365, 366, 600, 1440, 3600)  # all of a period, or of a circle
+_PERIODS = (12, 24, 30, 31, 52, 60, 168, 255, 360, 365, 366, 600, 1440, 3600)  # all of a period, a byte or a circle
 _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detected nondetect qualifier remark".split())
 
 
@@ -224,7 +224,10 @@ def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> d
         "odd_precision": places[0] > places[1:].max(),
         "whole": any(abs(abs(number) / whole - 1) < 1e-3 for whole in (1, 100)) and lowest >= -1.001 * abs(number),
         "least_ratio": number == 1 and tally.median < 5,  # a multiplier, or the mean of counts that start at 1
-        "period": side > 0 and number in _PERIODS and (lowest <= 1 or tally.median == number) and not censored,
+        "period": side > 0
+        and number in _PERIODS
+        and (lowest <= max(number / 30, 1) or tally.median == number)
+        and not censored,
         # Full marks, or the top of an averaged rating.
         "scale": (stepped and (side < 0 or number in (5, 7, 10, 15, 20)))
         or (number in (4, 5, 6, 7, 10) and lowest >= 0 and not stepped and side > 0),

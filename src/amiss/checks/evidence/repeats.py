@@ -126,13 +126,17 @@ def _worth_trying(subject: Subject, piles: Sequence[Pile]) -> list[Pile]:
 
 
 def _among_whole_numbers(tally: Tally) -> list[Pile]:
-    """The one long fraction on a short scale, or between 0 and 1."""
+    """The one long fraction on a short scale, or between 0 and 1, if it lies near the mean."""
     if tally.type != "number" or not 3 <= len(tally) <= 30 or tally.n < 50 or tally.values.dtype.kind != "f":
         return []
     fractions = np.flatnonzero(tally.x % 1)
     if len(fractions) != 1 or decimals(tally.x[fractions])[0] < 2 or tally.x[fractions[0]] % 0.25 == 0:
         return []
-    return [Pile(int(entry), int(tally.counts[entry]), 1, 0, 1) for entry in fractions if 0 < entry < len(tally) - 1]
+    return [
+        Pile(int(entry), int(tally.counts[entry]), 1, 0, 1)
+        for entry in fractions
+        if abs(tally.x[entry] - tally.mean) < 0.2 * tally.std
+    ]
 
 
 def _odd_entries(tally: Tally) -> Iterator[int]:
@@ -293,7 +297,8 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
         and tally.x[pile.index + 1 :][:4].max(initial=-1) >= 0,
         "default_year": number in (1800, 1899, 1900, 1970) and is_years(tally.take(tally.x != number)),
         "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100) or round(number % 1, 4) in (0.95, 0.99),
-        "standard": number == tally.median and number % 5 == 0,  # a working week, a target, a set duration
+        "standard": number == tally.median
+        and (number % 5 == 0 or number == 1),  # a working week, a target, a set duration
         "whole": number in (1, 10, 100) and tally.quantile(0.98) <= number,
         "ending_in_nine": ending_in_nine(tally),
         "customary": bool(subject.measure and number in subject.measure.customary | subject.measure.natural_bounds),

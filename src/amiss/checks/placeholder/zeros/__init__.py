@@ -59,7 +59,7 @@ def _candidate(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
     )
     reasons = company.reasons | {"never_zero": f"{noun} is never 0", "often_zero": f"{noun} can be 0"}
     where = (
-        f"nearby values are {math.exp(clues['signed_pile']):,.0f} times rarer"
+        f"nearby values are {zeros.clues['ratio']:,.0f} times rarer"
         if clues.get("signed")
         else phrases.lying(others)
         if others.x[0] * others.x[-1] > 0

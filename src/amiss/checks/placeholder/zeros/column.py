@@ -68,8 +68,10 @@ class Zeros:
             ratio = measure_piles(subject.rest, entry)[0].ratio if len(others) > 3 else 1
             return clues | {
                 "signed": 1,
+                "ratio": ratio,
                 "piled": 0,
-                "signed_pile": max(math.log(ratio), 0),
+                # Changes and scores rest at 0, in the middle of the rest. A reading that drops out need not.
+                "signed_pile": max(math.log(ratio), 0) * min(0.5 + 10 * _off_centre(others), 1),
                 "start": _off_centre(others),
             }
         sizes = others.take(others.x > 0) if high > 0 else Tally(-others.x[::-1], others.counts[::-1])
@@ -148,6 +150,6 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
         else 0,
         # On a scale that starts at 1, "not rated" outnumbers the lowest mark, as the marks above it do.
         "valley": max(math.log(min(zeros, sizes.counts.max()) / first), 0)
-        if counting and 4 <= len(sizes) == sizes.x[-1] <= 10 and first >= 5
+        if counting and 4 <= len(sizes) == sizes.x[-1] <= 10 and first >= 5 and 4 * zeros > sizes.n
         else 0,
     }
