@@ -1,7 +1,7 @@
 """Files that do not fit in memory: the time and peak memory of the whole audit, and whether it finds a planted value.
 
-The files take 10 GB. They are kept in the folder that AMISS_BENCH_DATA names, or else deleted afterwards.
-Every run is a process of its own, on both sides.
+The files take 9 GB, and the audit of the CSV file 3 GB of scratch room. They are kept in the folder that
+AMISS_BENCH_DATA names, or else deleted afterwards. Every run is a process of its own, on both sides.
 """
 
 from __future__ import annotations
@@ -66,6 +66,8 @@ def generate(path: Path, rows: int) -> Path:
         )
         unfinished = path.with_suffix(".unfinished")
         (blocks.sink_csv if path.suffix == ".csv" else blocks.sink_parquet)(unfinished)
+        with unfinished.open("r+b") as file:
+            os.fsync(file.fileno())  # or whoever is timed first would share the machine with the writing
         unfinished.rename(path)
     return path
 
@@ -97,5 +99,4 @@ def run() -> Iterator[Result]:
         yield Result("audit, 100M rows against 10M", seconds[100], {"amiss on 10M": seconds[10]}, 1 / 12)
         path = generate(folder / "rows_5gb.csv", CSV_ROWS)
         rival = measure(_READ_CSV, path).seconds
-        # Four passes: one to type the text, two to count, and one to find the rows.
         yield Result("audit, 5 GB CSV", audit(path).seconds, {"Polars reading it once": rival}, 1 / 2)
