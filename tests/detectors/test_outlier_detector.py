@@ -154,6 +154,12 @@ def test_a_wide_table_keeps_every_test():
     assert [detector.score_samples(row[None])[0] for row in batch[:6]] == scores[:6].tolist()
 
 
+def test_a_mix_of_many_wide_clusters_is_isolated():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 150)) + 5 * rng.normal(size=(40, 150))[np.arange(1200) % 40]
+    assert (OutlierDetector().fit(X).predict(rng.permuted(X, axis=0)[:20]) == -1).all()
+
+
 def test_blanks_new_levels_and_later_dates_are_no_outliers(people):
     detector = OutlierDetector().fit(people)
     blank = pl.DataFrame({name: [None] for name in people.columns})

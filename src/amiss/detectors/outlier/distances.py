@@ -70,10 +70,10 @@ class Handfuls:
     blank: float = 0.0
 
     @classmethod
-    def of(cls, points: Points, *, count: int) -> Handfuls:
+    def of(cls, points: Points, *, count: int, exact: bool = False) -> Handfuls:
         """Use every row of `points`, which has shape (columns, rows) and no blanks."""
         references = _on_grid(points).T
-        axes = _on_grid(_main_axes(references, MAIN_AXES), AXIS_GRID) if len(points) > WIDE else None
+        axes = _on_grid(_main_axes(references, MAIN_AXES), AXIS_GRID) if len(points) > WIDE and not exact else None
         along = references if axes is None else _on_grid(references @ axes.T)
         return cls(references, count, axes, np.column_stack([-2 * along, np.square(references).sum(axis=1)]))
 

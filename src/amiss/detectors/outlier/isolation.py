@@ -36,7 +36,8 @@ class Isolation:
             # On a line only the holes are new: the test of extreme cells knows the ends better.
             self.ends = float(chosen.min()), float(chosen.max())
             points = self._points(scores)
-        self.references = Handfuls.of(chosen, count=1)
+        # A few axes would blur the gaps between many clusters.
+        self.references = Handfuls.of(chosen, count=1, exact=True)
         distances = self.references.distances(points)
         # A small sample has holes of its own.
         self.limit = max(
