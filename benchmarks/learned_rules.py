@@ -1,10 +1,10 @@
 """Draw 100 of the rules that plans propose for the public tables that did not shape the checks, to be read.
 
-python -m benchmarks.learned_rules
+python -m benchmarks.learned_rules [SEED]
 
 Prints each with its verdict and what the documentation says of its columns. `learned_rules.csv` holds a language
 model's verdicts on whether each table's owner would accept the rule. Its draw 1 shaped the checks, so those rules are
-left out; draw 2 is this one. A change in the rules that are learned changes the draw, and new rules count as unread.
+left out. Without a seed this shows draw 2, and counts its rules that are no longer proposed in the same words.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from __future__ import annotations
 import csv
 import random
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -42,9 +43,11 @@ if __name__ == "__main__":
     pool = sorted(rules.keys() - verdicts_of(1).keys())
     print(f"{len(rules)} rules in {len({name for name, _ in rules})} of {len(names)} tables; {len(pool)} to draw from")
     read = verdicts_of(2)
-    drawn = {key: read.get(key, "unread") for key in sorted(random.Random(1).sample(pool, 100))}
+    keys = random.Random(int(sys.argv[1])).sample(pool, 100) if sys.argv[1:] else read
+    drawn = {key: read.get(key, "unread") for key in sorted(keys) if key in rules}
     for (name, text), verdict in drawn.items():
         columns = (f"{one}: {documented(name, one)}" for one in rules[name, text].columns[:4])
         print(verdict, f"{name}: {text}", *columns, sep=" | ")
     counts = Counter(drawn.values())
-    print(", ".join(f"{counts[verdict]} {verdict}" for verdict in ("accepted", "rejected", "unread")))
+    counts["gone"] = len(keys) - len(drawn)
+    print(", ".join(f"{counts[verdict]} {verdict}" for verdict in ("accepted", "rejected", "unread", "gone")))
