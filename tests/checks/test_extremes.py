@@ -170,3 +170,30 @@ def test_an_and_in_a_level_is_quoted_as_typed(rng, by):
     team = rng.choice(["Research and Development", "Sales"], 900, p=[0.3, 0.7])
     (found,) = amiss.audit({"pay": rng.normal(np.where(team == "Sales", 20, 53), 2), "team": team}, by=by).findings
     assert '"Research and Development"' in found.message
+
+
+def warned_of(table):
+    return {(found.column, value) for found in amiss.audit(table).warnings for value in found.values}
+
+
+def test_a_value_that_its_quantity_rules_out_needs_no_wide_gap(rng):
+    rates = np.append(np.minimum(rng.normal(65, 14, 800).round(), rng.integers(90, 101, 800)), 118)
+    assert warned_of({"graduation_rate": rates}) == {("graduation_rate", 118)}
+    assert warned_of({"x": rates}) == set()
+
+
+def test_amounts_given_in_millions_are_trifles(rng):
+    budget = rng.lognormal(16.5, 1.2, 3000).round(-3)
+    budget[:14] = [2, 4, 7, 8, 10, 12, 15, 20, 25, 28, 30, 93, 110, 250]
+    assert {("budget", 2), ("budget", 30)} <= warned_of({"budget": budget})
+
+
+def test_readings_heaped_on_their_median_can_still_slip(rng, only):
+    pressure = rng.choice([100, 110, 120, 130, 140, 150, 160], 2000, p=[0.05, 0.13, 0.42, 0.15, 0.13, 0.07, 0.05])
+    pressure[:6] = [11, 12, 12, 13, 14, 12]
+    assert only(amiss.audit({"x": pressure}), "unit-slip").repair.name == "multiplying by 10"
+
+
+def test_one_step_of_a_count_is_no_gap(rng):
+    rooms = rng.choice([1, 2, 3, 4, 5, 6], 5000, p=[0.005, 0.125, 0.45, 0.32, 0.08, 0.02])
+    assert [found for found in amiss.audit({"bedrooms": rooms}).findings if found.kind == "extreme"] == []

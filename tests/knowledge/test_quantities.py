@@ -89,7 +89,7 @@ def test_every_entry_is_reached_by_one_of_its_names():
         ("pct_owners", 0.1, 0.9, "a proportion", "ordinary"),
         ("number_of_rooms", 1, 9, "a number of rooms", "rare"),
         ("number_of_widgets", 1, 90, "a count", "ordinary"),
-        ("sale_year", 2001, 2020, "a calendar year", "never"),
+        ("sale_year", 2001, 2020, "a past year", "never"),
         ("income_year", 9000, 90000, "an income", "rare"),
         ("Wind_Speed(mph)", 1, 30, "a wind speed", "ordinary"),
         ("rain_days", 2, 25, "a length of time", "ordinary"),

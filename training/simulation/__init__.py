@@ -9,9 +9,10 @@ from training.simulation import codes, defaults, far_values, limits, plain, word
 
 # Each is as likely as it is often listed.
 MAKERS = [
-    *[plain.noise] * 16, *[plain.faulty_noise] * 8, *[plain.heavy_tails] * 6, *[plain.handfuls] * 4,
+    *[plain.noise] * 16, *[plain.faulty_noise] * 8, *[plain.heavy_tails] * 2, plain.handfuls,
     *[far_values.strays] * 4, *[far_values.two_units, far_values.few_values] * 2,
-    far_values.stray_amount, far_values.past_a_limit, far_values.large_in_everything,
+    far_values.stray_amount, far_values.past_a_limit, far_values.year_astray, far_values.large_in_everything,
+    far_values.rare_but_possible,
     *[codes.questionnaire] * 2, codes.minus_one, codes.signed_scale, codes.price_list, codes.numbered_things,
     codes.design_levels,
     zeros.closed_days, zeros.none_for_some, zeros.often_none, zeros.twins, zeros.not_rated, zeros.zeros_among_signed,

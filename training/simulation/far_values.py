@@ -40,6 +40,24 @@ def stray_amount(rng):
     return {"x": x}, [Plant("x", [x[0]], planting.FAR[:2])]
 
 
+def year_astray(rng):
+    """A mistyped year, centuries from the rest."""
+    year = rng.integers(1990, 2025) - rng.gamma(rng.uniform(1, 4), rng.uniform(3, 20), row_count(rng, 60)).round()
+    year[0] = wrong = rng.choice([year[0] // 10, year[0] + 900, year[0] + 200, rng.integers(1000, 1300)])
+    return {"x": year}, [Plant("x", [wrong], planting.FAR[:2])]
+
+
+def rare_but_possible(rng):
+    """The look-alike: bodies have longer tails than a bell, well within what they can be."""
+    name, centre, spread = [("height", 170, 9), ("weight", 72, 11), ("pulse", 72, 10), ("sbp", 125, 14)][
+        rng.integers(4)
+    ]
+    scores = rng.normal(0, 1, row_count(rng, 100))
+    other = scores + rng.normal(0, rng.uniform(0.7, 3), len(scores))
+    scores[0] = rng.uniform(4.5, 6)
+    return honest({name: (centre + spread * scores).round(), "y": other.round(2)})
+
+
 def past_a_limit(rng):
     """A reading that its quantity rules out, though it lies no further off than a long tail would reach."""
     name, median, spread, limit = [

@@ -13,9 +13,8 @@ from amiss.cells import Cells
 from amiss.checks import groups, phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.evidence import distance, meaning
-from amiss.checks.evidence.shapes import is_clock, is_years
-from amiss.checks.evidence.witnesses import faults_elsewhere
+from amiss.checks.evidence import distance, plausibility
+from amiss.checks.evidence.shapes import is_clock, is_round, is_years
 from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
@@ -27,14 +26,15 @@ from amiss.wording import spell, to_digits
 
 _CLUES = {
     "gap": distance.GAP,
-    "shape": "+typed_at_random +trifle +tenfold +years +repeated -position -recent",
-    "siblings": "+faulty_table -far_elsewhere -wide_table",
+    "shape": "+typed_at_random +trifle +tenfold +round +years +repeated -position -recent",
+    "siblings": plausibility.TABLE,
     "rows": distance.SUPPORT,
-    "names": f"+understood +bounded {meaning.CLUES}",
+    "names": plausibility.NAMES,
 }
 # A few strays and a whole cluster are told from honest values by different signs, so each has its own weights.
 STRAYS, CLUSTER = Topic.of("strays", **_CLUES), Topic.of("cluster", **_CLUES)
 _CHANCE, _LEAP = 0.1, 1.5  # a gap that is both likelier and narrower than these is not worth weighing
+_TRIFLING = 2e-3, 1e-5  # of the median: a token price, and an amount given in millions
 _JUNK = re.compile(r"(\d)\1{4,}\d?|123456?7?8?9?")
 
 
@@ -44,18 +44,12 @@ def _propose(context: Context) -> Iterator[Candidate]:
         for one in context.subjects.values()
         if one.is_quantity or (one.role == "date" and one.tally.type in ("date", "datetime"))
     ]
-    found = [
-        (one, *far)
-        for one in judged
-        if one.rest.n >= FEWEST_VALUES and not is_clock(one.rest)
-        for far in _far_values(one)
-    ]
-    with_gaps = len({subject for subject, _, _ in found})
     for subject in context.subjects.values():
         yield from _infinities(subject)
-    for subject, tally, gap in found:
-        candidate = _candidate(context, subject, tally, gap, (with_gaps - 1) / (len(judged) + 1))
-        yield from groups.unless_ordinary(context, candidate)
+    for subject in judged:
+        if subject.rest.n >= FEWEST_VALUES and not is_clock(subject.rest):
+            for tally, gap in _far_values(subject):
+                yield from groups.unless_ordinary(context, _candidate(context, subject, tally, gap))
     yield from groups.far_within(context, STRAYS)
 
 
@@ -69,18 +63,19 @@ def _far_values(subject: Subject) -> Iterator[tuple[Tally, Gap]]:
         end = rest.x[-1 if side > 0 else 0]
         if len(rest) > 1 and (len(core) < 4 or end not in core.x[[0, -1]]):  # the pile may itself be the far value
             gap = measure_gap(rest, side, 1)
-            far, sizes = rest.take(gap.outside), np.abs(rest.take(gap.inside).x)
+            far, inside = rest.take(gap.outside), np.abs(rest.take(gap.inside).x)
             # With no spread to measure against, only a sheer difference in size stands out.
-            sheer = far.n < rest.n / 3 and sizes.any() and not 0.02 < abs(far.x[0]) / sizes.max() < 50
+            sheer = far.n < rest.n / 3 and inside.any() and not 0.02 < abs(far.x[0]) / inside.max() < 50
             if gap.leap > 2 and (len(core) >= 4 or sheer):
                 found[1] = rest, gap
-        if size := _impossible(subject, core, side) or _tokens(subject, core, side):
+        sizes = {_impossible(subject, core, side), *(_trifles(subject, core, side, part) for part in _TRIFLING)} - {0}
+        for size in sorted(sizes):
             found.setdefault(size, (core, measure_gap(core, side, size)))
         # A pile of zeros has had its hearing, and values near 0 are no surprise where 0 itself is real.
         for tally, gap in found.values():
             far = tally.take(gap.outside)
             near_zero = side < 0 and tally.type == "number" and subject.body.x[0] <= 0 <= far.x[0]
-            if far.n <= 2 if (far.x == 0).all() else not near_zero or gap.size == size:
+            if far.n <= 2 if (far.x == 0).all() else not near_zero or gap.size in sizes:
                 yield tally, gap
 
 
@@ -93,27 +88,37 @@ def _impossible(subject: Subject, tally: Tally, side: Side) -> int:
 
 
 def _tenfold(far: Tally, ordinary: Tally) -> float:
-    """How telling it is that a power of ten would bring the values to the middle of a tight body."""
-    low, high = np.abs(ordinary.quantile([0.1, 0.9]))
-    if not (0 < low < high < 3 * low and ordinary.median) or not 0 < far.median / ordinary.median < math.inf:
+    """How telling it is that a power of ten would bring the values into a narrow body."""
+    low, high = np.sort(np.abs(ordinary.quantile([0.03, 0.97])))
+    ratios = far.x / (ordinary.median or math.inf)
+    if not (0 < low < high < 6 * low and ((ratios > 0) & (ratios < math.inf)).all()):
         return 0
-    power = round(math.log10(abs(far.median / ordinary.median)))
-    return -math.log(math.log10(high / low) + 0.02) if power and low <= abs(far.median) / 10.0**power <= high else 0
+    powers = np.log10(ratios).round()
+    landed = np.abs(far.x) / 10**powers
+    home = (powers != 0) & (landed >= low) & (landed <= high)
+    return float(-math.log(math.log10(high / low) + 0.02) * far.counts[home].sum() / far.n)
 
 
-def _tokens(subject: Subject, tally: Tally, side: Side) -> int:
-    """How many entries are a mere trifle, in a column of amounts that are seldom as little as nothing."""
-    if side > 0 or not subject.measure or subject.measure.zero == "ordinary" or tally.x[0] <= 0:
+def _trifles(subject: Subject, tally: Tally, side: Side, part: float = _TRIFLING[0]) -> int:
+    """How many entries are next to nothing, as a token typed for want of the real amount is."""
+    if side > 0 or tally.type != "number" or tally.x[0] <= 0:
         return 0
-    size = int(np.searchsorted(tally.x, tally.median / 500))
-    return size if size and tally.cumulative[size - 1] < 0.03 * tally.n and tally.exact[:size].all() else 0
+    size = int(np.searchsorted(tally.x, tally.median * part))
+    if not size or (rows := tally.cumulative[size - 1]) >= 0.03 * tally.n or not tally.exact[:size].all():
+        return 0
+    if subject.measure:
+        return size * (subject.measure.zero != "ordinary")
+    # Without a name's word, they must be whole and far more than an even spread of values would leave there.
+    return size * bool(rows > 30 * tally.n * tally.x[size - 1] / tally.median and not (tally.x[:size] % 1).any())
 
 
 def _shape(subject: Subject, tally: Tally, gap: Gap, ordinary: Tally, values: Sequence[Value]) -> dict[str, float]:
     """What the far `values` themselves, and the sort of column, say of a gap."""
     far, side, is_number = tally.take(gap.outside), gap.side, tally.type == "number"
     width = abs(float(far.values[0 if side > 0 else -1]) - float(ordinary.x[-1 if side > 0 else 0]))
-    return {
+    trifle = _trifles(subject, tally, side) >= gap.size
+    # Trifles shade into the rest, so their number depends on the cut and says nothing for them.
+    return ({"cluster": 0, "share": 0} if trifle else {}) | {
         "typed_at_random": is_number and any(_JUNK.fullmatch(spell(value)) for value in values),
         "years": not is_number or is_years(ordinary),
         "repeated": len(far) == 1 and max(math.log(far.n / np.median(ordinary.counts[::-side][:5])), 0),
@@ -121,32 +126,28 @@ def _shape(subject: Subject, tally: Tally, gap: Gap, ordinary: Tally, values: Se
         "recent": not is_number and max(math.log(5 * 365 * (1 if tally.type == "date" else DAY) / max(width, 1)), 0),
         "position": is_number and is_coordinate(subject.name, subject.rest) and gap.leap < 8,
         "tenfold": is_number and _tenfold(far, ordinary),
-        "understood": subject.measure is not None,
-        "bounded": bool(subject.measure and not subject.measure.heavy_tailed),
-        "trifle": bool(_tokens(subject, tally, side) >= gap.size) and math.log10(tally.median / far.median),
+        "trifle": trifle and math.log10(tally.median / far.median),
+        "round": is_number and far.x[-1] >= 1000 and is_round(far.x[-1]),
     }
 
 
-def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap, far_elsewhere: float) -> Candidate:
+def _candidate(context: Context, subject: Subject, tally: Tally, gap: Gap) -> Candidate:
     far, side = tally.take(gap.outside), gap.side
     inner = far.values[0 if side > 0 else -1]
-    ordinary = subject.body.take(subject.body.values < inner if side > 0 else subject.body.values > inner)
+    slips = (found for found in context.findings if found.kind == "unit-slip" and found.level == "warning")
+    others = subject.rest if any(found.column == subject.name for found in slips) else subject.body
+    ordinary = others.take(others.values < inner if side > 0 else others.values > inner)
     bound, is_number = ordinary.ends[side > 0], tally.type == "number"
     values = [far.decode(value) for value in far.values[far.exact][::-side][:LISTED]]
     clues, reasons, related = distance.support(context, subject, far, side)
-    known, said = meaning.meaning(subject, float(inner))
-    siblings = {
-        "faulty_table": faults_elsewhere(context, subject),
-        "wide_table": max(math.log(len(context.subjects) / 25), 0),
-        "far_elsewhere": max(far_elsewhere - 0.3, 0),
-    }
-    clues |= distance.gap_clues(tally, gap) | known | _shape(subject, tally, gap, ordinary, values) | siblings
+    known, said = plausibility.plausibility(context, subject, float(inner))
+    clues |= distance.gap_clues(tally, gap) | known | _shape(subject, tally, gap, ordinary, values)
 
     cells = Cells(subject.name, above=bound) if side > 0 else Cells(subject.name, below=bound)
     if entries_of(subject.tally, [cells]).sum() > len(far):  # an open range would take in what is explained elsewhere
         cells = Cells(subject.name, between=far.ends)
     where = ("above" if side > 0 else "below") if is_number else "after" if side > 0 else "before"
-    where = f"far {where}" if gap.leap >= 0.5 else where
+    where = f"{'far' if is_number else 'long'} {where}" if gap.leap >= 0.5 else where
     median = to_digits(ordinary.median, 6) if is_number else ordinary.decode(ordinary.median)
     repair = (
         subject.measure.slip(float(inner), (ordinary.x[0], ordinary.x[-1]))

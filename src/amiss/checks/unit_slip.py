@@ -13,7 +13,7 @@ from amiss.cells import Cells
 from amiss.checks import groups, phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.evidence import distance, meaning
+from amiss.checks.evidence import distance, plausibility
 from amiss.checks.evidence.shapes import is_clock, is_years
 from amiss.checks.kind import Kind, over_amounts
 from amiss.checks.roles import is_coordinate
@@ -26,14 +26,21 @@ from amiss.wording import figure
 
 TOPIC = Topic.of(
     "slip",
-    gap="+far +clearance -on_the_way -strays -wide -low_tail -few_rows",
+    gap="+far +clearance -on_the_way -strays -wide -few_rows",
     pile="+rows -share",
     shape="+matching -off_centre -hunch -position",
     rows=distance.SUPPORT,
-    names=f"+named {meaning.CLUES}",
+    siblings=plausibility.TABLE,
+    names=f"+named +usual_pair {plausibility.NAMES}",
 )
 # In spreads of the body: a repaired value must land within the first, having started beyond the second.
 _HOME, _AWAY = 3.2, 5
+_MARKS = [0.05, 0.25, 0.5, 0.75, 0.95]
+_USUAL_PAIRS = [
+    {"centimetres", "inches"}, {"feet", "inches"}, {"feet", "metres"}, {"kilometres", "miles"}, {"kilograms", "pounds"},
+    {"Celsius", "Fahrenheit"}, {"Celsius", "kelvin"}, {"square metres", "square feet"}, {"seconds", "minutes"},
+    {"minutes", "hours"}, {"months", "years"}, {"kilometres an hour", "miles an hour"},
+]  # fmt: skip
 
 
 @immutable
@@ -46,11 +53,14 @@ class _Body:
     sign: float
 
     @classmethod
-    def of(cls, quartiles: Floats, *, logged: bool) -> _Body:
-        unit = cls(0, 1, logged, math.copysign(1, quartiles[1]))
-        low, middle, high = np.sort(unit.scores(quartiles))
+    def of(cls, marks: Floats, *, logged: bool) -> _Body:
+        """The `marks` are the quantiles at `_MARKS`."""
+        unit = cls(0, 1, logged, math.copysign(1, marks[2]))
+        first, low, middle, high, last = unit.scores(marks)[:: int(unit.sign) if logged else 1]
         # Lean on the nearer quartile, since slipped values may have moved the other.
         spread = min(1.5 * (middle - low), 1.5 * (high - middle), (high - low) / 2) / 0.675
+        if spread == 0:  # readings heaped on a round number
+            spread = min(middle - first, last - middle) / 1.645
         return cls(float(middle), float(spread), logged, unit.sign)
 
     def scores(self, values: Floats) -> Floats:
@@ -74,13 +84,14 @@ class _Slip:
     def rank(self) -> float:
         """Lower for the likelier of two repairs of the same values."""
         clues = self.clues
-        return clues["off_centre"] + 2 * clues["hunch"] - clues["named"] * (clues["rows"] > 1.5) - clues["rows"]
+        suggested = (clues["named"] or clues["usual_pair"]) and clues["rows"] > 1.5
+        return clues["off_centre"] + 2 * clues["hunch"] - suggested - clues["rows"]
 
 
 def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.quantities:
         tally = subject.rest
-        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.5 * tally.n or is_clock(tally):
+        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.6 * tally.n or is_clock(tally):
             continue
         taken, chosen = np.zeros(len(tally), dtype=bool), []
         for fit in sorted(_fits(subject), key=lambda fit: fit.rank):
@@ -93,21 +104,29 @@ def _propose(context: Context) -> Iterator[Candidate]:
 
 def _fits(subject: Subject) -> Iterator[_Slip]:
     tally = subject.rest
-    quartiles = tally.quantile([0.25, 0.5, 0.75])
+    # A unit that the values chose may be wrong, so every pair is tried.
+    marks, unitless = tally.quantile(_MARKS), subject.measure and replace(subject.measure, unit=Unit(""))
     for logged in (True, False):  # factors are judged on the log scale, and the rest on the plain one
-        body = _Body.of(quartiles, logged=logged)
+        body = _Body.of(marks, logged=logged)
         if not 0 < body.spread < math.inf or (np.abs(body.scores(tally.x[[0, -1]])) < _AWAY).all() or is_years(tally):
             continue
-        scores, own = (
-            np.nan_to_num(body.scores(tally.x), nan=-np.inf),
-            conversions(subject.measure and replace(subject.measure, unit=Unit(""))),
-        )
+        scores, own = np.nan_to_num(body.scores(tally.x), nan=-np.inf), conversions(unitless)
         for repair in (*POWERS, FLIP, *own):
             if logged == (repair.factor > 0 and not repair.offset) and (fit := _fit(tally, repair, body, scores)):
-                fit.clues["named" if subject.measure else "hunch"] = repair in own
+                fit.clues[_standing(subject, repair)] = repair in own
                 # Any two groups are in some ratio, so a conversion that nothing suggests takes several values.
-                if not fit.clues["hunch"] or fit.entries.sum() >= 8 or fit.clues["far"] > math.log(40 / _AWAY):
+                apart = fit.entries.sum() >= 8 and fit.clues["clearance"] > 0.4
+                if not fit.clues["hunch"] or apart or fit.clues["far"] > math.log(40 / _AWAY):
                     yield fit
+
+
+def _standing(subject: Subject, conversion: Repair) -> str:
+    """The clue for a conversion: into the column's known unit, between two that are often mixed up, or a mere hunch."""
+    if (measure := subject.measure) is None:
+        return "hunch"
+    if measure.unit.name and not measure.heavy_tailed and conversion in conversions(measure):
+        return "named"
+    return "usual_pair" if set(conversion.name.split(" to ")) in _USUAL_PAIRS else "hunch"
 
 
 def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | None:
@@ -122,6 +141,8 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | N
         return None  # so wide a column has room for any one value, by some factor
     quantiles = body.scores(slipped.quantile([0.1, 0.5, 0.9]))
     side, (near, middle, _) = np.sign(quantiles[1]), np.sort(np.abs(quantiles))
+    if body.logged and side < 0 and tally.quantile([0.05])[0] == 0:
+        return None  # where 0 is common, small values are no surprise
     outwards, counts = side * scores[~entries], tally.counts[~entries]
     clearance = np.abs(scores[entries]).min() - outwards[outwards < near].max(initial=0)
     low, landed, high = body.scores(slipped.quantile([0.25, 0.5, 0.75]) * repair.factor + repair.offset)
@@ -139,7 +160,6 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | N
         "strays": math.log1p(counts[np.abs(outwards) > 4].sum() / slipped.n),
         # On a log scale, any body that reaches down towards zero has a long low tail.
         "wide": body.logged * body.spread,
-        "low_tail": body.logged and side < 0,
         "few_rows": max(math.log(100 / tally.n), 0),
         "rows": math.log(len(slipped)),
         "share": slipped.n / tally.n,
@@ -147,13 +167,14 @@ def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | N
         "off_centre": abs(landed) * min(math.sqrt(slipped.n), 3),
         "hunch": 0,
         "named": 0,
+        "usual_pair": 0,
     })  # fmt: skip
 
 
 def _candidate(context: Context, subject: Subject, fit: _Slip, rest: Tally) -> Candidate:
     slipped, repair = subject.rest.take(fit.entries), fit.repair
     clues, reasons, related = distance.support(context, subject, slipped, 1 if slipped.median > rest.median else -1)
-    known, said = meaning.meaning(subject, slipped.median)
+    known, said = plausibility.plausibility(context, subject, slipped.median)
     clues |= fit.clues | known | {"position": is_coordinate(subject.name, rest) and rest.std > 2}
     values, how = slipped.commonest(LISTED), repair.name if repair in (*POWERS, FLIP) else f"converting {repair.name}"
     low, high = (figure(value) for value in rest.quantile([0.05, 0.95]))

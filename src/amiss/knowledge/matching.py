@@ -45,7 +45,7 @@ def matches_of(text: str) -> tuple[Match, ...]:
     ['number of rooms', 'count']
     """
     spelled = "code" if named_as_label(text) else _COMPOUND_UNIT.sub("", " ".join(name_words(text)))
-    found = tuple(map(singular, spelled.split()))
+    found = tuple(map(singular, re.sub("^l ", "log ", spelled).split()))
     every = _hits(set(found))
     telling = {word for word in found if word not in words("neutral") and word not in catalogue.unit_words()}
     hits = [hit for hit in every if len(hit.parts) > 1 or telling <= hit.parts or not _is_weak(*hit.parts)]

@@ -120,7 +120,8 @@ class _OrdinaryValues:
         low, high = unit.possible if unit.bulk == OPEN else unit.bulk
         start, stop = int(self.x.searchsorted(low)), int(self.x.searchsorted(high, "right"))
         few_values = size - (stop - start) <= max(1 + (size > 10), _STRAYS * size)
-        if stop - start < 2 or not (few_values or self.counts[start:stop].sum() > (1 - _STRAYS) * self.counts.sum()):
+        few_rows = self.counts[start:stop].sum() > (1 - _STRAYS) * self.counts.sum()
+        if stop - start < 2 or not (few_values or (few_rows and "generic" not in quantity.traits)):
             return False
         # A tail that runs on past a bound without a break shows that the bound is not this column's.
         inner = min(stop - start - 1, 3)

@@ -15,10 +15,10 @@ from amiss.tally import Floats, Mask, Tally
 
 GAP = (
     "+unlikely +alarming +leap +times +log_bell +spreads +log_spreads +bell +sure_bell "
-    "+few_and_tight +only_negative "
-    "-skewed -few_rows -few_and_wide -few_values -cluster -share -low_tail"
+    "+few_and_tight +only_negative +farthest +upper_spreads "
+    "-skewed -few_rows -few_and_wide -few_values -cluster -share"
 )
-SUPPORT = "+unmoved -moved -vouched -explained"
+SUPPORT = "+unmoved +residual -vouched -giant -explained"
 
 
 def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
@@ -36,7 +36,8 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "unlikely": -math.log10(max(gap.chance, 1e-9)),
         "leap": math.log1p(min(gap.leap, 1e3)),
         "spreads": math.log1p(min(spreads, 1e4) / 5),
-        "log_spreads": math.log1p(min(logged, 1e3) / 3),
+        # In logs any value near 0 is far, but few long tails reach many spreads upwards.
+        "log_spreads": side > 0 and math.log(np.clip(logged / 4, 1, 250)),
         "bell": min(bell, math.log1p(max(2 * logged - 4, 0))),
         # A long tail can pass for a bell in a short sample, but not in hundreds of rows.
         "sure_bell": max(bell - 1.2, 0) * min(max(math.log(near.n / 100), 0), 2),
@@ -45,6 +46,8 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "times": min(abs(math.log10(inner) - math.log10(edge)), 4)
         if 0 < inner < math.inf and 0 < edge < math.inf
         else 0,
+        "farthest": min(math.log(x[-1] / first), 7) if first > 0 else 0,
+        "upper_spreads": _upper_spreads(near, far.x[::side][0]),
         "only_negative": side < 0 and far.x[-1] < 0 <= near.x[0],
         "skewed": math.log1p(max(skew, 0)),
         "few_rows": max(math.log(300 / near.n), 0),
@@ -54,8 +57,16 @@ def gap_clues(tally: Tally, gap: Gap) -> dict[str, float]:
         "few_values": max(math.log(12 / near.distinct), 0),
         "cluster": math.log(far.distinct),
         "share": math.log1p(100 * far.n / tally.n) * (far.n > 1),
-        "low_tail": side < 0 and far.x[0] > 0 and near.x[0] < near.median / 4,
     }
+
+
+def _upper_spreads(near: Tally, value: float) -> float:
+    """The distance in logs, by the spread of the upper half, which small junk and real zeros do not widen."""
+    middle, high = near.quantile([0.5, 0.97])
+    if not (0 < middle < high and value > 0):
+        return 0
+    spreads = 1.88 * abs(math.log(value) - math.log(middle)) / math.log(high / middle)
+    return math.log(np.clip(spreads / 2 - 1, 1, 50))
 
 
 def _spreads(body: Tally, value: float) -> tuple[float, float, float]:
@@ -84,9 +95,9 @@ def support(
     clues = {
         "vouched": voucher.strength if voucher else 0,
         "unmoved": unmoved.unmoved if unmoved else 0,
-        "moved": max((one.moved for one in related if one.column not in sharing), default=0),
         "explained": marker.fit if marker else 0,
     }
+    clues |= _in_spreads(context, subject, [one for one in related if one.column not in sharing], rows)
     same = f"in the same {'row' if far.n == 1 else 'rows'}"
     reasons = {
         "vouched": f"{voucher and voucher.column} is extreme {same}",
@@ -95,6 +106,31 @@ def support(
     }
     speaker = voucher or marker
     return clues, reasons, (speaker.column,) if speaker else ()
+
+
+def _in_spreads(context: Context, subject: Subject, related: list[Witness], rows: Mask) -> dict[str, float]:
+    """Ranks end at the largest value, so only distances can tell whether the witnesses go as far as it does."""
+    if not related:
+        return {}
+    mine = _spreads_out(context, subject, rows)
+    strengths = np.array([one.strength for one in related])
+    theirs = np.array([
+        math.copysign(_spreads_out(context, context.subjects[one.column], rows), one.along - 0.5) for one in related
+    ])  # fmt: skip
+    residuals = (mine - strengths * theirs) / np.sqrt(1.02 - strengths**2)
+    return {
+        "residual": strengths[0] * math.log(np.clip(residuals[:2].min() / 3, 1, 30)),
+        "giant": float(np.clip((theirs - 2) * strengths, 0, 3).sum()),
+    }
+
+
+def _spreads_out(context: Context, subject: Subject, rows: Mask) -> float:
+    """How far these rows lie from a column's median, on a scale that tames a long tail."""
+    body, values = subject.body, context.rows.numbers(subject.name)[rows]
+    marks = np.append(body.quantile([0.1, 0.5, 0.9]), np.median(values[body.spans(values)]))
+    unit = np.abs(marks[:3]).max() / 10 or body.std
+    low, middle, high, value = np.log(marks) if body.x[0] > 0 else np.arcsinh(marks / unit)
+    return float(np.nan_to_num(abs(value - middle) / ((high - low) / 2.56 or 1), posinf=1e3))
 
 
 def _shares_the_fault(context: Context, subject: Subject, witness: Witness, rows: Mask) -> bool:
