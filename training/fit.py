@@ -88,7 +88,7 @@ class Cases:
     def fit(self, topic: Topic, recipe: Recipe, left_out: Sequence[int | None] = (None,)) -> list[Weights]:
         """For each fold that is to be left out (None for none), weights that have seen nothing of it."""
         if topic.name in FAR:  # real tables hold only a few dozen single errors, so the simulated ones count for more
-            recipe = replace(recipe, simulated=0.4, long_tails=0.1, unlabelled_level=0.1)
+            recipe = replace(recipe, simulated=0.4, long_tails=0.05)
         # Real tables hold too few clean long tails, and too few plain strays, to set the judge's level for them.
         tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith(_LONG_TAILS)]
         quiet = list(weighted(tails, recipe.long_tails / FOLDS))
