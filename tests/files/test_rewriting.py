@@ -65,3 +65,12 @@ def test_batches_of_a_streamed_file_know_their_rows(load, streamed):
 
     lines = [f"{n},some text\n" for n in range(40_000)]
     assert b"".join(load("n,t\n" + "".join(lines)).rewrite(edit)).decode() == "n,t\n" + "".join(lines[::2])
+
+
+@pytest.mark.parametrize("cells", [1, 6])
+def test_edits_do_not_depend_on_where_the_rows_are_cut(load, monkeypatch, cells):
+    edits = Edits({"sum": ([0, 2], pl.Series([None, 2.5]))}, [1], pl.DataFrame({"odd": [True, False, None]}))
+    whole = rewritten(load(TEXT), edits)
+    monkeypatch.setattr("amiss.files.csv.rewrite._PASSAGE_CELLS", cells)
+    assert rewritten(load(TEXT), edits) == whole
+    assert b"Bo;2,5;;\r\n" in whole
