@@ -10,7 +10,7 @@ from sklearn.ensemble import IsolationForest
 
 from amiss import OutlierDetector
 
-# A forest's cost hardly grows with the columns, as each tree reads a few. The last shapes show where that wins.
+# A forest's cost hardly grows with the columns, as each tree reads a few. The last shapes are its best case.
 SHAPES = [(100, 5), (1_000, 10), (10_000, 10), (100_000, 10), (1_000_000, 10), (100_000, 50), (2_000, 500)]
 
 
