@@ -13,7 +13,8 @@ import polars as pl
 
 import amiss
 from amiss.checks.order.kinds import ORDER_KINDS
-from training.order.simulation import PLAIN, SORTS, between, plant, simulate
+from training.order.planting import plant
+from training.order.simulation import PLAIN, SORTS, between, simulate
 
 KINDS = [kind.name for kind in ORDER_KINDS]
 LARGE = ((1_000_000, 1), (1_000, 1_000), (100_000, 1), (100, 1_000))

@@ -1,4 +1,4 @@
-"""Honest series of many sorts, with the look-alikes of every fault among them, and the faults to plant in them."""
+"""Honest series of many sorts, with the look-alikes of every fault among them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def drift(rng, n, memory):
 
 def smooth(rng, n, memory):
     y = lfilter([1], [1, -np.exp(-4 / memory)], drift(rng, n + 200, memory))[200:]
-    return y / y.std()
+    return (y / y.std()).clip(-5, 5)
 
 
 def spells(rng, n, mean):
@@ -52,7 +52,7 @@ def solar(rng, n, t):
 
 def rain(rng, n, t):
     wet = drift(rng, n, between(rng, 0.7, 15)) + rng.uniform(0, 0.9) * np.sin(np.arange(n) / between(rng, 40, 400))
-    return (wet > rng.uniform(0, 1.7)) * rng.gamma(0.6, 1, n)
+    return (wet > rng.uniform(0, 2.2)) * rng.gamma(0.6, 1, n) * rng.lognormal(0, rng.uniform(0, 0.9), n)
 
 
 def floor(rng, n, t):
@@ -80,7 +80,7 @@ def steps(rng, n, t):
 
 
 def balance(rng, n, t):
-    busy = drift(rng, n, between(rng, 0.5, 6)) > rng.uniform(-0.7, 0.7)
+    busy = drift(rng, n, between(rng, 0.5, 6)) > rng.uniform(-0.9, 0.5)
     spent = np.cumsum(busy * rng.lognormal(0, rng.uniform(1, 2), n))
     paid = np.maximum.accumulate(spent * (np.arange(n) % 30 == 0))
     return spent[-1] / n * 60 + paid - spent
@@ -119,7 +119,7 @@ def sawtooth(rng, n, t):
 
 def scheduled(rng, n, t):
     due = np.diff(t // rng.choice([1, 1, 7]), prepend=0) > 0
-    return rng.normal(10, 1, n) + due * between(rng, 5, 60) * rng.normal(1, 0.15, n) * rng.choice([1, -0.15])
+    return rng.normal(10, 1, n) + due * between(rng, 5, 300) * rng.normal(1, 0.15, n) * rng.choice([1, -0.15])
 
 
 def timetable(rng, n, t):
@@ -130,6 +130,91 @@ def timetable(rng, n, t):
 def weekdays(rng, n, t):
     y = 50 * np.exp(np.cumsum(returns(rng, n) * 0.01))
     return y[np.maximum.accumulate(np.arange(n) * ((np.arange(n) % 7 < 5) & (rng.random(n) > 0.04)))]
+
+
+def rough(rng, n, memory):
+    """Like `drift`, but from shocks with heavy tails, which come in busy and quiet spells."""
+    y = lfilter([1], [1, -np.exp(-1 / memory)], returns(rng, n))
+    return y / y.std()
+
+
+def profile(rng, t, harmonics=4):
+    """A daily round with steep ramps, of unit spread."""
+    y = sum(rng.normal() / k**1.3 * np.sin(2 * np.pi * k * t + rng.uniform(0, 7)) for k in range(1, harmonics + 1))
+    return y / (y.std() + 1e-9)
+
+
+def demand(rng, n, t):
+    workday, weekend = profile(rng, t), profile(rng, t, 2)
+    rest = lfilter([0.3], [1, -0.7], t % 7 > 5)
+    daily = rng.uniform(0.06, 0.25) * (workday + rest * (0.4 * weekend - 0.4 * workday - 0.5))
+    weather = 0.1 * smooth(rng, n, 200) + between(rng, 0.005, 0.04) * rough(rng, n, 12)
+    return np.exp(daily * np.exp(0.2 * smooth(rng, n, 100)) + weather + between(rng, 5e-4, 0.01) * returns(rng, n))
+
+
+def weather(rng, n, t):
+    """A temperature or a humidity: fronts and showers move it at a stroke, and it then recovers."""
+    fronts = lfilter(
+        [1], [1, -rng.uniform(0.7, 0.98)], (rng.random(n) < 0.004) * rng.exponential(between(rng, 0.2, 0.7), n)
+    )
+    y = wave(rng, t) * np.exp(0.4 * smooth(rng, n, 50)) * 0.6 + rough(rng, n, 60) + smooth(rng, n, 2_000) - fronts
+    return rng.choice([y, y + 10, np.minimum(75 - 14 * y, 100)]) + rng.normal(0, between(rng, 0.005, 0.1), n)
+
+
+def wind(rng, n, t):
+    """Its speed, its direction, or a turbine's power."""
+    memory = between(rng, 5, 60)
+    east, north = (rough(rng, n, memory) + rng.normal(0, 0.15, n) + rng.normal(0, 0.5) for _ in range(2))
+    speed = np.hypot(east, north)
+    bearing = (np.degrees(np.arctan2(east, north)) % 360).round(-rng.integers(2))
+    return rng.choice([speed * (speed > 0.3), (6 * speed).round() * 1.15, bearing, (speed**3 - 0.1).clip(0, 8)])
+
+
+def pollution(rng, n, t):
+    y = np.exp(
+        rng.uniform(0.4, 1) * rough(rng, n, between(rng, 4, 40)) + 0.2 * profile(rng, t) + rng.normal(0, 0.07, n)
+    )
+    return np.maximum((y * between(rng, 4, 90)).round(), rng.integers(1, 4))
+
+
+def traffic(rng, n, t):
+    """Vehicles counted, or their speed, which drops in a jam."""
+    busy = np.exp(rng.uniform(0.5, 1) * profile(rng, t) - 0.4 * (t % 7 > 5) + 0.12 * rough(rng, n, 5))
+    jam = (np.log(busy) + 0.5 * drift(rng, n, 4) - np.quantile(np.log(busy), 0.93)).clip(0)
+    return rng.choice([rng.poisson(busy * between(rng, 5, 3_000)), 65 / (1 + 4 * jam) + rng.normal(0, 2, n)]) * 1.0
+
+
+def household(rng, n, t):
+    awake = np.exp(profile(rng, t) - 0.5) * (smooth(rng, n, 300) < 2)
+    used = (rng.random(n) < between(rng, 0.01, 0.2) * awake) * rng.lognormal(1.5, 0.7, n)
+    base = rng.choice([0, 1, 1]) * rng.gamma(between(rng, 4, 200), 1, n)
+    return base / (base.mean() + 1e-9) + np.convolve(used, rng.random(rng.integers(1, 6)))[:n]
+
+
+def attention(rng, n, t):
+    """Page views, or shares traded: news lifts them at once, and they fade."""
+    news = lfilter([1], [1, -rng.uniform(0.2, 0.7)], (rng.random(n) < 0.04) * rng.exponential(0.5, n))
+    level = 0.4 * smooth(rng, n, 150) + 0.1 * wave(rng, t) + between(rng, 0.08, 0.3) * rough(rng, n, 2)
+    return (between(rng, 100, 1e6) * np.exp(level + news)).round()
+
+
+def reports(rng, n, t):
+    """Cases a day, which wait over weekends and holidays."""
+    total = epidemic(rng, n, t)
+    is_open = (np.arange(n) % 7 < rng.integers(5, 8)) & (rng.random(n) > rng.choice([0, 0.015]))
+    total = np.maximum.accumulate(total * is_open)
+    return total if rng.random() < 0.5 else np.diff(total, prepend=0)
+
+
+def tide(rng, n, t):
+    waves = np.sin(2 * np.pi * t * 1.932) + 0.3 * np.sin(4 * np.pi * t) + 0.3 * np.sin(2 * np.pi * t * 0.93)
+    return waves + 0.3 * smooth(rng, n, 100) + between(rng, 0.002, 0.04) * returns(rng, n)
+
+
+def index(rng, n, t):
+    """Prices or output, which rise in most months."""
+    growth = between(rng, 0.3, 3) / n * (1 + rng.uniform(0.2, 0.8) * rough(rng, n, between(rng, 0.5, 12)))
+    return 30 * np.exp(np.cumsum(growth))
 
 
 _FAST, _ANY = (1 / 288, 1 / 96, 1 / 48, 1 / 24), (1 / 288, 1 / 96, 1 / 24, 1 / 24, 1, 1, 30.4375)
@@ -164,6 +249,16 @@ SORTS = {
     "scheduled": (scheduled, _FAST),
     "timetable": (timetable, (1 / 24, 1)),
     "weekdays": (weekdays, (1,)),
+    "demand": (demand, (1 / 48, 1 / 24, 1 / 24)),
+    "weather": (weather, (1 / 144, 1 / 24, 1 / 24)),
+    "wind": (wind, (1 / 144, 1 / 24)),
+    "pollution": (pollution, (1 / 24, 1 / 24, 1)),
+    "traffic": (traffic, _FAST),
+    "household": (household, _FAST),
+    "attention": (attention, (1,)),
+    "reports": (reports, (1,)),
+    "tide": (tide, _FAST),
+    "index": (index, (30.4375,)),
 }
 
 
@@ -180,6 +275,7 @@ class Panel:
 
 def simulate(rng, sort, n, series=1, columns=1):
     recipe, ticks = SORTS[sort]
+    n = min(n, 600) if min(ticks) > 30 else n
     tick = (
         ticks[rng.integers(len(ticks))]
         if n < 2_000
@@ -191,77 +287,36 @@ def simulate(rng, sort, n, series=1, columns=1):
         column[:] = [recipe(rng, n, t) for _ in range(series)]
         if series > 1 and sort in ("noise", "season", "price") and rng.random() < 0.5:  # holidays and crashes
             days = rng.random(n) < 3 / n
-            column *= 1 - rng.uniform(0.2, 0.5) * (np.minimum(np.cumsum(days), 1) if sort == "price" else days)
+            depth = rng.uniform(0.2, 0.5) * (column if sort == "price" else 30 * np.diff(column).std(1, keepdims=True))
+            column -= depth * (np.minimum(np.cumsum(days), 1) if sort == "price" else days)
         if (column % 1).any():
             column *= between(rng, 0.1, 1000) if sort not in ("peg", "steps") else 1
             step = np.abs(np.diff(column)).mean() + 1e-9
-            digits = 4 if sort in ("peg", "steps") else -int(np.floor(np.log10(step * between(rng, 0.003, 8))))
-            column[:] = column.round(digits) if rng.random() < 0.9 else column
+            digits = (
+                4
+                if sort in ("peg", "steps")
+                else -int(np.floor(np.log10(step * between(rng, 0.003, 8 if sort in PLAIN else 3))))
+            )
+            column[:] = _recorded(rng, column, digits) if sort not in ("peg", "steps") else column.round(digits)
     if columns > 1 and sort == "season" and rng.random() < 0.5:  # as a dew point meets the temperature in fog
         spread = np.maximum(smooth(rng, n, 40) + rng.uniform(0.5, 2), 0) * values[0].std()
         values[1] = values[0] - spread.round(decimals(values[0, 0]))
     return Panel(values, tick)
 
 
+def _recorded(rng, y, digits):
+    """Rounded; rounded in another unit; the mean of three rounded readings; or not rounded."""
+    three = (y + rng.normal(0, 0.3 * 10.0**-digits, (3, *y.shape))).round(digits).mean(axis=0)
+    ways = (
+        y.round(digits),
+        (y.round(digits) * rng.choice([1.8, 1.15078, 5])).round(digits + 2),
+        three.round(digits + 4),
+        y,
+    )
+    return ways[rng.choice(4, p=[0.72, 0.13, 0.05, 0.1])]
+
+
 def decimals(y):
     return next(
         (digits for digits in range(7) if np.allclose(y, y.round(digits), rtol=1e-12, atol=0, equal_nan=True)), 12
     )
-
-
-def plant(rng, kind, y, tick, other=None):
-    """Change `y` in place, and give the first and last places changed, or None if nothing that matters would be."""
-    n, digits = len(y), decimals(y)
-    length = {"blip": rng.choice([1, 1, 1, 1, 1, 2, 2, 3, 5, 9]), "shift": rng.integers(n // 10, n // 2)}.get(kind)
-    length = int(length or between(rng, 5, max(min(n / 5, 400), 7)))
-    ends = rng.random() < {"shift": 0.6, "stuck": 0.1, "copied": 0.1, "blip": 0.06}.get(kind, 0)
-    first = n - length if ends else int(rng.integers(8, n - length - 2))
-    part, old = slice(first, first + length), y[first : first + length].copy()
-    rough, bend = (np.quantile(np.abs(np.diff(y[max(first - 200, 0) : first + 200], each)), 0.97) for each in (1, 2))
-    if kind == "blip" and length == 1:  # on a smooth curve, less than a step is plain to see
-        rough = min(rough, 1.5 * bend)
-    if kind == "stuck" and tick > 20 and rng.random() < 0.9:  # a monthly figure that stands still was mostly set
-        return None
-    if kind == "stuck":
-        new = np.full(length, y[first - 1] if rng.random() < 0.75 else rng.choice([0, 0, rng.choice(y)]))
-    elif kind == "interpolated":
-        new = np.linspace(y[first - 1], y[first + length], length + 2)[1:-1].round(digits + rng.choice([0, 0, 2, 9]))
-        if np.ptp(new) < 4 * 10.0**-digits:
-            return None
-    elif kind == "copied":
-        day = max(round(1 / tick), 1)
-        lag = -(-length // day) * day * rng.choice([1, 1, 7]) if rng.random() < 0.8 else length + rng.integers(n // 2)
-        if other is None and lag > first:
-            return None
-        new = y[first - lag : first - lag + length] if other is None else other[part]
-        if len(np.unique(new)) < 5:
-            return None
-    elif kind == "blip" and (np.diff(y) >= 0).all() and rough and rng.random() < 0.7:  # a total is revised
-        change = (
-            -rough * between(rng, 0.003, 10) - y[first] + y[first - 1]
-            if rng.random() < 0.6
-            else rough * between(rng, 4, 50)
-        )
-        y[first:] += np.floor(change * 10**digits) / 10**digits
-        return first, first
-    elif kind == "blip":
-        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 2, 30) * rng.uniform(0.85, 1.15, length)).round(
-            digits
-        )
-        new = [moved, moved, moved, old * 0, old * rng.choice([0.1, 10])][rng.integers(5)]
-        if not np.abs(new - old).min() > 1.7 * rough > 0:
-            return None
-    else:
-        moved = (old + rng.choice([-1, 1]) * rough * between(rng, 1.3, 20)).round(digits)
-        factor = rng.choice([2.20462, 2.54, 3.28084, 10, 100, 1000, 1000, 1e6, between(rng, 1.3, 4)]) ** rng.choice(
-            [-1, 1]
-        )
-        new = moved if tick <= 1 and rng.random() < 0.5 else (old * factor).round(digits + 3 * (factor < 0.2))
-        if not np.median(np.abs(new - old)[:5]) > 1.2 * rough * min(factor, 1) ** (new is not moved) > 0:
-            return None
-    if kind == "stuck" and not new[0] and np.mean(y == 0) > 0.02 and not (tick < 1 and 2 / tick < length):
-        return None
-    if kind in ("stuck", "interpolated", "copied") and np.mean(np.diff(old) != 0) < 0.3:
-        return None
-    y[part] = new
-    return first, first + length - 1

@@ -53,7 +53,7 @@ class Fetched:
 def fetch_stretches(
     source: Queried, summary: Summary, time: Mapping[str, float], by: Sequence[str], columns: Sequence[str]
 ) -> Fetched | None:
-    """`time` gives a weight to each part, such that their sum rises with time. None if there are too many series."""
+    """`time` gives a weight to each part, such that their sum rises with time. None for too many series, or text."""
     names = [*time, *by, *columns]
     alias = {name: f"c{number}" for number, name in enumerate(names)}
     keys, budget = [alias[name] for name in by], FETCHED_CELLS // len(names)
@@ -69,7 +69,7 @@ def fetch_stretches(
     if summary.rows <= budget:
         return Fetched(named(fetch(lambda frame: frame)))
     series = pl.DataFrame([summary.sample.get_column(name) for name in by]).n_unique() if by else 1
-    if series > summary.sample.height / 3:
+    if series > summary.sample.height / 3 or any(summary.tallies[name].type == "text" for name in time):
         return None
     ends = sum(summary.tallies[name].quantile([0.01, 0.99]) * weight for name, weight in time.items())
     count = max(min(summary.rows // _BLOCK_ROWS, _MOST_BLOCKS) // series, 1)

@@ -210,6 +210,67 @@ def test_a_peg_is_explained_and_not_called_stuck():
     rate = (4 * np.exp(np.random.default_rng(0).normal(0, 0.015, 400).cumsum())).round(4)
     rate[200:280] = rate[200].round(1)
     table = {"month": np.arange("1990-01", "2023-05", dtype="datetime64[M]").astype("datetime64[D]"), "rate": rate}
-    assert [(each.level, each.cause) for each in amiss.audit(table).findings if each.kind == "stuck"] == [
-        ("note", "genuine")
-    ]
+    report = amiss.audit(table)
+    assert report.warnings == ()
+    assert ("stuck", "genuine") in [(each.kind, each.cause) for each in report.findings]
+
+
+def test_a_series_that_freezes_for_its_second_half_is_stuck(weather, hourly):
+    y = weather()
+    y[1_000:] = y[1_000]
+    assert flagged(hourly(level=y)) == {("stuck", "level"): list(range(1_000, 2_000))}
+
+
+def test_several_slips_keep_their_repair(hourly):
+    y = np.random.default_rng(0).normal(70, 9, 600).round(1)
+    y[[100, 250, 251, 400]] *= 1_000
+    (finding,) = amiss.audit(hourly(amount=y), time="time").warnings
+    assert (finding.count, finding.repair.factor) == (4, 0.001)
+
+
+def test_a_change_of_level_is_found_in_noise(hourly):
+    y = np.random.default_rng(0).gamma(6, 10, 2_000).round(1)
+    y[1_400:] = (y[1_400:] / 2.5).round(1)
+    (((kind, _), rows),) = flagged(hourly(amount=y)).items()
+    assert (kind, rows[-1]) == ("shift", 1_999)
+    assert abs(rows[0] - 1_400) <= 5
+
+
+def test_glitches_that_come_thick_and_fast_do_not_excuse_each_other(weather, hourly):
+    y, rows = weather(), [700, 703, 708, 711, 713, 718, 722, 729, 731, 734, 739, 744, 747, 751]
+    y[rows] += 25
+    assert flagged(hourly(level=y)) == {("blip", "level"): rows}
+
+
+def test_a_running_total_that_falls_a_little_is_blamed_there(hourly):
+    rng = np.random.default_rng(0)
+    total = rng.poisson(300 * np.exp(1.5 * np.sin(np.arange(900) / 70))).cumsum()
+    total[400:] -= total[400] - total[399] + 40
+    assert flagged(hourly(total=total)) == {("blip", "total"): [400]}
+
+
+def habits():
+    rng, hours = np.random.default_rng(0), np.arange(2_000)
+    sun = np.sin(hours * np.pi / 12).clip(0) * rng.uniform(700, 1_100, 2_000)
+    is_on = (hours % 24 > 8) & (hours % 24 < 18)
+    return {
+        "clipped": np.minimum(sun, 731.4).round(1),
+        "switched": is_on * rng.normal(450, 10, 2_000).round(1),
+        "scheduled": (rng.normal(20, 1, 2_000) + 200 * (hours % 168 == 3)).round(2),
+    }
+
+
+@pytest.mark.parametrize("habit", habits())
+def test_order_explains_a_habit_that_would_earn_a_warning_without_it(habit, hourly):
+    table = hourly(amount=habits()[habit])
+    blind, report = amiss.audit(table, time=False), amiss.audit(table)
+    assert blind.warnings or blind.questions
+    assert not (report.warnings or report.questions)
+    assert [each.cause for each in report.findings if each.kind in KINDS] == ["genuine"]
+
+
+def test_order_excuses_neither_a_chosen_ceiling_nor_a_filled_value(weather, hourly):
+    filled = weather(seed=1)
+    filled[np.random.default_rng(0).choice(2_000, 150)] = filled.mean().round(2)
+    report = amiss.audit(hourly(capped=np.minimum(weather(), 20), filled=filled))
+    assert {each.column for each in report.warnings} == {"capped", "filled"}

@@ -29,6 +29,22 @@ CLOCKS = {
     "date and hour": {"date": time.date(), "hour": time.hour()},
     "Date and Time": {"Date": time.date(), "Time": time.time()},
     "YYYYMMDD and HH": {"YYYYMMDD": time.strftime("%Y%m%d").cast(int), "HH": time.hour() + 1},
+    "Data and Hora UTC": {"Data": time.date(), "Hora UTC": time.strftime("%H00 UTC")},
+    "YY, MM, DD and hh": {
+        "YY": time.year(),
+        "MM": time.strftime("%m"),
+        "DD": time.strftime("%d"),
+        "hh": time.strftime("%H"),
+    },
+    "year, month, day_of_month and hour": {
+        "year": time.year(),
+        "month": time.month(),
+        "day_of_month": time.day(),
+        "hour": time.hour(),
+    },
+    "Week": {
+        "Week": pl.format("{} W{}", 1_990 + pl.int_range(N) // 52, (1 + pl.int_range(N) % 52).cast(str).str.zfill(2))
+    },
     "timestamp": {"timestamp": time.epoch("s")},
     "step": {"step": pl.int_range(N)},
     "Year and Month": {"Year": 1_890 + pl.int_range(N) // 12, "Month": 1 + pl.int_range(N) % 12},
@@ -73,6 +89,23 @@ def test_the_hour_that_comes_twice_is_no_fault(weather):
     table = table.with_columns(time.replace_time_zone("UTC").dt.convert_time_zone("Europe/Paris"))
     assert order_of(table) == "time, as one series"
     assert amiss.audit(table).warnings == ()
+
+
+def test_a_glitch_in_the_hour_that_comes_twice_is_found(weather, hourly):
+    table = hourly(level=weather(N))
+    table = pl.concat([table, table[700].with_columns(pl.col("level") + 15)])
+    assert amiss.audit(table).flags(table).filter(kind="blip")["row"].to_list() == [N]
+
+
+def test_readings_that_are_listed_twice_are_one_series(frozen):
+    table = pl.concat([frozen.with_columns(sky=pl.lit("cloud")), frozen[::6].with_columns(sky=pl.lit("mist"))])
+    assert order_of(table) == "time, as one series"
+    assert len(stuck_rows(table)) == 90 + 15
+
+
+def test_a_temperature_may_be_called_t_and_be_coarse(frozen):
+    table = frozen.select("time", T=pl.col("level").round(1), room=(pl.col("level") / 2).round() + 10)
+    assert amiss.audit(table).checked["stuck"] == ("T", "room")
 
 
 def test_time_overrules(frozen):

@@ -10,13 +10,15 @@ from amiss.checks.order.search import Sighting
 from amiss.checks.order.series import Ordered
 from amiss.findings import Repair
 from amiss.immutable import immutable
+from amiss.stats.order.traces import Traces, quantiles, spanned
+from amiss.tally import Ints
 from amiss.wording import counted, figure, spell
 
 _DOUBTS = {
     "company": "the series does much the same at other times",
     "cycle": "the same happens at this point of other days, weeks or years",
+    "scheduled": "the same happens at this point of other days, weeks or years",
     "shared": "other series do the same at that time",
-    "echoed": "other columns move at the same time",
     "slow": "readings this far apart often do so honestly",
 }
 
@@ -51,17 +53,17 @@ class _Flagged:
 def describe(table: Ordered, seen: Sighting, index: int, first: int, last: int) -> Telling:
     """`first` and `last` are the places flagged, which for a shift lie to one side of its break."""
     tell = {"stuck": _stuck, "interpolated": _interpolated, "copied": _copied, "blip": _blip, "shift": _shift}
-    return tell[seen.topic.name](_Flagged(table, seen, index, first, last))
+    return tell[seen.kind](_Flagged(table, seen, index, first, last))
 
 
 def _stuck(run: _Flagged) -> Telling:
     longest, value = run.facts["usual"], run.value(run.at)
     usual = "nearby values seldom repeat" if longest < 2 else f"nearby runs seldom pass {longest:.0f}"
-    reasons = dict.fromkeys(["surprise", "near", "beyond", "length"], usual) | {
+    reasons = dict.fromkeys(["unexcused", "near", "outlasts", "length"], usual) | {
         "leap": "the series jumps to it and back",
         "catch_up": "the series resumes with a jump",
         "together": "other columns stand still too",
-        "limit": "the series may simply rest at its limit",
+        "floor": "the series may simply rest at its limit",
         "recurs": "it rests at this value at other times",
         "round": "so round a value may have been set",
     }
@@ -86,7 +88,7 @@ def _copied(copy: _Flagged) -> Telling:
     related = () if other == copy.column else (other,)
     origin = [f"of {name}" for name in related] + [f"in {theirs}"] * (theirs != own)
     origin.append("at the same times" if start == copy.when(copy.at) else f"that start at {start}")
-    reasons = {"seam": "the series jumps where they join it", "aligned": "the two are whole days apart"}
+    reasons = {"seam": "the series jumps where they join it"}
     message = f"{copy.readings} are the same as those {' '.join(origin)}"
     return Telling(message, f"Was {copy.column} really measured {copy.span}?", _DOUBTS | reasons, related)
 
@@ -98,13 +100,22 @@ def _blip(blip: _Flagged) -> Telling:
     message = f"the series {verb} from {blip.value(before)} to {blip.value(furthest)} {blip.span}"
     message += "" if is_open else f", then returns to {blip.value(after)}"
     reasons = _jump_reasons("nearby", blip.facts["usual"])
-    reasons |= {"falls": "a running total should never fall", "zero": "no reading nearby comes close to 0"}
-    power, slip = np.log10(2 * y[furthest] / y[[before, before if is_open else after]].sum()), None
-    if blip.first == blip.last and 0.8 < abs(power) < 7 and abs(power - round(power)) < 0.15:
-        factor = 10.0 ** round(abs(power))
-        slip = _repair(factor, is_larger=power > 0)
-        message += f", and would fit if {'divided' if power > 0 else 'multiplied'} by {factor:,.0f}"
-    return Telling(message, f"Did {blip.column} really reach {blip.value(furthest)} {blip.span}?", reasons, repair=slip)
+    reasons |= dict.fromkeys(["falls", "fitful"], "a running total should never fall") | {
+        "zero": "no reading nearby comes close to 0",
+        "negative": "the series is hardly ever negative",
+        "glitchy": "the series has plainer glitches too",
+    }
+    return Telling(message, f"Did {blip.column} really reach {blip.value(furthest)} {blip.span}?", reasons)
+
+
+def slipped(traces: Traces, first: Ints, last: Ints) -> Repair | None:
+    """The power of ten, if there is one, that would put every reading of these blips among its neighbours."""
+    course = quantiles(traces.beside(traces.y, first, last, 2), 0.34, 0.67).mean(axis=0)
+    powers = np.log10(traces.y[spanned(first, last)] / np.repeat(course, last - first + 1))
+    power = np.rint(np.median(powers))
+    # The larger the slip, the less the readings' own scatter could pass for it.
+    is_slip = 0 < abs(power) < 7 and (np.abs(powers - power) < min(0.15 * abs(power), 0.4)).all()
+    return _repair(10.0 ** abs(power), is_larger=power > 0) if is_slip else None
 
 
 def _shift(side: _Flagged) -> Telling:
@@ -115,13 +126,15 @@ def _shift(side: _Flagged) -> Telling:
         repair = _repair(factor, is_larger=(abs(after) > abs(before)) == (side.first == side.at))
     message += f", which sets apart the {side.readings}"
     question = f"Did {side.column} really change its level at {when}?"
-    return Telling(message, question, _jump_reasons("earlier", side.facts["usual"]), repair=repair)
+    reasons = _jump_reasons("earlier", side.facts["usual"])
+    reasons |= dict.fromkeys(["near", "far"], "each side keeps to its own level")
+    return Telling(message, question, reasons, repair=repair)
 
 
 def _jump_reasons(which: str, step: float) -> dict[str, str]:
     usual = f"{which} steps are seldom over {figure(step)}"
-    return _DOUBTS | dict.fromkeys(["height", "kink", "calm", "rare", "relative", "clear", "sudden"], usual)
+    return _DOUBTS | dict.fromkeys(["bend", "overall", "excess", "rare", "leap", "clear", "sudden"], usual)
 
 
 def _repair(factor: float, *, is_larger: bool) -> Repair:
-    return Repair(f"{'divide' if is_larger else 'multiply'} by {factor:,.7g}", 1 / factor if is_larger else factor)
+    return Repair(f"{'dividing' if is_larger else 'multiplying'} by {factor:,.7g}", 1 / factor if is_larger else factor)

@@ -15,10 +15,12 @@ from amiss.checks.resolve import WARN
 from amiss.immutable import immutable
 from amiss.stats.order.blips import blips
 from amiss.stats.order.copies import copies
+from amiss.stats.order.levels import level_changes
 from amiss.stats.order.lines import lines
 from amiss.stats.order.repeats import repeats
 from amiss.stats.order.shifts import shifts
-from amiss.stats.order.traces import Stretches, Traces, log_over
+from amiss.stats.order.totals import revisions
+from amiss.stats.order.traces import NONE, Stretches, Traces, log_over
 from amiss.tally import Floats
 
 MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
@@ -26,7 +28,9 @@ MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
     topics.COPIED: copies,
     topics.INTERPOLATED: lines,
     topics.BLIP: blips,
+    topics.REVISION: revisions,
     topics.SHIFT: shifts,
+    topics.LEVEL: level_changes,
 }
 
 
@@ -39,20 +43,31 @@ class Sighting:
     found: Stretches
     confidence: Floats
 
+    @property
+    def kind(self) -> str:
+        return topics.kind_of(self.topic)
+
 
 def search(traces: Traces) -> Iterator[Sighting]:
     for topic in MEASURES:
-        if len(traces.y) < SHORTEST:
-            return
         if found := measured(topic, traces):
             confidence = confidences(judge.shipped_weights(topic.name), found)
             yield Sighting(topic, traces, found, confidence)
-            if topic is not topics.SHIFT:
-                traces = traces.without(found.take(confidence >= WARN))
+            traces = unexplained(topic, traces, found.take(confidence >= WARN))
+
+
+def unexplained(topic: Topic, traces: Traces, believed: Stretches) -> Traces:
+    """What is left for later kinds. A shift speaks for its whole trace."""
+    if topic is topics.SHIFT:
+        owners = np.unique(traces.trace(believed.first))
+        believed = Stretches(traces.edges[owners], traces.edges[owners + 1] - 1)
+    return traces.without(believed)
 
 
 def measured(topic: Topic, traces: Traces) -> Stretches:
     """A kind's stretches, with two more clues: the larger the table, and the more of them, the more are chance."""
+    if len(traces.y) < SHORTEST:
+        return NONE
     found = MEASURES[topic](traces)
     found = found.take(traces.sizes[traces.trace(found.first)] >= SHORTEST)
     columns = traces.column(found.first)

@@ -11,11 +11,12 @@ import polars as pl
 
 from amiss.cells import Condition
 from amiss.checks.context import Context
-from amiss.checks.order.layout import Layout, numbers
+from amiss.checks.order.clock import numbers
+from amiss.checks.order.layout import Layout
 from amiss.files import nameless
 from amiss.immutable import immutable
 from amiss.stats.order.traces import Traces
-from amiss.tally import EPOCH, Floats, Ints, Value
+from amiss.tally import EPOCH, Floats, Ints, Mask, Value
 from amiss.wording import spell
 
 # Cells measured at once, which bounds the memory.
@@ -30,11 +31,23 @@ class Ordered:
     frame: pl.DataFrame
     rows: Ints
     traces: Traces
+    has_ties: bool
 
     def cells(self, names: Sequence[str], rows: Ints | Sequence[int]) -> list[tuple[Value, ...]]:
         """What these columns hold in these of the ordered rows."""
         columns = [nameless(self.frame[name]).gather(self.rows[rows]).to_list() for name in names]
         return list(zip(*columns, strict=True)) if names else [()] * len(rows)
+
+    def between(self, first: Sequence[Value], last: Sequence[Value]) -> list[tuple[Condition, ...]]:
+        """Conditions for a range of times. Text has no ranges, so a part that is text has its values listed."""
+
+        def plain(test: Condition) -> Condition:
+            if not test.ranged or (column := nameless(self.frame[test.column])).dtype != pl.String:
+                return test
+            return Condition(test.column, tuple(filter(test.lists, column.unique().sort())))
+
+        ranges = (tuple(map(plain, tests)) for tests in _between(self.layout.time, first, last))
+        return [tests for tests in ranges if all(test.values or test.ranged for test in tests)]
 
     def when(self, row: int) -> str:
         (parts,), clock = self.cells(self.layout.time, [row]), self.layout.clock
@@ -53,7 +66,7 @@ class Ordered:
 
 
 def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints | None = None) -> Iterator[Ordered]:
-    """The rows in order, less those with no time or with one that another row of their series has too.
+    """The rows in order, less those with no time, and with at most one for each time in a series.
 
     Where `frame` holds only parts of each series, `stretch` numbers them, and each is taken as a series.
     """
@@ -75,8 +88,8 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
         )
         rows, clock, series = rows[order], clock[order], series[order]
     if (tied := (np.diff(series) == 0) & (np.diff(clock) == 0)).any():
-        alone = ~(np.append(tied, False) | np.append(False, tied))
-        rows, clock, series = rows[alone], clock[alone], series[alone]
+        kept = _untied(tied, [numbers(frame.get_column(name))[rows] for name in layout.columns])
+        rows, clock, series = rows[kept], clock[kept], series[kept]
     heads, size, start = np.flatnonzero(np.diff(series, prepend=-1)), max(PIECE // len(layout.columns), 1_000), 0
     while start < len(rows):
         inside = heads[(heads > start) & (heads <= start + size)]
@@ -87,8 +100,28 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
             for code in _codes(context, name):
                 line[line == code] = np.nan
         own = np.append(0, heads[(heads > start) & (heads < end)] - start)
-        yield Ordered(layout, frame, part, Traces.of(columns, clock[start:end], own, dated=layout.clock.dated))
+        traces = Traces.of(columns, clock[start:end], own, dated=layout.clock.dated)
+        yield Ordered(layout, frame, part, traces, bool(tied.any()))
         start = end
+
+
+def _untied(tied: Mask, columns: Sequence[Floats]) -> Ints:
+    """Which rows to keep, where `tied` marks those whose time the next row has too.
+
+    Rows that agree are one reading. Those that differ, as when the clocks go back, have no known order and are left
+    out, unless one is far off the course that the series takes around them.
+    """
+    heads = np.flatnonzero(np.append(True, ~tied))
+    alone = np.diff(heads, append=len(tied) + 1) == 1
+    agree, off = np.ones(len(heads), dtype=bool), np.zeros(len(tied) + 1)
+    for y in columns:
+        agree &= ~(np.fmin.reduceat(y, heads) < np.fmax.reduceat(y, heads))
+        if alone.sum() > 0.99 * len(heads) and len(steps := np.abs(np.diff(y[heads[alone]])[:10_000])):
+            course = np.interp(np.arange(len(y)), heads[alone], y[heads[alone]])
+            off = np.fmax(off, np.abs(y - course) / np.sort(steps)[9 * (steps == steps).sum() // 10 - 1])
+    moment = np.cumsum(np.append(0, ~tied))
+    furthest = np.lexsort((-off, moment))[heads]
+    return furthest[agree | (np.isfinite(off[furthest]) & (off[furthest] > 10))]
 
 
 def _codes(context: Context, name: str) -> Floats:
@@ -103,12 +136,12 @@ def _codes(context: Context, name: str) -> Floats:
     return values[(values < rest.quantile(0.005)) | (values > rest.quantile(0.995))] if len(rest) else values
 
 
-def between(
+def _between(
     time: Sequence[str], first: Sequence[Value] | None, last: Sequence[Value] | None
 ) -> list[tuple[Condition, ...]]:
     """Sets of conditions that together cover a range of times, which may be in parts. None leaves an end open.
 
-    >>> [[(one.column, one.values or (one.min, one.max)) for one in each] for each in between("ym", (1, 11), (2, 3))]
+    >>> [[(one.column, one.values or (one.min, one.max)) for one in each] for each in _between("ym", (1, 11), (2, 3))]
     [[('y', (1,)), ('m', (11, None))], [('y', (2,)), ('m', (None, 3))]]
     """
     name, low, high = time[0], first[0] if first else None, last[0] if last else None
@@ -119,7 +152,7 @@ def between(
         value: Value, first: Sequence[Value] | None, last: Sequence[Value] | None
     ) -> list[tuple[Condition, ...]]:
         return [
-            (Condition(name, (value,)), *rest) for rest in between(time[1:], first and first[1:], last and last[1:])
+            (Condition(name, (value,)), *rest) for rest in _between(time[1:], first and first[1:], last and last[1:])
         ]
 
     if low is not None and low == high:

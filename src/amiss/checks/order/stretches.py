@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from amiss.cells import Cells, Condition
 from amiss.checks.candidate import Candidate
-from amiss.checks.order.messages import describe
+from amiss.checks.order.messages import describe, slipped
 from amiss.checks.order.search import Sighting
-from amiss.checks.order.series import Ordered, between
-from amiss.checks.resolve import ASK, WARN
+from amiss.checks.order.series import Ordered
+from amiss.checks.resolve import WARN
 from amiss.findings import LISTED, Finding, Line
 from amiss.stats.order.traces import spanned
 from amiss.tally import DAY, Ints, Value
-from amiss.wording import spell
 
 # A column's findings in more series than this are told as one.
 _SERIES_TOLD = 4
@@ -43,7 +42,7 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
     if not len(believed) and seen.confidence.max() >= _WORTH_ASKING:
         believed = seen.confidence.argmax(axis=0, keepdims=True)
     first, last = seen.found.first[believed], seen.found.last[believed]
-    if seen.topic.name == "shift" and len(believed):
+    if seen.kind == "shift" and len(believed):
         believed, first, last = _displaced(seen, believed)
     columns, trace = traces.column(first), traces.trace(first)
     for column in np.unique(columns):
@@ -51,35 +50,6 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
         for told in [own] if len(own) > _SERIES_TOLD else own[:, None]:
             chosen = np.isin(trace, told)
             yield _candidate(table, seen, believed[chosen], first[chosen], last[chosen])
-
-
-def excuses(table: Ordered, seen: Sighting, earlier: Sequence[Finding]) -> Iterator[Candidate]:
-    """Notes to stand in for piles that order explains: a price that is held, or a river that settles at freezing."""
-    found, traces, columns = seen.found, seen.traces, table.layout.columns
-    piles = (each for each in earlier if each.kind in ("spike", "cap", "placeholder") and each.level == "warning")
-    for pile in (each for each in piles if seen.topic.name == "stuck" and each.column in columns):
-        at = np.flatnonzero(np.isin(traces.y, [value for value in pile.values if isinstance(value, int | float)]))
-        at = at[traces.column(at) == columns.index(pile.column)]
-        entries, runs = at[traces.steps[at] != 0], np.isin(found.first, at)
-        if len(at) < 0.8 * pile.count or 2 * len(entries) > len(at) or (seen.confidence[runs] >= WARN).any():
-            continue
-        is_set = (seen.confidence < ASK) & ((found.evidence["slow"] > 5) | (found.evidence["restful"] > 0.7))
-        if len(entries) <= 5 and is_set[runs].any() and pile.kind != "placeholder":
-            why = "holds it for a while"
-        elif (
-            len(entries) > 5
-            and pile.kind != "cap"
-            and np.median(np.abs(traces.steps[entries]) / traces.least_step[traces.trace(entries)]) < 1.5
-        ):
-            why = "comes to it by small steps and rests there"
-        else:
-            continue
-        note = Finding(
-            kind="stuck", level="note", cause="genuine", column=pile.column, count=pile.count, cells=pile.cells,
-            message=f"{spell(pile.values[0])} is common only because the series {why}",
-            advice="keep it", headline="The series rests at one value",
-        )  # fmt: skip
-        yield Candidate(finding=note)
 
 
 def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
@@ -100,7 +70,7 @@ def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last: Ints) -> Candidate:
-    traces, layout, kind = seen.traces, table.layout, seen.topic.name
+    traces, layout, kind = seen.traces, table.layout, seen.kind
     clearest = int(np.lexsort((last - first, seen.confidence[members].round(2)))[-1])
     if seen.confidence[members[clearest]] < WARN + 0.01:
         clearest = int(seen.confidence[members].argmax())
@@ -108,6 +78,9 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
     name, row = layout.columns[traces.column(first)[0]], int(traces.row(first)[clearest])
     words, labels = describe(table, seen, index, start, end), table.cells(layout.by, traces.row(first))
     message, series = words.message, len(set(labels))
+    repair = words.repair if len(members) == 1 else None
+    if kind == "blip" and (repair := slipped(traces, first, last)):
+        message += f", and would fit after {repair.name}"
     if layout.by:
         message = f"in {table.series(row)}, {message}"
     if len(members) > 1:
@@ -117,11 +90,15 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
     places = spanned(first, last)
     values = [value for (value,) in table.cells([name], traces.row(np.r_[start, first, places[:LISTED]]))]
     cells = tuple(
-        Cells(name, (value,) * (kind == "stuck"), where=(*map(_is, layout.by, label), *times))
+        Cells(
+            name,
+            (value,) * (kind == "stuck" or (since == until and table.has_ties)),
+            where=(*map(_is, layout.by, label), *times),
+        )
         for label, since, until, value in zip(labels, starts, ends, values[1:], strict=False)
-        for times in ([tuple(map(_is, layout.time, since))] if since == until else between(layout.time, since, until))
+        for times in ([tuple(map(_is, layout.time, since))] if since == until else table.between(since, until))
     )
-    listed = [
+    spans = [
         f"{table.series(a)}, ".removeprefix(", ") + table.when(a) + f" to {table.when(b)}" * (a != b)
         for a, b in zip(traces.row(first[:LISTED]).tolist(), traces.row(last).tolist(), strict=False)
     ]
@@ -136,12 +113,12 @@ def _candidate(table: Ordered, seen: Sighting, members: Ints, first: Ints, last:
         group=labels[0][0] if series == len(layout.by) == 1 else None,
         message=message,
         advice=_ADVICE[kind],
-        evidence={"stretches": listed} if len(members) > 1 else {},
+        evidence={"stretches": spans} if len(members) > 1 else {},
         headline=_SEVERAL[kind].format(len(members)) + f", {len(places):,} rows in all" * (len(places) > len(members))
         if len(members) > 1
         else None,
         cells=cells,
-        repair=words.repair if len(members) == 1 else None,
+        repair=repair,
         line=_line(table, seen, index, start, end, places),
     )
     evidence = {clue: float(figures[index]) for clue, figures in seen.found.evidence.items()}

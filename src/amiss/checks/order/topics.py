@@ -20,32 +20,49 @@ def _topic(name: str, *, own: str, against: str, around: str) -> Topic:
 
 STUCK = _topic(
     "stuck",
-    own="length surprise unexcused near beyond lively leap catch_up crossed excess together",
-    against="restful eventful company tail recurs held slowing limit floor cycle round opening slow",
+    own="length unexcused near outlasts strange leap catch_up crossed excess together",
+    against="restful ties company recurs held slowing floor cycle round opening slow",
     around="shared",
 )
 COPIED = _topic(
     "copied",
-    own="length information seam apart aligned",
-    against="company whole slow",
+    own="varied information seam apart",
+    against="company periodic whole ties chance",
     around="bound touching elsewhere",
 )
 INTERPOLATED = _topic(
     "interpolated",
     own="length surprise overall rough corners finer together",
-    against="sag common still even company cycle total slow",
+    against="sag common even flat company total",
     around="",
 )
 BLIP = _topic(
     "blip",
-    own="height kink calm seasonal rare relative excess lone island outside unvisited returns zero falls plunge"
-    "  glitchy unbound",
-    against="width open restart steady wild volatile rests spiky bursts company crowd tail cycle short slow",
-    around="shared echoed",
+    own="bend seasonal overall excess unvisited returns zero negative glitchy unbound smooth towering",
+    against="width open sloped wild rests bursts company crowd tail cycle scheduled short slow visited coarse"
+    " jagged restless cliffs",
+    around="shared",
+)
+REVISION = _topic(
+    "revision",
+    own="falls plunge counted fitful leap rare",
+    against="restart drifting waited company cycle slow",
+    around="shared",
 )
 SHIFT = _topic(
     "shift",
-    own="clear height rare sudden relative lasting distinct ratio vast factor lone",
-    against="still idle familiar gap company often cycle total slow",
-    around="shared echoed",
+    own="clear sudden lasting ratio vast factor",
+    against="still familiar restart gap company often cycle slow fades brief slight clearer gradual",
+    around="shared",
 )
+LEVEL = _topic(
+    "level",
+    own="near far peaks novel abrupt at_once",
+    against="smooth gap slow",
+    around="shared",
+)
+
+
+def kind_of(topic: Topic) -> str:
+    """A running total's revision is a blip, and a change of level in noise is a shift, but each has its own clues."""
+    return {REVISION: "blip", LEVEL: "shift"}.get(topic, topic.name)

@@ -4,20 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.stats.order.jumps import WIDEST, kinks, relative_size, same_in_cycle
-from amiss.stats.order.traces import MOST, NONE, Stretches, Traces, best, log_over, means, quantiles
-from amiss.tally import Floats, Ints, Mask
+from amiss.stats.order.jumps import WIDEST, kinks, same_in_cycle
+from amiss.stats.order.traces import NONE, Stretches, Traces, best, log_over, means, quantiles
+from amiss.tally import Floats, Ints
 
 
-def _excursions(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
+def _excursions(traces: Traces, bent: Ints) -> tuple[Ints, Ints, Floats, Floats]:
     """The ends of each excursion, its signed size, and how far from where it left the trace comes back."""
-    bent = kinks(traces)
-    falls = (
-        np.flatnonzero((traces.steps < 0) & np.repeat(traces.is_total, traces.sizes))[:MOST]
-        if traces.is_total.any()
-        else bent
-    )
-    first = np.unique(np.concatenate([bent - 1, bent, falls]))
+    first = np.union1d(bent - 1, bent)
     first = first[first > traces.edges[traces.trace(first)]]
     trace, lines = traces.trace(first), np.arange(len(first))
     steps = traces.around(traces.steps, first, np.arange(-3, WIDEST + 1))
@@ -32,12 +26,11 @@ def _excursions(traces: Traces) -> tuple[Ints, Ints, Floats, Floats]:
     sizes = np.nan_to_num(np.minimum(sizes, 1.5 * lowest) * (np.abs(height[:, 1:]) < 1.5 * lowest))
     width = np.argmax(sizes / np.arange(1, WIDEST + 1) ** 0.3, axis=1)
     size, missed = sizes[lines, width], np.abs(height[lines, width + 1])
-    # The last reading has no chance to come back, and a running total need not.
-    is_open = (first == traces.edges[trace + 1] - 1) | (traces.is_total[trace] & (2 * size < steps[:, 0]))
+    is_open = first == traces.edges[trace + 1] - 1  # the last reading has no chance to come back
     gap = traces.gap(first)
     size = np.where(is_open, np.abs(traces.steps[first] / gap - trend), size / gap**0.25)
     last, missed = first + width * ~is_open, np.where(is_open, np.nan, missed)
-    kept = np.flatnonzero((size > 2 * traces.least_step[trace]) | (is_open & (traces.steps[first] < 0) & (size > 0)))
+    kept = np.flatnonzero(size > 2 * traces.least_step[trace])
     order = kept[np.argsort(-(size / np.where(is_open, 3, (1 + width) ** 0.3))[kept], kind="stable")]
     kept = _unshared(order, first, last + ~is_open)
     return first[kept], last[kept], (sign * size)[kept], missed[kept]
@@ -53,85 +46,94 @@ def _unshared(order: Ints, out: Ints, back: Ints) -> Ints:
     return np.sort(order)
 
 
-def _falls(traces: Traces, first: Ints, last: Ints, missed: Floats) -> tuple[Mask, Mask]:
-    """The excursions in which a running total falls, and those in which it only starts again from near zero."""
-    trace = traces.trace(first)
-    fell = traces.is_total[trace] & (np.fmin(traces.steps[first], traces.around(traces.steps, last, [1])[:, 0]) < 0)
-    restarts = fell & (traces.y[last + np.isfinite(missed)] < 0.3 * traces.y[first - 1]) & (traces.falls[trace] > 1)
-    return fell & ~restarts, restarts
-
-
 def blips(traces: Traces) -> Stretches:
     """The tallest excursions, each measured against its surroundings and against `every` other."""
-    every, last, jump, missed = _excursions(traces)
-    sizes = np.abs(jump)
-    height = sizes / traces.usual(traces.bends, every, last + 2, 16, 0.6)[0]
-    fell, restarts = _falls(traces, every, last, missed)
-    chosen = best(height + 10 * fell, 2.5)
+    bent = kinks(traces)
+    every, ends, jumps, missed = _excursions(traces, bent)
+    sizes = np.abs(jumps)
+    overall = traces.large_bend[traces.trace(every)]
+    heights = sizes / np.minimum(traces.usual(traces.bends, every, ends + 2, 16, 0.6)[0], 2 * overall)
+    chosen = best(heights, 2)
     if not len(chosen):
         return NONE
-    first, last, fell = every[chosen], last[chosen], fell[chosen]
-    jump, missed, size = jump[chosen], missed[chosen], sizes[chosen]
-    trace, value, before = traces.trace(first), traces.y[first], traces.y[first - 1]
+    first, last, jump, missed, size = every[chosen], ends[chosen], jumps[chosen], missed[chosen], sizes[chosen]
+    trace, value, (before, after) = traces.trace(first), traces.y[first], traces.beside(traces.y, first, last, 1).T
 
     usual, rough, roughest = traces.usual(traces.steps, first, last + 1, 200, 0.5, 0.9, 0.98)
-    low, lower, higher, high = quantiles(traces.y[traces.sampled[trace]], 0.02, 0.1, 0.9, 0.98)
+    bend, kinked = traces.usual(traces.bends, first, last + 2, 100, 0.7, 0.9)
+    low, lower, higher, high = traces.levels[:, trace]
     near = traces.beside(traces.y, first, last, 100)
     near_low, middle, near_high = quantiles(near, 0.05, 0.5, 0.9)
-    relative, wildness = relative_size(traces, first, last + 1, jump, before, rough)
+    resting = means(np.where(np.isnan(near), np.nan, near == near_low[:, None]))
+    # An amount that swings by a large share of itself, or that is mostly nothing, may honestly surge.
+    shares = np.abs(traces.beside(traces.steps, first, last + 1, 60)) / traces.beside(traces.y, first, last + 1, 60)
+    swing = np.fmin(quantiles(shares, 0.9)[0], 1.5 * overall[chosen] / np.sqrt(lower * higher))
+    wildness = np.where(near_low > 0, swing, (near_low == 0) * (0.3 + 2 * resting)) * (low >= 0)
     cycle, seasonal = same_in_cycle(traces, first, jump)
-    kinked = traces.usual(traces.bends, first, last + 2, 100, 0.9)[0]
     tallness = log_over(size, rough)
+
+    def per_mille(counts: Ints) -> Floats:
+        return log_over(1 + 1000 * counts / (traces.sizes[trace] + 500), 1)
+
+    def alike(own: Floats, least: Floats) -> Ints:
+        """How many others, which go the same way, are this large."""
+        up, down = (traces.company(first, own * (way * jumps > 0), least, every) for way in (1, -1))
+        return np.where(jump > 0, up, down) - 1
+
     # A series with one blatant glitch is likelier to have small ones too.
-    is_blatant = (tallness >= 2.5) & (cycle < 0.3) & (last - first < 3) & (np.abs(missed) < size / 4)
-    blatant = traces.company(first, is_blatant.astype(np.float64), np.ones(len(first))) - is_blatant
-    peers = traces.company(first, sizes, size / 2, every) - 1
-    smaller = traces.company(first, sizes, size / 4, every) - 1 - peers
-    sites, columns = traces.fellows(first, every)
-    is_lone = (peers + smaller / 3 <= 1 + traces.sizes[trace] / 1000) & (last - first < 3)
-    per_mille = 1000 / (traces.sizes[trace] + 500) * ~fell  # other leaps are no excuse for a fall
-    is_zero = (value == 0) & (before != 0)
+    is_far = np.fmax(lower - value, value - higher) > 1.5 * (higher - lower)
+    is_blatant = size > np.where(is_far, 7, 12) * np.fmin(np.fmax(bend, usual), 2 * overall[chosen])
+    is_blatant &= (cycle < 0.4) & (last - first < 3) & (np.abs(missed) < size / 5)
+    is_blatant &= (jump < 0) | (wildness < 0.15)
+    blatant = traces.company(first, is_blatant * 1.0, np.ones(len(first))) - is_blatant
+    peers, smaller = alike(sizes, size / 2), alike(sizes, size / 4)
+    far_larger = alike(sizes, 2.5 * size) + 1
+    steep = np.union1d(bent, bent - 1)
+    cliffs = traces.company(first, np.abs(traces.steps[steep]), size / 2, steep)
+    cliffs = (cliffs - 2 * traces.company(first, sizes, size / 2.5, every)).clip(0)
+    sites = traces.fellows(first, every)[0]
+    beyond = np.fmax(low - value, value - high)
     evidence = {
-        "height": tallness,
-        "kink": log_over(size, kinked),
-        "seasonal": log_over(size, np.where(np.isnan(seasonal), kinked, np.maximum(seasonal, kinked / 4))),
-        "calm": log_over(size, np.maximum(traces.usual(traces.bends, first, last + 2, 5, 0.7)[0], kinked / 6)),
-        "glitchy": np.log1p(blatant) * (wildness < 0.5),
+        "bend": log_over(size, bend),
+        "seasonal": log_over(size, np.where(np.isnan(seasonal), kinked, np.maximum(seasonal, bend / 2))),
+        "glitchy": np.log1p(blatant) * np.minimum(2 * size / np.minimum(near_high - near_low, higher - lower), 1),
+        "overall": log_over(size, overall[chosen]),
+        "sloped": 1 - (np.fmin(*(np.sign(jump) * (value - side) for side in (before, after))) / size).clip(0, 1),
         "excess": np.log1p(log_over(size, roughest) / (log_over(roughest, rough) + 0.15)),
-        "lone": log_over(size, kinked) * is_lone * (roughest < 8 * usual) * (cycle < 0.4) * (sites < 0.3),
-        "island": log_over(1 + peers, 1 + smaller),
-        "rare": log_over(size, roughest),
-        "relative": relative,
-        "wild": (wildness - 0.2).clip(0) * (jump > 0),
-        "volatile": (wildness - 0.2).clip(0) * (jump < 0),
-        "rests": (means(np.where(np.isnan(near), np.nan, near == near_low[:, None])) - 0.1).clip(0),
-        "outside": log_over(np.fmax(low - value, value - high), (high - low) / 8).clip(max=5),
-        "unbound": log_over(
-            np.fmax(low - value, value - high),
-            2 * np.where(value < low, lower - low, high - higher) + (high - low) / 50,
-        ).clip(max=4)
+        "smooth": log_over(near_high - near_low, kinked).clip(max=3),
+        "towering": (alike(sizes, size / 8) <= 1 + traces.sizes[trace] / 500) * tallness,
+        "wild": log_over(wildness, 0.04) * (jump > 0),
+        "rests": (resting - 0.1).clip(0) * (jump > 0),
+        "visited": means(np.abs(traces.y[traces.sampled[trace]] - value[:, None]) < size[:, None] / 20),
+        "unbound": log_over(beyond, 2 * np.where(value < low, lower - low, high - higher) + (high - low) / 50).clip(
+            max=4
+        )
         * (lower < higher),
         "unvisited": log_over(np.fmax(near_low - value, value - near_high), (near_high - near_low) / 8).clip(max=5),
         "returns": log_over(size, missed + usual).clip(max=4),
-        "zero": is_zero * log_over(near_low, rough / 2).clip(max=3),
-        "falls": fell * log_over(traces.rises[trace], 10 * traces.falls[trace]),
-        "plunge": fell * np.log1p(size / usual).clip(max=4),
-        "steady": fell
-        * (size < 4 * usual)
-        * np.where(traces.grid[trace] == 1, 0.3, 1)
-        * log_over(2 * usual, rough - usual).clip(max=2),
+        "zero": (value == 0) * log_over(near_low, rough / 2).clip(max=3),
+        "negative": (value < 0)
+        * (low >= 0)
+        * (near_low >= 0)
+        * log_over(-value, size / 30).clip(max=2)
+        * (high > 4 * low),
         "width": np.log(last - first + 1),
-        "open": np.isnan(missed) * ~fell * 1.0,
-        "restart": restarts[chosen] * np.log(traces.falls[trace].clip(1, 5)),
-        "spiky": log_over(roughest, 3 * usual),
+        "open": np.isnan(missed) * 1.0,
+        "coarse": log_over(12 * traces.grid[trace], size),
         "bursts": (jump > 0) * log_over(near_high - middle, middle - near_low + usual),
-        "company": log_over(1 + peers * per_mille, 1),
-        "crowd": log_over(1 + np.minimum(peers, smaller) * per_mille, 1),
-        "tail": log_over(1 + smaller * per_mille, 1),
-        "cycle": cycle * ~fell,
+        "company": per_mille(peers - far_larger),
+        "crowd": per_mille(np.minimum(peers, smaller - peers)),
+        "tail": per_mille(smaller - peers),
+        "jagged": per_mille(alike(heights, heights[chosen] / 3) - alike(heights, heights[chosen] / 1.5)),
+        "restless": per_mille(
+            traces.company(first, heights, np.full(len(first), 2.2), every)
+            - traces.company(first, heights, np.full(len(first), 6), every)
+        ),
+        "cliffs": per_mille(cliffs),
+        "cycle": cycle,
+        "scheduled": (cycle > 0.7) * tallness,
         "shared": sites,
-        "echoed": columns * np.clip(3 - tallness, 0.2, 1),
         "short": log_over(500, traces.sizes[trace]),
         "slow": traces.slowness(first),
     }
-    return Stretches(first, last, evidence, {"usual": rough, "fell": fell, "open": np.isnan(missed)})
+    return Stretches(first, last, evidence, {"usual": rough, "open": np.isnan(missed)})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.stats.order.traces import NONE, Stretches, Traces, apart, best, log_over, means, quantiles
+from amiss.stats.order.traces import NONE, SPREAD, Stretches, Traces, apart, best, log_over, means, quantiles
 from amiss.tally import Floats, Ints
 
 SHORTEST = 6
@@ -35,20 +35,24 @@ def copies(traces: Traces) -> Stretches:
     # Neighbouring sites that are always close agree by chance far more easily.
     distance = np.where(delay == 0, np.log1p(quantiles(outside, 0.5)[0] / unit[:, 0]), np.nan)
     information = (length - 2) * np.fmin(_detail(traces, first, length, unit), distance)
-    spans = length * (information > 8)
+    spans = length * (information > 4)
     twice = np.bincount(np.append(trace, kin), np.tile(spans, 2), len(traces.sizes))
     stride = np.fmax(
         quantiles(np.abs(traces.beside(traces.steps, first, last + 1, 24)), 0.75)[0], traces.least_step[trace]
     )
-    in_days = traces.dated & (delay != 0) & (np.abs(delay - np.rint(delay)) < 1e-6) & (traces.tick[trace] < 0.5)
     others = np.maximum(*((twice[each] - spans * (1 + (trace == kin))) / traces.sizes[each] for each in (trace, kin)))
+    # Readings converted from another unit are coarser than their decimals say, but they tie as often.
+    gaps = np.diff(np.sort(traces.beside(traces.y, first, last, 20), axis=1), axis=1)
+    inside = np.sort(traces.y[first[:, None] + (SPREAD[:64] * length[:, None]).astype(np.int64)], axis=1)
     evidence = {
-        "length": log_over(length, SHORTEST - 1),
+        "varied": log_over((np.diff(inside, axis=1) > 0).sum(axis=1), 3),
+        "ties": means(np.where(np.isnan(gaps), np.nan, gaps == 0)) * 12 / np.maximum(length, 12),
+        "chance": np.log(traces.company(first, -1.0 * length, np.full(len(first), -12.0)) + (length > 12)),
         "information": log_over(information, np.log(len(traces.y)) / 2),
         "seam": log_over(np.where(swap, seams[1], seams[0]), stride),
         "apart": log_over(4 * quantiles(outside, 0.25)[0], stride).clip(max=3),
-        "aligned": in_days * 1.0,
         "company": log_over(1 + 100 * others, 1),
+        "periodic": log_over(length, 2 * np.abs(first - source)),
         "whole": length / np.minimum(traces.sizes[trace], traces.sizes[kin]),
         "bound": (delay == 0)
         * ~((above > 0).any(axis=1) & (above < 0).any(axis=1))
@@ -56,7 +60,6 @@ def copies(traces: Traces) -> Stretches:
         * 1.0,
         "touching": means(np.where(np.isnan(outside), np.nan, outside == 0)),
         "elsewhere": ((trace != kin) & (delay != 0)) * 1.0,
-        "slow": traces.slowness(first),
     }
     kept = np.flatnonzero(information > 8)
     return Stretches(first, last, evidence, {"source": source}).take(

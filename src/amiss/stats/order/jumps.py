@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.stats.order.traces import MOST, Traces, best, log_over, means, quantiles, windows
+from amiss.stats.order.traces import MOST, Traces, best, means, quantiles, windows
 from amiss.tally import Floats, Ints
 
 # A longer excursion is a pair of shifts.
@@ -17,22 +17,11 @@ def kinks(traces: Traces) -> Ints:
     counts, trace = np.diff(starts, append=len(traces.y)), traces.trace(starts)
     own = np.add.reduceat(traces.bends, starts) / counts
     near = windows(own, np.searchsorted(starts, traces.edges), trace, np.arange(len(own))[:, None] + np.arange(-1, 2))
-    usual = np.fmin.reduce(near, axis=1) + own / 10 + np.minimum(traces.least_step[trace], own) / 4
-    at = np.flatnonzero(traces.bends > np.repeat(4 * usual, counts))
+    # Faults that come thick and fast must not pass for the way things are.
+    usual = np.fmin(np.fmin.reduce(near, axis=1) + own / 10, 2 * traces.large_bend[trace])
+    usual += np.minimum(traces.least_step[trace], own) / 4
+    at = np.flatnonzero(traces.bends > np.repeat(3.6 * usual, counts))
     return at[best(traces.bends[at] / usual[np.searchsorted(starts, at, side="right") - 1], 0, 4 * MOST)]
-
-
-def relative_size(
-    traces: Traces, first: Ints, last: Ints, size: Floats, level: Floats, rough: Floats
-) -> tuple[Floats, Floats]:
-    """A jump against the steps around it, and those steps, as shares of their level: noise often grows with it."""
-    y, steps = (traces.beside(values, first, last, 60) for values in (traces.y, traces.steps))
-    usual = quantiles(2 * np.abs(steps) / (2 * y - steps), 0.9)[0]
-    change = np.abs(np.log1p(np.maximum(size / level, -0.999)))
-    is_positive = ~(y < 0).any(axis=1) & (usual > 0)
-    return np.where(is_positive & (level > 0), log_over(change, usual), log_over(np.abs(size), rough)), np.where(
-        is_positive, usual, 0
-    )
 
 
 def same_in_cycle(traces: Traces, at: Ints, jump: Floats) -> tuple[Floats, Floats]:

@@ -52,8 +52,6 @@ def lines(traces: Traces) -> Stretches:
     outside = traces.beside(traces.y, start, end, 20)
     slope = (traces.y[end] - traces.y[start]) / (length + 1)
     same_slope = means(np.abs(traces.steps[traces.sampled[trace]] - slope[:, None]) < grid[:, None] / 50)
-    echoes = traces.echoes((start + end) // 2)
-    echoed = np.maximum(traces.bends[echoes], traces.bends.take(echoes + 1, mode="clip")) <= tolerance[:, None, None]
     evidence = {
         "length": log_over(length, SHORTEST - 1),
         "surprise": log_over(length * -np.log(chance), np.log(size) / 2),
@@ -64,12 +62,10 @@ def lines(traces: Traces) -> Stretches:
         "together": traces.fellows(end, end)[1],
         "sag": (sag - 0.5).clip(0),
         "common": log_over(1 + 100 * same_slope * (length < size / 10), 1),
-        "still": means(traces.steps[traces.sampled[trace]] == 0),
         "even": (np.abs(slope / grid - np.rint(slope / grid)) < 0.02) * 1.0,
-        "company": log_over(1 + 1000 * (traces.company(start, length * 1.0, length / 2) - 1) / size, 1),
-        "cycle": means(np.where(echoes < 0, np.nan, echoed)).max(axis=1),
+        "flat": log_over(traces.least_step[trace], 3 * np.abs(slope)).clip(max=2) * (tolerance > grid),
+        "company": np.log(traces.company(start, length * 1.0, length / 3)),
         "total": traces.is_total[trace] * 1.0,
-        "slow": traces.slowness(start),
     }
     return Stretches(
         start + 1, end - 1, evidence, {"bend": quantiles(np.where(bends > tolerance[:, None], bends, np.nan), 0.5)[0]}

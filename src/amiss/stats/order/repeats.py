@@ -46,42 +46,44 @@ def repeats(traces: Traces) -> Stretches:
     # Other faults may lie near, so no run counts for much more than most do.
     wide = np.minimum(wide, 3 * quantiles(wide, 0.9)[0][:, None])
     stride = traces.usual(traces.steps, first, last + 1, 12, 0.75)[0]
-    longest_stride = traces.usual(traces.steps, first, last + 1, 100, 0.95)[0]
+    longest_stride = traces.usual(traces.steps, first, last + 1, 150, 0.98)[0]
     entry, leaving = np.abs(traces.beside(traces.steps, first + 1, last, 1)).T
+    entry, leaving = entry / traces.gap(first), leaving / traces.gap(np.minimum(last + 1, len(moved) - 1))
     leap = log_over(np.fmin(np.where(entry == 0, np.nan, entry), leaving), stride)
     settled, is_limit, crossed = _position(traces, first, last, leap)
     again, held, excess = _same_value(traces.y[starts[long]], owner, lengths[long], chosen)
     peers = as_long(length / 3)
-    shorter = as_long(length / 6) - peers
     sites, columns = traces.fellows(last, starts[long] + lengths[long] - 1)
+    # Honest runs have a longer tail than chance would give them, so the longer ones are measured by each other.
+    over = np.minimum(active[long], 30) - 2.0
+    count, total = (np.bincount(owner, each * (active[long] > 1))[trace] for each in (over**0, over))
+    is_active = ~is_floor[chosen]
+    outlasts = (length - 3) / ((total - over[chosen] * is_active + 2) / (count - is_active + 2)) - np.log(count + 1)
     digits = sum(~off_grid(value, traces.grid[trace] * 10**power) for power in (1, 2, 3))
     surprise = log_over(_surprise(length, means(wide)), np.log(traces.sizes[trace]) / 2)
-    moves = np.abs(traces.steps[traces.sampled[trace]])
-    common_move, large_move = quantiles(np.where(moves > 0, moves, np.nan), 0.5, 0.95)
     evidence = {
         "length": log_over(length, SHORTEST - 1),
-        "surprise": surprise,
         "unexcused": surprise
         * (is_limit * settled < 0.5)
         * (held < length)
         * (digits < 2)
         * (peers < 2 + others[chosen] / 150),
+        "outlasts": np.log1p(outlasts.clip(0)).clip(max=5) * is_active,
+        "ties": means(np.where(wide == wide, wide > 1, np.nan)),
+        "strange": log_over(quantiles(np.abs(traces.y[traces.sampled[trace]] - value[:, None]), 0.5)[0], 4 * stride)
+        * (leap > 1)
+        * (again == 0),
         "near": log_over(_surprise(length, means(neighbours(3))), 2),
-        "beyond": log_over(length, quantiles(wide, 0.95)[0]),
-        "lively": log_over(stride, traces.grid[trace]).clip(max=3),
         "leap": leap,
         "catch_up": log_over(leaving, np.fmax(entry, longest_stride)),
         "crossed": crossed * 1.0,
         "excess": excess,
         "together": columns * (value != 0),
         "restful": np.log(usual),
-        "eventful": np.log(usual) * log_over(large_move, 4 * common_move),
         "company": log_over(1 + 300 * peers / (others[chosen] + 200), 1),
-        "tail": log_over(1 + 300 * shorter / others[chosen], 1),
         "recurs": np.log1p(again),
         "held": np.log1p(3 * held / length),
-        "slowing": log_over(quantiles(moves, 0.75)[0], stride),
-        "limit": is_limit * settled,
+        "slowing": log_over(quantiles(np.abs(traces.steps[traces.sampled[trace]]), 0.75)[0], stride),
         "floor": is_limit * settled * (again > 0) * (excess == 0),
         "cycle": _in_other_cycles(traces, first, last, starts, lengths),
         "round": digits * (value != 0) * (leap < 2),
@@ -89,7 +91,7 @@ def repeats(traces: Traces) -> Stretches:
         "shared": sites,
         "slow": traces.slowness(first),
     }
-    return Stretches(first, last, evidence, {"usual": quantiles(wide, 0.95)[0], "stride": stride})
+    return Stretches(first, last, evidence, {"usual": quantiles(wide, 0.95)[0]})
 
 
 def _position(traces: Traces, first: Ints, last: Ints, leap: Floats) -> tuple[Floats, Mask, Mask]:
@@ -111,7 +113,7 @@ def _in_other_cycles(traces: Traces, first: Ints, last: Ints, starts: Ints, leng
     length = last - first + 1
     echoes = traces.echoes((first + last) // 2)
     echoes[(echoes >= first[:, None, None]) & (echoes <= last[:, None, None])] = -1
-    echoed = 3 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 7)[:, None, None]
+    echoed = 1.6 * lengths[np.searchsorted(starts, echoes, side="right") - 1] >= np.maximum(length, 4)[:, None, None]
     return np.asarray(means(np.where(echoes < 0, np.nan, echoed)).max(axis=1))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amiss.stats.order.jumps import WIDEST, kinks, relative_size, same_in_cycle
+from amiss.stats.order.jumps import WIDEST, kinks, same_in_cycle
 from amiss.stats.order.traces import NONE, Stretches, Traces, apart, best, log_over, means, quantiles
 from amiss.tally import Floats, Ints, Mask
 
@@ -77,6 +77,7 @@ def _nearest_factor(traces: Traces, at: Ints, before: Floats, after: Floats, nea
 def shifts(traces: Traces) -> Stretches:
     """The clearest breaks, each measured against its surroundings and against `every` other."""
     every, sizes, spread, before, after = _lasting(traces)
+    shares, clearness = sizes / np.fmax(np.abs(before), np.abs(after)), sizes / spread
     chosen = best(sizes / spread, 1.5)
     if not len(chosen):
         return NONE
@@ -84,7 +85,6 @@ def shifts(traces: Traces) -> Stretches:
     jump = after - before
     trace, sign = traces.trace(at), np.sign(jump)
     step = np.abs(traces.steps[at]) / np.sqrt(traces.gap(at))
-    rough, roughest = traces.usual(traces.steps, at, at, 200, 0.9, 0.99)
     old, new = _sides(traces, at, 150, 0.1, 0.5, 0.9)
     clearance = np.where(sign > 0, new[0] - old[2], old[0] - new[2])
     near = traces.beside(traces.steps, at, at, 30)
@@ -95,31 +95,35 @@ def shifts(traces: Traces) -> Stretches:
     is_scaled = _keeps_its_steps(traces, at) & ~is_familiar
     nearest, miss = _nearest_factor(traces, at, before, after, near)
     factor = log_over(np.minimum(ratio, 3) / 8, miss) * is_scaled
-    peers = traces.company(at, sizes, size / 2, every) - 1
+    # In a new unit the other breaks are larger too, but not for their level.
+    peers = np.minimum(*(traces.company(at, each, each[chosen] / 2, every) for each in (sizes, shares))) - 1
+    low, _, _, high = traces.levels[:, trace]
+    # A flood or a surge ebbs away. A fault stays, or ends as suddenly as it began.
+    later = (traces.around(traces.y, at, np.arange(3, 63)) - before[:, None]) / jump[:, None]
+    ebb = np.diff(later, axis=1)
+    fades = -np.nansum(ebb * (np.abs(ebb) < 0.4), axis=1)
     still = means(np.where(np.isnan(near), np.nan, near == 0))
-    sites, columns = traces.fellows(at, every)
+    sites = traces.fellows(at, every)[0]
     evidence = {
         "clear": log_over(size, spread[chosen]),
-        "height": log_over(step, rough),
-        "rare": log_over(step, roughest),
         "sudden": log_over(step, traces.usual(traces.steps, at, at, 4, 0.9)[0]),
-        "relative": relative_size(traces, at, at, jump, before, rough)[0],
         "lasting": log_over(size + 2 * clearance, size / 2).clip(max=2),
-        "distinct": log_over(2 * size, np.fmax(old[2] - old[0], new[2] - new[0]) + traces.least_step[trace]),
         "ratio": np.nan_to_num(ratio, posinf=0).clip(max=7) * is_scaled,
         "vast": np.nan_to_num(ratio - 4, posinf=0).clip(0, 6) * is_scaled,
         "factor": factor,
-        "lone": log_over(size + 2 * clearance, np.fmax(rough, size / 20)) * (peers <= 1) * (still < 0.5),
         "still": still,
-        "idle": (np.minimum(np.abs(before), np.abs(after)) < 0.2 * size) * ~is_scaled * 1.0,
+        "fades": fades.clip(0, 1) * (np.nanmin(np.nan_to_num(later, nan=1), axis=1) > -0.3),
+        "brief": log_over(40, np.minimum(traces.edges[trace + 1] - at, at - traces.edges[trace])),
+        "slight": log_over(high - low, 1.5 * size).clip(max=3),
+        "clearer": np.log(traces.company(at, clearness, clearness[chosen] / 3, every).clip(2) / 2),
+        "gradual": 1 - (traces.steps[at] / jump).clip(0, 1),
         "familiar": is_familiar * 1.0,
+        "restart": traces.restarts(at) * 1.0,
         "gap": np.log(traces.gap(at)),
-        "company": np.log1p(peers),
+        "company": np.log(peers.clip(1)),
         "often": log_over(1 + 1000 * peers / (traces.sizes[trace] + 500), 1),
         "cycle": same_in_cycle(traces, at, jump)[0],
-        "total": traces.is_total[trace] * 1.0,
         "shared": sites,
-        "echoed": columns * np.clip(4 - log_over(step, rough), 0.2, 1),
         "slow": traces.slowness(at) * ~(is_scaled & (ratio > 4)),
     }
     usual = traces.usual(traces.steps, at, at - 1 + len(traces.y), 200, 0.9)[0]

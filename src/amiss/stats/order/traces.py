@@ -15,7 +15,8 @@ from amiss.tally import Floats, Ints, Mask
 
 # Stretches measured in full, of each kind. The cost of a table is then linear however rough it is.
 MOST = 3_000
-_SAMPLED = 256
+# Shares of a length that cover it evenly and are in step with no cycle.
+SPREAD = np.arange(256) * 0.6180339887 % 1
 # When things recur: in days, or in steps where the time is only a counter.
 _CYCLES = {True: (1, 7, 30.44, 365.25), False: (7, 12, 24, 48)}
 
@@ -112,9 +113,9 @@ class Traces:
         result[np.minimum(self.edges[:-1, None] + np.arange(undefined), len(values) - 1)] = 0
         return result
 
-    def around(self, values: Floats, at: Ints, offsets: ArrayLike, home: Ints | None = None) -> Floats:
-        """One line for each place, with the values at these offsets, and NaN outside the trace (of `home`)."""
-        return windows(values, self.edges, self.trace(at if home is None else home), at[:, None] + np.asarray(offsets))
+    def around(self, values: Floats, at: Ints, offsets: ArrayLike) -> Floats:
+        """One line for each place, with the values at these offsets, and NaN outside the trace."""
+        return windows(values, self.edges, self.trace(at), at[:, None] + np.asarray(offsets))
 
     def beside(self, values: Floats, first: Ints, last: Ints, reach: int) -> Floats:
         """The values just before and just after each stretch."""
@@ -129,10 +130,14 @@ class Traces:
 
     @cached_property
     def sampled(self) -> Ints:
-        """For each trace, places spread over it that are in step with no cycle."""
-        count = min(_SAMPLED, 2 * len(self.y) // len(self.sizes))
-        shares = np.arange(count) * 0.6180339887 % 1
+        """For each trace, places spread over it."""
+        shares = SPREAD[: 2 * len(self.y) // len(self.sizes)]
         return np.asarray(self.edges[1:, None] - 1 - (shares * (self.sizes[:, None] - 1)).astype(np.int64))
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The values that 2%, 10%, 90% and 98% of each trace lie under."""
+        return quantiles(self.y[self.sampled], 0.02, 0.1, 0.9, 0.98)
 
     @cached_property
     def grid(self) -> Floats:
@@ -152,6 +157,10 @@ class Traces:
         steps = np.abs(self.steps[self.sampled])
         small = quantiles(np.where(steps > 0, steps, np.nan), 0.25)[0]
         return np.where(np.isnan(small), np.inf, np.maximum(small, self.grid))
+
+    @cached_property
+    def large_bend(self) -> Floats:
+        return np.asarray(np.maximum(quantiles(self.bends[self.sampled], 0.85)[0], self.least_step))
 
     @cached_property
     def tick(self) -> Floats:
@@ -179,6 +188,12 @@ class Traces:
     def is_total(self) -> Mask:
         """Which traces hardly ever fall, as a running total."""
         return np.asarray(self.rises >= 20 * np.maximum(self.falls, 1))
+
+    def restarts(self, at: Ints) -> Mask:
+        """Where a running total starts again from near 0 with a new day, or as it has done at other times."""
+        trace, days = self.trace(at), (np.floor(self.clock[self.row(at - back)] + 1e-6) for back in (0, 2))
+        is_due = (np.not_equal(*days) & (self.slowness(at) < 2)) | (self.falls[trace] > 2)
+        return np.asarray(self.is_total[trace] & is_due & (self.y[at] < 0.3 * self.y[at - 1]))
 
     def echoes(self, at: Ints) -> Ints:
         """For each place and cycle, the places one and two cycles earlier and later, or -1."""
@@ -252,7 +267,7 @@ def off_grid(y: Floats, step: float | Floats) -> Mask:
     return np.asarray(np.abs(steps - np.rint(steps)) > np.minimum(0.02, 2e-7 * steps))
 
 
-def runs(mask: Mask, least: int = 1) -> tuple[Ints, Ints]:
+def runs(mask: Mask, least: int) -> tuple[Ints, Ints]:
     """The first and last places of each run of at least this many.
 
     >>> [part.tolist() for part in runs(np.array([True, True, False, True]), 2)]
