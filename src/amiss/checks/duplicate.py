@@ -19,7 +19,7 @@ from amiss.findings import LISTED, Finding
 from amiss.knowledge.names import named_as_label
 from amiss.row_rules import Rule
 from amiss.stats.scales import BLOCK
-from amiss.stats.twins import Hashes, computed, variety
+from amiss.stats.twins import CellHashes, computed, variety
 from amiss.table import with_companions
 from amiss.tally import Ints, Mask, Value
 from amiss.wording import counted, listed, share, spell
@@ -43,12 +43,12 @@ class _HashedRows:
     def __init__(self, context: Context) -> None:
         self.held, self.subjects = context.held, dict(sorted(context.subjects.items()))
         self.sampled = context.summary.rows > self.held.height
-        self._seeds, self._hashes = {name: seed for seed, name in enumerate(self.subjects)}, dict[str, Hashes]()
+        self._seeds, self._hashes = {name: seed for seed, name in enumerate(self.subjects)}, dict[str, CellHashes]()
 
     def _parts(self, name: str) -> list[pl.Series]:
         return [self.held.column(part) for part in with_companions([name], self.held.types)]
 
-    def hashes(self, names: Sequence[str]) -> Hashes:
+    def hashes(self, names: Sequence[str]) -> CellHashes:
         for name in set(names) - self._hashes.keys():
             parts = (part.hash(3 * self._seeds[name] + at).to_numpy() for at, part in enumerate(self._parts(name)))
             self._hashes[name] = np.asarray(sum(parts))
@@ -59,12 +59,12 @@ class _HashedRows:
         return np.asarray(np.all([np.any(own, axis=0) for own in parts], axis=0))
 
 
-def _any_repeat(hashes: Hashes) -> bool:
+def _any_repeat(hashes: CellHashes) -> bool:
     ascending = np.sort(hashes)  # several times quicker than a hash table
     return bool((ascending[1:] == ascending[:-1]).any())
 
 
-def _repeats(hashes: Hashes) -> Mask:
+def _repeats(hashes: CellHashes) -> Mask:
     if not _any_repeat(hashes):
         return np.zeros(len(hashes), dtype=bool)
     return ~pl.Series(hashes).is_first_distinct().to_numpy()

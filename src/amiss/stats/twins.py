@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from amiss.stats.relations import find_relations
 from amiss.tally import Floats, Ints
 
-Hashes: TypeAlias = NDArray[np.uint64]
+CellHashes: TypeAlias = NDArray[np.uint64]
 
 # A column that others narrow this much was computed from them, and rounded.
 COMPUTED = 0.05
@@ -41,7 +41,7 @@ def computed(numbers: Floats) -> list[int]:
     return sorted(set(range(len(numbers))) - set(kept))
 
 
-def variety(table: Hashes, repeated: Ints, rows: int) -> dict[str, float]:
+def variety(table: CellHashes, repeated: Ints, rows: int) -> dict[str, float]:
     """The odds against chance twins of the `repeated` rows, by their own cells and by the twins but for one column.
 
     The table holds some of the `rows` that are distinct, with its coarsest columns first.
@@ -69,7 +69,7 @@ def _pairs(sizes: Ints) -> float:
     return float(sizes @ (sizes - 1)) / 2
 
 
-def _deciding(table: Hashes, repeats: int) -> int:
+def _deciding(table: CellHashes, repeats: int) -> int:
     """How many of the first columns decide the others, by whatever rule.
 
     They then promise about as many twins as there are repeats, yet no other rows are twins in them.

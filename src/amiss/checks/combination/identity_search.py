@@ -138,6 +138,7 @@ def _fit(study: Columns, steps: _Steps, identity: Identity) -> _TriedIdentity | 
 
 
 def _rounded_up(number: float) -> float:
+    number = min(number, 1e300)
     unit = 10.0 ** math.floor(math.log10(number))
     return to_digits(math.ceil(number / unit - 1e-6) * unit, 1)
 

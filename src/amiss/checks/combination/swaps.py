@@ -131,15 +131,14 @@ def mirrored_rows(tables: Tables) -> Iterator[Suspect]:
             continue
         # Exchanged, they must be ordinary in their gap, in their ratio, and in each of their cells.
         views = [(b - a, (b - a) / (np.abs(a) + np.abs(b)), a, b) for a, b in [(less, more), (high[rows], low[rows])]]
-        ranks = np.array([_mid_ranks(usual, own) for usual, own in zip(*views, strict=True)])
-        # Kolmogorov's distance, which one in a hundred random samples takes past 1.6 over the root of its size.
-        apart = np.abs(np.sort(ranks) - (np.arange(len(rows)) + 0.5) / len(rows)).max() + 0.5 / len(rows)
-        varied = min(len(set(low[rows])), len(set(high[rows])))
-        if apart < min(1.6 / math.sqrt(len(rows)) + 0.02, 0.45) and varied >= FEWEST_MIRRORED:
-            for row, rank in zip(rows.tolist(), ranks[0].tolist(), strict=True):
-                yield from swapped_pair(tables, row, *names, rank, {"mirrored": math.log(varied)})
+        if (varied := min(len(set(low[rows])), len(set(high[rows])))) >= FEWEST_MIRRORED and all(map(_alike, *views)):
+            for row in rows.tolist():
+                yield from swapped_pair(tables, row, *names, low[row] - high[row], {"mirrored": math.log(varied)})
 
 
-def _mid_ranks(usual: Floats, values: Floats) -> Floats:
-    ordered = np.sort(usual)
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right")) / (2 * len(usual))
+def _alike(usual: Floats, values: Floats) -> bool:
+    """Whether the values could be a random few of the usual ones, by Kolmogorov's test at about one in a hundred."""
+    usual, values = np.sort(usual), np.sort(values)
+    ranks = (usual.searchsorted(values) + usual.searchsorted(values, side="right")) / (2 * len(usual))
+    apart = np.abs(ranks - (np.arange(len(values)) + 0.5) / len(values)).max() + 0.5 / len(values)
+    return bool(apart < min(1.6 / math.sqrt(len(values)) + 0.02, 0.45))
