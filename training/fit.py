@@ -24,7 +24,7 @@ from training.tables import FOLDS, fold_of, fold_of_unlabelled, labelled_tables,
 
 TOPICS = [module.TOPIC for module in (words, codes, zeros, dates, labels, coarse_date, unit_slip)]
 TOPICS += [extreme.STRAYS, extreme.CLUSTER, *cap.TOPICS.values(), repeats.PILE, repeats.DEFAULT, repeats.FILLED]
-_LONG_TAILS = ("heavy_tails", "handfuls", "strays", "stray_amount", "few_values", "past_a_limit", "year_astray")
+_SETTING_THE_LEVEL = ("heavy_tails", "handfuls", "strays", "stray_amount", "few_values", "past_a_limit", "year_astray")
 FOLD_WEIGHTS = Path(__file__).with_name("folds")
 PLANTINGS, SIMULATED = 2, 7500
 
@@ -90,7 +90,9 @@ class Cases:
         if topic.name in FAR:  # real tables hold only a few dozen single errors, so the simulated ones count for more
             recipe = replace(recipe, simulated=0.4, long_tails=0.05)
         # Real tables hold too few clean long tails, and too few plain strays, to set the judge's level for them.
-        tails = [case for case in self.simulated if case.topic == topic.name and case.table.startswith(_LONG_TAILS)]
+        tails = [
+            case for case in self.simulated if case.topic == topic.name and case.table.startswith(_SETTING_THE_LEVEL)
+        ]
         quiet = list(weighted(tails, recipe.long_tails / FOLDS))
 
         @cache

@@ -228,3 +228,8 @@ def test_a_table_is_asked_only_so_many_questions(rng):
     doubts = [finding for finding in report.findings if finding.level == "note" and finding.confidence]
     assert len(report.questions) == 12 < len(doubts)
     assert min(one.confidence for one in report.questions) >= max(one.confidence for one in doubts if not one.question)
+
+
+def test_zeros_below_values_too_small_to_divide(rng):
+    x = [*rng.normal(1e9, 1e8, 60), *[5e-324] * 8, *[0] * 9]
+    assert 0 in {value for finding in amiss.audit({"budget": x}).findings for value in finding.values}

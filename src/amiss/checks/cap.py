@@ -26,9 +26,7 @@ from amiss.stats.tails import SIDES, Side, measure_gap
 from amiss.tally import Floats, Ints, Tally
 from amiss.wording import counted, spell
 
-_PILE = (
-    "+ratio +excess +stark +share +rows +commonest +rare_ties -lumps -other_piles -favour -few_values -strays -grouped"
-)
+_PILE = "+excess +stark +rows +rare_ties -lumps -other_piles -favour -few_values -strays -grouped"
 _ROWS = "+flagged -copies -explained"
 TOPICS = {
     1: Topic.of(
@@ -42,7 +40,7 @@ TOPICS = {
     ),
     -1: Topic.of(
         "floor",
-        pile=_PILE,
+        pile=f"{_PILE} +ratio +share +commonest",
         tail="+rise +rebound +half_limit -crowded -detached",
         shape="+round +nines +odd_precision -least_ratio -calendar -scale -full_marks",
         siblings="+faulty_table",
@@ -197,13 +195,13 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
     # Rows in the last fifth of the range, the pile aside, over their share if all were spread evenly.
     near = np.abs(x[1:] - x[0]) <= max(abs(x[0] - float(tally.quantile(0.5 - 0.48 * side))) / 5, abs(x[1] - x[0]))
     density = tally.counts[::-side][1:][near].sum() / (tally.n - count) / max(0.2, 1 / len(near))
-    rise, falling = max(math.log(count / trend), 0), max(-math.log(density), 0)
+    rise, falling = math.log(max(count / trend, 1)), max(-math.log(density), 0)
     return {
         "rise": rise,
         "rebound": min(rise, falling),
         # A count that has thinned for three steps and then holds up has gathered in the rest of its tail.
         "open_count": rise * (side > 0 and hole == step == 1 and x[-1] <= 1 and bool((np.diff(before) > 0).all())),
-        "crowded": max(math.log(density), 0),
+        "crowded": math.log(max(density, 1)),
         "rise_sure": math.log1p(max(2 * (math.sqrt(count) - math.sqrt(max(trend, before[0]))), 0)),
         "falling": min(falling, 5),
         # Laboratories write the limit over 2 or over its square root.

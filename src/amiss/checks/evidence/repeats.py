@@ -35,11 +35,11 @@ PILE = Topic.of(
 DEFAULT = Topic.of(
     "default",
     pile=_SIZE,
-    shape="+long +token +token_size +only_negative +default_year -ending_in_nine -latest -whole",
+    shape="+long +token +token_size +only_negative +default_year -ending_in_nine -latest",
     gap="+isolated",
     siblings="+faulty_table +known_code +lone_position +point",
     rows="+with_missing +marked_year -explained -copies",
-    names=f"+birth_year -customary {meaning.CLUES}",
+    names=f"+birth_year {meaning.CLUES}",
 )
 FILLED = Topic.of(
     "filled",
@@ -252,12 +252,12 @@ def size_clues(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> dict[str, flo
     counts = np.where(tally.exact & ~is_zero, tally.counts, 1)
     counts[pile.index] = 1
     return {
-        "ratio": max(math.log(pile.ratio), 0),
+        "ratio": math.log(max(pile.ratio, 1)),
         "excess": math.log1p(max(pile.z, 0)),
         "share": math.log1p(100 * excess / tally.n),
         "rows": math.log(pile.count),
-        "alone": min(max(math.log(excess / max(rivals, default=excess / 20)), 0), 3),
-        "commonest": max(math.log(pile.count / counts.max()), 0),
+        "alone": min(math.log(max(excess / max(rivals, default=excess / 20), 1)), 3),
+        "commonest": math.log(max(pile.count / counts.max(), 1)),
         "rare_ties": max(
             1 - 4 * float(counts[counts > 1].sum()) / max(tally.n - pile.count - tally.counts[is_zero].sum(), 1), 0
         ),
@@ -265,7 +265,7 @@ def size_clues(tally: Tally, pile: Pile, piles: Sequence[Pile]) -> dict[str, flo
         "other_piles": math.log1p(len(rivals)),
         "favour": math.log(pile.favour),
         "grouped": _grouped(tally),
-        "few_values": max(math.log(30 / tally.distinct), 0),
+        "few_values": math.log(max(30 / tally.distinct, 1)),
     }
 
 

@@ -44,7 +44,7 @@ def _inner_epochs(subject: Subject) -> Iterator[Candidate]:
     for entry in commonest.tolist():
         if 0 < entry < len(tally) - 1 and is_epoch(days[entry]) and tally.counts[entry] > needed:
             pile, values = measure_piles(tally, np.array([entry]))[0], [subject.value(entry)]
-            clues = {"epoch": 1, "rows": math.log(pile.count), "ratio": max(math.log(pile.ratio), 0)}
+            clues = {"epoch": 1, "rows": math.log(pile.count), "ratio": math.log(max(pile.ratio, 1))}
             yield _candidate(subject, values, pile.count, pile.usual, clues, honest_reading=True)
 
 
@@ -64,7 +64,7 @@ def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
         gap = measure_gap(dated if tally.type == "number" else tally, side, 1)
         ratio = measure_piles(tally, np.array([len(tally) - 1 if side > 0 else 0]))[0].ratio if len(tally) > 3 else 1
         clues |= {"leap": math.log1p(min(gap.leap, 100)), "unlikely": -math.log10(max(gap.chance, 1e-9))}
-        clues["ratio"] = max(math.log(ratio), 0)
+        clues["ratio"] = math.log(max(ratio, 1))
         chosen = clues["epoch"] or clues["year_end"]
         if not (years > 1 and (chosen or (end.n >= 3 and ratio > 2))) and not (clues["epoch"] and ratio > 5):
             return None

@@ -168,7 +168,7 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
     usual = float(np.quantile(tally.counts, 0.9)) if among_text and tally.distinct >= 30 else math.inf
     clues: dict[str, float] = {
         "among_numbers": not among_text,
-        "among_amounts": not among_text and max(math.log(max(tally.distinct, 1) / 30), 0),
+        "among_amounts": not among_text and math.log(max(max(tally.distinct, 1) / 30, 1)),
         "among_readings": tally.type == "number" and tally.distinct >= 12 and not _are_numbered(tally),
         "mark_for_number": not among_text and words.sense in ("mark", "abbreviation") and words.first != "X",
         "telling": _is_telling(words),
@@ -186,9 +186,9 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
         "opposite": among_text and _has_opposite(words),
         "banded": not among_text and 2 < tally.distinct < 12 and words.sense not in _PLAIN,
         "wordy": math.log(len({value.casefold() for value in values})) if words.sense is None else 0,
-        "many_levels": among_text and max(math.log(tally.distinct / 10), 0),
+        "many_levels": among_text and math.log(max(tally.distinct / 10, 1)),
         "rows": math.log(words.rows),
-        "stands_out": max(math.log(max(words.rows / usual, 1)), 0),
+        "stands_out": math.log(max(words.rows / usual, 1)),
         "once": words.rows <= 2 and among_text and tally.distinct >= 30,
         "fellows": math.log1p(len(fellows)),
     } | {sense: 1 for sense in TOPIC.clues if sense == words.sense}

@@ -45,7 +45,7 @@ class Zeros:
             "rare": max(-math.log(20 * self.share), 0),
             "common": max(self.share - (0.7 if zero in ("never", "rare") else 0.3), 0),
             "varied": math.log(min(len(others), 100)),
-            "few_rows": max(math.log(50 / others.n), 0),
+            "few_rows": math.log(max(50 / others.n, 1)),
             "never_zero": zero == "never",
             "seldom_zero": zero == "rare",
             "often_zero": zero == "ordinary" and not generic,
@@ -71,7 +71,7 @@ class Zeros:
                 "ratio": ratio,
                 "piled": 0,
                 # Changes and scores rest at 0, in the middle of the rest. A reading that drops out need not.
-                "signed_pile": max(math.log(ratio), 0) * min(0.5 + 10 * _off_centre(others), 1),
+                "signed_pile": math.log(max(ratio, 1)) * min(0.5 + 10 * _off_centre(others), 1),
                 "start": _off_centre(others),
             }
         sizes = others.take(others.x > 0) if high > 0 else Tally(-others.x[::-1], others.counts[::-1])
@@ -142,14 +142,14 @@ def _approach(sizes: Tally, zeros: int) -> dict[str, float]:
         "spreads": math.log(min(max(sizes.mean / (sizes.std or math.inf) / 3, 1), 20)) * (len(sizes) >= 5),
         "counting": counting,
         # Amounts thin out towards 0 unless they are none at all; what runs down to 0 is thickest there.
-        "fading": max(math.log(float(sizes.ranked(sizes.n // 20)) / sizes.median * 10), 0) * (len(sizes) >= 30),
-        "piled": max(math.log(zeros / np.sort(sizes.counts[:4])[-2]), 0) if len(sizes) >= 4 else 0,
+        "fading": math.log(max(float(sizes.ranked(sizes.n // 20)) / sizes.median * 10, 1)) * (len(sizes) >= 30),
+        "piled": math.log(max(zeros / np.sort(sizes.counts[:4])[-2], 1)) if len(sizes) >= 4 else 0,
         # Codes that start at 1 leave far fewer rows at 0 than a count's own slope would.
-        "dip": max(math.log(first * min(first / second, 1) ** (1 if len(sizes) < 30 else 4) / (zeros + 1)), 0)
+        "dip": math.log(max(first * min(first / second, 1) ** (1 if len(sizes) < 30 else 4) / (zeros + 1), 1))
         if counting and is_whole(sizes)
         else 0,
         # On a scale that starts at 1, "not rated" outnumbers the lowest mark, as the marks above it do.
-        "valley": max(math.log(min(zeros, sizes.counts.max()) / first), 0)
+        "valley": math.log(max(min(zeros, sizes.counts.max()) / first, 1))
         if counting and 4 <= len(sizes) == sizes.x[-1] <= 10 and first >= 5 and 4 * zeros > sizes.n
         else 0,
     }
