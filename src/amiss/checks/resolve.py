@@ -18,7 +18,7 @@ BLANK = 0.98  # and no honest reading is left
 WARN = 0.6
 ASK = 0.2
 # A question that the owner can answer at a glance is worth asking on less, while there are only a few others.
-FAINT, FEW_QUESTIONS = 0.1, 3
+FAINT, FEW_QUESTIONS = 0.1, 4
 MOST_QUESTIONS = 12
 # The log-odds that a clue must have added, or taken away, to be named in a message.
 _TELLING = 0.5
