@@ -274,3 +274,16 @@ def test_order_excuses_neither_a_chosen_ceiling_nor_a_filled_value(weather, hour
     filled[np.random.default_rng(0).choice(2_000, 150)] = filled.mean().round(2)
     report = amiss.audit(hourly(capped=np.minimum(weather(), 20), filled=filled))
     assert {each.column for each in report.warnings} == {"capped", "filled"}
+
+
+def test_a_direction_that_passes_north_has_not_jumped(weather, hourly):
+    level = weather()
+    bearing = ((360.5 + 9 * (level - level.max())) % 360).round(1)
+    assert [each.kind for each in warnings(hourly(reading=bearing))] == ["blip"]
+    assert warnings(hourly(wind_dir=bearing)) == []
+
+
+def test_a_lone_shower_is_no_blip(hourly):
+    rain = np.zeros(2_000)
+    rain[[100, 101, 400, 900, 901, 902, 1_300, 1_700]] = 0.2, 0.4, 0.3, 0.1, 0.6, 0.2, 9.5, 0.5
+    assert warnings(hourly(rain=rain)) == []

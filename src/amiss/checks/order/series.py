@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,14 +14,17 @@ from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.order.clock import numbers
 from amiss.checks.order.layout import Layout
+from amiss.checks.subject import Subject
 from amiss.files import nameless
 from amiss.immutable import immutable
+from amiss.knowledge.names import name_words
 from amiss.stats.order.traces import Traces
 from amiss.tally import EPOCH, Floats, Ints, Mask, Value
 from amiss.wording import spell
 
 # Cells measured at once, which bounds the memory.
 PIECE = 6_000_000
+_BEARINGS = frozenset("dir direction wd wdir winddir heading bearing azimuth yaw course angle deg degrees".split())
 
 
 @immutable(eq=False)
@@ -91,6 +95,7 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
         kept = _untied(tied, [numbers(frame.get_column(name))[rows] for name in layout.columns])
         rows, clock, series = rows[kept], clock[kept], series[kept]
     heads, size, start = np.flatnonzero(np.diff(series, prepend=-1)), max(PIECE // len(layout.columns), 1_000), 0
+    bearings = tuple(at for at, name in enumerate(layout.columns) if _is_bearing(context.subjects[name]))
     while start < len(rows):
         inside = heads[(heads > start) & (heads <= start + size)]
         end = len(rows) if start + 1.2 * size >= len(rows) else int(inside[-1]) if len(inside) else start + size
@@ -101,7 +106,7 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
                 line[line == code] = np.nan
         own = np.append(0, heads[(heads > start) & (heads < end)] - start)
         traces = Traces.of(columns, clock[start:end], own, dated=layout.clock.dated)
-        yield Ordered(layout, frame, part, traces, bool(tied.any()))
+        yield Ordered(layout, frame, part, replace(traces, bearings=bearings), bool(tied.any()))
         start = end
 
 
@@ -122,6 +127,11 @@ def _untied(tied: Mask, columns: Sequence[Floats]) -> Ints:
     moment = np.cumsum(np.append(0, ~tied))
     furthest = np.lexsort((-off, moment))[heads]
     return furthest[agree | (np.isfinite(off[furthest]) & (off[furthest] > 10))]
+
+
+def _is_bearing(subject: Subject) -> bool:
+    x = subject.body.x
+    return not _BEARINGS.isdisjoint(name_words(subject.name)) and x[0] >= 0 and 330 < x[-1] <= 360
 
 
 def _codes(context: Context, name: str) -> Floats:

@@ -136,4 +136,6 @@ def blips(traces: Traces) -> Stretches:
         "short": log_over(500, traces.sizes[trace]),
         "slow": traces.slowness(first),
     }
-    return Stretches(first, last, evidence, {"usual": rough, "open": np.isnan(missed)})
+    # What is mostly nothing, as rain is, has no course to leave. Its largest values are for `extreme` to judge.
+    is_shower = (jump > 0) & (near_low == 0) & (resting > 0.7) & (low == 0)
+    return Stretches(first, last, evidence, {"usual": rough, "open": np.isnan(missed)}).take(~is_shower)

@@ -51,6 +51,8 @@ class Traces:
         Each value, and its column's number times the number of rows, plus its row.
     clock, heads
         Each row's time, in days if `dated`, and the first row of each series.
+    bearings
+        The numbers of the columns that go round a circle of 360.
     """
 
     y: Floats
@@ -58,6 +60,7 @@ class Traces:
     clock: Floats
     heads: Ints
     dated: bool
+    bearings: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, columns: Floats, clock: Floats, heads: Ints, *, dated: bool) -> Traces:
@@ -99,7 +102,11 @@ class Traces:
     @cached_property
     def steps(self) -> Floats:
         """Each value less the one before it: 0 at the start of a trace."""
-        return self._differences(self.y, 1)
+        steps = self._differences(self.y, 1)
+        for column in self.bearings:
+            own = slice(*np.searchsorted(self.cell, np.array([column, column + 1]) * len(self.clock)))
+            steps[own] -= 360 * np.rint(steps[own] / 360) * (np.abs(steps[own]) < 360)
+        return steps
 
     @cached_property
     def bends(self) -> Floats:
