@@ -68,5 +68,5 @@ def power(rng, tables):
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 40
-    false_alarms(np.random.default_rng(1), count)
-    power(np.random.default_rng(2), count)
+    false_alarms(np.random.default_rng(101), count)
+    power(np.random.default_rng(102), count)

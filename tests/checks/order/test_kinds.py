@@ -287,3 +287,9 @@ def test_a_lone_shower_is_no_blip(hourly):
     rain = np.zeros(2_000)
     rain[[100, 101, 400, 900, 901, 902, 1_300, 1_700]] = 0.2, 0.4, 0.3, 0.1, 0.6, 0.2, 9.5, 0.5
     assert warnings(hourly(rain=rain)) == []
+
+
+def test_a_plain_blip_is_not_lost_in_a_long_series(hourly):
+    y = (50 + 10 * np.sin(np.arange(300_000) * np.pi / 144) + np.random.default_rng(0).normal(0, 0.3, 300_000)).round(2)
+    y[200_088] += 15
+    assert flagged(hourly(level=y)) == {("blip", "level"): [200_088]}

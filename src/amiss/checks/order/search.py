@@ -65,14 +65,17 @@ def unexplained(topic: Topic, traces: Traces, believed: Stretches) -> Traces:
 
 
 def measured(topic: Topic, traces: Traces) -> Stretches:
-    """A kind's stretches, with two more clues: the larger the table, and the more of them, the more are chance."""
+    """A kind's stretches, with two more clues: the larger the table, and the more of them, the more are chance.
+
+    A measure may count only the `rivals` that come near each stretch.
+    """
     if len(traces.y) < SHORTEST:
         return NONE
     found = MEASURES[topic](traces)
     found = found.take(traces.sizes[traces.trace(found.first)] >= SHORTEST)
     columns = traces.column(found.first)
     looks = np.full(len(found), log_over(len(traces.y), 30_000))
-    rivals = log_over(np.bincount(columns)[columns], 100)
+    rivals = found.evidence.get("rivals", log_over(np.bincount(columns)[columns], 100))
     return replace(found, evidence={**found.evidence, "looks": looks * (rivals > 0), "rivals": rivals})
 
 

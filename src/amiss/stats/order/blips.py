@@ -93,6 +93,7 @@ def blips(traces: Traces) -> Stretches:
     cliffs = (cliffs - 2 * traces.company(first, sizes, size / 2.5, every)).clip(0)
     sites = traces.fellows(first, every)[0]
     beyond = np.fmax(low - value, value - high)
+    as_tall, column = len(first) - np.searchsorted(np.sort(heights[chosen]), heights[chosen] / 3), traces.column(first)
     evidence = {
         "bend": log_over(size, bend),
         "seasonal": log_over(size, np.where(np.isnan(seasonal), kinked, np.maximum(seasonal, bend / 2))),
@@ -133,6 +134,7 @@ def blips(traces: Traces) -> Stretches:
         "cycle": cycle,
         "scheduled": (cycle > 0.7) * tallness,
         "shared": sites,
+        "rivals": log_over(np.minimum(as_tall, np.bincount(column)[column]), 100),
         "short": log_over(500, traces.sizes[trace]),
         "slow": traces.slowness(first),
     }
