@@ -22,7 +22,7 @@ LARGE = ((1_000_000, 1), (1_000, 1_000), (100_000, 1), (100, 1_000))
 
 def table_of(panel):
     _, series, n = panel.values.shape
-    time = np.datetime64("1903-01-01", "us") + (np.arange(n) * panel.tick * 86_400).round().astype("timedelta64[s]")
+    time = np.datetime64("1900-01-01", "us") + (np.arange(n) * panel.tick * 86_400).round().astype("timedelta64[s]")
     columns = {f"x{number}": column.ravel() for number, column in enumerate(panel.values)}
     return pl.DataFrame({"time": np.tile(time, series), "site": np.repeat(np.arange(series), n), **columns})
 

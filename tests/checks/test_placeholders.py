@@ -233,3 +233,10 @@ def test_a_table_is_asked_only_so_many_questions(rng):
 def test_zeros_below_values_too_small_to_divide(rng):
     x = [*rng.normal(1e9, 1e8, 60), *[5e-324] * 8, *[0] * 9]
     assert 0 in {value for finding in amiss.audit({"budget": x}).findings for value in finding.values}
+
+
+@pytest.mark.parametrize("start", ["1900-01-01", "1970-01-01", "2001-01-01"])
+@pytest.mark.parametrize("unit", ["m", "h", "D"])
+def test_a_panel_may_start_on_an_epoch(start, unit):
+    times = (np.datetime64(start, unit) + np.arange(100)).astype("datetime64[us]")
+    assert not placeholders({"time": np.tile(times, 300), "site": np.repeat(np.arange(300), 100)})

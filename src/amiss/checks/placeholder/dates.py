@@ -45,7 +45,8 @@ def _inner_epochs(subject: Subject) -> Iterator[Candidate]:
         if 0 < entry < len(tally) - 1 and is_epoch(days[entry]) and tally.counts[entry] > needed:
             pile, values = measure_piles(tally, np.array([entry]))[0], [subject.value(entry)]
             clues = {"epoch": 1, "rows": math.log(pile.count), "ratio": math.log(max(pile.ratio, 1))}
-            yield _candidate(subject, values, pile.count, pile.usual, clues, honest_reading=True)
+            if pile.ratio > 4:  # in a panel, every day is common
+                yield _candidate(subject, values, pile.count, pile.usual, clues, honest_reading=True)
 
 
 def _outermost(subject: Subject, tally: Tally, side: Side) -> Candidate | None:
