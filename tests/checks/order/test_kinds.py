@@ -293,3 +293,9 @@ def test_a_plain_blip_is_not_lost_in_a_long_series(hourly):
     y = (50 + 10 * np.sin(np.arange(300_000) * np.pi / 144) + np.random.default_rng(0).normal(0, 0.3, 300_000)).round(2)
     y[200_088] += 15
     assert flagged(hourly(level=y)) == {("blip", "level"): [200_088]}
+
+
+def test_a_price_may_take_its_usual_step_several_times_running(rng):
+    steps = rng.choice([-2, -1, 1, 1, 2, 4], 3_000) * (rng.random(3_000) < 0.9)
+    steps[700:710] = [4, *[1] * 8, -2]
+    assert not warnings({"step": np.arange(3_000), "price": (20 + 0.94373 * steps.cumsum()).round(4)}, time="step")

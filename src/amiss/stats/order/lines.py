@@ -51,7 +51,8 @@ def lines(traces: Traces) -> Stretches:
     corners = traces.beside(traces.bends, start + 2, end, 1)
     outside = traces.beside(traces.y, start, end, 20)
     slope = (traces.y[end] - traces.y[start]) / (length + 1)
-    same_slope = means(np.abs(traces.steps[traces.sampled[trace]] - slope[:, None]) < grid[:, None] / 50)
+    steps = traces.steps[traces.sampled[trace]]
+    same_slope = means(np.abs(steps - slope[:, None]) < grid[:, None] / 50)
     evidence = {
         "length": log_over(length, SHORTEST - 1),
         "surprise": log_over(length * -np.log(chance), np.log(size) / 2),
@@ -67,6 +68,9 @@ def lines(traces: Traces) -> Stretches:
         "company": np.log(traces.company(start, length * 1.0, length / 3)),
         "total": traces.is_total[trace] * 1.0,
     }
-    return Stretches(
-        start + 1, end - 1, evidence, {"bend": quantiles(np.where(bends > tolerance[:, None], bends, np.nan), 0.5)[0]}
-    )
+    usual_bend = quantiles(np.where(bends > tolerance[:, None], bends, np.nan), 0.5)[0]
+    # Where a series moves by a few fixed steps, some readings in a large table take the same one several times.
+    room = np.where(np.abs(slope) > 30 * grid, 1.5 * grid, grid / 50)[:, None]
+    elsewhere = (means(np.abs(steps - slope[:, None]) < room) - (length + 1) / size).clip(0) / means(steps != 0)
+    is_chance = (length < size / 10) & (elsewhere ** (length + 1) * len(traces.y) > 0.1)
+    return Stretches(start + 1, end - 1, evidence, {"bend": usual_bend}).take(~is_chance)
