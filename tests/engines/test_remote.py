@@ -186,11 +186,15 @@ BATCH = pl.DataFrame(
 )
 
 
+def typed_table(url, table):
+    return engines.dispatch._open_remote(url, engines.dispatch.Reading(), None, table).typed()
+
+
 @pytest.mark.parametrize("engine", ["lazy", *ENGINES])
 def test_a_plan_is_applied_where_the_table_lives(put, engine):
     plan, (data, options) = amiss.Plan.from_toml(PLAN), put(engine, BATCH)
     if options:  # a URL stands for its Ibis table
-        typed = engines.open_source(data, **options).typed()
+        typed = typed_table(data, **options)
         data = typed.native(typed.frame.select(**{typed.alias(name): typed.original(name) for name in typed.columns}))
     cleaned, expected = collected(plan.apply(data)), plan.apply(BATCH)
     if engine == "sqlite":  # it has no dates
@@ -667,7 +671,7 @@ def test_odd_table_names_stay_names(engine, put, tmp_path):
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mysql"])
 def test_the_connection_cannot_write(engine, put):
     url, options = put(engine, pl.DataFrame({"x": [1]}))
-    typed = engines.open_source(url, **options).typed()
+    typed = typed_table(url, **options)
     with pytest.raises(Exception, match=r"(?i)read.?only"):
         typed.frame.to_native().get_backend().con.cursor().execute(f"DELETE FROM {options['table']}")
 
