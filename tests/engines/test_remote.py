@@ -187,7 +187,7 @@ BATCH = pl.DataFrame(
 
 
 def typed_table(url, table):
-    return engines.dispatch._open_remote(url, engines.dispatch.Reading(), None, table).typed()
+    return engines.dispatch._open_remote(url, Reading(), None, table).typed()
 
 
 @pytest.mark.parametrize("engine", ["lazy", *ENGINES])
