@@ -13,7 +13,8 @@ from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
 from amiss.checks.evidence.markers import markers
-from amiss.checks.evidence.repeats import piles_of, size_clues
+from amiss.checks.evidence.odd_piles import piles_of
+from amiss.checks.evidence.repeats import size_clues
 from amiss.checks.evidence.shapes import Shape, decimals, is_round, is_years, shape_of, usual_step
 from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.kind import Kind, over_amounts_and_dates
@@ -48,17 +49,7 @@ TOPICS = {
         names="-natural_bound",
     ),
 }
-_HONEST_ENDS = (
-    "whole",
-    "least_ratio",
-    "period",
-    "calendar",
-    "full_marks",
-    "usual_value",
-    "fellow_scales",
-    "natural_bound",
-    "customary",
-)
+_HONEST_ENDS = "whole least_ratio period calendar full_marks usual_value fellow_scales natural_bound customary".split()
 _PERIODS = (12, 24, 30, 31, 52, 60, 168, 255, 360, 365, 366, 600, 1440, 3600)  # all of a period, a byte or a circle
 _CENSOR_WORDS = frozenset("cen cens censor censored lod loq bdl nd detect detected nondetect qualifier remark".split())
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from amiss.checks import phrases
 from amiss.checks.candidate import Candidate
 from amiss.checks.context import Context
-from amiss.checks.evidence.repeats import FILLED, PILE, piles_of, repeats
+from amiss.checks.evidence.odd_piles import piles_of
+from amiss.checks.evidence.repeats import FILLED, PILE, repeats
 from amiss.checks.kind import Kind, over_amounts_and_dates
 from amiss.stats.piles import FEWEST_NEIGHBOURS
 from amiss.wording import spell, spell_all

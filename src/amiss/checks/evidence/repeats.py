@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from amiss.checks.context import Context
 from amiss.checks.evidence import meaning
 from amiss.checks.evidence.calendar import days_of, is_epoch
 from amiss.checks.evidence.markers import Marker, markers
-from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_round, is_years, shape_of, usual_step
+from amiss.checks.evidence.odd_piles import is_token, isolation, piles_of, worth_trying
+from amiss.checks.evidence.shapes import Shape, decimals, ending_in_nine, is_round, is_years, shape_of
 from amiss.checks.evidence.witnesses import copies, faults_elsewhere
 from amiss.checks.roles import is_coordinate
 from amiss.checks.subject import Subject
 from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
-from amiss.stats.piles import Pile, count_lumps, find_piles, measure_piles
+from amiss.stats.piles import Pile, count_lumps
 from amiss.tally import Mask, Tally, Value
 from amiss.wording import spell
 
@@ -50,8 +51,6 @@ FILLED = Topic.of(
     names="-customary",
 )
 _BIRTH_WORDS = frozenset("birth born dob yob birthyear birthdate birthday".split())
-_MOST_PILES = 3
-_TOKENS = (1, 10, 100)
 
 
 @immutable(eq=False)
@@ -83,15 +82,8 @@ class Repeat:
         return not self.statistic and bool(timed or self.partner or any(self.clues.get(sign) for sign in signs))
 
 
-def piles_of(context: Context, subject: Subject) -> list[Pile]:
-    """A column's piles, sought again only once some values have been taken out."""
-    return context.rows.kept((subject.name, "piles", len(subject.rest)), lambda: find_piles(subject.rest))
-
-
 def repeats(context: Context) -> list[Repeat]:
-    measured = [one for one in context.subjects.values() if one.is_quantity or one.role == "date"]
-    tried = {one: _worth_trying(one, piles_of(context, one)) for one in measured if len(one.rest) >= 8}
-    tried |= {one: piles for one in context.subjects.values() if (piles := _among_whole_numbers(one.rest))}
+    tried = {one: worth_trying(context, one) for one in context.subjects.values()}
     codes = {value for found in context.findings if found.level == "warning" for value in found.values}
     spots = {
         (one, pile): context.rows.holding(one.name, [one.value(pile.index)]) for one in tried for pile in tried[one]
@@ -106,75 +98,6 @@ def repeats(context: Context) -> list[Repeat]:
     for one in found:
         one.clues["filled_elsewhere"] = math.log1p(sum(other.subject is not one.subject for other in filled))
     return found
-
-
-def _worth_trying(subject: Subject, piles: Sequence[Pile]) -> list[Pile]:
-    """The largest piles inside a column, and slighter ones whose value is odd in itself."""
-    tally = subject.rest
-    first = int(tally.x[0] == 0)  # what follows the zeros is the low end
-    inside = [pile for pile in piles if first < pile.index < len(tally) - 1 and tally.x[pile.index] != 0]
-    largest = sorted(inside, key=lambda pile: pile.expected - pile.count)[:_MOST_PILES]
-    odd = set(_odd_entries(tally)) if tally.type == "number" and tally.counts.max() > 1 else set()
-    odd |= {pile.index for pile in piles if tally.type == "time"}
-    bounds = {0, *(subject.measure.natural_bounds if subject.measure else ())}
-    odd = {
-        entry
-        for entry in odd - {pile.index for pile in largest}
-        if tally.exact[entry] and (tally.x[entry] not in bounds or tally.type == "time")
-    }
-    return largest + (measure_piles(tally, np.array(sorted(odd))) if odd else [])
-
-
-def _among_whole_numbers(tally: Tally) -> list[Pile]:
-    """The one long fraction on a short scale, or between 0 and 1, if it lies near the mean."""
-    if tally.type != "number" or not 3 <= len(tally) <= 30 or tally.n < 50 or tally.values.dtype.kind != "f":
-        return []
-    fractions = np.flatnonzero(tally.x % 1)
-    if len(fractions) != 1 or decimals(tally.x[fractions])[0] < 2 or tally.x[fractions[0]] % 0.25 == 0:
-        return []
-    return [
-        Pile(int(entry), int(tally.counts[entry]), 1, 0, 1)
-        for entry in fractions
-        if abs(tally.x[entry] - tally.mean) < 0.2 * tally.std
-    ]
-
-
-def _odd_entries(tally: Tally) -> Iterator[int]:
-    x, counts = tally.x, tally.counts
-    if tally.values.dtype.kind == "f":  # one repeated value with more decimals than those around it
-        around = np.arange(len(x))[max(int(np.searchsorted(x, tally.mean)) - 20, 0) :][:40]
-        places = decimals(x[around])
-        finer = around[places > np.quantile(places, 0.85, method="lower")]
-        if len(finer) and counts[entry := finer[counts[finer].argmax()]] > 1:
-            yield int(entry)
-    for entry in {0, 1, len(x) - 1, *(np.searchsorted(x, [*_TOKENS, 1900]) % len(x)).tolist()}:
-        if counts[entry] >= 3 and (_isolation(tally, entry) > 2 or _is_token(tally, entry)):
-            yield entry
-    for entry in np.flatnonzero((counts >= 5) & (np.abs(x) > 98))[:2000].tolist() if len(x) >= 15 else ():
-        if shape_of(x[entry]) == Shape.LONG and counts[entry] > 3 * np.median(counts[max(entry - 3, 0) : entry + 4]):
-            yield entry
-    if len(x) >= 25 and is_years(tally):  # a default year may be slight, yet plain once its rows are marked
-        yield int(np.argmax(counts[1:-1] - (counts[:-2] + counts[2:]) / 2)) + 1
-
-
-def _is_token(tally: Tally, entry: int) -> bool:
-    """Whether it is a 1 or the like among much larger amounts: what people type where a form will not take 0."""
-    number = tally.x[entry]
-    if number not in _TOKENS or tally.x[0] < 0 or tally.x[-1] <= 100:
-        return False
-    beyond = tally.counts[entry + 1 : entry + 4][~np.isin(tally.x[entry + 1 : entry + 4], _TOKENS)]
-    return bool(tally.median >= (15 if number == 1 else 300 * number) and tally.counts[entry] > 1.3 * beyond.sum())
-
-
-def _isolation(tally: Tally, entry: int) -> float:
-    """The log of the distance to the next value towards the middle, over the spacing of those beyond that."""
-    inward = tally.x[entry:] if tally.x[entry] < tally.median else tally.x[entry::-1]
-    steps = np.abs(np.diff(inward[:10]))
-    if len(steps) <= 3 or not steps.all():
-        return 0
-    # Ratios of whole numbers leave a small hole around each simple fraction, which is no isolation.
-    slight = float(np.ptp(tally.quantile([0.25, 0.75]))) / 100
-    return math.log(max(steps[0] / max(usual_step(inward[1:10]), slight), 1))
 
 
 def _could_be_an_axis(tally: Tally) -> bool:
@@ -202,7 +125,7 @@ def _measure(
 ) -> Repeat:
     tally, value, piles = subject.rest, subject.value(pile.index), piles_of(context, subject)
     number, is_number = float(tally.x[pile.index]), tally.type == "number" and subject.role != "date"
-    clues = size_clues(tally, pile, piles) | {"isolated": max(_isolation(tally, pile.index) - 1.5, 0)}
+    clues = size_clues(tally, pile, piles) | {"isolated": max(isolation(tally, pile.index) - 1.5, 0)}
     clues |= {
         "copies": copies(context, subject, rows) if not (partner and is_coordinate(subject.name, tally)) else 0,
         "has_blanks": subject.tally.missing > 0,
@@ -290,15 +213,15 @@ def _shape_clues(subject: Subject, pile: Pile, codes: set[Value]) -> dict[str, f
         "long": shape == Shape.LONG and abs(number) > 900,
         "short": shape == Shape.SHORT,
         "known_code": shape >= Shape.SHORT and number in codes,
-        "token": (token := _is_token(tally, pile.index)),
+        "token": (token := is_token(tally, pile.index)),
         "token_size": token and math.log(tally.median / number / 15),
         "only_negative": number < 0
         and tally.counts[(tally.x < 0) & (tally.counts < 5)].sum() < 0.01 * tally.n
         and tally.x[pile.index + 1 :][:4].max(initial=-1) >= 0,
         "default_year": number in (1800, 1899, 1900, 1970) and is_years(tally.take(tally.x != number)),
         "round": is_round(number) or (number % 0.5 == 0 and abs(number) < 100) or round(number % 1, 4) in (0.95, 0.99),
-        "standard": number == tally.median
-        and (number % 5 == 0 or number == 1),  # a working week, a target, a set duration
+        # A working week, a target or a set duration.
+        "standard": number == tally.median and (number % 5 == 0 or number == 1),
         "whole": number in (1, 10, 100) and tally.quantile(0.98) <= number,
         "ending_in_nine": ending_in_nine(tally),
         "customary": bool(subject.measure and number in subject.measure.customary | subject.measure.natural_bounds),
