@@ -66,9 +66,11 @@ def _odd_entries(tally: Tally) -> Iterator[int]:
     for entry in {0, 1, len(x) - 1, *(np.searchsorted(x, [*_TOKENS, 1900]) % len(x)).tolist()}:
         if counts[entry] >= 3 and (isolation(tally, entry) > 2 or is_token(tally, entry)):
             yield entry
-    for entry in np.flatnonzero((counts >= 5) & (np.abs(x) > 98))[:2000].tolist() if len(x) >= 15 else ():
-        if shape_of(x[entry]) == Shape.LONG and counts[entry] > 3 * np.median(counts[max(entry - 3, 0) : entry + 4]):
-            yield entry
+    if len(x) >= 15 and counts.max() >= 5:  # a code such as 111111 may be rarer than many honest round amounts
+        repeated = np.flatnonzero((counts >= 5) & tally.exact & (np.abs(x) > 98))
+        around = counts[np.clip(repeated - 3, 0, len(x) - 7)[:, None] + np.arange(7)]
+        towering = repeated[counts[repeated] > 3 * np.sort(around)[:, 3]]
+        yield from (entry for entry in towering.tolist() if shape_of(x[entry]) == Shape.LONG)
     if len(x) >= 25 and is_years(tally):  # a default year may be slight, yet plain once its rows are marked
         yield int(np.argmax(counts[1:-1] - (counts[:-2] + counts[2:]) / 2)) + 1
 
