@@ -67,3 +67,12 @@ def test_a_zero_among_amounts_in_two_units(rng, only):
     economy = [f"{value:.1f} {rng.choice(['kmpl', 'km/kg'])}" for value in rng.normal(19, 3, 900)]
     found = only(amiss.audit({"x": economy + ["0.0 kmpl"] * 12}), "placeholder")
     assert (found.values, found.count, found.rows[0]) == (("0.0 kmpl",), 12, 900)
+
+
+@pytest.mark.parametrize(
+    "cell", ["[" + "ab" * 200_000, "1." * 200_000 + "\nx", "no " * 200_000 + "\nx"], ids=["bracket", "digits", "words"]
+)
+def test_a_very_long_level_is_ordinary_company(rng, only, cell):
+    """Patterns that backtrack would take hours over it."""
+    x = [cell] * 50 + rng.choice(["red", "green", "blue", "unknown", *map(str.lower, "ABCDEFGHIJ")], 200).tolist()
+    assert only(amiss.audit({"x": x}), "placeholder").values == ("unknown",)

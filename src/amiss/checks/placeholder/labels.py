@@ -59,7 +59,7 @@ def _candidate(context: Context, subject: Subject, top: int, dominance: float) -
     postal = bool(_POSTCODE_WORDS & set(name_words(subject.name)) or _POSTCODE.fullmatch(text))
     postal = postal and (tally.type == "text" or (is_whole(tally) and tally.median >= 1000))
     spread = _spread(context, subject, top) if postal and tally.folded is None else None
-    made_up = bool(_MADE_UP.fullmatch(text))
+    made_up = len(text) <= 200 and bool(_MADE_UP.fullmatch(text))
     if not spread and (subject.role == "measure" or dominance < 5 or tally.distinct < 50 or unique + made_up < 0.5):
         return None
     clues = {

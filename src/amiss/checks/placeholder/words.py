@@ -35,7 +35,7 @@ _ANSWERS = [set(pair.split("/")) for pair in "y/n m/f t/f yes/no male/female tru
 # Short forms that are hardly ever a code for anything else.
 _TELLING = frozenset("unk ukn nk dk dkna unspec undet miss tba tbc tbd xna xx xxx".split())
 # As a form sets its own entries apart from the real ones: (blank), <none>, ** Not geocoded **, zz Other.
-_SET_APART = re.compile(r"[(<\[{].*[a-zA-Z]{2}.*[)>\]}]|[-*_#~]{2}.*[a-zA-Z]{2}.*|(?i:zz+)\W.*")
+_SET_APART = re.compile(r"(?=.{0,200}$)(?:[(<\[{].*[a-zA-Z]{2}.*[)>\]}]|[-*_#~]{2}.*[a-zA-Z]{2}.*|(?i:zz+)\W.*)")
 _AS_TEXT = "treat the column as text, since reading it as numbers loses these rows"
 _COMPANY = 200  # levels enough to show what the others look like
 _MOST_DOUBTFUL = 5
@@ -84,7 +84,8 @@ class _Words:
 
 
 def _share(levels: Sequence[str], pattern: str | re.Pattern[str]) -> float:
-    return sum(bool(re.fullmatch(pattern, level)) for level in levels) / max(len(levels), 1)
+    """A level's start shows its sort, and a pattern could backtrack for hours over all of a long one."""
+    return sum(bool(re.fullmatch(pattern, level[:200])) for level in levels) / max(len(levels), 1)
 
 
 def _form(text: str) -> str:
@@ -168,7 +169,7 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
     usual = float(np.quantile(tally.counts, 0.9)) if among_text and tally.distinct >= 30 else math.inf
     clues: dict[str, float] = {
         "among_numbers": not among_text,
-        "among_amounts": not among_text and math.log(max(max(tally.distinct, 1) / 30, 1)),
+        "among_amounts": not among_text and math.log(max(tally.distinct / 30, 1)),
         "among_readings": tally.type == "number" and tally.distinct >= 12 and not _are_numbered(tally),
         "mark_for_number": not among_text and words.sense in ("mark", "abbreviation") and words.first != "X",
         "telling": _is_telling(words),
