@@ -54,7 +54,7 @@ def run_stages(context: Context, kinds: Collection[str], judge: Judge) -> Checke
 
 def _scopes(context: Context, stage: Stage, kinds: Sequence[Kind]) -> list[tuple[str, Scope]]:
     """Where each kind looks. For those of the last stage that takes a search of the rows, so they go side by side."""
-    return each(lambda kind: (kind.name, kind.scope(context)), kinds, rows=context.rows.size * (stage == "rows"))
+    return each(lambda kind: (kind.name, kind.scope(context)), kinds, rows=context.rows.height * (stage == "rows"))
 
 
 def _after(context: Context, found: Sequence[Finding]) -> Context:

@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
-from amiss.errors import AmissError
+from amiss.errors import AmissError, inside
 
 MOST_COLUMNS = 20_000
 LARGEST_CELL = 16 * 2**20
@@ -30,12 +30,11 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Say which file an error is about, and make bad input of whatever the system refuses."""
-    try:
-        yield
-    except AmissError as error:
-        raise AmissError(f"cannot read {name}: {error}") from None
-    except OSError as error:
-        raise AmissError(f"cannot read {name}: {(error.strerror or str(error)).lower()}") from None
+    with inside(f"cannot read {name}"):
+        try:
+            yield
+        except OSError as error:
+            raise AmissError((error.strerror or str(error)).lower()) from None
 
 
 def check_width(columns: int) -> None:

@@ -96,8 +96,18 @@ def is_outcome(text: str, company: Sequence[str]) -> bool:
     >>> is_outcome("Refused", ["Granted", "Pending"]), is_outcome("Refused", ["Single", "Married"])
     (True, False)
     """
-    key, others = _key(text), set(map(_key, company))
-    return any(key in words.split(", ") and others & set(beside.split(", ")) for words, beside in rows("outcomes"))
+    beside = _outcomes().get(_key(text))
+    return beside is not None and not beside.isdisjoint(map(_key, company))
+
+
+@cache
+def _outcomes() -> dict[str, set[str]]:
+    """For each word, the levels beside which it is an outcome."""
+    outcomes: dict[str, set[str]] = {}
+    for words, beside in rows("outcomes"):
+        for word in words.split(", "):
+            outcomes.setdefault(word, set()).update(beside.split(", "))
+    return outcomes
 
 
 def _parts(words: list[str]) -> list[str]:

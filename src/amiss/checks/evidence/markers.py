@@ -46,7 +46,7 @@ class _Levels:
 
     def __init__(self, rows: Rows, names: tuple[str, ...], quantities: Collection[str]) -> None:
         self.names, self.values = names, list[list[Value]]()
-        self.codes = np.full((len(names), rows.size), _OTHER, dtype=np.uint8)
+        self.codes = np.full((len(names), rows.height), _OTHER, dtype=np.uint8)
         for codes, name in zip(self.codes, names, strict=True):
             tally, values = rows.tallies[name], list[Value]()
             if tally.type in ("date", "datetime"):

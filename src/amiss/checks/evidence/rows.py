@@ -26,7 +26,7 @@ class Rows(Columns):
 
     def __init__(self, frame: pl.DataFrame, tallies: Mapping[str, Tally]) -> None:
         super().__init__(frame)
-        self.tallies, self.size = tallies, frame.height
+        self.tallies = tallies
         self._entries: dict[str, Ints] = {}
         self._kept: dict[object, Any] = {}
 
@@ -40,8 +40,8 @@ class Rows(Columns):
     @cached_property
     def studied(self) -> Ints:
         """Some rows that look random, and do not depend on the order of the rows or the columns."""
-        if self.size <= 2 * _STUDIED:
-            return np.arange(self.size)
+        if self.height <= 2 * _STUDIED:
+            return np.arange(self.height)
         varied = sorted(self.tallies, key=lambda name: (-self.tallies[name].distinct, name))[:4]
         hashes = np.bitwise_xor.reduce([self.column(name).hash(seed).to_numpy() for seed, name in enumerate(varied)])
         return np.flatnonzero(hashes <= np.partition(hashes, _STUDIED)[_STUDIED])
@@ -66,7 +66,7 @@ class Rows(Columns):
 
     def holding(self, name: str, values: Sequence[Value]) -> Mask:
         """The rows whose cell is one of these values or words."""
-        tally, rows = self.tallies[name], np.zeros(self.size, dtype=bool)
+        tally, rows = self.tallies[name], np.zeros(self.height, dtype=bool)
         worded = name if tally.type == "text" else word_column(name)
         if (texts := [value for value in values if isinstance(value, str)]) and worded in self.types:
             rows |= self.column(worded).is_in(texts).fill_null(False).to_numpy()

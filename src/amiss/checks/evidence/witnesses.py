@@ -115,8 +115,8 @@ def faults_elsewhere(context: Context, subject: Subject) -> float:
     return math.log1p(len(coded) - (subject.name in coded))
 
 
-def words_elsewhere(context: Context) -> bool:
-    """Nor has a table that spells out "unknown" somewhere."""
+def warns_of_placeholders(context: Context) -> bool:
+    """Whether the table is already known to hold a placeholder, be it a word or a code."""
     return any(found.kind == "placeholder" and found.level == "warning" for found in context.findings)
 
 
@@ -154,7 +154,7 @@ def copies(context: Context, subject: Subject, rows: Mask) -> float:
             )
             # Two columns can hit their limits together, or be filled with their means together.
             if entry < len(tally) and (tally.type != "number" or _is_ordinary(tally, entry)):
-                theirs_in_all = tally.counts[entry] * context.rows.size / tally.rows
+                theirs_in_all = tally.counts[entry] * context.rows.height / tally.rows
                 best = max(best, hits / len(chosen) * min(hits / theirs_in_all, 1))
     return max(best - 0.2, 0) / 0.8  # a few rows agree by chance
 

@@ -10,7 +10,7 @@ import numpy as np
 from amiss.checks import phrases
 from amiss.checks.candidate import Candidate, Topic
 from amiss.checks.context import Context
-from amiss.checks.evidence.witnesses import faults_elsewhere, words_elsewhere
+from amiss.checks.evidence.witnesses import faults_elsewhere, warns_of_placeholders
 from amiss.checks.placeholder.zeros.column import Zeros, zeros_of
 from amiss.checks.placeholder.zeros.company import company_of
 from amiss.tally import Mask
@@ -46,7 +46,7 @@ def _candidate(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
     subject, others, count = zeros.subject, zeros.others, zeros.count
     clues = zeros.clues | {"sparse_table": sparse}
     clues["faulty_table"] = faults_elsewhere(context, subject)
-    clues["worded_table"] = words_elsewhere(context)
+    clues["worded_table"] = warns_of_placeholders(context)
     clues["doubted_table"] = math.log1p(sum(other.doubt**2 for other, _ in fellows if other is not zeros))
     company = company_of(context, zeros, fellows)
     clues, marker, pair = clues | company.clues, company.marker, company.pair
