@@ -74,6 +74,17 @@ def test_the_proposed_plan_changes_nothing(case):
         assert amiss.audit(table).plan().changes(table).is_empty()
 
 
+@pytest.mark.parametrize("name", ["points", "score", "code", "index"])
+def test_a_zero_stays_where_the_name_allows_one_however_far_off_it_lies(rng, name):
+    others = rng.normal(88, 1.5, 2000).round(1)
+    hours = (others / 4 + rng.normal(0, 0.2, 2000)).round(1)
+    colours = rng.choice(["red", "blue", "green", "unknown"], 2000, p=[0.33, 0.33, 0.3, 0.04])
+    table = pl.DataFrame({name: [*[0.0] * 60, *others[60:]], "hours": hours, "colour": colours})
+    report = amiss.audit(table)
+    assert [finding.blankable for finding in report.warnings if 0 in finding.values] == [False]
+    assert report.plan().apply(table)[name].equals(table[name])
+
+
 def test_a_witness_counts_though_it_is_not_asked_about(rng):
     table = pl.DataFrame(rent(rng))
     report = amiss.audit(table, columns=["rent"])

@@ -89,7 +89,8 @@ def _could_mean_none(zeros: Zeros, clues: dict[str, float]) -> bool:
     """Only a quantity that is never 0, or a few zeros far below a tight body, leave no honest reading."""
     if clues["null_island"]:
         return False
-    if clues.get("signed") or clues["often_zero"] or clues["may_be_zero"] or clues["logarithm"] or clues["sums_up"]:
+    measure = zeros.subject.measure
+    if (measure and measure.zero == "ordinary") or clues.get("signed") or clues["logarithm"] or clues["sums_up"]:
         return True
     known = clues["never_zero"] or clues["position"] or clues["label"] or clues["years"]
     remote = clues["tight"] > 0.3 and clues["lowest"] > 0.45 and zeros.share < 0.15 and not clues["seldom_zero"]
