@@ -162,3 +162,18 @@ def download(tmp_path):
         return Plan.load(tmp_path / "plan.toml")
 
     return download
+
+
+@pytest.fixture
+def drawn_text():
+    """The text of a part of a card. A card has none until it is near the screen and the browser has drawn it."""
+
+    def drawn_text(tab, selector):
+        from playwright.sync_api import expect
+
+        part = tab.locator(selector).first
+        part.scroll_into_view_if_needed()
+        expect(part).not_to_have_text("", use_inner_text=True)
+        return part.inner_text()
+
+    return drawn_text

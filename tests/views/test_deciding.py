@@ -95,14 +95,14 @@ def test_any_choices_do_just_what_the_page_said(visit, download, html, table):
     assert offered == {"keep", "flag", "blank", "cap", "replace", "expected", "rescale", "drop"}
 
 
-def test_a_keep_that_thwarts_a_drop_is_announced(visit, download, html, table):
+def test_a_keep_that_thwarts_a_drop_is_announced(visit, download, html, table, drawn_text):
     tab = visit(html)
     tab.select_option("#f1 select", "drop")
     assert effect(tab) == "9 cells changed, 5 rows dropped"
     tab.fill("#f0 textarea", "these are real")
     assert effect(tab) == "10 cells changed, 2 rows dropped; 1 conflict"
     notice = "3 of its 5 rows will not be dropped, as you chose to keep them in the combination in x."
-    assert notice in tab.inner_text("#f1 .conflict")
+    assert notice in drawn_text(tab, "#f1 .conflict")
     assert notice in tab.inner_text("#conflicts")
     assert done_by(download(tab), table) == [10, 2]
 
