@@ -7,9 +7,13 @@ from dataclasses import field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from amiss.codebook import Codebook
 from amiss.errors import AmissError, unknown
 from amiss.immutable import immutable
+from amiss.tally import Ints
 
 if TYPE_CHECKING:
     import polars as pl
@@ -146,7 +150,7 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     notes: tuple[str, ...] = ()
     unit: Literal["line", "sheet row", "row"] = "row"
-    places: Callable[[Sequence[int]], list[int]] = list
+    places: Callable[[ArrayLike], Ints] = np.asarray
     unsettled: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     stored: Callable[[], pl.DataFrame | pl.LazyFrame] | None = None

@@ -24,7 +24,7 @@ ROWS = "".join(f"{n},name {n},{n}.5\n" for n in range(100))
 def test_encodings_and_line_ends(load, encoding, ending):
     table = load(TEXT.replace("\n", ending).encode(encoding))
     assert table.frame.to_dict(as_series=False) == {"name": ["Café Noël", "“Ann\u2019s” €"], "price": [1.5, 2.5]}
-    assert table.places([1]) == [3]
+    assert table.places([1]).tolist() == [3]
 
 
 def test_one_accent_far_down_is_decoded(load):
@@ -62,7 +62,7 @@ def test_dialects(load, text, row):
 
 
 def test_places_count_the_lines_inside_cells(load):
-    assert load('a,b\n1,"x\ny\nz"\n\n2,w\n3,v\n').places([0, 1, 2]) == [2, 6, 7]
+    assert load('a,b\n1,"x\ny\nz"\n\n2,w\n3,v\n').places([0, 1, 2]).tolist() == [2, 6, 7]
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_a_streamed_file_reads_as_one_that_is_held(load, request):
     assert isinstance(table.frame, pl.LazyFrame)
     assert table.frame.collect(engine="streaming")[held.frame.columns].equals(held.frame)
     assert (table.notes, table.reading) == (held.notes, held.reading)
-    assert table.places([0, 20_001]) == held.places([0, 20_001]) == [3, 40_005]
+    assert table.places([0, 20_001]).tolist() == held.places([0, 20_001]).tolist() == [3, 40_005]
     assert table.frame.select(word_column("n")).drop_nulls().collect().item() == "?"
     assert table.frame.select(pl.len()).collect().item() == 20_002
     assert table.frame.filter(pl.col("code") == "007").head(1).collect()["sum"].item() == 1.5

@@ -36,7 +36,7 @@ def test_what_stands_above_the_header_is_set_aside(load, above):
     table = load(above + HEAD + ROWS)
     assert table.columns == NAMES
     assert table.frame.equals(load(HEAD + ROWS).frame)
-    assert table.places([0, 4]) == [above.count("\n") + 2, above.count("\n") + 6]
+    assert table.places([0, 4]).tolist() == [above.count("\n") + 2, above.count("\n") + 6]
     assert table.notes or above == "sep=,\n"
 
 
@@ -201,7 +201,7 @@ def test_the_header_is_found(load, text, names, rows):
 def test_repeated_headers_comments_and_blank_rows_are_skipped_with_notes(load):
     table = load(HEAD + ROWS + "\n" + HEAD + "# restarted\n,,\n" + ROWS)
     assert table.frame["people"].to_list() == [20256, 94092, 11145, 16590, 21046] * 2
-    assert table.places([4, 5]) == [6, 11]
+    assert table.places([4, 5]).tolist() == [6, 11]
     assert table.notes == (
         "skipped 2 blank rows (line 7, 10)",
         "skipped 1 repeated header (line 8)",
@@ -268,7 +268,7 @@ def test_a_small_table_above_the_one_that_is_read_is_not_dropped_silently(load):
 
 def test_dashes_are_units_only_right_below_the_names(load):
     table = load(HEAD + "-,-,-\n" + ROWS * 90 + "-,-,-\n" + ROWS)
-    assert (table.frame.height, table.places([0])) == (456, [3])
+    assert (table.frame.height, table.places([0]).tolist()) == (456, [3])
 
 
 @pytest.mark.parametrize("units", ["", ",mm,°C\n"])

@@ -47,7 +47,7 @@ def test_a_sheet_keeps_its_types_digits_and_errors(workbook):
     assert table.frame["x"].to_list() == [1e-12, None, 1.125]
     assert table.frame[word_column("x")].to_list() == [None, "#DIV/0!", None]
     assert table.frame["day"].to_list() == [date(2024, 3, 4), date(9999, 12, 31), None]
-    assert (table.unit, table.places([0, 2]), table.reading.header_row) == ("sheet row", [5, 7], 4)
+    assert (table.unit, table.places([0, 2]).tolist(), table.reading.header_row) == ("sheet row", [5, 7], 4)
     assert table.notes[0] == "read sheet 'Data'; --sheet picks another: 'Cover'"
 
 
@@ -122,7 +122,7 @@ def test_json_lines_keep_words_nesting_and_lines(load):
     table = load('{"x": 1.5, "a": {"b": 1}}\n\n{"x": "n/a", "day": "2024-03-04"}\n')
     assert table.columns == ("x", "a.b", "day")
     assert table.frame.rows() == [(1.5, 1, None, None), (None, None, date(2024, 3, 4), "n/a")]
-    assert (table.unit, table.places([0, 1])) == ("line", [1, 3])
+    assert (table.unit, table.places([0, 1]).tolist()) == ("line", [1, 3])
 
 
 @pytest.mark.parametrize("document", [{"count": 3, "data": FRAME.to_dicts()}, FRAME.to_dict(as_series=False)])

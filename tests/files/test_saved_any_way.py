@@ -110,7 +110,7 @@ def test_the_table_is_the_same(seed, tmp_path):
     assert table.frame.rows() == [
         (*(None if cell == "n/a" else cell for cell in row), "n/a" if "n/a" in row else None) for row in rows
     ]
-    assert table.places(range(len(rows))) == places
+    assert table.places(range(len(rows))).tolist() == places
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -72,10 +72,10 @@ class Finds:
             listed = self._listed[number] + [(label, next(examples, {})) for label in labels]
             self._listed[number] = sorted(listed, key=lambda each: each[0])[:LISTED]
 
-    def located(self, places: Callable[[Sequence[int]], Sequence[Value]]) -> list[Located]:
+    def located(self, places: Callable[[Sequence[int]], Ints]) -> list[Located]:
         """The results. `places` turns positions into the numbers that people see."""
         labels = [label for listed in self._listed for label, _ in listed]
-        seen = iter(places(labels) if labels and self._key is None else labels)
+        seen = iter(places(labels).tolist() if labels and self._key is None else labels)
         results = []
         for count, listed, cohorts in zip(self._counts, self._listed, self._cohorts.counts, strict=True):
             where = tuple(islice(seen, len(listed)))

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from amiss.files.csv.records import PLACE
 from amiss.files.spool import Spool, scanned
 from amiss.files.types.columns import Typist, apply_formats
 from amiss.progress import working
 from amiss.table import Reading, Table
+from amiss.tally import Ints
 from amiss.threads import ahead
 
 
@@ -34,10 +35,10 @@ class Places:
         self._offsets.append(offsets[steps])
         self._rows += len(places)
 
-    def __call__(self, rows: Sequence[int]) -> list[int]:
+    def __call__(self, rows: ArrayLike) -> Ints:
         wanted = np.asarray(rows, dtype=np.int64)
         runs = np.searchsorted(np.concatenate(self._starts), wanted, side="right") - 1
-        return cast("list[int]", (wanted + np.concatenate(self._offsets)[runs]).tolist())
+        return np.asarray(wanted + np.concatenate(self._offsets)[runs])
 
 
 def typed_table(

@@ -61,7 +61,7 @@ def load_workbook(data: bytes, reading: Reading) -> Table:
     spans = {name: "duration" for name in columns if name not in reading.formats and _mostly_spans(types[name])}
     pinned = replace(reading, formats={**reading.formats, **spans})
     table = typed_table(body.__iter__, header.names, header.unnamed, _for_sheet(pinned), separator=None, lazy=False)
-    rows = np.array(table.places(range(table.frame.lazy().collect().height))) - 1
+    rows = table.places(np.arange(table.frame.lazy().collect().height)) - 1
 
     def cells(name: str) -> list[Any]:
         return [None if cell == "" else cell for cell in columns[name][rows]]

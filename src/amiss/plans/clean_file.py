@@ -32,7 +32,7 @@ from amiss.plans.expressions import BoundPlan
 from amiss.plans.plan import Plan
 from amiss.progress import Work, working
 from amiss.table import Edits, Reading, Stretch, Table, stored_column, word_column
-from amiss.threads import ahead
+from amiss.threads import ahead, each
 from amiss.wording import quoted
 
 _BATCH_CELLS = 25_000_000
@@ -83,6 +83,12 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
         whole = marked(whole, acted_on(plan.decisions)) if isinstance(whole, pl.LazyFrame) else whole
     typed = open_typed(replace(table, frame=table.frame.lazy(), stored=lambda: whole))
     bound, form = BoundPlan(plan, typed), format_of(output)
+
+    def write_columns() -> None:
+        tried = {} if form == "csv" else trials(bound)
+        book.cleaned.notes += _notes(tried, words_apart=False)
+        sink(typed.native(treated(bound, lossless(tried))), file, output, table.arrow_schema)
+
     with atomic(output, force=force) as file, atomic(log, force=force) as log_file, working("cleaning") as work:
         book = _Logbook(plan, table, bound.typed, log_file, log, work)
         with writing(output):
@@ -90,15 +96,13 @@ def clean(table: Table, plan: Plan, output: PathLike, log: PathLike, *, force: b
                 with packed(file, output) as stream:
                     for block in ahead(table.rewrite(book.edit)):
                         stream.write(block)
+            elif form == "xlsx":
+                tried = {} if table.cells else trials(bound)
+                book.cleaned.notes += _notes(tried, words_apart=True)
+                _write_sheet(table, bound, tried, book, file)
             else:
-                tried = {} if form == "csv" or (form == "xlsx" and table.cells) else trials(bound)
-                book.cleaned.notes += _notes(tried, words_apart=form == "xlsx")
-                if form == "xlsx":
-                    _write_sheet(table, bound, tried, book, file)
-                else:
-                    for stretch in _stretches(table, book.columns):
-                        book.edit(stretch)
-                    sink(typed.native(treated(bound, lossless(tried))), file, output, table.arrow_schema)
+                jobs = [book.edit_all, write_columns]  # side by side, unless each would stream the file
+                each(lambda job: job(), jobs, rows=whole.height if isinstance(whole, pl.DataFrame) else 0)
             file.flush()  # a full disk must show before the log is put in place
     return book.cleaned
 
@@ -126,7 +130,7 @@ def _read_by(plan: Plan, names: Sequence[str]) -> Sequence[str]:
 def _stretches(table: Table, names: Sequence[str]) -> Iterator[Stretch]:
     """The rows, with these columns."""
     frame, first = table.stored() if table.stored else table.frame, 0
-    wanted = {each for name in names for each in (name, word_column(name), stored_column(name))}
+    wanted = {part for name in names for part in (name, word_column(name), stored_column(name))}
     part = frame.lazy().select(pl.nth([at for at, name in enumerate(frame.collect_schema()) if name in wanted]))
     size = max(_BATCH_CELLS // max(len(names), 10), 1000) // 5
     for rows in [part.collect()] if isinstance(frame, pl.DataFrame) else part.collect_batches(chunk_size=size):
@@ -196,6 +200,10 @@ class _Logbook:
         place = [] if table.unit == "row" else [table.unit.replace(" ", "_")]
         log.write(",".join(["row", "column", "old", "new", "reason", *place]).encode() + b"\n")
 
+    def edit_all(self) -> None:
+        for stretch in _stretches(self._table, self.columns):
+            self.edit(stretch)
+
     def edit(self, stretch: Stretch) -> Edits:
         frame = stretch.frame.hstack(self._marks.slice(stretch.first_row, stretch.frame.height).get_columns())
         bound = BoundPlan(self._plan, open_typed(Table(frame, self.columns, reading=self._table.reading)))
@@ -227,7 +235,7 @@ class _Logbook:
             self.cleaned.logged[column, reason] += count
         log = log.with_columns(pl.col("row") + first_row)
         if self._table.unit != "row":
-            log = log.with_columns(pl.Series("place", self._table.places(log["row"].to_list()), pl.Int64))
+            log = log.with_columns(pl.Series("place", self._table.places(log["row"].to_numpy()), pl.Int64))
         with writing(self._path):
             defuse(log.lazy()).collect().write_csv(lines := io.BytesIO(), include_header=False)
             self._log.write(lines.getbuffer())

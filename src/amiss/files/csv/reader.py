@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from amiss.errors import AmissError
@@ -125,7 +126,7 @@ def load_many(streams: Sequence[Stream], reading: Reading, use: Use, *, lazy: bo
     )
     notes = [f"{name}: {note}" for name, file in files.items() for note in file.body.notes()]
     dropped = tuple(f"{name}: {note}" for name, file in files.items() for note in file.body.dropped())
-    return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=list)
+    return replace(table, notes=(*notes, *table.notes), dropped=dropped, places=np.asarray)
 
 
 def _separator(given: str | None) -> str | None:

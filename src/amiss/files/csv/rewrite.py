@@ -94,6 +94,17 @@ def _line_ends(block: bytes, offset: int) -> Ints:
     return np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (offset + 1)
 
 
+def _first_separators(separators: Ints, starts: Ints, ends: Ints, due: int) -> tuple[Ints, Mask]:
+    """Which of the separators is each row's first, and whether the row has as many as are due."""
+    first = np.searchsorted(separators, starts[0]) + due * np.arange(len(starts))
+    if due and first[-1] + due == len(separators):  # as when all rows do, which is quicker to confirm than to search
+        regular = (separators[first] >= starts) & (separators[first + due - 1] < ends)
+        if regular.all():
+            return first, regular
+    first = np.searchsorted(separators, starts)
+    return first, (np.searchsorted(separators, ends) - first == due) & (len(separators) > 0)
+
+
 def _spliced(text: bytes, length: int, splices: list[Splices]) -> bytes:
     starts, ends, new = (np.concatenate([each[part] for each in splices]) for part in range(3))
     order = np.argsort(starts, kind="stable")
@@ -158,9 +169,9 @@ class _Editor:
 
         # Most rows have just the separators that they should, between which their cells lie.
         data, width = np.frombuffer(text, np.uint8), len(self._positions)
-        separators, (first, after) = self._separators(text, starts[0], ends[-1]), np.zeros((2, len(kept)), dtype=int)
-        first[touched], after[touched] = (np.searchsorted(separators, side[touched]) for side in (starts, ends))
-        regular = (after - first == width - 1) & (len(separators) > 0) & kept
+        separators = self._separators(text, starts[0], ends[-1])
+        first, regular = _first_separators(separators, starts, ends, width - 1)
+        regular &= kept
         last = ends - (data[ends - 1] == ord("\n"))
         while (returns := (data[last - 1] == ord("\r")) & (last > starts)).any():
             last = last - returns

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 
 from amiss.files.types.cell_shapes import last_bytes, nameless, unread
@@ -106,7 +107,10 @@ def _of_numbers(format: Number, text: pl.Series, values: pl.Series) -> Losses:
         yield text.filter(bare), f"be taken for {format.suffix.strip()}"
     if not format.whole:
         long = text.str.len_bytes() > FLOAT_DIGITS
-        if text.str.join().str.contains("[eE]").any():  # one search of them all is three times as quick
+        # A short cell with an exponent can lose something only if it is read as whole, or as next to nothing.
+        x = np.abs(values.to_numpy())
+        suspects = text.filter(pl.Series((x == np.floor(x)) | (x < 1e-307)))
+        if suspects.str.join().str.contains("[eE]").any():  # one search of them all is three times as quick
             long |= (powers := text.str.contains("[eE]"))
             yield _matching(text.filter(powers), r"^\s*\d+[eE]\d+\s*$"), "be taken for a power of ten"
         if long.any():

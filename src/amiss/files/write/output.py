@@ -147,7 +147,7 @@ def sink(frame: pl.LazyFrame, file: IO[bytes], path: PathLike, arrow_schema: Any
         case "parquet" if arrow_schema is not None:
             write_restored(frame, file, arrow_schema)
         case "parquet":
-            frame.sink_parquet(file)
+            frame.sink_parquet(file, compression_level=1)  # as Arrow has it; 3 takes a quarter longer
         case "xlsx":
             from amiss.files.write.excel import MOST_ROWS, cells_of, write_workbook
 
@@ -201,6 +201,7 @@ def defuse(frame: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _inert(text: pl.Series) -> pl.Series:
-    live = text.str.contains(_FORMULA).arg_true()
-    live = live.filter(~text[live].str.contains(_NUMBER))
+    live = ((text < "A") | (text > "\x7f")).arg_true()  # comparing is far quicker than matching, and rules out letters
+    for pattern, is_live in ((_NUMBER, False), (_FORMULA, True)):
+        live = live.filter(text[live].str.contains(pattern) == is_live) if len(live) else live
     return text.clone().scatter(live, "'" + text[live]) if len(live) else text
