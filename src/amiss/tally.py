@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -127,17 +128,18 @@ class Tally:
 
     def ranked(self, ranks: ArrayLike) -> Floats:
         """The values at these 0-based positions of the sorted column."""
-        return np.asarray(self.x[self.cumulative.searchsorted(np.asarray(ranks), side="right")])
+        return np.asarray(self.x[self.cumulative.searchsorted(np.asarray(ranks), "right")])
 
     def quantile(self, shares: ArrayLike) -> Floats:
         """Quantiles, interpolated as NumPy and R do by default."""
-        position = np.asarray(shares, dtype=np.float64) * (self.n - 1)
-        below = np.floor(position)
-        # Whole ranks, or the search would first make floats of all the running totals.
-        low, high = self.ranked(np.array([below, np.ceil(position)], dtype=np.int64))
-        weight = position - below
-        with np.errstate(invalid="ignore", over="ignore"):  # high - low can overflow near 1e308
-            return np.asarray(np.where(low == high, low, low * (1 - weight) + high * weight))
+        # There are only ever a few, on which plain arithmetic is four times as quick as NumPy's.
+        positions = [share * (self.n - 1) for share in np.ravel(shares).tolist()]
+        ends = self.ranked([whole(position) for position in positions for whole in (math.floor, math.ceil)]).tolist()
+        found = [
+            low if low == high else low * (1 - position % 1) + high * (position % 1)  # high - low may overflow
+            for position, low, high in zip(positions, ends[::2], ends[1::2], strict=True)
+        ]
+        return np.array(found if isinstance(shares, Iterable) else found[0])
 
     @cached_property
     def median(self) -> float:

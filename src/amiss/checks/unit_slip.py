@@ -21,7 +21,7 @@ from amiss.checks.subject import Subject
 from amiss.findings import LISTED, Repair
 from amiss.immutable import immutable
 from amiss.knowledge.quantities import FLIP, POWERS, Unit, conversions
-from amiss.tally import Floats, Mask, Tally
+from amiss.tally import Floats, Ints, Mask, Tally
 from amiss.wording import figure
 
 TOPIC = Topic.of(
@@ -111,8 +111,12 @@ def _fits(subject: Subject) -> Iterator[_Slip]:
         if not 0 < body.spread < math.inf or (np.abs(body.scores(tally.x[[0, -1]])) < _AWAY).all() or is_years(tally):
             continue
         scores, own = np.nan_to_num(body.scores(tally.x), nan=-np.inf), conversions(unitless)
+        away = np.flatnonzero((np.abs(scores) > 4) & (tally.x != 0))
         for repair in (*POWERS, FLIP, *own):
-            if logged == (repair.factor > 0 and not repair.offset) and (fit := _fit(tally, repair, body, scores)):
+            if logged != (repair.factor > 0 and not repair.offset):
+                continue
+            start, stop = sorted(tally.x[away].searchsorted((body.home - repair.offset) / repair.factor).tolist())
+            if start < stop and (fit := _fit(tally, away[start:stop], repair, body, scores)):
                 fit.clues[_standing(subject, repair)] = repair in own
                 # Any two groups are in some ratio, so a conversion that nothing suggests takes several values.
                 apart = fit.entries.sum() >= 8 and fit.clues["clearance"] > 0.4
@@ -129,28 +133,25 @@ def _standing(subject: Subject, conversion: Repair) -> str:
     return "usual_pair" if set(conversion.name.split(" to ")) in _USUAL_PAIRS else "hunch"
 
 
-def _fit(tally: Tally, repair: Repair, body: _Body, scores: Floats) -> _Slip | None:
-    start, stop = sorted(tally.x.searchsorted((body.home - repair.offset) / repair.factor).tolist())
-    if start == stop:
-        return None
-    entries = (np.abs(scores) > 4) & (tally.x != 0)
-    entries[:start] = entries[stop:] = False
-    if not 0 < (slipped := tally.take(entries)).n <= 0.35 * tally.n:
+def _fit(tally: Tally, homing: Ints, repair: Repair, body: _Body, scores: Floats) -> _Slip | None:
+    """Weigh the far entries that a repair would bring home."""
+    if (slipped := tally.take(homing)).n > 0.35 * tally.n:
         return None
     if body.logged and body.spread > 0.5 and slipped.n < 5:
         return None  # so wide a column has room for any one value, by some factor
-    quantiles = body.scores(slipped.quantile([0.1, 0.5, 0.9]))
+    marks = slipped.quantile([0.1, 0.25, 0.5, 0.75, 0.9])
+    low, landed, high = body.scores(marks[1:4] * repair.factor + repair.offset)
+    quantiles = body.scores(marks[::2])
     side, (near, middle, _) = np.sign(quantiles[1]), np.sort(np.abs(quantiles))
+    if middle < _AWAY or abs(landed) > 0.7 + min(2.5 / math.sqrt(slipped.n), 1.6):
+        return None
     if body.logged and side < 0 and tally.quantile([0.05])[0] == 0:
         return None  # where 0 is common, small values are no surprise
+    entries = np.zeros(len(tally), dtype=bool)
+    entries[homing] = True
     outwards, counts = side * scores[~entries], tally.counts[~entries]
     clearance = np.abs(scores[entries]).min() - outwards[outwards < near].max(initial=0)
-    low, landed, high = body.scores(slipped.quantile([0.25, 0.5, 0.75]) * repair.factor + repair.offset)
-    if (
-        middle < _AWAY
-        or abs(landed) > 0.7 + min(2.5 / math.sqrt(slipped.n), 1.6)
-        or (clearance < 0.5 and slipped.n < 10)
-    ):
+    if clearance < 0.5 and slipped.n < 10:
         return None
     width = abs(high - low) / 1.35
     return _Slip(repair, entries, {

@@ -197,7 +197,7 @@ def _shares(column: Column) -> dict[str, Any]:
     least = max(
         5, rows / (100 if len(body) <= LISTED else 25) if labelled else max(rows / 100, 2 * ranked[_MOST_PILES])
     )
-    common = {body.decode(body.values[at]): int(counts[at]) for at in top[:LISTED] if counts[at] >= least}
+    common = {body.decode(body.values[at]): int(counts[at]) for at in top[counts[top] >= least][:LISTED]}
     common = dict(takewhile(lambda pair: len(str(pair[0])) <= _LONGEST, common.items()))
     return {
         "common": tuple((value, _rate(count / rows)) for value, count in common.items()),

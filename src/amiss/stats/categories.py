@@ -136,9 +136,9 @@ class Grouping:
         medians, widths = self.expect(source)
         return np.asarray(np.abs(self.scales.standard(target[None])[0] - medians) / widths)
 
-    def limit(self, source: Ints, target: Floats, chance: float) -> float:
+    def limit(self, misses: Floats, chance: float) -> float:
         """The miss that an honest row exceeds with this chance. It is never under about 6 standard deviations."""
-        return max(patient_reach(self.misses(source, target), chance), 4.5)
+        return max(patient_reach(misses, chance), 4.5)
 
 
 def likely_groupings(codes: Ints, numbers: Floats) -> Iterator[tuple[int, int]]:
@@ -164,8 +164,9 @@ def fit_grouping(source: int, target: int, sources: Ints, targets: Floats) -> Gr
     scores = scales.standard(targets[None])[0]
     known = np.flatnonzero((sources != MISSING) & ~np.isnan(scores))
     by_score = known[np.argsort(scores[known])]
-    levels, level_of, sizes = np.unique(sources[by_score], return_inverse=True, return_counts=True)
-    ordered = scores[by_score][np.argsort(level_of.astype(np.min_scalar_type(len(levels))), kind="stable")]
+    levels, sizes = np.unique(sources[known], return_counts=True)
+    level_of = levels.searchsorted(sources[by_score]).astype(np.min_scalar_type(len(levels)))
+    ordered = scores[by_score][np.argsort(level_of, kind="stable")]
     large = sizes >= QUORUM
     if large.sum() < 2:
         return None

@@ -22,6 +22,7 @@ from amiss.tally import Floats, Ints, Tally
 
 # A few values that lie this many times further out than the one before them say nothing of the tail.
 LONE_LEAP, LONE_SHARE, MOST_LONE = 2.0, 0.01, 20
+_RUNGS = np.linspace(0, 1, 32)  # the limits that are tried, from the least leeway to the most
 
 
 @immutable
@@ -80,7 +81,7 @@ def _tail_ends(body: Tally, rows: int, leeway: Leeway) -> tuple[float, float]:
     for side in SIDES:
         x, counts = _outward(core, side)
         reach = max(x[-1] - side * core.median, (x[-1] - x[0]) / 4)
-        candidates = x[-1] + reach * leeway.least * (leeway.most / leeway.least) ** np.linspace(0, 1, 32)
+        candidates = x[-1] + reach * leeway.least * (leeway.most / leeway.least) ** _RUNGS
         chances = Tail.fit(x, counts).chance(candidates[:-1]) * max(1, rows / body.n)
         ends.append(side * float(candidates[np.count_nonzero(chances >= leeway.chance)]))
     return min(ends[1], float(body.x[0])), max(ends[0], float(body.x[-1]))
@@ -97,5 +98,7 @@ def _attached(body: Tally) -> Tally:
         reach = np.maximum(x[edges] - side * core.median, (x[edges] - x[0]) / 4)
         if len(wide := edges[x[edges + 1] - x[edges] > LONE_LEAP * reach]):
             ends[side > 0] = side * x[wide[0]]
+    if ends == [-math.inf, math.inf]:
+        return body
     attached = ((body.x >= ends[0]) & (body.x <= ends[1])) | (body.counts > lone)
     return body.take(attached) if attached.sum() > 2 else body

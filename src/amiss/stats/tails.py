@@ -8,6 +8,7 @@ widens the prediction by itself.
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -49,26 +50,26 @@ class Tail:
     def fit(cls, x: Floats, counts: Ints, beyond: float = 1) -> Tail:
         """Fit to at least two ascending values, knowing that `beyond` more lie past the last."""
         # Where even the outermost values repeat, rows are copies of fewer facts (a panel, a join).
-        weight = np.maximum(counts / np.sort(counts[-5:])[1], 1)
-        total = float(weight.sum())
-        wanted = min(max(total / 2, 12), 8 * math.sqrt(total), 600)
-        used = min(max(int(weight[::-1].cumsum().searchsorted(wanted)) + 1, 4), len(x) - 1)
-        start = (x[-used] + x[-used - 1]) / 2
-        excess, weight = x[-used:] - start, weight[-used:]
-        weight = np.maximum(weight * min(1, 30 * used / weight.sum()), 1)  # a coarse grid says little of shape
-        size = float(weight.sum())
+        copies = sorted(counts[-5:].tolist())[1]
+        weight = counts if copies == 1 else np.maximum(counts / copies, 1)
+        inwards = weight[::-1].cumsum()
+        wanted = min(max((total := inwards.item(-1)) / 2, 12), 8 * math.sqrt(total), 600)
+        used = min(max(int(inwards.searchsorted(wanted)) + 1, 4), len(x) - 1)
+        start, size = (x.item(-used) + x.item(-used - 1)) / 2, float(inwards.item(used - 1))
+        excess, weight = x[-used:] - start, weight[-used:].astype(np.float64)
+        if size > 30 * used:  # a coarse grid says little of shape
+            size = float((weight := np.maximum(weight * (30 * used / size), 1)).sum())
 
         bends = _BENDS / max(excess[weight.cumsum().searchsorted(size / 2)], 1e-100)
         stretched = np.log1p(bends[:, None] * excess)
         logs = stretched @ weight
         totals = np.maximum(logs + beyond * stretched[:, -1], 1e-300)
-        shapes = totals / size
         # The prior: a third for exponential or lighter, the rest thinning out towards very heavy.
-        heavier = np.exp(-shapes / 0.6)
-        prior = np.concatenate([[0.5], heavier[:-1] - heavier[1:]])
+        prior = np.exp(totals / (-0.6 * size))
+        prior[1:], prior[0] = prior[:-1] - prior[1:], 0.5
         likelihood = -size * np.log(totals / bends) - logs
         weights = prior * np.exp(likelihood - likelihood.max()) + 1e-300
-        return cls(float(x[-1]), float(start), bends, totals, weights / weights.sum(), size)
+        return cls(x.item(-1), start, bends, totals, weights / weights.sum(), size)
 
     def chance(self, values: Floats | float, together: float = 1) -> Floats:
         """The chance that the next `together` values beyond the edge all lie as far out as each of these."""
@@ -149,7 +150,7 @@ def without_pile(tally: Tally) -> Tally:
     if len(tally) < 3:
         return tally
     top = int(tally.counts.argmax())
-    piled = tally.counts[top] > max(0.2 * tally.n, 3 * np.partition(tally.counts, -2)[-2])
+    piled = tally.counts[top] > 0.2 * tally.n and tally.counts[top] > 3 * np.partition(tally.counts, -2)[-2]
     return tally.take(np.arange(len(tally)) != top) if piled and (tally.x[top] == 0 or len(tally) > 10) else tally
 
 
@@ -162,7 +163,7 @@ def _reach(x: Floats, cumulative: Ints, edges: Ints) -> Floats:
 def _judge(x: Floats, counts: Ints, side: Side, size: int, together: float) -> Gap:
     edge = len(x) - size - 1
     reach = max(float(_reach(x, np.cumsum(counts), np.array([edge]))[0]), x[edge] - x[edge - 1], 1e-300)
-    step = float(np.diff(x[max(edge - 8, 0) : edge + 1]).min())  # a grid's own step is no gap
+    step = min(high - low for low, high in pairwise(x[max(edge - 8, 0) : edge + 1].tolist()))  # which is no gap
     tail = Tail.fit(x[: edge + 1], counts[: edge + 1], together)
     chance = float(tail.chance(max(x[edge + 1] - step, x[edge]), together))
     return Gap(side, size, chance, float(x[edge + 1] - x[edge]) / reach)
@@ -173,8 +174,7 @@ def _search(x: Floats, counts: Ints, side: Side, exact: np.ndarray) -> list[Gap]
     first = max(int(cumulative.searchsorted(cumulative[-1] // 2, side="right")), 2)
     widths = x[first + 1 :] - x[first:-1]
     edges = first + np.flatnonzero(widths > NOTABLE_LEAP / 2 * (x[first:-1] - x[first]))
-    edges = edges[exact[edges + 1] | (len(x) - edges > 100)]
-    if not len(edges):
+    if not len(edges) or not len(edges := edges[exact[edges + 1] | (len(x) - edges > 100)]):
         return []
     leaps = (x[edges + 1] - x[edges]) / np.maximum(_reach(x, cumulative, edges), 1e-300)
     widest = np.argsort(-leaps)[:5]

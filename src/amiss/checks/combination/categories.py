@@ -140,10 +140,10 @@ def stray_members(tables: Tables, skipped: Sequence[str]) -> Iterator[Suspect]:
             grouping := fit_grouping(source, target, sample.codes(label), sample.numbers(name))
         ):
             continue
-        least = grouping.limit(sample.codes(label), sample.numbers(name), FALSE_ALARMS / (held.height * len(pairs)))
-        misses = np.where(
-            np.isfinite(held.numbers(name)), grouping.misses(held.codes(label), held.numbers(name)), np.nan
-        )
+        misses = grouping.misses(held.codes(label), held.numbers(name))
+        sampled = misses if sample is held else grouping.misses(sample.codes(label), sample.numbers(name))
+        least = grouping.limit(sampled, FALSE_ALARMS / (held.height * len(pairs)))
+        misses[~np.isfinite(held.numbers(name))] = np.nan
         rows = np.flatnonzero(misses > least)
         if not 0 < len(rows) <= 0.15 * held.height:
             continue

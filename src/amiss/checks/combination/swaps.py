@@ -7,9 +7,11 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 
 from amiss.checks.combination.suspect import MOST_SUSPECTS, Suspect
 from amiss.checks.combination.tables import Tables
+from amiss.engines.plain import as_numbers
 from amiss.stats.blame import Blame, distances
 from amiss.stats.relations import FEWEST_ROWS, Relation
 from amiss.stats.scales import BLOCK, Scales, ranked
@@ -89,29 +91,29 @@ def crossed_ranges(tables: Tables) -> Iterator[Suspect]:
         span = np.where((high > low) & ((np.diff(ordered) > 0).sum(axis=1) >= 10), high - low, np.nan)
         floors, ceilings, bottoms, tops = low - span, high + span, low - span / 2, high + span / 2
 
-    def held(column: int) -> Floats:
-        return tables.held.numbers(tables.measures[column])
+    def held(column: int) -> pl.Series:
+        """Few rows are read, so the column is not made an array."""
+        return tables.held.column(tables.measures[column])
 
     # The smaller value lands in the column of larger ones, and only a column with another below it can take one.
     for larger in np.flatnonzero(floors > np.fmin.reduce(bottoms)).tolist():
-        if not np.float64(tables.held.column(tables.measures[larger]).min()) < floors[larger]:  # type: ignore[arg-type]
+        if not len(sunk := (held(larger) < floors[larger]).arg_true().to_numpy().astype(np.int64)):
             continue
-        sunk = np.flatnonzero(held(larger) < floors[larger])
-        small = held(larger)[sunk]
+        small = as_numbers(held(larger)[sunk])
         near = np.arange(max(larger - BLOCK // 2, 0), min(larger + BLOCK // 2, len(tables.measures)))
         for smaller in near[
             (ceilings[near] < tops[larger]) & (bottoms[near] <= small.max()) & (tops[near] >= small.min())
         ]:
-            large = held(smaller)[sunk]
+            large = as_numbers(held(smaller)[sunk])
             fits = (large > ceilings[smaller]) & (large >= bottoms[larger]) & (large <= tops[larger])
             rows = sunk[fits & (small >= bottoms[smaller]) & (small <= tops[smaller])]
             if not len(rows):
                 continue
-            risen = int(np.count_nonzero(held(smaller) > ceilings[smaller]))
+            risen = int(np.count_nonzero(as_numbers(held(smaller)) > ceilings[smaller]))
             # Two long tails meet by chance now and then; swaps account for much of both.
             if len(rows) >= 0.3 * min(len(sunk), risen) and len(sunk) * risen < 0.07 * len(rows) * tables.held.height:
                 for row in rows[_harmless(tables, rows, larger, smaller)].tolist():
-                    strength = float((low[larger] - held(larger)[row]) / span[larger])
+                    strength = float((low[larger] - small[sunk.searchsorted(row)]) / span[larger])
                     names, clues = (tables.measures[larger], tables.measures[smaller]), {"crossed": math.log(strength)}
                     yield from swapped_pair(tables, row, *names, strength, clues | {"size": math.log1p(4 * strength)})
 

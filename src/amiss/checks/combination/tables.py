@@ -75,9 +75,10 @@ class Tables:
 
 def _study_rows(sample: Columns, names: list[str]) -> Columns:
     """A random few of the rows, in a random order, which are the same however the rows arrived."""
-    used = pl.DataFrame({str(place): sample.frame.get_column(name) for place, name in enumerate(names)})
     # pandas holds whole numbers with gaps as floats, and dates as moments.
-    alike = used.cast({pl.Int64: pl.Float64, pl.Date: pl.Datetime("us")})
+    wider = {pl.Int64(): pl.Float64(), pl.Date(): pl.Datetime("us")}
+    columns = (sample.column(name).cast(wider.get(sample.types[name], sample.types[name])) for name in names)
+    alike = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
     order = np.argsort(alike.hash_rows().to_numpy()) if names else np.arange(sample.height)
     size = min(sample.height, STUDY_ROWS if len(names) <= 50 else STUDY_ROWS // 3)
     # Equal rows are neighbours in the order of their hashes, so the chosen ones are shuffled once more.

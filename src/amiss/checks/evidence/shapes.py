@@ -100,8 +100,10 @@ def is_clock(tally: Tally) -> bool:
 
 def is_years(tally: Tally) -> bool:
     """Whether nearly all the values are calendar years."""
+    if tally.type != "number" or tally.x[-1] < 1900:
+        return False
     low, high = tally.quantile([0.05, 0.95])
-    return tally.type == "number" and low >= 1700 and 1900 <= high <= 2100 and bool((tally.x % 1 == 0).all())
+    return low >= 1700 and 1900 <= high <= 2100 and bool((tally.x % 1 == 0).all())
 
 
 def _is_float_fill(size: float) -> bool:

@@ -45,9 +45,8 @@ def witnesses(context: Context, subject: Subject, rows: Mask, side: int) -> list
         return []
     powers = context.derived(_Ranks).of(tuple(names))
     mine = powers[:, names.index(subject.name)] * ~rows[context.rows.studied]
-    (sizes, their_sums, their_squares), (my_sums, products, _), (my_squares, _, _) = (powers @ mine.T).transpose(
-        2, 0, 1
-    )
+    sums = (mine @ powers.reshape(3 * len(names), -1).T).reshape(3, 3, -1)
+    (sizes, their_sums, their_squares), (my_sums, products, _), (my_squares, _, _) = sums
     spreads = (my_squares - my_sums**2 / sizes) * (their_squares - their_sums**2 / sizes)
     correlations = (products - my_sums * their_sums / sizes) / np.sqrt(spreads)
     correlations[~np.isfinite(correlations)] = 0

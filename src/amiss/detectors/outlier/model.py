@@ -72,7 +72,8 @@ class Detector:
         self.groupings = []
         for source, target in pairs:
             if grouping := fit_grouping(source, target, codes[source], numbers[target]):
-                self.groupings.append((grouping, grouping.limit(codes[source], numbers[target], chance / len(pairs))))
+                misses = grouping.misses(codes[source], numbers[target])
+                self.groupings.append((grouping, grouping.limit(misses, chance / len(pairs))))
         pairs = list(likely_lookups(codes[:, study]))
         lookups = (fit_lookup(source, target, codes[source], codes[target]) for source, target in pairs)
         self.lookups = [lookup for lookup in lookups if lookup]

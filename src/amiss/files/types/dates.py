@@ -47,7 +47,8 @@ _HALF = r" ?(?P<p>[ap]\.?m\.?)"
 _SECONDS = r"(?P=c)(?P<S>\d\d)(?P<f>[.,]\d{1,9})?"
 _CLOCK = rf"(?P<H>\d\d?)(?:(?P<c>[:.])(?P<M>\d\d)(?:{_SECONDS})?|(?= ?[ap]\.?m))(?:{_HALF})?"
 _ZONE = r"(?: ?(?P<z>Z|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?|UTC|GMT))?"
-_WEEKDAY = r"(?:(?P<a>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}),? )?"
+_DAYS = "mon tue wed thu fri sat sun".split()
+_WEEKDAY = rf"(?:(?P<a>(?:{'|'.join(_DAYS)})[a-z]{{0,6}}),? )?"
 _THEN_CLOCK = rf"(?:(?:[T_:]|,? +| at | - ){_CLOCK}{_ZONE})?"
 # Each spelling with the order that it presumes: none, day first, month first, or a two-digit year first.
 _SPELLINGS = (
@@ -69,6 +70,7 @@ _SPELLINGS = (
     ("time", rf"(?=\d\d?:|\d\d\.\d\d\.\d\d$|\d\d? ?[ap]\.?m){_CLOCK}"),
 )
 _ANY_DATE = re.compile(r"\d(?:[-/:年년MT]|\.\d+\.|\. |[a-z]{0,2}[ .]?[^\W\d]{2})|[^\W\d]{3}\.?[-/, ]*\d")
+_WORD = re.compile(r"[^\W\d_]+")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")
 _SCHOOL_YEAR = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
@@ -113,6 +115,8 @@ def _parse(cell: str) -> Iterator[_Parsed]:
     """Every way in which this cell is a real date or time."""
     if len(cell) > LONGEST or not _ANY_DATE.search(cell) or _VERSION.fullmatch(cell):
         return
+    if (word := _WORD.match(cell)) and word[0].lower() not in _MONTHS and word[0][:3].lower() not in _DAYS:
+        return  # which spares compiling every spelling for a label such as "region 3"
     cell = cell.replace("\u00a0", " ").replace("\u202f", " ")
     for order, spelling in _SPELLINGS:
         if (match := _compiled(spelling).fullmatch(cell)) and (moment := _moment(match.groupdict(""))):

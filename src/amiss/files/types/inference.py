@@ -237,9 +237,9 @@ def has_leading_zeros(text: pl.Series) -> bool:
 
 def _has_low(text: pl.Series, pattern: str) -> bool:
     """Whether a cell that starts with a zero or a sign fits the pattern. Comparing is far quicker than matching."""
-    low = text.filter(text < "1")
-    if (low == "0").all():
+    if not (is_low := (text < "1") & (text != "0")).any():
         return False
+    low = text.filter(is_low)
     low = low.filter((low < "-") | (low > "0"))
     return len(low) > 0 and low.str.contains(pattern).any()
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from amiss.immutable import immutable
-from amiss.tally import Floats, Mask
+from amiss.tally import Floats
 from amiss.views.escaping import clip, plain
 
 # The least and the greatest width in pixels at which each layout is shown. The style sheet has the same figures.
@@ -20,6 +21,10 @@ LINE, MARGIN = 14, 10
 # Each anchor, by the share of a label's width that lies left of it.
 _ANCHORS = {0: "start", 0.5: "", 1: "end"}
 _BESIDE = 11
+_OUTWARDS = np.array([-1, 1, -1, 1])[:, None, None]
+
+# One box at the least width and at the greatest.
+Boxes: TypeAlias = Sequence[tuple[float, float, float, float]]
 
 
 @immutable
@@ -82,7 +87,8 @@ class Labeller:
 
     def __init__(self, widths: tuple[int, int], gutter: float, solids: Sequence[tuple[ArrayLike, float]]) -> None:
         self._gutter, self._solids = gutter, solids
-        self._labels = self._leaders = np.zeros((2, 0, 4))
+        self._labels: list[Boxes] = []
+        self._leaders: list[Boxes] = []
         self._stretch = [(width - gutter - MARGIN) / 1000 for width in widths]
 
     def ticks(self, ticks: Sequence[Tick]) -> Iterator[tuple[Tick, float]]:
@@ -103,51 +109,48 @@ class Labeller:
                 yield placed
 
     def _place(self, callout: Callout, *, sliding: bool = False) -> Placed | None:
-        places, width = _places(round(callout.y), int(callout.floor)), _callout_width(callout.text, callout.after)
-        shares, dx, y = places.T
-        at = np.multiply(self._stretch, callout.x)[:, None]
-        if sliding:
-            dx = np.clip(dx, shares * width - at[0], 1000 * self._stretch[0] - at[0] - (1 - shares) * width).round()
-        left = at + dx - shares * width
-        boxes = _boxes(left, left + width, y - 12, y + 3)
-        ends = np.clip(callout.y, y - 13, y + 4)
-        leaders = _boxes(at, at, np.minimum(ends, callout.y), np.maximum(ends, callout.y))
-        free = (left[0] >= -5) & (left[0] + width <= 1000 * self._stretch[0] + MARGIN)
-        free &= ~_meet(boxes, np.concatenate([self._obstacles, self._labels, self._leaders], axis=1))
-        free &= ~_meet(leaders, self._labels) & (y >= callout.ceiling)
-        if not free.any():
-            return None
-        best = int(free.argmax())
-        self._labels = np.concatenate([self._labels, boxes[:, [best]] + [-4, 4, 0, 0]], axis=1)
-        self._leaders = np.concatenate([self._leaders, leaders[:, [best]]], axis=1)
-        leader = float(ends[best]) if abs(ends[best] - callout.y) > 10 else None
-        return Placed(callout, _ANCHORS[shares[best]], dx[best], y[best], leader)
+        """The nearest place that is free. Most often that is the first."""
+        width, at = _callout_width(callout.text, callout.after), [stretch * callout.x for stretch in self._stretch]
+        right = 1000 * self._stretch[0]
+        for share, dx, y in _places(round(callout.y), int(callout.floor)):
+            if sliding:
+                dx = round(min(max(dx, share * width - at[0]), right - at[0] - (1 - share) * width))
+            lefts = [x + dx - share * width for x in at]
+            if y < callout.ceiling or lefts[0] < -5 or lefts[0] + width > right + MARGIN:
+                continue
+            end = min(max(callout.y, y - 13), y + 4)
+            boxes = [(left, left + width, y - 12, y + 3) for left in lefts]
+            leader = [(x, x, min(end, callout.y), max(end, callout.y)) for x in at]
+            pairs = [*product([boxes], self._labels + self._leaders), *product([leader], self._labels)]
+            if (
+                any(any(map(_meet, *pair)) for pair in pairs)
+                or _meet(np.array(boxes).T[..., None], self._obstacles).any()
+            ):
+                continue
+            self._labels.append([(left - 4, left + width + 4, y - 12, y + 3) for left in lefts])
+            self._leaders.append(leader)
+            return Placed(callout, _ANCHORS[share], dx, y, end if abs(end - callout.y) > 10 else None)
+        return None
 
     @cached_property
     def _obstacles(self) -> Floats:
-        boxes = [np.reshape(boxes, (-1, 4)) for boxes, _ in self._solids]
-        pads = np.repeat([pad for _, pad in self._solids], list(map(len, boxes)))[:, None] * [-1, 1, -1, 1]
-        return np.stack([np.concatenate(boxes) * [stretch, stretch, 1, 1] + pads for stretch in self._stretch])
+        """Each side of each shape, at either width."""
+        boxes = np.concatenate([np.reshape(boxes, (-1, 4)) for boxes, _ in self._solids]).T
+        pads = np.array([pad for boxes, pad in self._solids]).repeat([np.size(boxes) // 4 for boxes, _ in self._solids])
+        scales = np.array([self._stretch, self._stretch, (1, 1), (1, 1)])
+        return np.asarray(scales[..., None] * boxes[:, None] + _OUTWARDS * pads)
 
 
 @cache
-def _places(y: int, floor: int) -> Floats:
+def _places(y: int, floor: int) -> list[tuple[float, float, float]]:
     """The places to try for a point at this height, the nearest first: each an anchor, an offset and a baseline."""
     heights = [*range(y - 10, 11, -7), 12, *range(y + 18, floor, LINE)]
+    places: list[tuple[float, float, float]]
     places = [(anchor, dx, at) for at in heights for anchor, dx in ((0.5, 0), (0, -4), (1, 4))]
     places += [(0, _BESIDE, y + 4), (1, -_BESIDE, y + 4)] * (8 <= y <= floor - 4)
-    return np.array(sorted(places, key=lambda place: max(abs(place[2] - 4 - y), 13)))
+    return sorted(places, key=lambda place: max(abs(place[2] - 4 - y), 13))
 
 
-def _boxes(*sides: Floats) -> Floats:
-    boxes = np.empty((*np.broadcast(*sides).shape, 4))
-    boxes[..., 0], boxes[..., 1], boxes[..., 2], boxes[..., 3] = sides
-    return boxes
-
-
-def _meet(boxes: Floats, others: Floats) -> Mask:
-    """Which of the boxes touch any of the others, at either width."""
-    if not others.size:
-        return np.zeros(boxes.shape[1], dtype=bool)
-    a, b = boxes.transpose(2, 0, 1)[..., None], others.transpose(2, 0, 1).copy()[:, :, None]
-    return np.asarray(((a[0] < b[1]) & (b[0] < a[1]) & (a[2] < b[3]) & (b[2] < a[3])).any(axis=(0, 2)))
+def _meet(a: Any, b: Any) -> Any:
+    """Whether two boxes touch. Each is a left, a right, a top and a bottom: numbers, or arrays of them."""
+    return (a[0] < b[1]) & (b[0] < a[1]) & (a[2] < b[3]) & (b[2] < a[3])
