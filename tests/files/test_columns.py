@@ -264,3 +264,20 @@ def test_fractions_of_a_second_may_change_length_after_the_first_rows(usual, zon
     read = type_frame(text).frame["at"]
     assert read.dt.microsecond().to_list() == [250_000] * 30 + [500_000, 123_400, 0, 1, 999_000]
     assert set(read.dt.second()) == {7}
+
+
+LATER_CELLS = ["7", "2.5", "1.250", "1,5", "1,234.5", "1.234,5", "007", "?", "north", "$3", "2024-01-31", "", None]
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["12", "0.5", "1.250", "250.01"]),
+    st.lists(st.tuples(st.sampled_from(LATER_CELLS), st.integers(1, 60)), max_size=3),
+    st.sampled_from([None, ".", ","]),
+)
+def test_a_glimpse_of_plain_numbers_leads_to_the_same_reading_as_a_full_sample(first, runs, decimal):
+    cells = [first] * 30 + [cell for cell, count in runs for _ in range(count)]
+    glimpsed = typed(cells, decimal=decimal)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("amiss.files.types.inference._SHORT", 0)
+        assert glimpsed == typed(cells, decimal=decimal)

@@ -28,7 +28,7 @@ def role_of(name: str, tally: Tally) -> Role:
 
 def is_whole(tally: Tally) -> bool:
     """Whether every value is an integer, however it is stored."""
-    return tally.values.dtype.kind == "i" or bool((tally.x == np.floor(tally.x))[tally.exact].all())
+    return tally.values.dtype.kind == "i" or not ((tally.x != np.floor(tally.x)) & tally.exact).any()
 
 
 def is_coordinate(name: str, tally: Tally) -> bool:

@@ -25,7 +25,8 @@ class MemorySource:
         self.name, self.columns, self.reading = table.name, table.columns, table.reading
         self.unit: str = table.unit if key is None else key
         self._table, self._key = table, key
-        self._own = {column.name: column for column in table.frame.lazy().collect().get_columns()}
+        frame = table.frame if isinstance(table.frame, pl.DataFrame) else table.frame.collect()
+        self._own = {column.name: column for column in frame.get_columns()}
         self._plain: dict[str, pl.Series] = {}
         self._plains: dict[str, Plain] = {}
 

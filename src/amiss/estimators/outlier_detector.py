@@ -113,7 +113,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         rows, width = table.shape
         chosen = rng.choice(rows, min(max(TRAINING_CELLS // width, FEWEST_ROWS), MOST_ROWS, rows), replace=False)
         sample = table[chosen]
-        if _is_matrix(sample) and not np.isnan(sample).all(axis=0).any():
+        if _is_matrix(sample) and not np.isnan(sample[:, np.isnan(sample[0])]).all(axis=0).any():
             validate_data(self, sample, skip_check_array=True)
             self._coding = Coding.of_numbers(width)
             numbers, codes = np.ascontiguousarray(sample.T, dtype=np.float64), _no_codes(len(chosen))

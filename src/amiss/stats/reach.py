@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ GAP = 1.4
 GOLDEN = 0.6180339887
 
 
+@lru_cache(maxsize=4096)  # the columns of a table ask for the same few
 def _score(chance: float) -> float:
     from statistics import NormalDist  # a millisecond to import, and many tables have no relation to measure
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from enum import IntEnum
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -51,10 +52,15 @@ def shape_of(value: float) -> Shape:
     return Shape.DIGIT if value in (7, 8, 9) else Shape.PLAIN
 
 
+def ends_in_nine(number: Any) -> Any:
+    """Whether a number, or each of an array, ends as prices do."""
+    return (number % 10 == 9) | (abs(number % 1 - 0.99) < 1e-4)
+
+
 def ending_in_nine(tally: Tally) -> float:
     """The share of distinct values that end in 9, as on a price list, where one more that does means nothing."""
     x = np.abs(tally.x)
-    return float(((x % 10 == 9) & (x > 9) | (np.abs(x % 1 - 0.99) < 1e-4)).sum() / (len(tally) + 2))
+    return np.count_nonzero(ends_in_nine(x) & (x != 9)) / (len(tally) + 2)
 
 
 def is_nines(value: float) -> bool:

@@ -75,7 +75,9 @@ class Handfuls:
         references = _on_grid(points).T
         axes = _on_grid(_main_axes(references, MAIN_AXES), AXIS_GRID) if len(points) > WIDE and not exact else None
         along = references if axes is None else _on_grid(references @ axes.T)
-        return cls(references, count, axes, np.column_stack([-2 * along, np.square(references).sum(axis=1)]))
+        return cls(
+            references, count, axes, np.column_stack([-2 * along, np.einsum("ij,ij->i", references, references)])
+        )
 
     @classmethod
     def deal(cls, points: Points, *, size: int, count: int, rng: np.random.Generator) -> Handfuls:
@@ -92,7 +94,7 @@ class Handfuls:
             axis /= np.linalg.norm(axis) + np.float32(1e-30)
         picks = (np.arange(size * count) + rng.random(size * count)) * (rows / (size * count))
         chosen = np.argsort(axis @ filled, kind="stable")[picks.astype(np.int64)].reshape(size, count)
-        handfuls = cls.of(filled[:, rng.permuted(chosen, axis=1).ravel()], count=count)
+        handfuls = cls.of(filled.take(rng.permuted(chosen, axis=1).ravel(), axis=1), count=count)
         return replace(handfuls, blank=float(np.median(handfuls.distances(points[:, :TILE]))) ** 2 / len(points))
 
     def distances(self, points: Points) -> Floats:

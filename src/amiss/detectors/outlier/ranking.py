@@ -45,7 +45,7 @@ class Ranking:
         ranks = self._with_levels(self.ranks.ravel().take(bins), codes)
         central = _lowest(np.where(np.isnan(ranks), 1, ranks**2).sum(axis=0))
         # A column that is quiet among the central rows is one in which strange rows stand out.
-        variances = without_blanks(magnitudes[:, central]).var(axis=1, keepdims=True)
+        variances = without_blanks(magnitudes.take(central, axis=1)).var(axis=1, keepdims=True)
         self.stretch = np.asarray(1 / np.sqrt(variances + 0.1), dtype=np.float32)
         magnitudes = self._with_levels(magnitudes * self.stretch, codes)
         rough = Handfuls.deal(magnitudes, size=HANDFUL // 2, count=HANDFULS, rng=rng)

@@ -151,8 +151,8 @@ def _fits_floats(given: pl.Series, typed: pl.Series, reading: Reading) -> bool:
         return False
     if numbers.dtype.is_decimal():
         return not numbers.cast(pl.String).str.replace(".", "", literal=True).str.contains(TOO_LONG).any()
-    extent: list[Any] = [numbers.min() or 0, numbers.max() or 0]
-    return numbers.dtype.is_float() or bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
+    extent: list[Any] = [0] if numbers.dtype.is_float() else [numbers.min() or 0, numbers.max() or 0]
+    return bool(max(map(abs, extent)) <= EXACT_IN_FLOAT)
 
 
 def _passes(numbers: Floats, fences: Fences) -> bool:

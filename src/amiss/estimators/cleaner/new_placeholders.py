@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from amiss.checks.evidence.shapes import Shape, shape_of
+from amiss.checks.evidence.shapes import Shape, ends_in_nine, shape_of
 from amiss.findings import Column
 from amiss.knowledge.missing_words import Sense, sense_of, senses
 from amiss.tally import Floats, Mask
@@ -51,10 +51,8 @@ class NewCodes:
         quarter = max(most / 4 - least / 4, 1.0)
         down, up = max(body.median - least, quarter), max(most - body.median, quarter)
         others = least - CODE_LEAP * down, most + CODE_LEAP * up
-        usual = body.ranked(np.linspace(0, body.n - 1, 15)[1:-1])
-        with np.errstate(invalid="ignore"):  # infinities
-            priced = np.mean((usual % 10 == 9) | (np.abs(usual % 1 - 0.99) < 1e-4)) > 0.5
-        if priced:
+        usual = body.ranked([place * (body.n - 1) // 14 for place in range(1, 14)]).tolist()
+        if 2 * sum(map(ends_in_nine, usual)) > len(usual):
             dearest = others[0], most + PRICE_LEAP * up
             return cls(dearest, dearest)
         low = least - NINES_LEAP * max(down, up)

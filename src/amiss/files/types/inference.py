@@ -17,10 +17,11 @@ import polars as pl
 from amiss.files.types.cell_shapes import is_label, is_marker, unread
 from amiss.files.types.dates import Moment
 from amiss.files.types.formats import Format, Text, propose, words_of
-from amiss.files.types.numbers import FRACTION, INTEGER, Number
+from amiss.files.types.numbers import FRACTION, INTEGER, Number, plain_format
 from amiss.table import Reading
 
 _SAMPLE = 48  # a column that is half values shows none of them once in 2 ** 48
+_GLIMPSE, _SHORT = 12, 10_000
 _WORDS_KEPT = 500
 _FEW_VALUES = 12  # no more distinct values than this make a scale or a set of codes
 _CODE = re.compile(r"[A-Z]+[-/. ]*\d[\w.-]*|\d+[A-Z][A-Z\d]*|\d+(?::\d\d)+(?:\.\d+)?|\d+-\d+")
@@ -53,7 +54,7 @@ class Inference:
         self.name = name
         self.formats: list[Format] = []
         self.latest: dict[Format, pl.Series] = {}
-        self.sample: list[str] = []
+        self._drawn: pl.Series | None = None
         self.values = 0
         self.word_count = 0
         self.words: Counter[str] = Counter()
@@ -81,15 +82,24 @@ class Inference:
         return len(numbers) == len(self.formats) and (whole or self._fractional_codes)
 
     @property
+    def sample(self) -> list[str]:
+        """Some cells of the first batch that had values, or else of the latest."""
+        return [] if self._drawn is None else _cells(self._drawn)
+
+    @property
     def sampled(self) -> pl.Series:
         return pl.Series(self.sample, dtype=pl.String)
 
     def expected(self, text: pl.Series) -> list[Format]:
         """The formats in which to read the next batch. Until there are values, its sample suggests them."""
         if not self.values:
-            self.sample = sample = _sample(text)
-            self.formats = _best(self._propose(sample))
-            self._uneven = _may_be_codes(sample)
+            text = text.drop_nulls() if text.has_nulls() else text
+            self._drawn = text[_positions(len(text))] if len(text) > _SAMPLE else text
+            first = _cells(self._drawn.slice(0, _GLIMPSE))
+            # A short column is soon read again, so a few plain numbers are reason enough to try theirs.
+            plain = plain_format(first) if len(text) < _SHORT and self._reading.decimal != "," else None
+            self.formats = [plain] if plain else _best(self._propose(self.sample))
+            self._uneven = _has_one_width(first) and len({len(cell) for cell in self.sample if cell[-1].isdigit()}) > 1
             self.formats = [*self._dates_in_digits(), *self.formats]
         return self.formats
 
@@ -213,10 +223,8 @@ class Inference:
         return []
 
 
-def _sample(text: pl.Series) -> list[str]:
-    text = text.drop_nulls() if text.has_nulls() else text
-    cells = (text[_positions(len(text))] if len(text) > _SAMPLE else text).to_list()
-    return [cell for cell in map(str.strip, filter(None, cells)) if cell]
+def _cells(text: pl.Series) -> list[str]:
+    return list(filter(None, map(str.strip, text.to_list())))
 
 
 @lru_cache(maxsize=64)
@@ -224,10 +232,10 @@ def _positions(length: int) -> pl.Series:
     return pl.Series(sorted(Random(0).sample(range(length), _SAMPLE)), dtype=pl.UInt32)
 
 
-def _may_be_codes(sample: list[str]) -> bool:
+def _has_one_width(cells: list[str]) -> bool:
     """Codes such as 038.9 and 250.01 have one width before the point. A padded measure has one after it too."""
-    points = {cell.find(".") for cell in sample[:12]} - {-1}
-    return len(points) == 1 and points != {1} and len({len(cell) for cell in sample if cell[-1].isdigit()}) > 1
+    points = {cell.find(".") for cell in cells} - {-1}
+    return len(points) == 1 and points != {1}
 
 
 def has_leading_zeros(text: pl.Series) -> bool:

@@ -169,17 +169,22 @@ def _unpad(text: pl.Series) -> pl.Series:
     return text.str.strip_chars()
 
 
+def plain_format(cells: Sequence[str]) -> Number | None:
+    """The format of cells that are all numbers as programs write them, if they can be read in no other way."""
+    lines = "\n".join([*cells, ""])
+    if _PLAIN_INTEGERS.fullmatch(lines):
+        return INTEGER
+    return FRACTION if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines) else None
+
+
 def propose(cells: Sequence[str]) -> dict[Number, int]:
     """The ways in which these cells could be numbers, with how many of them each would read.
 
     >>> [str(number) for number in propose(["1.250", "980"])]
     ['number', 'integer 1.234,5']
     """
-    lines = "\n".join([*cells, ""])
-    if _PLAIN_INTEGERS.fullmatch(lines):
-        return {INTEGER: len(cells)}
-    if _PLAIN_NUMBERS.fullmatch(lines) and _NOT_THOUSANDS.search(lines):
-        return {FRACTION: len(cells)}
+    if number := plain_format(cells):
+        return {number: len(cells)}
     plain = (cell if cell.isascii() else cell.translate(_TO_ASCII) for cell in cells)
     matches = list(filter(None, map(re.compile(_CELL).fullmatch, plain)))
     infinities = sum(_INFINITY.fullmatch(cell) is not None for cell in cells)
