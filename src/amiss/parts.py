@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from amiss.cells import Cells
 from amiss.immutable import immutable
-from amiss.tally import Mask, Tally
+from amiss.tally import DAY, Ints, Mask, Tally
+
+
+def days_and_months(days: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The day of the month, and the months since 1970. The calendar is slow, so it is asked once for each day."""
+    starts = np.flatnonzero(np.diff(days, prepend=np.nan))
+    dates, lengths = days[starts].astype("datetime64[D]"), np.diff(starts, append=len(days))
+    months = dates.astype("datetime64[M]")
+    return ((dates - months).astype(np.int64) + 1).repeat(lengths), months.astype(np.int64).repeat(lengths)
 
 
 def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
@@ -26,10 +36,8 @@ def entries_of(tally: Tally, cells: Sequence[Cells]) -> Mask:
         if case.between is not None:
             chosen |= (tally.values >= tally.encode(case.between[0])) & (tally.values <= tally.encode(case.between[1]))
         if case.day and tally.type in ("date", "datetime"):
-            days = tally.values.astype(f"datetime64[{'D' if tally.type == 'date' else 'us'}]").astype("datetime64[D]")
-            months = days.astype("datetime64[M]")
-            in_month = months.astype(np.int64) % 12 + 1 == case.month if case.month else True
-            chosen |= ((days - months).astype(np.int64) + 1 == case.day) & in_month
+            day, month = days_and_months(tally.values // (1 if tally.type == "date" else DAY))
+            chosen |= (day == case.day) & (month % 12 + 1 == case.month if case.month else True)
     return chosen
 
 

@@ -205,7 +205,6 @@ def _tail_clues(tally: Tally, side: Side) -> dict[str, float]:
 
 def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> dict[str, float]:
     measure, lowest, places = subject.measure, float(subject.body.x[0]), decimals(tally.x[::-side][:20])
-    censored = bool(measure and measure.top_codes)
     stepped = len(tally) <= 21 and lowest <= 3 and bool((np.diff(tally.x) == 1).all())
     return {
         "round": is_round(number) and (number % 5 == 0 or places[1:].any()),
@@ -213,10 +212,7 @@ def _shape_clues(subject: Subject, tally: Tally, number: float, side: Side) -> d
         "odd_precision": places[0] > places[1:].max(),
         "whole": any(abs(abs(number) / whole - 1) < 1e-3 for whole in (1, 100)) and lowest >= -1.001 * abs(number),
         "least_ratio": number == 1 and tally.median < 5,  # a multiplier, or the mean of counts that start at 1
-        "period": side > 0
-        and number in _PERIODS
-        and (lowest <= max(number / 30, 1) or tally.median == number)
-        and not censored,
+        "period": side > 0 and number in _PERIODS and (lowest <= max(number / 30, 1) or tally.median == number),
         # Full marks, or the top of an averaged rating.
         "scale": (stepped and (side < 0 or number in (5, 7, 10, 15, 20)))
         or (number in (4, 5, 6, 7, 10) and lowest >= 0 and not stepped and side > 0),

@@ -17,8 +17,9 @@ from amiss.checks.subject import Subject
 from amiss.findings import LISTED
 from amiss.immutable import immutable
 from amiss.knowledge.names import name_words
+from amiss.parts import days_and_months
 from amiss.stats.counts import surprise
-from amiss.tally import DAY, Floats, Ints, Mask, Tally
+from amiss.tally import DAY, Ints, Mask, Tally
 from amiss.wording import share
 
 TOPIC = Topic.of("coarse", pile="+surprise +ratio +excess +months", names="-scheduled")
@@ -53,7 +54,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
             numbers = context.rows.numbers(subject.name)
             tally = replace(Tally.of(numbers[tally.spans(numbers)].astype(np.int64)), type=tally.type)
         tally = tally.take(~np.isnan(days_of(tally)))
-        day, month = _days_and_months(days_of(tally))
+        day, month = days_and_months(days_of(tally))
         by_day = np.bincount(day, tally.counts, 32)[1:].astype(np.int64)
         if (by_day > 0).sum() < 10 or month[-1] - month[0] < 3:
             continue  # monthly or fortnightly data, or too short a span to tell
@@ -61,14 +62,6 @@ def _propose(context: Context) -> Iterator[Candidate]:
             yield _candidate(subject, tally, habits, by_day)
         elif tally.type == "datetime":
             yield from _midnights(subject, tally)
-
-
-def _days_and_months(days: Floats) -> tuple[Ints, Ints]:
-    """The day of the month, and the months since 1970. The calendar is slow, so it is asked once for each day."""
-    starts = np.flatnonzero(np.diff(days, prepend=np.nan))
-    dates, lengths = days[starts].astype("datetime64[D]"), np.diff(starts, append=len(days))
-    months = dates.astype("datetime64[M]")
-    return ((dates - months).astype(np.int64) + 1).repeat(lengths), months.astype(np.int64).repeat(lengths)
 
 
 def _habits(counts: Ints, day: Ints, month: Ints, by_day: Ints) -> list[_Habit]:

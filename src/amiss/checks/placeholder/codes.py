@@ -174,7 +174,7 @@ def _detachment(block: _EndCodes) -> dict[str, float]:
         "cliff": math.log(max(following / codes.n, 1)),
         "thinning": len(codes) > 1 and inner in (-1, -2) and bool((np.diff(outwards) <= np.sqrt(outwards[1:])).all()),
         "balanced": len(core) >= 3 and np.ptp(both.counts) <= 0.1 * both.counts.max() and codes.n >= 5,
-        "adjacent": side > 0 and places < 1.5 and not (inner == 8 and len(codes) == 2 and core.x[-1] == 7),
+        "adjacent": side > 0 and places < 1.5,
         "ordinary": len(core) >= 5
         and places < 4
         and outwards.max() <= 1.3 * edge[:8].max()

@@ -18,7 +18,7 @@ from amiss.checks.subject import Subject
 from amiss.immutable import immutable
 from amiss.knowledge.missing_words import is_outcome, sense_of, senses
 from amiss.tally import Ints, Tally
-from amiss.wording import listed, spell_all
+from amiss.wording import HOLDS, listed, spell_all
 
 TOPIC = Topic.of(
     "word",
@@ -104,7 +104,7 @@ def propose(context: Context) -> Iterator[Candidate]:
         elif words.sense == "unreadable":
             yield _note(
                 words,
-                f"{words.opening}, and cannot be read as {_holds(words.subject)}",
+                f"{words.opening}, and cannot be read as {HOLDS[words.subject.tally.type]}",
                 "retype each as the rest of the column is written, or treat the column as text",
             )
         elif words.first == "-" and _is_accountants_zero(context, words.subject):
@@ -193,7 +193,7 @@ def _candidate(words: _Words, fellows: Sequence[str]) -> Candidate:
         "once": words.rows <= 2 and among_text and tally.distinct >= 30,
         "fellows": math.log1p(len(fellows)),
     } | {sense: 1 for sense in TOPIC.clues if sense == words.sense}
-    where = "and would be counted as a real value" if among_text else f"in a column of {_holds(subject)}"
+    where = "and would be counted as a real value" if among_text else f"in a column of {HOLDS[subject.tally.type]}"
     advice = phrases.treat_as_missing(spell_all(values, most=3))
     headline = None
     if words.sense == "sheet_date":
@@ -278,10 +278,6 @@ def _note(words: _Words, message: str, advice: str, *, blankable: bool = False) 
             blankable=blankable,
         )
     )  # fmt: skip
-
-
-def _holds(subject: Subject) -> str:
-    return {"number": "numbers", "time": "times"}.get(subject.tally.type, "dates")
 
 
 def _is_accountants_zero(context: Context, subject: Subject) -> bool:

@@ -51,23 +51,14 @@ def _candidate(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
     company = company_of(context, zeros, fellows)
     clues, marker, pair = clues | company.clues, company.marker, company.pair
 
-    measure = subject.measure
-    noun = (
-        measure.noun
-        if measure and not (clues["may_be_zero"] or "overrules" in measure.quantity.traits)
-        else subject.name
-    )
+    measure, traits = subject.measure, subject.measure.quantity.traits if subject.measure else frozenset[str]()
+    # A general name, such as "code" or "points", says less than the column's own.
+    is_vague = "overrules" in traits or ("generic" in traits and not (clues["never_zero"] or clues["seldom_zero"]))
+    noun = measure.noun if measure and not is_vague else subject.name
     reasons = company.reasons | {"never_zero": f"{noun} is never 0", "often_zero": f"{noun} can be 0"}
-    where = (
-        f"nearby values are {zeros.clues['ratio']:,.0f} times rarer"
-        if clues.get("signed")
-        else phrases.lying(others)
-        if others.x[0] * others.x[-1] > 0
-        else f"half of the other values lie between {' and '.join(map(figure, others.quantile([0.25, 0.75])))}"
-    )
     finding = subject.finding(
         "placeholder", "error", zeros.values, count=count, related=company.related,
-        message=f"{phrases.filling(zeros.values, count, subject.tally.rows)}; {where}",
+        message=f"{phrases.filling(zeros.values, count, subject.tally.rows)}; {_surroundings(zeros)}",
         advice=phrases.treat_as_missing(spell_all(zeros.values)),
         evidence={"nearest_other_value": others.decode(others.values[np.abs(others.x).argmin()])},
     )  # fmt: skip
@@ -83,6 +74,15 @@ def _candidate(context: Context, zeros: Zeros, fellows: Sequence[tuple[Zeros, Ma
         honest_reading=(accounted and not clues.get("years")) or _could_mean_none(zeros, clues), otherwise=note,
         declared=subject.settled and bool(clues["never_zero"]),
     )  # fmt: skip
+
+
+def _surroundings(zeros: Zeros) -> str:
+    others = zeros.others
+    if zeros.clues.get("signed"):
+        return f"nearby values are {zeros.clues['ratio']:,.0f} times rarer"
+    if others.x[0] * others.x[-1] > 0:
+        return phrases.lying(others)
+    return f"half of the other values lie between {' and '.join(map(figure, others.quantile([0.25, 0.75])))}"
 
 
 def _could_mean_none(zeros: Zeros, clues: dict[str, float]) -> bool:
