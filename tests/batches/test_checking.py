@@ -275,3 +275,12 @@ def test_the_only_sheet_of_a_batch_may_have_any_name(run, visits, batch):
 def test_the_tiniest_numbers_have_a_spread():
     plan = amiss.audit({"x": [5e-324] * 400 + [n * 5e-324 for n in range(2, 60)]}).plan()
     assert [column for column, _ in warned({"x": np.linspace(1, 2, 50)}, plan)] == ["x"]
+
+
+@pytest.mark.parametrize("mean", [0.4, 1, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_count_may_set_a_record_but_not_grow_tenfold(mean, seed):
+    counts = np.random.default_rng(seed).poisson(mean, 1000)
+    plan, most = amiss.audit({"x": counts}).plan(), int(counts.max())
+    assert warned({"x": [*counts, most + 2]}, plan) == []
+    assert [column for column, _ in warned({"x": [*counts, 10 * most + 1]}, plan)] == ["x"]

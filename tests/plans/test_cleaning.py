@@ -128,6 +128,16 @@ def test_a_database_table_is_cleaned_into_a_file(run):
     assert pl.read_parquet("out.parquet").rows() == [(None, "a"), (2, "b")]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:ibis")
+def test_a_plan_is_applied_to_one_of_a_databases_tables(run):
+    with closing(sqlite3.connect("in.db")) as database, database:
+        database.executescript("create table visits (dose real, note text); create table other (x)")
+        database.executemany("insert into visits values (?, ?)", [(-999, "a"), (2, "b")])
+    plan = Plan.load("plan.toml")
+    assert plan.apply("sqlite:///in.db", table="visits").to_pyarrow()["dose"].to_pylist() == [None, 2]
+    assert plan.changes("sqlite:///in.db", table="visits", key="note").to_pyarrow()["row"].to_pylist() == ["a"]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_undoing_the_log_gives_the_input(run, seed):
     rng = random.Random(seed)

@@ -47,11 +47,11 @@ def open_source(data: Any, *, reading: Reading = _UNSET, key: str | None = None,
     return StreamingSource(opened, key)
 
 
-def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None) -> Typed:
+def open_typed(data: Any, *, reading: Reading = _UNSET, key: str | None = None, table: str | None = None) -> Typed:
     """Open a table for expressions that its own engine will run."""
     from amiss.engines.any_frame import polars_typed
 
-    if remote := _open_remote(data, reading, key, None):
+    if remote := _open_remote(data, reading, key, table):
         return remote.typed()
     return polars_typed(_open_local(data, reading, key, stored=True), data, key)
 

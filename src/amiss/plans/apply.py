@@ -22,12 +22,12 @@ _BATCH_CELLS = 10_000_000
 _MOST_FETCHED = 1_000_000  # distinct texts of a column in a database; with more it stays text
 
 
-def apply(plan: Contents, data: Any) -> Any:
+def apply(plan: Contents, data: Any, table: str | None) -> Any:
     """See `Plan.apply`."""
     check_not_forked()
     held = is_held(data)
     frame = to_polars(data) if held else data
-    typed = open_typed(frame, reading=plan.named_reading)
+    typed = open_typed(frame, reading=plan.named_reading, table=table)
     bound = BoundPlan(plan, typed)
     retyped = lossless(trials(bound))
     if not held:
@@ -45,9 +45,9 @@ def apply(plan: Contents, data: Any) -> Any:
     return written_back(data, frame, replaced, added, (~dropped).to_numpy() if dropped.any() else None)
 
 
-def changes(plan: Contents, data: Any, key: str | None) -> Any:
+def changes(plan: Contents, data: Any, key: str | None, table: str | None) -> Any:
     """See `Plan.changes`."""
-    typed = open_typed(data, reading=plan.named_reading, key=key)
+    typed = open_typed(data, reading=plan.named_reading, key=key, table=table)
     log = BoundPlan(plan, typed).log()
     if typed.frame.implementation.is_polars():
         log = nw.from_native(log.to_native().sort("row", maintain_order=True))

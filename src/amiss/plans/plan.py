@@ -146,17 +146,17 @@ class Plan(Contents):
         formats = {name: form for name, form in self.named_reading.formats.items() if not form.startswith(loose)}
         return Reading(**own | asked, formats=formats | dict(given.formats))
 
-    def apply(self, data: Any) -> Any:
+    def apply(self, data: Any, *, table: str | None = None) -> Any:
         """Carry out the entries, and return the kind of frame that was passed in. A path gives a Polars frame.
 
-        The input is never altered, and lazy input stays lazy. A column with a `flag` entry gains a
-        true-or-false neighbour at the end of the table, named `COLUMN_flag`.
+        The input is never altered, and lazy input stays lazy: the `table` of a database URL gives an Ibis table.
+        A column with a `flag` entry gains a true-or-false neighbour at the end of the table, named `COLUMN_flag`.
         """
         from amiss.plans.apply import apply
 
-        return apply(self, data)
+        return apply(self, data, table)
 
-    def changes(self, data: Any, *, key: str | None = None) -> Any:
+    def changes(self, data: Any, *, key: str | None = None, table: str | None = None) -> Any:
         """List what `apply` changes, with the columns `row`, `column`, `old`, `new` and `reason`.
 
         `row` is the 0-based position, or the value of `key`. A dropped row has one line, in which `column`
@@ -164,4 +164,4 @@ class Plan(Contents):
         """
         from amiss.plans.apply import changes
 
-        return changes(self, data, key)
+        return changes(self, data, key, table)

@@ -49,8 +49,10 @@ class Tail:
     @classmethod
     def fit(cls, x: Floats, counts: Ints, beyond: float = 1) -> Tail:
         """Fit to at least two ascending values, knowing that `beyond` more lie past the last."""
-        # Where even the outermost values repeat, rows are copies of fewer facts (a panel, a join).
-        copies = sorted(counts[-5:].tolist())[1]
+        # Where even the outermost values repeat, rows are copies of fewer facts (a panel, a join). One stray is
+        # passed over, unless they are steps of a grid, as in a short count: there all but the last repeat by nature.
+        steps = [high - low for low, high in pairwise(x[-5:].tolist())]
+        copies = sorted(counts[-5:].tolist())[max(steps) > 1.01 * min(steps)]
         weight = counts if copies == 1 else np.maximum(counts / copies, 1)
         inwards = weight[::-1].cumsum()
         wanted = min(max((total := inwards.item(-1)) / 2, 12), 8 * math.sqrt(total), 600)
