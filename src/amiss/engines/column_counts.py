@@ -16,7 +16,7 @@ from amiss.engines.condensed import Counted
 from amiss.engines.plain import Plain, tally_type
 from amiss.files import nameless
 from amiss.table import word_column
-from amiss.tally import Tally
+from amiss.tally import Ints, Tally
 from amiss.threads import each
 
 
@@ -82,6 +82,11 @@ def completed(tally: Tally, rows: int, words: pl.DataFrame | Tally | None) -> Ta
 def sample_rows(columns: int) -> int:
     """How many rows the sample of a table this wide holds."""
     return max(1_000, min(100_000, math.ceil(10_000_000 / max(columns, 1))))
+
+
+def random_rows(rows: int, size: int) -> Ints:
+    """Up to `size` of these rows in a random order, the same each time. NumPy's generator is slow to import."""
+    return pl.int_range(rows, eager=True).sample(min(size, rows), shuffle=True, seed=0).to_numpy()
 
 
 def sample_note(sampled: int, rows: int) -> str:

@@ -49,7 +49,7 @@ class MemorySource:
         sample = held
         if held.height > size:
             chosen = np.zeros(held.height, dtype=bool)  # a mask is twice as quick as positions on a file's many chunks
-            chosen[np.random.default_rng(0).choice(held.height, size, replace=False, shuffle=False)] = True
+            chosen[column_counts.random_rows(held.height, size)] = True
             sample = held.filter(pl.Series(chosen)).rechunk()
         rows = len(next(iter(self._own.values()), ()))
         notes = (*self._table.notes, *conversion_notes(dtypes, self._plains))

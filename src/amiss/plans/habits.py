@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from amiss.checks.evidence.rows import numbers_in
+from amiss.engines.column_counts import random_rows
 from amiss.engines.plain import as_numbers
 from amiss.files import nameless
 from amiss.tally import Floats, Ints, Tally, Value
@@ -75,7 +76,7 @@ class Habits:
         """Rows in order of time. Those of one moment are shuffled, since how the file was sorted is no habit."""
         if not self.dated:
             return np.arange(self.sample.height)[:: self.sample.height // _MOST_ROWS + 1]
-        shuffled = np.random.default_rng(0).permutation(self.sample.height)[:_MOST_ROWS]
+        shuffled = random_rows(self.sample.height, _MOST_ROWS)
         keys = [as_numbers(nameless(self.sample[name]))[shuffled] for name in reversed(self.dated)]
         return shuffled[np.lexsort(keys)]
 
