@@ -197,3 +197,16 @@ def test_readings_heaped_on_their_median_can_still_slip(rng, only):
 def test_one_step_of_a_count_is_no_gap(rng):
     rooms = rng.choice([1, 2, 3, 4, 5, 6], 5000, p=[0.005, 0.125, 0.45, 0.32, 0.08, 0.02])
     assert [found for found in amiss.audit({"bedrooms": rooms}).findings if found.kind == "extreme"] == []
+
+
+@pytest.mark.parametrize("centre", [-32, -15, -3, 0, 10, 25, 32])
+@pytest.mark.parametrize("name", ["wind_dir", "Heading", "yaw_deg"])
+def test_directions_on_both_sides_of_north_are_neighbours(name, centre):
+    bearings = (np.random.default_rng(abs(centre)).normal(centre, 12, 2_000) % 360).round(1)
+    assert bearings.min() < 10 and bearings.max() > 350
+    assert amiss.audit({name: bearings[bearings > 0]}).findings == ()  # a 0 may mean calm
+
+
+def test_degrees_of_heat_do_not_go_round():
+    heat = np.append(np.random.default_rng(0).uniform(1, 35, 500).round(1), 345)
+    assert [each.values for each in amiss.audit({"temperature_degrees": heat}).warnings] == [(345,)]

@@ -47,7 +47,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.subjects.values():
         yield from _infinities(subject)
     for subject in judged:
-        if subject.rest.n >= FEWEST_VALUES and not is_clock(subject.rest):
+        if subject.rest.n >= FEWEST_VALUES and not (is_clock(subject.rest) or subject.passes_north):
             for tally, gap in _far_values(subject):
                 yield from groups.unless_ordinary(context, _candidate(context, subject, tally, gap))
     yield from groups.far_within(context, STRAYS)

@@ -29,7 +29,9 @@ def _propose(context: Context) -> Iterator[Candidate]:
         tally = without_pile(subject.rest)
         if doubted := [case for found in context.findings if found.column == subject.name for case in found.cells]:
             tally = tally.take(~entries_of(tally, [case for case in doubted if not case.where]))
-        if subject.role == "measure" and (cut := _valley(tally)) is not None and not is_coordinate(subject.name, tally):
+        if subject.role != "measure" or (cut := _valley(tally)) is None:
+            continue
+        if not (is_coordinate(subject.name, tally) or subject.passes_north):
             yield from groups.unless_ordinary(context, Candidate(finding=_finding(context, subject, tally, cut)))
 
 

@@ -9,6 +9,7 @@ from amiss.knowledge.names import name_words, named_as_label
 from amiss.tally import Floats, Tally
 
 _COORDINATE_WORDS = frozenset("lat latitude lon lng long longitude latitud longitud".split())
+_BEARINGS = frozenset("dir direction wd wdir winddir heading bearing azimuth yaw course angle deg degrees".split())
 
 
 def role_of(name: str, tally: Tally) -> Role:
@@ -34,6 +35,11 @@ def is_whole(tally: Tally) -> bool:
 def is_coordinate(name: str, tally: Tally) -> bool:
     """Whether a column is a latitude or a longitude."""
     return bool(_COORDINATE_WORDS & set(name_words(name))) and abs(tally.median) <= 360 and not is_whole(tally)
+
+
+def is_bearing(name: str, tally: Tally) -> bool:
+    """Whether a column goes round a circle of 360 degrees."""
+    return not _BEARINGS.isdisjoint(name_words(name)) and tally.x[0] >= 0 and 330 < tally.x[-1] <= 360
 
 
 def packed_days(numbers: Floats) -> Floats:

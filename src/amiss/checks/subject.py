@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from amiss.cells import Cells, Condition
-from amiss.checks.roles import role_of
+from amiss.checks.roles import is_bearing, role_of
 from amiss.findings import LISTED, Cause, Column, Finding, Level, Role
 from amiss.immutable import immutable
 from amiss.knowledge.quantities import Measure, measure_of
@@ -61,6 +61,14 @@ class Subject:
     def is_quantity(self) -> bool:
         """Whether distances between values mean something."""
         return self.role in ("measure", "count")
+
+    @property
+    def passes_north(self) -> bool:
+        """Whether it is a bearing whose least and greatest values are neighbours, so that neither is far out."""
+        is_other = (
+            self.measure is not None and 360 not in self.measure.natural_bounds
+        )  # such as degrees Celsius
+        return not is_other and is_bearing(self.name, self.rest) and self.rest.x[0] + 360 - self.rest.x[-1] <= 30
 
     @property
     def column(self) -> Column:

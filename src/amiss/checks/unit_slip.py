@@ -91,7 +91,9 @@ class _Slip:
 def _propose(context: Context) -> Iterator[Candidate]:
     for subject in context.quantities:
         tally = subject.rest
-        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.6 * tally.n or is_clock(tally):
+        if tally.n < 8 or len(tally) < 6 or tally.counts.max() > 0.6 * tally.n:
+            continue
+        if is_clock(tally) or subject.passes_north:
             continue
         taken, chosen = np.zeros(len(tally), dtype=bool), []
         for fit in sorted(_fits(subject), key=lambda fit: fit.rank):

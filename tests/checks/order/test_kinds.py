@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -281,6 +283,18 @@ def test_a_direction_that_passes_north_has_not_jumped(weather, hourly):
     bearing = ((360.5 + 9 * (level - level.max())) % 360).round(1)
     assert [each.kind for each in warnings(hourly(reading=bearing))] == ["blip"]
     assert warnings(hourly(wind_dir=bearing)) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_direction_shifts_alike_wherever_north_lies(seed, hourly):
+    gusts = np.convolve(np.random.default_rng(seed).normal(0, 3, 2_009), np.ones(10), "valid")
+    assert warnings(hourly(wind_dir=((gusts + np.linspace(-45, 45, 2_000)) % 360).round(1))) == []
+    for start in (5, 100, 238):
+        veered = start + gusts + 120 * (np.arange(2_000) >= 1_500)
+        (shift,) = warnings(hourly(wind_dir=(veered % 360).round(1)))
+        levels = np.array(re.search(r"about ([\d.]+) to ([\d.]+)", shift.message).groups(), dtype=float)
+        assert (shift.kind, shift.count) == ("shift", 500)
+        assert (np.cos(np.radians(levels - [start, start + 120])) > 0.8).all()  # within four times the gusts
 
 
 def test_a_lone_shower_is_no_blip(hourly):

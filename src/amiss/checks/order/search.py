@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from amiss.checks.order import topics
 from amiss.checks.order.layout import SHORTEST
 from amiss.checks.resolve import WARN
 from amiss.immutable import immutable
+from amiss.stats.order.bearings import changes_of_level
 from amiss.stats.order.blips import blips
 from amiss.stats.order.copies import copies
 from amiss.stats.order.levels import level_changes
@@ -29,8 +31,8 @@ MEASURES: Mapping[Topic, Callable[[Traces], Stretches]] = {
     topics.INTERPOLATED: lines,
     topics.BLIP: blips,
     topics.REVISION: revisions,
-    topics.SHIFT: shifts,
-    topics.LEVEL: level_changes,
+    topics.SHIFT: partial(changes_of_level, shifts),
+    topics.LEVEL: partial(changes_of_level, level_changes),
 }
 
 

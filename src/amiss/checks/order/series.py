@@ -14,17 +14,15 @@ from amiss.cells import Condition
 from amiss.checks.context import Context
 from amiss.checks.order.clock import numbers
 from amiss.checks.order.layout import Layout
-from amiss.checks.subject import Subject
+from amiss.checks.roles import is_bearing
 from amiss.files import nameless
 from amiss.immutable import immutable
-from amiss.knowledge.names import name_words
 from amiss.stats.order.traces import Traces
 from amiss.tally import EPOCH, Floats, Ints, Mask, Value
 from amiss.wording import spell
 
 # Cells measured at once, which bounds the memory.
 PIECE = 6_000_000
-_BEARINGS = frozenset("dir direction wd wdir winddir heading bearing azimuth yaw course angle deg degrees".split())
 
 
 @immutable(eq=False)
@@ -95,7 +93,7 @@ def pieces(context: Context, layout: Layout, frame: pl.DataFrame, stretch: Ints 
         kept = _untied(tied, [numbers(frame.get_column(name))[rows] for name in layout.columns])
         rows, clock, series = rows[kept], clock[kept], series[kept]
     heads, size, start = np.flatnonzero(np.diff(series, prepend=-1)), max(PIECE // len(layout.columns), 1_000), 0
-    bearings = tuple(at for at, name in enumerate(layout.columns) if _is_bearing(context.subjects[name]))
+    bearings = tuple(at for at, name in enumerate(layout.columns) if is_bearing(name, context.subjects[name].body))
     while start < len(rows):
         inside = heads[(heads > start) & (heads <= start + size)]
         end = len(rows) if start + 1.2 * size >= len(rows) else int(inside[-1]) if len(inside) else start + size
@@ -127,11 +125,6 @@ def _untied(tied: Mask, columns: Sequence[Floats]) -> Ints:
     moment = np.cumsum(np.append(0, ~tied))
     furthest = np.lexsort((-off, moment))[heads]
     return furthest[agree | (np.isfinite(off[furthest]) & (off[furthest] > 10))]
-
-
-def _is_bearing(subject: Subject) -> bool:
-    x = subject.body.x
-    return not _BEARINGS.isdisjoint(name_words(subject.name)) and x[0] >= 0 and 330 < x[-1] <= 360
 
 
 def _codes(context: Context, name: str) -> Floats:

@@ -13,6 +13,7 @@ from amiss.checks.order.search import Sighting
 from amiss.checks.order.series import Ordered
 from amiss.checks.resolve import WARN
 from amiss.findings import LISTED, Finding, Line
+from amiss.stats.order.bearings import Compass
 from amiss.stats.order.traces import spanned
 from amiss.tally import DAY, Ints, Value
 
@@ -54,16 +55,18 @@ def candidates(table: Ordered, seen: Sighting) -> Iterator[Candidate]:
 
 def _displaced(seen: Sighting, believed: Ints) -> tuple[Ints, Ints, Ints]:
     """What each break sets apart: the side up to a break that undoes it, or else the shorter."""
-    traces, at, facts = seen.traces, seen.found.first, seen.found.facts
-    owner, jump, parts = traces.trace(at), facts["after"] - facts["before"], {}
+    traces, at, compass = seen.traces, seen.found.first, Compass(seen.traces)
+    owner, parts = traces.trace(at), {}
+    before, after = (compass.from_cut(seen.found.facts[side], owner) for side in ("before", "after"))
+    jump = after - before
     for one in believed[np.argsort(seen.confidence[believed])]:
         start, end = traces.edges[owner[one] : owner[one] + 2]
         bounds = at[(owner == owner[one]) & ((jump / jump[one] < -1 / 3) | (seen.confidence >= WARN))]
         since, until = bounds[bounds < at[one]].max(initial=start), bounds[bounds > at[one]].min(initial=end)
         is_later = until - at[one] <= at[one] - since
         if since > start or until < end:
-            usual = np.median(traces.y[traces.sampled[owner[one]]])
-            is_later = abs(facts["after"][one] - usual) > abs(facts["before"][one] - usual)
+            usual = np.median(compass.from_cut(traces.y[traces.sampled[owner[one]]], owner[one]))
+            is_later = abs(after[one] - usual) > abs(before[one] - usual)
         parts[(at[one], until - 1) if is_later else (since, at[one] - 1)] = one
     first, last = np.array(sorted(parts)).T
     return np.array([parts[ends] for ends in sorted(parts)]), first, last
