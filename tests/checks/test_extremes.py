@@ -210,3 +210,11 @@ def test_directions_on_both_sides_of_north_are_neighbours(name, centre):
 def test_degrees_of_heat_do_not_go_round():
     heat = np.append(np.random.default_rng(0).uniform(1, 35, 500).round(1), 345)
     assert [each.values for each in amiss.audit({"temperature_degrees": heat}).warnings] == [(345,)]
+
+
+@pytest.mark.parametrize("pile", [-1, 999, -9999])
+def test_a_code_among_northerly_directions_is_still_found(pile, rng):
+    bearings = (rng.normal(0, 25, 2_000) % 360).round(1)
+    bearings[:300] = pile
+    report = amiss.audit({"wind_dir": rng.permutation(bearings)})
+    assert [each.values for each in (*report.warnings, *report.questions)] == [(pile,)]

@@ -76,3 +76,13 @@ def test_a_very_long_level_is_ordinary_company(rng, only, cell):
     """Patterns that backtrack would take hours over it."""
     x = [cell] * 50 + rng.choice(["red", "green", "blue", "unknown", *map(str.lower, "ABCDEFGHIJ")], 200).tolist()
     assert only(amiss.audit({"x": x}), "placeholder").values == ("unknown",)
+
+
+@pytest.mark.parametrize("marks", ["**{}**", "({})", "[{}]", "__{}__", "-- {} --"])
+def test_a_real_level_within_marks_is_no_stand_in(marks, rng):
+    def suspected(word):
+        report = amiss.audit(levels(rng, f"north|south|east|west|{marks.format(word)}"))
+        return [value for each in (*report.warnings, *report.questions) for value in each.values]
+
+    assert suspected("South") == []
+    assert suspected("pick one") == [marks.format("pick one")]

@@ -63,7 +63,7 @@ def _propose(context: Context) -> Iterator[Candidate]:
         graded = subject.role == "category" and tally.type == "number" and not named_as_label(subject.name)
         if len(tally) < 5 or not (subject.is_quantity or graded or tally.type in ("date", "datetime")):
             continue
-        if tally.type == "number" and is_coordinate(subject.name, tally):
+        if tally.type == "number" and (is_coordinate(subject.name, tally) or subject.passes_north):
             continue
         if tally.type == "number" and (limits := _flagged_limits(context, subject)):
             yield limits

@@ -65,9 +65,7 @@ class Subject:
     @property
     def passes_north(self) -> bool:
         """Whether it is a bearing whose least and greatest values are neighbours, so that neither is far out."""
-        is_other = (
-            self.measure is not None and 360 not in self.measure.natural_bounds
-        )  # such as degrees Celsius
+        is_other = self.measure is not None and 360 not in self.measure.natural_bounds  # such as degrees Celsius
         return not is_other and is_bearing(self.name, self.rest) and self.rest.x[0] + 360 - self.rest.x[-1] <= 30
 
     @property

@@ -154,7 +154,8 @@ def _odd_levels(levels: Mapping[int, str], counts: Ints) -> dict[int, str | None
         # A word in full, such as Maybe or Other, is an answer in its own right.
         return {entry: None for entry in list(levels)[2:] if len(levels[entry].strip()) <= 2}
     if 1 == len(apart := [entry for entry, level in levels.items() if _SET_APART.fullmatch(level)]) < len(levels) - 2:
-        return dict.fromkeys(apart)
+        bare = levels[apart[0]].strip("()<>[]{}-*_#~ ").casefold()
+        return {} if bare in map(str.casefold, levels.values()) else dict.fromkeys(apart)  # a real level, stressed
     wordy = [entry for entry, level in levels.items() if not re.search(r"\d", level)]
     alone = len(wordy) == 1 and len(levels) >= 12
     if alone and sense_of(levels[wordy[0]].partition(" ")[0]) in ("null", "mark"):  # a unit with no amount before it
