@@ -12,8 +12,6 @@ from amiss.tally import Ints, Mask
 
 # Up to this many comparisons of a block are quicker than looking each value up in a table.
 _COMPARED = 12
-# The narrower the type, the more values a vector instruction sorts at once.
-_NARROW = (np.int16, np.int32)
 # Knuth's multiplier: 2**64 over the golden ratio.
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -41,7 +39,7 @@ def repeats(x: NDArray[Any]) -> Repeats:
         return _of_sorted(np.sort(x))
     probe = x[:: len(x) // 2**14]
     if len(np.unique(probe)) < len(probe) // 4:
-        return _block_by_block(x, next((kind for kind in _NARROW if _recast(probe, kind) is not None), None))
+        return _block_by_block(x, narrow=_narrowed(probe) is not None)
     # Cut the values into ranges, so that each thread sorts one. No value may lie in two of them.
     cuts = np.unique(np.sort(probe)[len(probe) * np.arange(1, threads()) // threads()])
     edges = [None, *cuts[cuts == cuts], None]
@@ -83,11 +81,11 @@ def _of_sorted(ordered: NDArray[Any]) -> Repeats:
     return Repeats(values[edges[::2]], counts, singles, sum(len(ordered[ends]) for ends in infinite), values)
 
 
-def _block_by_block(x: NDArray[Any], narrow: type | None) -> Repeats:
+def _block_by_block(x: NDArray[Any], *, narrow: bool) -> Repeats:
     """With few distinct values, each block shrinks to a short list while it is in the cache."""
 
     def count(block: slice) -> tuple[NDArray[Any], Ints]:
-        part = _recast(x[block], narrow) if narrow else None
+        part = _narrowed(x[block]) if narrow else None
         part = x[block].copy() if part is None else part
         part.sort()
         if part[-1] != part[-1]:
@@ -104,12 +102,12 @@ def _block_by_block(x: NDArray[Any], narrow: type | None) -> Repeats:
     return Repeats(values[finite][repeated], counts[finite][repeated], int((~repeated).sum()), ends, values)
 
 
-def _recast(x: NDArray[Any], kind: type) -> NDArray[Any] | None:
-    """A copy in a narrower type, if that holds every value exactly."""
+def _narrowed(x: NDArray[Any]) -> NDArray[Any] | None:
+    """A copy in 32 bits, if they hold every value exactly. It sorts faster; 16 bits would too, but on few CPUs."""
     if x.dtype.kind == "O":
         return None
     with np.errstate(invalid="ignore"):
-        narrow: NDArray[Any] = x.astype(kind)
+        narrow: NDArray[Any] = x.astype(np.int32)
     return narrow if (narrow == x).all() else None
 
 
