@@ -15,6 +15,8 @@ import amiss
 
 SCORE = """
 import pickle, sys
+from amiss.detectors.kernels import runtime
+runtime.REGISTER_ROOM = {512: 2048, 2048: 512}[runtime.REGISTER_ROOM]  # Cut the work as the other sort of CPU does.
 jobs = pickle.load(sys.stdin.buffer)
 pickle.dump([detector.fit(X).score_samples(X + 0.1) for detector, X in jobs], sys.stdout.buffer)
 """

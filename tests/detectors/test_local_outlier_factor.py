@@ -164,3 +164,15 @@ def test_wide_rows_at_equal_distances_are_all_ordinary():
     detector = amiss.LocalOutlierFactor().fit(np.eye(300))
     assert_allclose(detector.negative_outlier_factor_, -1)
     assert_allclose(detector.kneighbors()[0], 2**0.5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ties_among_all_pairs_go_to_the_earlier_row_on_any_number_of_threads(seed):
+    random = np.random.default_rng(seed)
+    X = (random.random((random.integers(40, 400), 500)) < 0.02).astype(float)
+    k, exact = random.integers(1, 32), cdist(X, X)
+    np.fill_diagonal(exact, np.inf)
+    for threads in 1, 4:
+        distances, found = amiss.LocalOutlierFactor(k, n_jobs=threads).fit(X).kneighbors()
+        assert_allclose(distances, np.sort(exact)[:, :k], rtol=1e-12)
+        assert_array_equal(found, exact.argsort(kind="stable")[:, :k])

@@ -11,10 +11,10 @@ import math
 import numpy as np
 
 from amiss.detectors.kernels.matrix import Matrix, cell
-from amiss.detectors.kernels.runtime import Array, inline, kernel
+from amiss.detectors.kernels.runtime import REGISTER_ROOM, Array, inline, kernel
 from amiss.detectors.kernels.vectors import Vector, load, splat, store, where, widen
 
-BLOCK = 128  # Rows swept at once: eight 512-bit registers of float32.
+BLOCK = min(128, REGISTER_ROOM // 8)  # Rows swept at once. Their float32 lengths fill at most half of the registers.
 
 # A split as the sweep reads it. `left` and `right` are the path lengths of the children that are leaves.
 STEP = np.dtype(

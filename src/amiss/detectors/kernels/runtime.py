@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
@@ -19,10 +20,12 @@ Compiled = Callable[..., Any]
 T = TypeVar("T")
 
 CACHE_LINE = 64
+# The bytes in all vector registers: 32 of 64 with AVX-512, else 16 of 32 (AVX2) or 32 of 16 (Arm).
+REGISTER_ROOM = 2048 if "+avx512f" in get_host_cpu_features() else 512
 
 # Without Numba's runtime (`_nrt`) no array is reference-counted, which would cost an atomic operation a view.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_FINGERPRINT = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))), REGISTER_ROOM)
 
 
 def kernel(function: Compiled) -> Compiled:

@@ -123,6 +123,24 @@ def splat(_: Any, value: Any, lanes: Any) -> Any:
 
 
 @_operation
+def lanes_within(_: Any, array: Any, size: Any, most: Any) -> Any:
+    """How many of the array's values fit in `size` bytes, up to `most`, as a constant."""
+    lanes = min(8 * size.literal_value // array.dtype.bitwidth, most.literal_value)
+    return _gives(types.literal(lanes)(array, size, most), lambda call: call.context.get_constant(types.intp, lanes))
+
+
+@_operation
+def append(_: Any, vector: Any, part: Any) -> Any:
+    """Put `part` in the last lanes, and move the others down to make room."""
+
+    def write(call: _Call) -> Any:
+        padded = call.shuffle(call.values[1], call.values[1], (lane % part.lanes for lane in range(vector.lanes)))
+        return call.shuffle(call.values[0], padded, range(part.lanes, part.lanes + vector.lanes))
+
+    return _gives(vector(vector, part), write)
+
+
+@_operation
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     """`yes` in the lanes of the mask and `no` in the others."""
     vector = _first_vector(yes, no) or VectorType(yes, mask.lanes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -37,35 +38,34 @@ def _bounded(X: Array) -> Array:
     return X if X.min() >= -FARTHEST and X.max() <= FARTHEST else as_doubles(X.clip(-FARTHEST, FARTHEST))
 
 
-def _tiled(queries: Array, points: Array) -> tuple[Array, Array]:
-    """Up to a tile of queries, and the points, as the kernels take them. Either may have the tree's padding."""
-    tile = aligned((min(queries.shape[1], points.shape[1]), TILE), np.float64)
-    tile[:, : len(queries)] = queries.T[: len(tile)]
-    return tile, as_doubles(points)
-
-
 def _squares(queries: Array, points: Array) -> Array:
-    """The squared distance from each point to each of these few queries."""
-    all_pairs.measure(*_tiled(queries, points), squares := np.empty((len(points), TILE)))
-    return squares[:, : len(queries)]
+    """The squared distance from each point to each of these few queries, which are padded to a tile."""
+    tile = aligned((min(queries.shape[1], points.shape[1]), TILE), np.float64)  # Either may have the tree's padding.
+    tile[:, : len(queries)] = queries.T[: len(tile)]
+    all_pairs.measure(tile, as_doubles(points), squares := np.empty((len(points), TILE)))
+    return squares
 
 
 def _scan(X: Array, points: Array, count: int, threads: int) -> tuple[Array, Array]:
-    """The nearest points to each row of X, by measuring them all."""
-    least, neighbours = np.full((len(X), count), np.inf), np.empty((len(X), count), np.int32)
+    """The nearest points to each row of X, by measuring them all. If X is the points, each pair is measured once."""
+    shape, own, entering = (len(X), count), X is points, Lock()
+    lists = all_pairs.Lists(np.full(shape, np.inf), np.zeros(shape, np.int32), np.full(len(X) + TILE, np.inf))
 
-    def scan_some(start: int, stop: int) -> None:
-        if count <= SHORT_LISTS:
-            scratch = np.full((5, TILE), np.inf)
-            all_pairs.list_nearest(*_tiled(X[start:stop], points), scratch, least[start:stop], neighbours[start:stop])
-            return
-        squares, rows = np.ascontiguousarray(_squares(X[start:stop], points).T), np.arange(stop - start)[:, None]
+    def keep_in_order(start: int, stop: int) -> None:
+        squares = _squares(X[start:stop], points[:stop] if own else points)
+        with entering:
+            all_pairs.enter(squares, start, stop, start if own else 0, lists)
+
+    def partition(start: int, stop: int) -> None:
+        rows = np.arange(stop - start)[:, None]
+        squares = np.ascontiguousarray(_squares(X[start:stop], points).T[: len(rows)])
         nearest = squares.argpartition(count - 1)[:, :count]
-        nearest = neighbours[start:stop] = nearest[rows, squares[rows, nearest].argsort()]
-        least[start:stop] = squares[rows, nearest]
+        nearest = lists.points[start:stop] = nearest[rows, squares[rows, nearest].argsort()]
+        lists.squares[start:stop] = squares[rows, nearest]
 
-    in_parallel(scan_some, len(X), step=TILE, threads=threads if len(X) * points.size > THREADED_SCAN else 1)
-    return np.sqrt(least), neighbours
+    threads = threads if len(X) * points.size > THREADED_SCAN else 1
+    in_parallel(keep_in_order if count <= SHORT_LISTS else partition, len(X), step=TILE, threads=threads)
+    return np.sqrt(lists.squares), lists.points
 
 
 def _blurred(X: Array, points: Array) -> Array:
@@ -77,7 +77,7 @@ def _blurred(X: Array, points: Array) -> Array:
     margin = 1 + 2 * (0.6 * X.shape[1] + 8) * ROUNDING
     for start in range(0, len(X) if X.shape[1] >= FEWEST_BLURRED and len(probes) > 4 else 0, PROBED_ROWS):
         # The nearest probe may be the row itself.
-        squares = np.sort(_squares(probes, X[start : start + PROBED_ROWS]))
+        squares = np.sort(_squares(probes, X[start : start + PROBED_ROWS])[:, : len(probes)])
         blurred[start : start + PROBED_ROWS] = squares[:, len(probes) // 4 + 1] <= margin**2 * squares[:, 1]
     return np.flatnonzero(blurred)
 

@@ -10,8 +10,9 @@ from amiss.detectors.kernels.runtime import Array, aligned, in_parallel, round_u
 from amiss.detectors.kernels.tiles import TILE
 
 CENTRE_SAMPLE = 15  # Rows whose median is the origin in float32. It affects speed only.
-THREADED_BUILD = 50_000  # Points from which a level of the tree takes longer than starting a thread.
-THREADED_SEARCH = 1_000  # Likewise, queries, if they have few columns.
+THREADED_SPLIT = 50_000  # Points from which a level of the tree takes longer than starting a thread.
+THREADED_FILL = 250_000  # Likewise, cells to copy into the leaves,
+THREADED_SEARCH = 1_000  # and queries, if they have few columns.
 
 
 def _padded_rows(rows: int, width: int) -> Array:
@@ -74,8 +75,7 @@ class KdTree:
 
     def __init__(self, X: Array, order: Array, *, threads: int) -> None:
         width = X.shape[1]
-        threads = threads if len(order) >= THREADED_BUILD else 1
-        levels = _split_levels(X, order, threads)
+        levels = _split_levels(X, order, threads if len(order) >= THREADED_SPLIT else 1)
         nodes = np.concatenate([level.view(np.uint8) for level in levels]).view(kd_building.NODE)
         leaves = np.flatnonzero(nodes["left"] == 0)
         self.leaves = leaves[nodes["start"][leaves].argsort()]
@@ -95,6 +95,7 @@ class KdTree:
         def fill_some(start: int, stop: int) -> None:
             kd_building.fill_leaves(X, order, self.leaves[start:stop], self.arrays)
 
+        threads = threads if len(order) * width >= THREADED_FILL else 1
         in_parallel(fill_some, len(leaves), step=share_out(len(leaves), threads), threads=threads)
         kd_building.join_boxes(nodes, self.arrays.boxes)
 
