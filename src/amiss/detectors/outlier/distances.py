@@ -27,8 +27,12 @@ WIDE, MAIN_AXES, AXIS_GRID = 64, 32, 1024
 
 def compress(scores: Floats, knee: Points | int = 3) -> Points:
     """Leave standard scores as they are up to about the `knee`, and take logarithms beyond."""
+    # This is arcsinh spelt out: NumPy's own is five times slower on a CPU without AVX-512.
     points = np.divide(scores, knee, dtype=np.float32)
-    return np.multiply(np.arcsinh(points, out=points), knee, out=points)
+    sizes = np.square(points)
+    np.sqrt(np.add(sizes, 1, out=sizes), out=sizes)
+    np.log(np.add(sizes, np.abs(points), out=sizes), out=sizes)
+    return np.multiply(np.copysign(sizes, points, out=points), knee, out=points)
 
 
 def without_blanks(points: Points) -> Points:
